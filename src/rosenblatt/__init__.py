@@ -1,0 +1,48 @@
+"""Perceptrons you can read: small models whose weights or formula are the answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rosenblatt import datasets, plot
+    from rosenblatt.estimators.averaged import AveragedPerceptron
+    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.estimators.square import SquareNetwork
+    from rosenblatt.formula import Formula
+    from rosenblatt.model_file import load, save
+    from rosenblatt.tables import TableModel
+
+__all__ = [
+    "AveragedPerceptron",
+    "Formula",
+    "Perceptron",
+    "SquareNetwork",
+    "TableModel",
+    "datasets",
+    "load",
+    "plot",
+    "save",
+]
+
+# Names load on first use, since Numba and scikit-learn take most of a second to import.
+_HOMES = {
+    "AveragedPerceptron": "estimators.averaged",
+    "Formula": "formula",
+    "Perceptron": "estimators.perceptron",
+    "SquareNetwork": "estimators.square",
+    "TableModel": "tables",
+    "load": "model_file",
+    "save": "model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""scikit-learn classes: each validates, calls a rule and keeps the result."""

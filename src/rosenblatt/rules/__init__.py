@@ -1,0 +1,1 @@
+"""Learning rules, compiled: arrays in, arrays out. Nothing here checks its input."""

@@ -1,0 +1,100 @@
+"""How every rule is compiled: on first use, and from the disk cache afterwards."""
+
+import hashlib
+import logging
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.core.caching import FunctionCache, NullCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, but NaN and infinity keep their meaning, unlike under fastmath=True.
+FAST = frozenset({"contract", "reassoc", "nsz"})
+
+log = logging.getLogger("rosenblatt.compile")
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls. The compiler may reorder its sums."""
+    return _cached(function, fastmath=set(FAST))
+
+
+def compiled_exactly(function: Function) -> Function:
+    """Compile a function that Python calls. Each operation rounds as it is written."""
+    return _cached(function, fastmath=False)
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into its compiled callers, where it follows their rounding."""
+    return njit(inline="always", error_model="numpy")(function)
+
+
+def _cached(function: Any, fastmath: set[str] | bool) -> Any:
+    # Numba names machine code after the function, so each product of a factory needs its own name.
+    function.__qualname__ += f"_{_digest(_identity(function))}"
+    dispatcher = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    dispatcher._cache = _DiskCache(function)
+    return dispatcher
+
+
+class _DiskCache(NullCache):
+    """Numba's disk cache, with three gaps closed.
+
+    Numba watches only the function's own file, so an edit to an inlined step would leave stale
+    code. Two processes that compile different signatures can claim the same file. And a cache
+    that cannot be written stops the program, though the code is ready in memory.
+    """
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError, RuntimeError):
+            if found := self._file(signature).load_overload(signature, context):
+                return found
+        log.info("Compiling %s for this machine.", self.function.__name__)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError, RuntimeError):  # RuntimeError: no folder can be written.
+            self._file(signature).save_overload(signature, result)
+
+    def _file(self, signature: Any) -> FunctionCache:
+        # Numba takes the folder from the code's file, and the file's name from the function's.
+        stand_in = FunctionType(_nothing.__code__, globals())
+        key = _digest(f"{self.function.__module__} {self.function.__qualname__} {signature}")
+        stand_in.__qualname__ = f"{self.function.__name__}_{key}"
+        return FunctionCache(stand_in)
+
+
+def _nothing() -> None:
+    """Lend code without a closure to a stand-in, since Numba would pickle the closure."""
+
+
+def _identity(value: Any) -> str:
+    """Describe a function by its name and by what its factory gave it."""
+    function = getattr(value, "py_func", value)
+    if not isinstance(function, FunctionType):
+        return repr(value)
+    given = [_identity(cell.cell_contents) for cell in function.__closure__ or ()]
+    return f"{function.__module__}.{function.__qualname__}{given}{_sources(function.__module__)}"
+
+
+@cache
+def _sources(module: str) -> str:
+    """Digest a module's source with that of every rule that it imports, at any depth."""
+    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+    imported = re.findall(r"^from (rosenblatt\.rules\.[\w.]+) import", source, re.MULTILINE)
+    return _digest(source + "".join(map(_sources, imported)))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
