@@ -1,0 +1,42 @@
+"""The `rosenblatt` command. Each verb imports the library when it runs, so `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from rosenblatt.cli.console import plain_failures, say
+
+app = typer.Typer(
+    name="rosenblatt",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"rosenblatt {version('rosenblatt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def rosenblatt(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Perceptrons you can read: small models whose weights or formula are the answer."""
+
+
+def main(args: list[str] | None = None) -> None:
+    """Run the command and exit with its status."""
+    with plain_failures():
+        app(args, prog_name="rosenblatt")

@@ -1,0 +1,103 @@
+"""What the command prints: results on standard output, everything else on standard error."""
+
+import logging
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+# Control characters steer a terminal, and the direction marks reorder the text around them.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out every control character but the line break."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def styled(text: str, style: str = "") -> Text:
+    """Give a style to text that may come from a user."""
+    return Text(printable(text), style)
+
+
+class _PlainConsole(Console):
+    """A console on which a string, also in a table's cell, is only ever text."""
+
+    def __init__(self, *, stderr: bool) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+out = _PlainConsole(stderr=False)
+err = _PlainConsole(stderr=True)
+
+
+def say(what: RenderableType = "", style: str | None = None) -> None:
+    """Print part of the result. A string is left for the terminal to wrap."""
+    out.print(what, style=style, soft_wrap=isinstance(what, str))
+
+
+def note(message: str, style: str | None = None) -> None:
+    """Print a line beside the result."""
+    err.print(message, style=style, soft_wrap=True)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[str], None]]:
+    """Show what is under way, on a terminal only. Yields a function that changes the words."""
+    if not err.is_terminal:
+        yield lambda doing: None
+        return
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, redirect_stdout=False) as display:
+        task = display.add_task(printable(doing), total=None)
+        yield lambda doing: display.update(task, description=printable(doing))
+
+
+class _CompileNotice(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            self.said = True
+            note("Compiling for this machine. This happens only once.", "dim")
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Turn warnings into plain lines, and bad input into one message and a status of 1."""
+    compiling, notice = logging.getLogger("rosenblatt.compile"), _CompileNotice()
+    compiling.setLevel(logging.INFO)
+    compiling.addHandler(notice)
+    # Leaving by an exception lets temporary files be removed.
+    on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
+            yield
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (ValueError, OSError, MemoryError) as error:
+        note(f"Error: {_cause(error)}", "red")
+        sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
+        compiling.removeHandler(notice)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
