@@ -1,0 +1,34 @@
+"""The only classes that a model file can hold."""
+
+from pkgutil import resolve_name
+
+# The name in the file → where the class lives today. Saved files depend on the names, so when a
+# class moves or is renamed, change only the right-hand side.
+HOMES = {
+    "AveragedPerceptron": "rosenblatt.estimators.averaged:AveragedPerceptron",
+    "Formula": "rosenblatt.formula:Formula",
+    "History": "rosenblatt.estimators.history:History",
+    "Perceptron": "rosenblatt.estimators.perceptron:Perceptron",
+    "SquareNetwork": "rosenblatt.estimators.square:SquareNetwork",
+    "StopReason": "rosenblatt.estimators.history:StopReason",
+    "TableModel": "rosenblatt.tables:TableModel",
+}
+
+
+class UnknownClassError(LookupError):
+    """A file names a class that this version lacks."""
+
+
+def class_named(name: str) -> type:
+    """Import the class that a file calls `name`."""
+    if name not in HOMES:
+        raise UnknownClassError(name)
+    return resolve_name(HOMES[name])
+
+
+def name_of(cls: type) -> str | None:
+    """Find what files call a class. A subclass has no name: it would load as its parent."""
+    for name, home in HOMES.items():
+        if home.endswith(f":{cls.__name__}") and class_named(name) is cls:
+            return name
+    return None
