@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli.console import plain_failures, say
+from rosenblatt.cli.demo import demo
 
 app = typer.Typer(
     name="rosenblatt",
@@ -34,6 +35,9 @@ def rosenblatt(
     ] = False,
 ) -> None:
     """Perceptrons you can read: small models whose weights or formula are the answer."""
+
+
+app.command()(demo)
 
 
 def main(args: list[str] | None = None) -> None:

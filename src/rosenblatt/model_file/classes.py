@@ -6,12 +6,20 @@ from pkgutil import resolve_name
 # class moves or is renamed, change only the right-hand side.
 HOMES = {
     "AveragedPerceptron": "rosenblatt.estimators.averaged:AveragedPerceptron",
+    "Factor": "rosenblatt.formula:Factor",
     "Formula": "rosenblatt.formula:Formula",
     "History": "rosenblatt.estimators.history:History",
     "Perceptron": "rosenblatt.estimators.perceptron:Perceptron",
+    "Sign": "rosenblatt.formula:Sign",
+    "SquareLearner": "rosenblatt.rules.square_learner:Learner",
     "SquareNetwork": "rosenblatt.estimators.square:SquareNetwork",
+    "SquarePace": "rosenblatt.rules.square_pace:Pace",
+    "SquareScale": "rosenblatt.rules.square_scale:Scale",
+    "SquareSpread": "rosenblatt.rules.square_scale:Spread",
+    "SquareStop": "rosenblatt.estimators.square:SquareStop",
     "StopReason": "rosenblatt.estimators.history:StopReason",
     "TableModel": "rosenblatt.tables:TableModel",
+    "Term": "rosenblatt.formula:Term",
 }
 
 

@@ -1,0 +1,81 @@
+"""The two classic programs, as `rosenblatt demo` runs them."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+import rosenblatt
+from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
+from rosenblatt.estimators.square import SquareNetwork, Trajectory
+from rosenblatt.rules.square_run import Outcome, outcome
+
+MOST_STEPS = 1_000_000
+
+
+@dataclass(frozen=True)
+class MultiplicationRun:
+    network: SquareNetwork
+    trajectory: Trajectory
+    outcome: Outcome
+    read_out: tuple[float, float, float]
+    """The coefficients of a², b² and ab."""
+
+
+@dataclass(frozen=True)
+class MoonsRun:
+    perceptron: Any
+    X: Floats
+    y: NDArray[np.int64]
+    updates: int
+    errors: int
+    """The points on the wrong side of the last line."""
+
+
+def multiply(
+    recipe: str = "classic", *, seed: int = 0, rate: float = 1.0, steps: int = 500
+) -> MultiplicationRun:
+    """Teach two square units a·b, with a fresh (a, b) from (−1, 1)² at each step.
+
+    >>> print(multiply("safe").outcome)
+    converged
+    """
+    check_settings(seed, rate, steps)
+    network = SquareNetwork(
+        2, rate, recipe, max_iter=1, shuffle=False, random_state=seed, record_weights=True
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(*make_arithmetic(steps, random_state=seed))
+    c = network.formula_.coefficient
+    return MultiplicationRun(
+        network,
+        network.trajectory_,
+        outcome(network.hidden_weights_, network.output_weights_),
+        (c("x0", "x0"), c("x1", "x1"), c("x0", "x1")),
+    )
+
+
+def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
+    """Make one pass of w ← w + η (d − o) x over `steps` points: the upper moon, then the lower."""
+    check_settings(seed, rate, steps)
+    X, y = make_double_moon(steps, random_state=seed)
+    perceptron = rosenblatt.Perceptron(
+        eta0=2 * rate, update_on_tie=False, shuffle=False, max_iter=1, pocket=False
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        perceptron.fit(X, y)
+    errors = int(np.count_nonzero(perceptron.predict(X) != y))
+    return MoonsRun(perceptron, X, y, int(np.sum(perceptron.history_.mistakes)), errors)
+
+
+def check_settings(seed: int, rate: float, steps: int) -> None:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise ValueError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed}.")
+    if not 0 < rate <= 1e6:
+        raise ValueError(f"The rate must be above 0 and at most 1,000,000, not {rate}.")
+    if not isinstance(steps, Integral) or not 2 <= steps <= MOST_STEPS:
+        raise ValueError(f"The number of steps must be from 2 to {MOST_STEPS:,}, not {steps}.")

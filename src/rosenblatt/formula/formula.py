@@ -1,0 +1,131 @@
+"""One type for every formula that a model finds."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rosenblatt.formula.terms import Factor, Floats, Term, total
+from rosenblatt.formula.text import sum_text
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """y^p = N / D, where N and D are sums of terms c · Π xⱼ^eⱼ, and p is 1 or 2.
+
+    Call it on an array of shape (rows, len(names)), or on a data frame or a dict with those
+    names, for an array of shape (rows,).
+
+    >>> area = Formula.quadratic([[0, 0.5], [0, 0]], names=["base", "height (m)"])
+    >>> print(area)
+    0.5*base*`height (m)`
+    >>> area([[3, 4]])
+    array([6.])
+    >>> area.coefficient("base", "height (m)"), area.coefficient("base", "base")
+    (0.5, 0.0)
+    """
+
+    names: tuple[str, ...]
+    numerator: tuple[Term, ...]
+    denominator: tuple[Term, ...] = ()
+    """With no terms, D is 1."""
+    power: int = 1
+    negative: bool = False
+    """Whether y is the negative root, where `power` is 2."""
+
+    def __post_init__(self) -> None:
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise ValueError(f"More than one column is named {repeated[0]!r}.")
+        if self.power not in (1, 2) or (self.negative and self.power == 1):
+            raise ValueError("power must be 1 or 2, and only a square root can be negative.")
+        terms = self.numerator + self.denominator
+        if not all(0 <= f.column < len(self.names) for term in terms for f in term.factors):
+            raise ValueError(f"A term uses a column outside the {len(self.names)} named.")
+
+    @classmethod
+    def quadratic(cls, form: ArrayLike, names: Iterable[str]) -> "Formula":
+        """The formula xᵀ·form·x, squares first, without the terms whose coefficient is 0."""
+        form, names = np.asarray(form, dtype=float), tuple(map(str, names))
+        if form.shape != (len(names), len(names)):
+            raise ValueError(f"A form of shape {form.shape} does not fit {len(names)} names.")
+        x = [Factor(j) for j in range(len(names))]
+        squares = [Term(float(c), (Factor(j, 2),)) for j, c in enumerate(np.diag(form)) if c]
+        mixed = np.triu(form + form.T, 1)
+        products = [Term(float(mixed[i, j]), (x[i], x[j])) for i, j in np.argwhere(mixed)]
+        return cls(names, (*squares, *products))
+
+    def __call__(self, X: Any) -> Floats:
+        """Evaluate each row. Where it is undefined: infinity or NaN, and a warning."""
+        X = self._matrix(X)
+        with np.errstate(all="ignore"):
+            y = total(self.numerator, X)
+            if self.denominator:
+                y /= total(self.denominator, X)
+            if self.power == 2:
+                y = -np.sqrt(y) if self.negative else np.sqrt(y)
+        if undefined := np.count_nonzero(~np.isfinite(y)):
+            message = f"The formula has no finite value on {undefined} of {len(y)} rows."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return y
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """The numerator's coefficients, by the text of their terms: `a^2`, `a*b`, `1`."""
+        found: dict[str, float] = {}
+        for term in self.numerator:
+            text = sum_text((Term(1.0, term.factors),), self.names, 17)
+            found[text] = found.get(text, 0.0) + term.coefficient
+        return found
+
+    def coefficient(self, *names: str) -> float:
+        """The numerator's coefficient on the product of these columns, or 0 if it has none."""
+        if unknown := [name for name in names if name not in self.names]:
+            raise ValueError(f"The formula has no column {unknown[0]!r}.")
+        wanted = {Factor(self.names.index(name), n) for name, n in Counter(names).items()}
+        return float(sum(t.coefficient for t in self.numerator if set(t.factors) == wanted))
+
+    def to_text(self, digits: int = 6) -> str:
+        """The right-hand side. A name that is not a plain word stands in backticks."""
+        text = sum_text(self.numerator, self.names, digits)
+        if self.denominator:
+            text = f"({text})" if len(self.numerator) > 1 else text
+            text += f"/({sum_text(self.denominator, self.names, digits)})"
+        return f"{'-' * self.negative}sqrt({text})" if self.power == 2 else text
+
+    def to_sympy(self, digits: int = 17) -> Any:
+        """A SymPy expression in which each column is `Symbol(name)`."""
+        from rosenblatt.formula.export import sum_expression, sympy
+
+        y = sum_expression(self.numerator, self.names, digits)
+        if self.denominator:
+            y /= sum_expression(self.denominator, self.names, digits)
+        if self.power == 2:
+            y = -sympy.sqrt(y) if self.negative else sympy.sqrt(y)
+        return y
+
+    def to_latex(self, digits: int = 6) -> str:
+        """LaTeX for maths mode, with the names escaped."""
+        from rosenblatt.formula.export import latex
+
+        return latex(self.to_sympy(digits))
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        return f"<Formula {self}>"
+
+    def _matrix(self, X: Any) -> Floats:
+        labels = list(X if isinstance(X, Mapping) else getattr(X, "columns", ()))
+        if any(isinstance(label, str) for label in labels):
+            if missing := [name for name in self.names if name not in labels]:
+                raise ValueError(f"The formula needs a column named {missing[0]!r}.")
+            X = np.column_stack([np.asarray(X[name], dtype=float) for name in self.names])
+        X = np.asarray(X, dtype=float)
+        if X.ndim != 2 or X.shape[1] != len(self.names):
+            raise ValueError(f"X must have shape (rows, {len(self.names)}), not {X.shape}.")
+        return X

@@ -1,0 +1,74 @@
+"""The parts of a formula, and the value of a sum of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Floats = NDArray[np.float64]
+
+BLOCK_ROWS = 2048
+
+
+class Sign(StrEnum):
+    """What a factor makes of a negative input."""
+
+    PLAIN = "plain"
+    """x^e, which is undefined below zero unless e is whole."""
+    EVEN = "even"
+    """|x|^e"""
+    ODD = "odd"
+    """sign(x)·|x|^e"""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A power of one column."""
+
+    column: int
+    exponent: float = 1
+    sign: Sign = Sign.PLAIN
+
+    def __call__(self, X: Floats) -> Floats:
+        x = X[:, self.column]
+        power = (x if self.sign is Sign.PLAIN else np.abs(x)) ** self.exponent
+        return np.sign(x) * power if self.sign is Sign.ODD else power
+
+
+@dataclass(frozen=True)
+class Term:
+    """A coefficient times a product of factors. With no factors it is a constant."""
+
+    coefficient: float
+    factors: tuple[Factor, ...] = ()
+
+
+def total(terms: tuple[Term, ...], X: Floats) -> Floats:
+    """Sum the terms on each row of X.
+
+    Terms that differ only in their last factor are summed by a matrix product before the rest is
+    multiplied in, so that a quadratic in d columns takes d products of columns and not d²/2.
+    """
+    heads: dict[tuple[Factor, ...], int] = {}
+    tails: dict[tuple[Factor, ...], int] = {}
+    rows = [heads.setdefault(term.factors[:-1], len(heads)) for term in terms]
+    columns = [tails.setdefault(term.factors[-1:], len(tails)) for term in terms]
+    result = np.zeros(len(X))
+    if not terms:
+        return result
+    coefficients = csr_array(([float(term.coefficient) for term in terms], (rows, columns)))
+    for first in range(0, len(X), BLOCK_ROWS):
+        block = np.asfortranarray(X[first : first + BLOCK_ROWS])
+        sums = coefficients @ _products(list(tails), block)
+        result[first : first + BLOCK_ROWS] = (_products(list(heads), block) * sums).sum(axis=0)
+    return result
+
+
+def _products(groups: list[tuple[Factor, ...]], X: Floats) -> Floats:
+    products = np.ones((len(groups), len(X)))
+    for product, factors in zip(products, groups, strict=True):
+        for factor in factors:
+            product *= factor(X)
+    return products

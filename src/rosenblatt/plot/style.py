@@ -1,0 +1,39 @@
+"""What all pictures share."""
+
+from os import PathLike
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+
+from rosenblatt.files import atomic_write
+
+# Okabe and Ito's colours for colour-blind readers. Dashes and markers repeat what they say.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#555555", "#F0E442")
+RED = "#B2182B"
+DASHES = ("-", "--", "-.", ":")
+MARKERS = "o^sDvP"
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that pyplot does not know of, so that it needs no backend and no closing."""
+    return Figure((width, height), layout="constrained")
+
+
+def tidy(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color("0.6")
+    ax.tick_params(color="0.6", labelcolor="0.25", labelsize=9)
+    ax.grid(True, color="0.9", linewidth=0.7)
+    ax.set_axisbelow(True)
+
+
+def plain(text: object) -> str:
+    """Keep a user's text from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def save(picture: Axes | FigureBase, path: str | PathLike[str]) -> None:
+    """Write the whole figure, in the format that the suffix names."""
+    figure = picture.figure.figure
+    with atomic_write(path) as temporary:
+        figure.savefig(temporary, dpi=130, format=temporary.suffix[1:], bbox_inches="tight")

@@ -1,0 +1,113 @@
+"""The coordinates in which the safe recipe learns, whatever the units of the data.
+
+Scaling each column is not enough: on [10, 20]², a², b² and ab are all but the same feature.
+So the inputs are whitened. They are not centred, as a shifted quadratic form is no longer one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.rules.square import Floats
+
+# Directions thinner than this, beside the widest, are taken for repeated columns and left out.
+THINNEST = 1e-7
+# A stream keeps its coordinates until its spread has changed by this factor.
+DRIFT = 1.5
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The moments of all rows seen: `root.T @ root` is XᵀX, and `target` is ‖y‖."""
+
+    rows: int
+    sums: Floats
+    root: Floats
+    target: float
+
+    @classmethod
+    def empty(cls, inputs: int) -> "Spread":
+        return cls(0, np.zeros(inputs), np.zeros((inputs, inputs)), 0.0)
+
+    def including(self, X: Floats, y: Floats) -> "Spread":
+        root = np.asarray(np.linalg.qr(np.vstack([self.root, X]), mode="r"))
+        target = float(np.hypot.reduce(y, initial=self.target))
+        return Spread(self.rows + len(y), self.sums + X.sum(axis=0), root, target)
+
+    @property
+    def column_sizes(self) -> Floats:
+        return np.hypot.reduce(self.root, initial=0.0) / np.sqrt(self.rows)
+
+    @property
+    def target_size(self) -> float:
+        return self.target / self.rows**0.5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The network sees `X @ forward` and `y / target`. `X @ forward @ backward` is X again."""
+
+    forward: Floats
+    backward: Floats
+    target: float
+
+    @classmethod
+    def of(cls, spread: Spread) -> "Scale":
+        sizes, inputs = spread.column_sizes, len(spread.root)
+        per_size = np.divide(1.0, sizes, out=np.zeros(inputs), where=sizes > 0)
+        _, widths, axes = np.linalg.svd(spread.root * per_size / np.sqrt(spread.rows))
+        kept = widths > THINNEST * widths[0]
+        widths, axes = widths[kept], axes[kept]
+        whiten = per_size[:, None] * (axes.T / widths @ axes)
+        unwhiten = (axes.T * widths @ axes) * sizes
+        # Far from the origin, the square along the mean is nearly constant, and so is the sum of
+        # all other squares. Stretching the mean tells them apart in about 1/inputs of the steps.
+        mean = spread.sums / spread.rows @ whiten
+        extra = (inputs**0.25 - 1) * np.outer(mean, mean)
+        stretch, unstretch = np.eye(inputs) + extra, np.eye(inputs) - extra / (1 + np.trace(extra))
+        # At these sizes ‖∇out‖² is about 20 for any number of inputs, so that a step at rate 1
+        # is nearly a full one, and the target is about as large as the network's first output.
+        input_size = 3.0 * inputs**-0.75
+        target_size = 0.1 * inputs * input_size**2
+        return cls(
+            forward=whiten @ stretch * input_size,
+            backward=unstretch @ unwhiten / input_size,
+            # Where every target is 0, any unit serves, and a minute one keeps predictions at 0.
+            target=(spread.target_size or 1e-100) / target_size,
+        )
+
+    def is_near(self, other: "Scale") -> bool:
+        """Whether the two agree, within `DRIFT`, on the target and on every direction."""
+        if not DRIFT**-2 < self.target / other.target < DRIFT**2 or self.rank != other.rank:
+            return False
+        stretch = np.linalg.svd(other.backward @ self.forward, compute_uv=False)[: self.rank]
+        return bool(np.all((stretch > 1 / DRIFT) & (stretch < DRIFT)))
+
+    @property
+    def rank(self) -> int:
+        return round(float(np.sum(self.backward.T * self.forward)))
+
+    def to_user(self, W: Floats) -> Floats:
+        """Turn weights of shape (…, inputs, units) into the user's units."""
+        return self.forward @ W * np.sqrt(self.target)
+
+    def from_user(self, W: Floats) -> Floats:
+        return self.backward @ W / np.sqrt(self.target)
+
+
+def balanced(W: Floats, v: Floats) -> tuple[Floats, Floats]:
+    """Rebuild a network so that it has a unit of each sign along each axis of its form.
+
+    A unit with small weights has small gradients, so an axis that the form does not use would be
+    learnt ever more slowly. Here its two units are both large, and cancel. The function is the
+    same, unless it is far larger than any target. This takes two units for each input.
+    """
+    inputs, units = W.shape
+    values, axes = np.linalg.eigh(W * v @ W.T)
+    cushion = 0.1 * inputs
+    values = np.clip(values, -10 * cushion, 10 * cushion)
+    signs = np.where(np.arange(units) % 2, -1.0, 1.0)
+    axis = np.arange(units) // 2 % inputs
+    place = np.arange(units) % (2 * inputs)
+    squares = (np.hypot(values[axis], cushion) + signs * values[axis]) / 2
+    return axes[:, axis] * np.sqrt(squares / np.bincount(place)[place]), signs

@@ -1,0 +1,23 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from rosenblatt import classics
+
+
+def test_half_of_classic_runs_converge_and_all_safe_ones():
+    classic = Counter(classics.multiply(seed=seed).outcome for seed in range(300))
+    assert classic["converged"] / 300 == pytest.approx(0.513, abs=0.08)
+    assert classic["diverged"] / 300 == pytest.approx(0.157, abs=0.06)
+    assert {classics.multiply("safe", seed=seed).outcome for seed in range(100)} == {"converged"}
+
+
+def test_moons_is_the_original():
+    run = classics.moons(seed=1, rate=0.5)
+    w, updates = np.zeros(3), 0
+    for x, d in zip(np.column_stack([run.X, np.ones(2000)]), run.y, strict=True):
+        o = 1 if w @ x > 0 else -1
+        w, updates = w + 0.5 * (d - o) * x, updates + (o != d)
+    np.testing.assert_allclose([*run.perceptron.coef_[0], *run.perceptron.intercept_], w)
+    assert run.updates == updates
