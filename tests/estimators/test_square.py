@@ -146,3 +146,8 @@ def test_a_saved_network_goes_on_learning(tmp_path):
     save(network, tmp_path / "model")
     loaded = load(tmp_path / "model").partial_fit(X, y)
     np.testing.assert_array_equal(loaded.predict(X), network.partial_fit(X, y).predict(X))
+
+
+def test_a_target_of_zero_gives_the_formula_zero():
+    X, y = make_arithmetic(random_state=0)
+    assert str(SquareNetwork(random_state=0).fit(X, 0 * y).formula_) == "0"

@@ -157,7 +157,7 @@ class SquareNetwork(RegressorMixin, BaseEstimator):
             form = self.hidden_weights_.T * self.output_weights_ @ self.hidden_weights_
             if (spread := self._learner.spread) is not None:
                 sizes = np.abs(form) * np.outer(spread.column_sizes, spread.column_sizes)
-                form[sizes < NEGLIGIBLE * spread.target_size] = 0.0
+                form[sizes < NEGLIGIBLE * (spread.target_size or np.inf)] = 0.0
             names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(form))])
             return Formula.quadratic(form, names)
 
