@@ -6,6 +6,9 @@ import typer
 
 from rosenblatt.cli.console import plain_failures, say
 from rosenblatt.cli.demo import demo
+from rosenblatt.cli.fit import fit
+from rosenblatt.cli.predict import predict
+from rosenblatt.cli.show import show
 
 app = typer.Typer(
     name="rosenblatt",
@@ -15,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for verb in (demo, fit, predict, show):
+    app.command()(verb)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,9 +40,6 @@ def rosenblatt(
     ] = False,
 ) -> None:
     """Perceptrons you can read: small models whose weights or formula are the answer."""
-
-
-app.command()(demo)
 
 
 def main(args: list[str] | None = None) -> None:

@@ -18,7 +18,13 @@ HOMES = {
     "SquareSpread": "rosenblatt.rules.square_scale:Spread",
     "SquareStop": "rosenblatt.estimators.square:SquareStop",
     "StopReason": "rosenblatt.estimators.history:StopReason",
+    "TableColumn": "rosenblatt.tables.columns:Column",
+    "TableColumnReport": "rosenblatt.tables.report:ColumnReport",
+    "TableEncoder": "rosenblatt.tables.encoding:Encoder",
+    "TableKind": "rosenblatt.tables.options:Kind",
     "TableModel": "rosenblatt.tables:TableModel",
+    "TableReport": "rosenblatt.tables.report:Report",
+    "TableWeight": "rosenblatt.tables.report:Weight",
     "Term": "rosenblatt.formula:Term",
 }
 

@@ -1,0 +1,46 @@
+"""Arguments that the verbs share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from rosenblatt.tables import TableModel
+
+TablePath = Annotated[
+    str,
+    Argument(metavar="TABLE", help="Delimited text, gzipped or not, or Parquet; - for a pipe."),
+]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fit --out.")]
+Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+]
+Skip = Annotated[int | None, Option(metavar="LINES", help="How many lines stand above the table.")]
+Separator = Annotated[str | None, Option(metavar="MARK", help="One character, tab or space.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
+Dates = Annotated[str | None, Option(metavar="ORDER", help="dmy (day first) or mdy (month first).")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
+
+
+def check_destination(out: Path, *inputs: str | Path) -> None:
+    """Refuse, before any work, an output that has no folder or that would replace an input."""
+    if out.is_dir() or not out.parent.is_dir():
+        raise ValueError(f"--out {out} must name a file in a folder that exists.")
+    for given in inputs:
+        path = Path("/dev/stdin" if given == "-" else given)
+        if out.is_file() and path.exists() and out.samefile(path):
+            raise ValueError(f"--out {out} would replace an input. Choose another name.")
+
+
+def load_table_model(path: Path) -> "TableModel":
+    from rosenblatt import TableModel, load
+
+    model = load(path)
+    if not isinstance(model, TableModel) or not hasattr(model, "report_"):
+        raise ValueError(
+            f"{path} holds a {type(model).__name__} that was not fitted on a table. "
+            "Open it in Python with rosenblatt.load."
+        )
+    return model

@@ -1,0 +1,71 @@
+"""`rosenblatt fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rosenblatt.cli import arguments
+from rosenblatt.cli.console import note, progress
+from rosenblatt.tables import Kind, ReadOptions
+from rosenblatt.tables.learners import DEFAULT, LEARNERS
+
+
+def fit(
+    table: arguments.TablePath,
+    target: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="What to predict, by name or number.  [default: the last]"),
+    ] = None,
+    model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(LEARNERS)}.")] = DEFAULT,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="MODEL", help="Save the model here.")] = None,
+    json: arguments.Json = False,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, metavar="N", help="Decides the order of the rows.")
+    ] = 0,
+    kind: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=KIND", help=f"Read a column as {', '.join(Kind)}. Can be repeated."),
+    ] = None,
+    header: arguments.Header = None,
+    skip: arguments.Skip = None,
+    separator: arguments.Separator = None,
+    decimal: arguments.Decimal = None,
+    dates: arguments.Dates = None,
+    encoding: arguments.Encoding = "utf-8",
+) -> None:
+    """Learn to predict one column of a table from the others."""
+    options = ReadOptions(header, skip, separator, decimal, dates, encoding)
+    if not all("=" in pair for pair in kind or ()):
+        raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
+    kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
+    if out:
+        arguments.check_destination(out, table)
+        _refuse_to_replace_other_files(out)
+
+    with progress("Reading the table") as step:
+        from rosenblatt import TableModel, save
+        from rosenblatt.cli.report import print_report
+
+        fitted = TableModel(target, model, ignore or (), kinds, seed).fit(table, options, step)
+        if out:
+            save(fitted, out)
+    print_report(fitted.report_, as_json=json)
+    if not json:
+        note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
+
+
+def _refuse_to_replace_other_files(out: Path) -> None:
+    from rosenblatt import load
+
+    if out.is_file() and out.stat().st_size:
+        try:
+            load(out)
+        except ValueError:
+            raise ValueError(
+                f"--out {out} would replace a file that is not a model. "
+                "Remove it or choose another name."
+            ) from None

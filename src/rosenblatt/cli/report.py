@@ -1,0 +1,162 @@
+"""The report of a fit, laid out for a terminal."""
+
+import json
+from collections import defaultdict
+from datetime import date, timedelta
+
+from rich.table import Table
+from rich.text import Text
+
+from rosenblatt.cli.console import out, say, styled
+from rosenblatt.tables.options import Kind
+from rosenblatt.tables.report import ColumnReport, Report, Weight
+from rosenblatt.tables.wording import counted, listed
+
+METRICS = {"accuracy": ("Accuracy", ".1%"), "r2": ("R²", ".4f")}
+_MOST_COLUMNS = 25
+_MOST_CLASSES = 12
+
+
+def print_report(report: Report, *, as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(report.to_dict(), indent=2), flush=True)
+        return
+    _what_was_read(report)
+    _score(report)
+    if report.formula:
+        _section("Formula", "fitted on all rows")
+        say(f"  {report.target} = {report.formula}")
+    if report.weights:
+        _weights(report)
+    for note in report.notes:
+        say(f"\nNote: {note}", "yellow")
+
+
+def _section(title: str, detail: str, *, first: bool = False) -> None:
+    line = Text.assemble("" if first else "\n", styled(title, "bold"), "  ", styled(detail))
+    out.print(line, soft_wrap=True)
+
+
+def _grid(*headings: str, right: range = range(0)) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
+    for j, heading in enumerate(headings):
+        grid.add_column(styled(heading), justify="right" if j in right else "left", overflow="fold")
+    return grid
+
+
+def _indent(grid: Table) -> None:
+    """Print without the spaces that pad each line. Only a terminal makes cells wrap."""
+    width = out.width - 2 if out.is_terminal else 400
+    for parts in out.render_lines(grid, out.options.update(width=width), pad=False):
+        line = Text.assemble("  ", *((part.text, part.style or "") for part in parts))
+        line.rstrip()
+        out.print(line, soft_wrap=True)
+
+
+def _what_was_read(report: Report) -> None:
+    size = f"{counted(report.rows, 'row')} × {counted(len(report.columns) + 1, 'column')}"
+    _section("Read", f"{size}, {report.format}", first=True)
+    passed = {
+        f"{counted(report.lines_above, 'line')} above the table": report.lines_above,
+        f"{counted(report.rows_without_target, 'row')} with no target": report.rows_without_target,
+        counted(report.blank_rows, "blank row"): report.blank_rows,
+    }
+    if any(passed.values()):
+        say(f"  Left out: {', '.join(what for what, n in passed.items() if n)}.")
+    grid = _grid("", "", "")
+    aim = counted(len(report.classes), "class", "classes") if report.classes else "numbers"
+    grid.add_row(styled(report.target, "bold"), styled("target", "bold"), aim)
+    many = len(report.columns) > _MOST_COLUMNS
+    groups: defaultdict[object, list[ColumnReport]] = defaultdict(list)
+    for column in report.columns:
+        groups[(column.kind, column.left_out) if many else column.name].append(column)
+    for first, *others in groups.values():
+        name, use = first.name, _use(first)
+        if others:
+            name = f"{first.name} and {len(others):,} more"
+            missing = sum(column.missing for column in (first, *others))
+            use = use if first.left_out else f"{missing:,} missing" if missing else ""
+        grid.add_row(name, first.kind or "", use, style="dim" if first.left_out else None)
+    _indent(grid)
+
+
+def _use(column: ColumnReport) -> str:
+    if column.left_out:
+        return f"left out: {column.left_out}"
+    if column.values is None:
+        fill = f"{column.fill:.6g}"
+        if column.kind is Kind.DATE:
+            fill = str(date(1970, 1, 1) + timedelta(column.fill or 0))
+        return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""
+    parts = [counted(column.values, "word" if column.kind is Kind.TEXT else "value")]
+    if (unused := column.values + bool(column.missing) - column.features) > 0:
+        parts[0] += f" ({unused:,} too rare)"
+    if column.missing:
+        parts.append(f"{column.missing:,} missing")
+    return ", ".join(parts)
+
+
+def _score(report: Report) -> None:
+    name, form = METRICS[report.metric]
+    usual = "the commonest class" if report.classes else "the mean"
+    _section(
+        f"{name} {report.score:{form}}", f"against {report.baseline:{form}} for always {usual}"
+    )
+    how = f"{counted(report.held_out, 'held-out row')}"
+    if report.folds > 1:
+        how = f"every row, held out in {report.folds} folds"
+    say(f"  The {report.model} model, scored on {how}.\n" if report.classes else f"  On {how}.")
+    if len(report.classes) > _MOST_CLASSES:
+        _commonest_mistakes(report)
+    elif report.classes:
+        _confusion(report)
+
+
+def _confusion(report: Report) -> None:
+    grid = _grid("true \\ predicted", *report.classes, right=range(1, len(report.classes) + 1))
+    for i, (label, row) in enumerate(zip(report.classes, report.confusion, strict=True)):
+        styles = ["bold" if i == j else "" if n else "dim" for j, n in enumerate(row)]
+        grid.add_row(label, *(styled(f"{n:,}", s) for n, s in zip(row, styles, strict=True)))
+    _indent(grid)
+
+
+def _commonest_mistakes(report: Report) -> None:
+    cells = [(n, i, j) for i, row in enumerate(report.confusion) for j, n in enumerate(row) if n]
+    grid = _grid("true", "mistaken for", "rows", right=range(2, 3))
+    for n, i, j in sorted((cell for cell in cells if cell[1] != cell[2]), reverse=True)[:10]:
+        grid.add_row(report.classes[i], report.classes[j], f"{n:,}")
+    if grid.row_count:
+        _indent(grid)
+
+
+def _weights(report: Report) -> None:
+    two = len(report.classes) == 2
+    toward = f"+ is toward {listed(report.classes[1:])}" if two else "+ is toward the class"
+    _section("Weights that matter", f"{toward}; effect is weight × standard deviation")
+    headings = ("class", "feature", "weight", "effect", "")[two:]
+    grid = _grid(*headings, right=range(2 - two, 4 - two))
+    shown = [w for w in report.weights if w.label in report.classes[:_MOST_CLASSES]]
+    largest = max((abs(weight.effect) for weight in shown), default=1.0)
+    kinds = {column.name: column.kind for column in report.columns}
+    block, previous = "#" if out.options.ascii_only else "█", None
+    for weight in shown:
+        bar = block * max(1, round(12 * abs(weight.effect) / largest))
+        grid.add_row(
+            *([] if two else [weight.label if weight.label != previous else ""]),
+            _feature(weight, kinds[weight.column]),
+            f"{weight.weight:+.3g}",
+            f"{weight.effect:+.2f}",
+            styled(bar, "cyan" if weight.effect > 0 else "magenta"),
+        )
+        previous = weight.label
+    _indent(grid)
+    if len(shown) < len(report.weights):
+        say("  --json has the other classes.", "dim")
+
+
+def _feature(weight: Weight, kind: Kind | None) -> str:
+    if weight.value is None:
+        return weight.column
+    if kind is Kind.TEXT:
+        return f'{weight.column} has "{weight.value}"'
+    return f"{weight.column} = {weight.value}" if weight.value else f"{weight.column} is missing"

@@ -1,0 +1,237 @@
+"""Whether a column is a number, a date, a category, text or an identifier."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+from rosenblatt.tables import values
+from rosenblatt.tables.options import MISSING_NUMBER, Kind
+from rosenblatt.tables.sql import is_missing, trimmed
+from rosenblatt.tables.table import Table
+from rosenblatt.tables.wording import quoted
+
+_IDENTIFIER = re.compile(
+    r"(?i:|id|.*[ _.-]id|id[ _.-].*|uuid|row[ _.]?(names?|number|id)|unnamed: \d+"
+    r"|__index_level_\d+__)|.*[a-z]I[dD]"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's name and kind. `style` is its decimal mark or order of day and month, if shown."""
+
+    name: str
+    kind: Kind
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column of an open table. A number or a date has `value`, the SQL that reads it."""
+
+    column: Column
+    index: int
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """Counts over a column's filled cells."""
+
+    filled: int
+    distinct: int
+    numbers: int
+    distinct_numbers: int
+    only_point: int
+    only_comma: int
+    either: int
+    with_units: int
+    currencies: int
+    dates: int
+    words: float
+
+    @property
+    def mark(self) -> str:
+        """The decimal mark that the column itself shows."""
+        if self.only_point or self.only_comma:
+            return "." if self.only_point >= self.only_comma else ","
+        return ""
+
+    def guess(self) -> Kind:
+        # A few cells that do not fit are faults to point out. Many make it a column of codes.
+        def mostly(n: int) -> bool:
+            return n >= 0.9 * self.filled or (n > self.filled / 2 and self.filled - n <= 2)
+
+        odd_values = self.distinct - self.distinct_numbers
+        if (
+            mostly(self.numbers)
+            or (self.distinct_numbers > 10 and odd_values <= 3)
+            or (self.distinct > 20 and mostly(self.numbers + self.with_units))
+        ):
+            return Kind.NUMBER
+        if mostly(self.dates):
+            return Kind.DATE
+        varied = self.distinct > self.filled / 2
+        if (self.words >= 4 and (varied or self.distinct > 100)) or (
+            self.words >= 2 and varied and self.distinct > 20
+        ):
+            return Kind.TEXT
+        return Kind.IDENTIFIER if self.distinct == self.filled > 20 else Kind.CATEGORY
+
+
+class Typist:
+    """Gives the chosen columns of a table their kinds, and refuses a cell that does not fit."""
+
+    def __init__(self, table: Table, indices: Iterable[int]) -> None:
+        self.table, self.indices = table, list(indices)
+        self._surveys: dict[int, _Survey] = {}
+        texts = [j for j in self.indices if not table.is_numeric(j)]
+        # One quick pass finds the columns of bare numbers, which need no closer look.
+        checks = [
+            f"count(c{j}) = count(CASE WHEN NOT contains({table.text(j)}, '_') "
+            f"THEN try_cast({table.text(j)} AS DOUBLE) END)"
+            for j in texts
+        ]
+        bare = table.one(f"SELECT {', '.join(checks)} FROM used") if texts else ()
+        self.irregular = {j for j, is_bare in zip(texts, bare, strict=True) if not is_bare}
+
+    def decide(self, j: int, kind: Kind | None = None, *, may_identify: bool = True) -> Typed:
+        """Type a column from its cells, unless `kind` is given."""
+        if kind is None:
+            kind = self._survey(j).guess() if j in self.irregular else Kind.NUMBER
+            if may_identify and self._is_identifier(j):
+                kind = Kind.IDENTIFIER
+        return self.read_as(j, Column(self.table.names[j], kind))
+
+    def read_as(self, j: int, column: Column) -> Typed:
+        """Read a column as a known kind. Its known style settles what the cells leave open."""
+        if column.kind is Kind.NUMBER:
+            style, value = self._number(j, column.style)
+        elif column.kind is Kind.DATE:
+            style, value = self._date(j, column.style)
+        else:
+            return Typed(column, j)
+        return Typed(Column(column.name, column.kind, style), j, value)
+
+    def refuse(self, j: int, condition: str, problem: str) -> NoReturn:
+        """Point at the first filled cell that meets a condition."""
+        text = self.table.text(j)
+        row, cell, n = self.table.one(
+            f"SELECT min(row), arg_min({trimmed(text)}, row), count(*) FROM used "
+            f"WHERE ({condition}) AND NOT {is_missing(text, MISSING_NUMBER)}"
+        )
+        others = f" (and {n - 1:,} more)" if n > 1 else ""
+        raise ValueError(f"{self.table.place(row, j)}: {quoted(cell)}{others} {problem}")
+
+    def _is_identifier(self, j: int) -> bool:
+        if not self.table.has_header or not _IDENTIFIER.fullmatch(self.table.header[j]):
+            return False
+        return self.table.one(f"SELECT count(DISTINCT c{j}) = count(c{j}) FROM used")[0]
+
+    def _survey(self, j: int) -> _Survey:
+        if j not in self._surveys:
+            digits = "regexp_matches(v, '[0-9]')"
+            counts = self.table.one(f"""
+                WITH cell AS (SELECT {trimmed("raw")} AS v, sum(n) AS n
+                    FROM (SELECT {self.table.text(j)} AS raw, count(*) AS n FROM used GROUP BY ALL)
+                    WHERE NOT {is_missing("raw", MISSING_NUMBER)} GROUP BY ALL),
+                read AS (SELECT v, n, CASE WHEN {digits} THEN {values.number("v", ".")} END AS p,
+                    CASE WHEN {digits} THEN {values.number("v", ",")} END AS c FROM cell)
+                SELECT sum(n), count(*), sum(n) FILTER (coalesce(p, c) IS NOT NULL),
+                    count(coalesce(p, c)), sum(n) FILTER (p IS NOT NULL AND c IS NULL),
+                    sum(n) FILTER (p IS NULL AND c IS NOT NULL), sum(n) FILTER (p <> c),
+                    sum(n) FILTER (coalesce(p, c) IS NULL AND {values.has_unit("v")}),
+                    count(DISTINCT {values.currency("v")}),
+                    sum(n) FILTER ({values.looks_like_date("v")}),
+                    avg(len(string_split_regex(v, '\\s+')))
+                FROM read""")
+            self._surveys[j] = _Survey(*(count or 0 for count in counts))
+        return self._surveys[j]
+
+    def _marks(self, indices: Iterable[int]) -> set[str]:
+        surveys = [self._survey(j) for j in indices if not self.table.is_numeric(j)]
+        return {s.mark for s in surveys if s.mark and s.guess() is Kind.NUMBER}
+
+    @cached_property
+    def _commas_likely(self) -> bool:
+        """Say whether 1.234 may mean more than a thousand in this table."""
+        file = self.table.file
+        return bool(file and file.separator == ";") or "," in self._marks(self.irregular)
+
+    @cached_property
+    def _table_mark(self) -> str:
+        marks = self._marks(self.indices)
+        return marks.pop() if len(marks) == 1 else ""
+
+    def _number(self, j: int, known: str) -> tuple[str, str]:
+        text, given = self.table.text(j), self.table.options.decimal
+        if self.table.is_numeric(j):
+            return "", f"c{j}::DOUBLE"
+        bare = f"try_cast({text} AS DOUBLE)"
+        if j not in self.irregular and (
+            given == "." or not (given or known == "," or self._commas_likely)
+        ):
+            return given or "", bare
+        survey = self._survey(j)
+        mark = given or survey.mark
+        if survey.either and not mark:
+            mark = self._table_mark or known
+            point, comma = values.number(text, "."), values.number(text, ",")
+            commas = self.table.one(f"SELECT bool_or(contains({text}, ',')) FROM used")[0]
+            if not mark and (commas or self._commas_likely):
+                self.refuse(
+                    j,
+                    f"{point} <> {comma}",
+                    "could have a decimal mark or a thousands mark. "
+                    "Name the decimal mark with --decimal . or --decimal ,",
+                )
+        value = values.number(text, mark or ".")
+        if mark != ",":
+            value = f"coalesce(CASE WHEN NOT contains({text}, '_') THEN {bare} END, {value})"
+        against = survey.only_point if mark == "," else survey.only_comma
+        if survey.numbers < survey.filled or against:
+            self.refuse(j, f"NOT coalesce(isfinite({value}), false)", self._misfit(j, "a number"))
+        if survey.currencies > 1:
+            sign = values.currency(text)
+            usual = f"(SELECT mode({sign}) FROM used)"
+            self.refuse(j, f"{sign} <> {usual}", "is in another currency than the rest.")
+        return mark, value
+
+    def _date(self, j: int, known: str) -> tuple[str, str]:
+        text, given = self.table.text(j), self.table.options.dates
+        dmy, mdy = values.days("v", "dmy"), values.days("v", "mdy")
+        filled, day_first, month_first, differ = self.table.one(
+            f"SELECT count(*), count(d), count(m), bool_or(d <> m) FROM (SELECT {dmy} AS d, "
+            f"{mdy} AS m FROM (SELECT DISTINCT {text} AS v FROM used) "
+            f"WHERE NOT {is_missing('v', MISSING_NUMBER)})"
+        )
+        shown = "dmy" if day_first > month_first else "mdy" if month_first > day_first else ""
+        order = given or shown or known
+        if differ and not order:
+            self.refuse(
+                j,
+                f"{values.days(text, 'dmy')} <> {values.days(text, 'mdy')}",
+                "could have the day or the month first. Say which with --dates dmy or --dates mdy.",
+            )
+        value = values.days(text, order)
+        if (day_first if order == "dmy" else month_first) < filled:
+            self.refuse(j, f"{value} IS NULL", self._misfit(j, "a date"))
+        return order, value
+
+    def _misfit(self, j: int, what: str) -> str:
+        name = self.table.names[j]
+        option = f"{name}=category" if name.isidentifier() else f"{j + 1}=category"
+        return (
+            f"is not {what} like the rest. Mend or empty the cell or, if the column holds "
+            f"categories, fit with --kind {option}."
+        )
+
+
+def given_kinds(table: Table, kinds: Mapping[str, str] | None) -> dict[int, Kind]:
+    """Check a caller's choice of kinds, and key it by position."""
+    for kind in (kinds or {}).values():
+        if kind not in list(Kind):
+            raise ValueError(f"A column's kind is one of {', '.join(Kind)}, not {quoted(kind)}.")
+    return {table.find(name): Kind(kind) for name, kind in (kinds or {}).items()}

@@ -1,0 +1,57 @@
+"""What a caller may settle about a table, and the limits on one."""
+
+import codecs
+from dataclasses import dataclass
+from enum import StrEnum
+
+MAX_COLUMNS = 10_000
+MAX_CLASSES = 1_000
+MAX_ROW_BYTES = 2_000_000
+
+# Both compared in lower case. "None" or "-" may be a real category, but never a real number.
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n")
+MISSING_NUMBER = (*MISSING, "none", "-", "--", "–", "—", ".", "n.a.")
+
+
+class Kind(StrEnum):
+    """What a column holds, which decides the features that it becomes."""
+
+    NUMBER = "number"
+    DATE = "date"
+    CATEGORY = "category"
+    TEXT = "text"
+    IDENTIFIER = "identifier"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what a file may leave open. `None` lets the file decide.
+
+    `header` says whether the first row holds names, and `skip` how many lines stand above the
+    table. `separator` is one character, "tab" or "space". `decimal` is "." or ",". `dates` is
+    "dmy" or "mdy". `encoding` is any that Python knows.
+    """
+
+    header: bool | None = None
+    skip: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if self.skip is not None and self.skip < 0:
+            raise ValueError("--skip takes a number of lines, 0 or more.")
+        if self.separator not in (None, "tab", "space") and len(str(self.separator)) != 1:
+            raise ValueError("--separator takes one character, 'tab' or 'space'.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError("--decimal takes '.' or ','.")
+        if self.dates not in (None, "dmy", "mdy"):
+            raise ValueError("--dates takes 'dmy' (day first) or 'mdy' (month first).")
+        try:
+            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"--encoding {self.encoding!r} is not known. Common ones are cp1252 and utf-16."
+            ) from None
