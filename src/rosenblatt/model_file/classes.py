@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 # class moves or is renamed, change only the right-hand side.
 HOMES = {
     "AveragedPerceptron": "rosenblatt.estimators.averaged:AveragedPerceptron",
+    "Averager": "rosenblatt.estimators.averager:Averager",
     "Factor": "rosenblatt.formula:Factor",
     "Formula": "rosenblatt.formula:Formula",
     "History": "rosenblatt.estimators.history:History",

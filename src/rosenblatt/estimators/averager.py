@@ -1,0 +1,153 @@
+"""The averaged rule in training: its weights, its scaling and its calibration."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from rosenblatt.estimators.calibration import calibrate
+from rosenblatt.rules.averaged import State, epoch, read_out, stream, stream_one
+from rosenblatt.rules.rows import Floats, Integers, Rows, Sparse
+from rosenblatt.rules.scaling import scaling
+
+_UNSEEN = 2000  # A stream is calibrated on this many of its latest rows, at most.
+
+
+@dataclass
+class Averager:
+    """Learns from passes over fixed rows, or from a stream.
+
+    A stream takes stock whenever it has grown by a third: it renews the scaling from all its rows,
+    and the calibration from the scores that the latest had before they were learnt. Those moments
+    depend only on the count of rows, so the size of the batches makes no difference.
+    """
+
+    V: Floats
+    U: Floats
+    centre: Floats
+    gain: Floats
+    moments: Floats
+    margin_ratio: float
+    bias: float  # The constant input: 1, or 0 for no intercept.
+    offsets: Floats
+    factor: float = 2.0
+    margin: float = 1.0
+    steps: int = 0
+    rows: int = 0
+    stock_at: int = 1
+    # Scores in margins, labels and weights of the rows that come just before `stock_at`.
+    unseen: Any = None
+
+    @classmethod
+    def start(cls, rules: int, columns: int, sparse: bool, margin: float, bias: float) -> Self:
+        V = np.zeros((rules, columns + 1), order="F" if sparse else "C")
+        centre, gain, moments = np.zeros(columns), np.zeros(columns), np.zeros((4, columns))
+        averager = cls(V, np.zeros_like(V), centre, gain, moments, margin, bias, np.zeros(rules))
+        averager._plan()
+        return averager
+
+    @property
+    def state(self) -> State:
+        return self.V, self.U, self.centre, self.gain, self.moments
+
+    def rescale(self, rows: int) -> None:
+        """Take the scaling from the moments, which now cover this many rows."""
+        self.centre, self.gain, square = scaling(self.moments, rows, centred=bool(self.bias))
+        self.rows, self.margin = rows, self.margin_ratio * (square + 1)
+        self._plan()
+
+    def pass_over(self, X: Rows, label: Integers, weight: Floats, key: int) -> None:
+        epoch(X, label, weight, self.state, self.steps, self.margin, self.bias, key)
+        self.steps += len(label)
+
+    def calibrate(self, scores: Floats, label: Integers, weight: Floats) -> None:
+        """Fit the probabilities to scores in margins. Offsets would be an intercept."""
+        self.factor, self.offsets = calibrate(scores, label, weight, bool(self.bias))
+
+    def learn(self, X: Rows, label: Integers, weight: Floats) -> None:
+        """Go on with the stream."""
+        start = 0
+        while start < len(label):
+            scores, labels, weights = self.unseen
+            place = len(labels) - (self.stock_at - self.rows)
+            count = min(len(label) - start, -place if place < 0 else len(labels) - place)
+            part, kept = slice(start, start + count), slice(max(place, 0), max(place + count, 0))
+            stream(
+                _rows_in(X, part), label[part], weight[part], self.state, self.steps,
+                self.margin, self.bias, scores[kept],
+            )  # fmt: skip
+            if place >= 0:
+                labels[kept], weights[kept] = label[part], weight[part] if len(weight) else 1
+            self._advance(count)
+            start += count
+
+    def learn_one(self, x: Floats, label: int, W: Floats, b: Floats) -> bool:
+        """`learn` one row and write the weights to W and b. False if the row needs more care."""
+        scores, labels, _ = self.unseen
+        place = len(labels) - (self.stock_at - self.rows)
+        if place + 1 == len(labels) or not stream_one(
+            x, label, self.state, self.steps, self.margin, self.bias,
+            scores[place : place + 1] if place >= 0 else scores[:0],
+            self.factor / self.margin, self.offsets, W, b,
+        ):  # fmt: skip
+            return False
+        if place >= 0:
+            labels[place] = label
+        self._advance(1)
+        return True
+
+    def weights(self, calibrated: bool = True) -> tuple[Floats, Floats]:
+        """Weights on the raw columns. Uncalibrated, their scores are in margins."""
+        V = self.V
+        W, b = np.empty_like(V, shape=(len(V), V.shape[1] - 1)), np.empty(len(V))
+        factor, offsets = (self.factor, self.offsets) if calibrated else (1, np.zeros(len(V)))
+        read_out(self.state, max(self.steps, 1), factor / self.margin, offsets, W, b)
+        return W, b
+
+    def add_classes(self, places: Integers, classes: int) -> None:
+        """Make room for new classes. The known ones move to `places`."""
+
+        def widen(old: Floats) -> Floats:
+            if classes == 2:  # The one class known so far was learnt as the first.
+                return -old if places[0] else old
+            new = np.zeros_like(old, shape=(classes, *old.shape[1:]))
+            new[places] = old if len(old) > 1 else np.concatenate([-old, old])[: len(places)] / 2
+            return new
+
+        self.V, self.U, self.offsets = widen(self.V), widen(self.U), widen(self.offsets)
+        self._plan()
+
+    def check(self, rules: int, columns: int) -> None:
+        """Raise ValueError unless compiled code can safely be given this state."""
+        scores, labels, weights = self.unseen
+        arrays = (*self.state, self.offsets, scores, weights)
+        wide, flat, kept = (rules, columns + 1), (columns,), len(labels)
+        shapes = [wide, wide, flat, flat, (4, columns), (rules,), (kept, rules), (kept,)]
+        if (
+            [array.shape for array in arrays] != shapes
+            or any(array.dtype != np.float64 for array in arrays)
+            or not 0 <= self.rows < self.stock_at
+            or not (kept and labels.min() >= 0 and labels.max() < max(rules, 2))
+        ):
+            raise ValueError("The state of the averaged rule does not fit its classes and columns.")
+
+    def _advance(self, count: int) -> None:
+        self.steps += count
+        self.rows += count
+        if self.rows == self.stock_at:
+            scores, labels, weights = self.unseen
+            if len(labels) >= 30:
+                self.calibrate(scores / self.margin, labels, weights)
+            self.rescale(self.rows)
+
+    def _plan(self) -> None:
+        ahead = self.rows // 3 + 1
+        self.stock_at, kept = self.rows + ahead, min(ahead, _UNSEEN)
+        self.unseen = np.zeros((kept, len(self.offsets))), np.zeros(kept, np.int32), np.ones(kept)
+
+
+def _rows_in(X: Rows, part: slice) -> Rows:
+    if isinstance(X, Sparse):
+        starts = X.starts[part.start : part.stop + 1]
+        return X._replace(starts=starts, shape=(len(starts) - 1, X.shape[1]))
+    return X[part]

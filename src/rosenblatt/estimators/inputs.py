@@ -1,0 +1,165 @@
+"""The gate in front of compiled code, which checks nothing itself.
+
+scikit-learn's checks cost more than a small fit, so input that is plainly a matrix of numbers
+passes at once. Anything else goes to them, for their conversions and their messages.
+"""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import assert_all_finite, check_array, check_random_state
+from sklearn.utils.validation import validate_data
+
+from rosenblatt.rules.rows import Floats, Rows, Sparse, inspect
+
+Matrix: TypeAlias = Any  # A two-dimensional array of numbers, or canonical CSR.
+Names: TypeAlias = NDArray[np.object_] | None
+
+MAX_SIDE = 2**31 - 1
+_BLOCK = 32_768  # Cells converted at a time: they are still in the cache when they are used.
+
+
+class Unnamed(np.ndarray):
+    """Marks rows whose columns go by position, even for a model that knows column names."""
+
+
+def read_matrix(X: Any) -> tuple[Matrix, Names]:
+    """X as numbers, without a copy where possible, and its column names. NaN is not looked for."""
+    names = None
+    if hasattr(X, "columns"):
+        columns = list(X.columns)
+        if all(isinstance(name, str) for name in columns):
+            names = np.array(columns, dtype=object)
+        kinds = set(getattr(X, "dtypes", ()))
+        if kinds and all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
+            X = X.to_numpy(np.result_type(*kinds))
+    plain = type(X) is np.ndarray or sparse.issparse(X)
+    if not (plain and X.ndim == 2 and X.dtype.kind in "fiub" and 0 not in X.shape):
+        if np.ma.is_masked(X):
+            raise ValueError("X has masked values. Fill them or leave their rows out.")
+        X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+        if X.dtype.kind not in "fiub":
+            X = X.astype(np.float64)
+    if max(X.shape) > MAX_SIDE:
+        raise ValueError(f"X has shape {X.shape}; the limit is {MAX_SIDE:,} rows or columns.")
+    return (_canonical(X) if sparse.issparse(X) else X), names
+
+
+def _canonical(X: Any) -> Any:
+    """Sound CSR with sorted columns and no repeats. The caller's matrix is left as it is."""
+    if X.format != "csr":
+        X = X.copy()
+        if hasattr(X, "check_format"):
+            X.check_format()
+        X = X.tocsr()
+    starts, stored = X.indptr, min(len(X.indices), len(X.data))
+    sound = len(starts) == X.shape[0] + 1 and starts[0] == 0 and starts[-1] <= stored
+    if not sound or (starts[1:] < starts[:-1]).any():
+        raise ValueError("X is a malformed sparse matrix: its indptr does not fit its entries.")
+    columns = np.ascontiguousarray(X.indices[: starts[-1]])
+    largest, rising = inspect(columns.view(f"u{columns.itemsize}"), starts.astype(np.uint64))
+    if not 0 <= largest < X.shape[1]:
+        raise ValueError(f"X is a malformed sparse matrix: an index is not in [0, {X.shape[1]}).")
+    if not rising:
+        X = sparse.csr_array((X.data, X.indices, starts), X.shape, dtype=float_type(X), copy=True)
+        X.sum_duplicates()
+    return X
+
+
+def float_type(*arrays: Any) -> type[np.floating[Any]]:
+    """float32 if every array is, otherwise float64."""
+    return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
+
+
+def as_rows(X: Matrix, dtype: type[np.floating[Any]]) -> Rows:
+    """A checked matrix as the rules take it. Nothing large is copied if it has that form."""
+    if isinstance(X, np.ndarray):
+        return np.ascontiguousarray(X, dtype)
+    columns = np.ascontiguousarray(X.indices, np.int32).view(np.uint32)
+    shape = (int(X.shape[0]), int(X.shape[1]))
+    return Sparse(np.ascontiguousarray(X.data, dtype), columns, X.indptr.astype(np.uint64), shape)
+
+
+def in_blocks(X: Matrix, dtype: type[np.floating[Any]]) -> Iterator[tuple[slice, Rows]]:
+    """The rows for a single pass, converted a block at a time if they need converting."""
+    ready = not isinstance(X, np.ndarray) or (X.dtype == dtype and X.flags.c_contiguous)
+    if ready:
+        yield slice(None), as_rows(X, dtype)
+        return
+    step = max(_BLOCK // X.shape[1], 16)
+    for start in range(0, len(X), step):
+        block = slice(start, start + step)
+        yield block, as_rows(X[block], dtype)
+
+
+def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:
+    """Refuse columns other than those that the model learnt from."""
+    known = getattr(model, "feature_names_in_", None)
+    same = names is known or np.array_equal(names, known)  # type: ignore[arg-type]
+    if not same and not isinstance(original, Unnamed):
+        validate_data(model, original, reset=False, skip_check_array=True)
+    if X.shape[1] != model.n_features_in_:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {type(model).__name__} is expecting "
+            f"{model.n_features_in_} features as input."
+        )
+
+
+def keep_columns(model: Any, X: Matrix, names: Names) -> None:
+    model.n_features_in_ = int(X.shape[1])
+    if names is None:
+        vars(model).pop("feature_names_in_", None)
+    else:
+        model.feature_names_in_ = names
+
+
+def refuse_values(X: Matrix) -> NoReturn:
+    """Name the cause, once a rule has met a number that is not finite."""
+    assert_all_finite(X, input_name="X")
+    raise ValueError("Floating-point overflow: the values in X or the weights are too large.")
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weight = np.array(sample_weight, dtype=np.float64)
+    if weight.ndim == 0:
+        weight = np.full(rows, weight)
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {rows} rows.")
+    if not np.isfinite(weight).all():
+        raise ValueError("sample_weight contains NaN or infinity.")
+    if weight.min() < 0:
+        raise ValueError("sample_weight contains negative values.")
+    return weight
+
+
+def random_key(random_state: Any) -> int:
+    """The key of the counter-based generator, from any of scikit-learn's kinds of seed."""
+    if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**63:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False,
+    open_ends: bool = False,
+) -> None:  # fmt: skip
+    """Refuse a parameter that is not a finite number from `low` to `high`."""
+    if isinstance(value, (int, Integral) if whole else (float, int, Real)):
+        inside = low < value < high if open_ends else low <= value <= high  # type: ignore[operator]
+        if inside and value != np.inf:
+            return
+    kind, (left, right) = "a whole number" if whole else "a number", "()" if open_ends else "[]"
+    ends = f"{left}{low}, {high}{')' if high == np.inf else right}"
+    raise ValueError(f"{name} must be {kind} in {ends}, not {value!r}.")
+
+
+def check_flags(model: Any, *names: str) -> None:
+    for name in names:
+        if getattr(model, name) not in (True, False):
+            raise ValueError(f"{name} must be True or False, not {getattr(model, name)!r}.")

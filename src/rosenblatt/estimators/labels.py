@@ -1,0 +1,107 @@
+"""Labels of any kind as class numbers, and the weight of each class."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+
+from rosenblatt.rules.rows import Floats, Integers
+
+Classes = NDArray[Any]
+
+
+def read_labels(y: Any, rows: int | None = None) -> tuple[Classes, Integers]:
+    """The sorted classes, and each row's place among them. Only the classes are ever sorted."""
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    if hasattr(y, "factorize") and y.dtype.kind == "O":  # pandas text or categories
+        label, seen = y.factorize(use_na_sentinel=False)
+        classes, place = _encode(np.asarray(seen))
+        label = place[label]
+    else:
+        y = np.asarray(y)
+        classes, label = _encode(y if y.ndim == 1 else column_or_1d(y, warn=True))
+    if rows is not None and len(label) != rows:
+        raise ValueError(f"X has {rows} rows, but y has {len(label)} labels.")
+    return classes, label
+
+
+def _encode(y: NDArray[Any]) -> tuple[Classes, Integers]:
+    if y.dtype.kind == "O":
+        return _encode_objects(y)
+    if y.dtype.kind in "fc":
+        if not np.isfinite(y).all():
+            raise ValueError("y contains NaN or infinity.")
+        if y.dtype.kind == "c" or (y != np.rint(y)).any():
+            raise ValueError("Unknown label type: y is continuous, and a classifier needs classes.")
+    if len(y) <= 1:
+        return y.copy(), np.zeros(len(y), np.int32)
+    if y.dtype.kind in "fiub":
+        low, high = int(y.min()), int(y.max())
+        if high - low < len(y) and max(-low, high) < 2**53:
+            above = y.astype(np.intp, copy=False)
+            above = above - low if low else above
+            present = np.zeros(high - low + 1, np.bool_)
+            present[above] = True
+            classes = (np.flatnonzero(present) + low).astype(y.dtype)
+            if len(classes) < len(present):
+                above = (np.cumsum(present, dtype=np.int32) - 1).take(above)
+            return classes, above.astype(np.int32)
+    classes = np.unique(y[:: len(y) // 256 + 1])
+    label = np.searchsorted(classes, y)
+    if (missed := classes.take(label, mode="clip") != y).any():
+        if y.dtype.kind in "mM" and np.isnat(y).any():
+            raise ValueError("y has a missing label.")
+        classes = np.union1d(classes, y[missed])
+        label = np.searchsorted(classes, y)
+    return classes, label.astype(np.int32)
+
+
+def _encode_objects(y: NDArray[Any]) -> tuple[Classes, Integers]:
+    labels = y.tolist()
+    try:
+        seen = set(labels)
+        if any(label is None or label != label for label in seen):
+            raise ValueError("y has a missing label (None or NaN).")
+        place = {label: k for k, label in enumerate(sorted(seen))}
+    except TypeError as error:
+        raise ValueError(f"y has labels that are missing or of mixed kinds: {error}.") from None
+    classes = np.fromiter(place, object, len(place))
+    return classes, np.fromiter(map(place.__getitem__, labels), np.int32, len(labels))
+
+
+def merge_classes(known: Classes, seen: Classes, closed: bool) -> tuple[Classes, Integers]:
+    """The classes after a stream has brought `seen`, and the place of each of those among them."""
+    places = {label: k for k, label in enumerate(known.tolist())}
+    if new := [label for label in seen.tolist() if label not in places]:
+        if closed:
+            raise ValueError(f"The label {new[0]!r} is not among the classes {known.tolist()}.")
+        if len(known) and isinstance(new[0], str) != isinstance(known[0], str):
+            raise ValueError(f"The label {new[0]!r} is of another kind than {known.tolist()}.")
+        known, _ = _encode(np.concatenate([known, seen]) if len(known) else seen)
+        places = {label: k for k, label in enumerate(known.tolist())}
+    return known, np.array([places[label] for label in seen.tolist()], np.int32)
+
+
+def class_weights(class_weight: Any, classes: Classes, counts: Floats) -> Floats:
+    """The weight of each class, as scikit-learn reads `class_weight`."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return counts.sum() / np.count_nonzero(counts) / np.where(counts, counts, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    weights = np.array([class_weight.get(label, 1.0) for label in classes.tolist()], np.float64)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("class_weight has a weight that is negative or not finite.")
+    return weights
+
+
+def check_class_weight_names(class_weight: Any, classes: Classes) -> None:
+    """Refuse a dict that seems to spell a class in another way, once all classes are known."""
+    if isinstance(class_weight, Mapping):
+        known = set(classes.tolist())
+        if (unknown := class_weight.keys() - known) and known - class_weight.keys():
+            raise ValueError(
+                f"class_weight names {list(unknown)}, but the classes are {classes.tolist()}."
+            )

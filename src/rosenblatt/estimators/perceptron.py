@@ -1,0 +1,366 @@
+"""The textbook perceptron as a scikit-learn classifier."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.epochs import Judge, Learner, Pocket, Weights, cost, run_epochs
+from rosenblatt.estimators.history import History, StopReason
+from rosenblatt.estimators.labels import check_class_weight_names, class_weights
+from rosenblatt.estimators.linear import Batch, LinearClassifier, rules_for
+from rosenblatt.estimators.patience import LAST_MISTAKE, Patience
+from rosenblatt.rules.perceptron import Task, train_one
+from rosenblatt.rules.rows import ONES, Floats, Rows
+
+
+class Perceptron(LinearClassifier):
+    """Rosenblatt's rule. For each row x with label y = ±1, from zero weights:
+
+        if y (w·x + b) ≤ 0:    w ← w + eta0 · y x,    b ← b + eta0 · y
+
+    With more than two classes, each has a rule of its own against the rest. Columns are taken
+    as they are; `AveragedPerceptron` is the better choice for a real table.
+
+    Parameters
+    ----------
+    max_iter : int or "auto"
+        The most passes over the rows. "auto" is 1,000, or more when the data is small.
+    tol : float or None
+        The least fall in the mean loss that counts as help. None runs all `max_iter` passes.
+    n_iter_no_change : int or "auto"
+        Stop after this many passes without help. "auto" is 5, but goes on while small data
+        looks separable.
+    pocket : bool
+        Keep the weights that made the fewest errors at the end of a pass, instead of the last.
+    update_on_tie : bool
+        Whether a score of exactly zero is a mistake for y = −1 too. False is the classic rule.
+    record_weights : bool
+        Keep the weights after each update in `history_`.
+    eta0, fit_intercept, shuffle, random_state, n_jobs, verbose, class_weight, warm_start, \
+penalty, alpha, l1_ratio, early_stopping, validation_fraction
+        As in scikit-learn's `Perceptron`.
+
+    Attributes
+    ----------
+    coef_ : (1, columns) for two classes, otherwise (classes, columns)
+    intercept_ : (1,) or (classes,)
+    classes_ : (classes,)
+    n_iter_ : int
+        Passes made.
+    stop_reason_ : StopReason
+    history_ : History
+
+    Examples
+    --------
+    >>> model = Perceptron(shuffle=False).fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1])
+    >>> model.coef_, model.intercept_
+    (array([[3., 2.]]), array([-4.]))
+    >>> print(model.stop_reason_, model.history_.mistakes)
+    separated [2 3 3 2 2 3 2 1 0]
+    """
+
+    def __init__(
+        self,
+        *,
+        penalty: Literal["l2", "l1", "elasticnet"] | None = None,
+        alpha: float = 0.0001,
+        l1_ratio: float = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int | Literal["auto"] = "auto",
+        tol: float | None = 0.001,
+        shuffle: bool = True,
+        verbose: int = 0,
+        eta0: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | Literal["auto"] = "auto",
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        warm_start: bool = False,
+        pocket: bool = True,
+        update_on_tie: bool = True,
+        record_weights: bool = False,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.eta0 = eta0
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.pocket = pocket
+        self.update_on_tie = update_on_tie
+        self.record_weights = record_weights
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from X, shaped (rows, columns), and its labels y."""
+        self._check_params()
+        batch = self._read_all(X, y, sample_weight)
+        check_class_weight_names(self.class_weight, batch.classes)
+        counts = batch.counts()
+        resumed = self.warm_start and self.__sklearn_is_fitted__() and coef_init is None
+        if resumed:
+            inputs.check_columns(self, X, batch.X, batch.names)
+            if batch.classes.tolist() != self.classes_.tolist():
+                raise ValueError(f"warm_start needs the same classes: {self.classes_.tolist()}.")
+            coef_init, intercept_init = self._last_weights()
+        epoch = self._epochs if resumed else 0
+
+        training, held_out = self._split(batch) if self.early_stopping else (batch, None)
+        dtype = inputs.float_type(batch.X)
+        rows = inputs.as_rows(training.X, dtype)
+        task = self._task(training, counts, first=int(len(batch.classes) == 2))
+        judge = Judge(rows, task.label, task.own)
+        if held_out:
+            weight = self._task(held_out, counts, task.first).own
+            judge = Judge(inputs.as_rows(held_out.X, dtype), held_out.label, weight)
+        pocket = Pocket() if self.pocket else None
+        if pocket and resumed:
+            W, b = (part[None] for part in _start(batch, *self._weights()))
+            pocket.offer(W, b, judge.error_rates(W, b))
+
+        learner = self._learner(rows, _start(batch, coef_init, intercept_init), task, epoch)
+        max_iter, patience = self._limits(cost(rows, learner.rules))
+        report = _print_epoch if self.verbose else None
+        try:
+            last, mistakes, reason = run_epochs(
+                learner, max_iter, patience, judge, pocket, bool(held_out), report
+            )
+        except FloatingPointError:
+            inputs.refuse_values(batch.X)
+        history = History(mistakes)
+        if self.record_weights:
+            start = _start(batch, coef_init, intercept_init)
+            history = self._learner(rows, start, task, epoch).retrace(mistakes)
+
+        best = pocket.weights if pocket and pocket.weights else last
+        self._keep(batch, *best)
+        self._last = None if best is last else (_fingerprint(best), *last)
+        self._stream: tuple[Floats, Floats] | None = None
+        self._counts, self._epochs = counts, epoch + len(mistakes)
+        self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
+        self.stop_reason_, self.history_ = reason, history
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over more rows, with no pocket.
+
+        A label not seen before becomes a new class, unless `classes` has been given.
+        """
+        self._check_params()
+        batch = self._read_more(X, y, classes, sample_weight)
+        fitted, counts = self.__sklearn_is_fitted__(), self._counts_with(batch)
+        start = self._stream_weights(batch)
+        rows = inputs.as_rows(batch.X, start.W.dtype.type)
+        task = self._task(batch, counts, first=int(len(start.b) == 1))
+        epoch = self._epochs if fitted else 0
+        learner = self._learner(rows, start.copy() if self.record_weights else start, task, epoch)
+        try:
+            history = History(learner.run(1).mistakes)
+        except FloatingPointError:
+            inputs.refuse_values(batch.X)
+        if self.record_weights:
+            history = self._learner(rows, start, task, epoch).retrace(history.mistakes)
+
+        W, b = learner.weights()
+        shown = slice(None) if batch.closed else _shown(len(batch.classes))
+        if not batch.closed and history.weights is not None:
+            history = History(history.mistakes, history.rows, history.weights[:, shown])
+        self._keep(batch, W[shown], b[shown])
+        self._stream, self._last = (W, b), None
+        self._counts, self._epochs = counts, epoch + 1
+        self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
+        self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
+        return self
+
+    def learn_one(self, x: ArrayLike, y: Any) -> Self:
+        """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
+        stream = getattr(self, "_stream", None)
+        plain = self.penalty is None and self.class_weight is None and not self.record_weights
+        if stream and plain and self._shows(stream) and y in (known := self.classes_.tolist()):
+            (W, b), label = stream, known.index(y)
+            row, rule = np.ascontiguousarray(x, W.dtype), label - (len(b) == 1)
+            eta, bias = float(self.eta0), float(self.fit_intercept)
+            if row.ndim == 1 and train_one(row, rule, W, b, eta, bias, self.update_on_tie) >= 0:
+                self._counts[label] += 1
+                self.t_ += 1
+                return self
+        return self.partial_fit(self._as_batch(x), [y])
+
+    def _shows(self, stream: tuple[Floats, Floats]) -> bool:
+        """Whether `coef_` and `intercept_` are still views of the stream's weights."""
+        W, b = getattr(self.coef_, "base", None), getattr(self.intercept_, "base", None)
+        return W is stream[0] and b is stream[1]
+
+    def _stream_weights(self, batch: Batch) -> Weights:
+        """A copy of the weights for a stream to go on from.
+
+        While new labels may come, every class has its rule, and a spare rule at the end learns
+        every row as "the rest". A new class starts from the spare, so it has the weights that it
+        would have had if it had been known from the first row.
+        """
+        classes = len(batch.classes)
+        if not self.__sklearn_is_fitted__():
+            if batch.closed:
+                return _start(batch, None, None)
+            dtype = inputs.float_type(batch.X)
+            return Weights(np.zeros((classes + 1, batch.X.shape[1]), dtype), np.zeros(classes + 1))
+        now = Weights(*self._weights())
+        if batch.closed:
+            return now.copy()
+        known = len(self.classes_)
+        if self._stream:
+            W, b = Weights(*self._stream).copy()
+        else:
+            W, b = np.zeros((known + 1, now.W.shape[1]), now.W.dtype), np.zeros(known + 1)
+            W[0], b[0] = (
+                -now.W[0],
+                -now.b[0],
+            )  # With two classes, each rule is the other's opposite.
+        if known > 1:
+            W[_shown(known)], b[_shown(known)] = now
+        if classes == known:
+            return Weights(W, b)
+        source = np.full(classes + 1, known)
+        source[self._places_in(batch.classes)] = range(known)
+        return Weights(W[source], b[source])
+
+    def _last_weights(self) -> tuple[Floats, Floats]:
+        """Where training stopped: not the pocket's weights, unless those have been changed."""
+        now = Weights(*self._weights())
+        return self._last[1:] if self._last and self._last[0] == _fingerprint(now) else now
+
+    def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
+        own = rest = ONES if batch.weight is None else batch.weight
+        if self.class_weight is not None:
+            rest = np.ones(len(batch.label)) if batch.weight is None else batch.weight
+            own = rest * class_weights(self.class_weight, batch.classes, counts)[batch.label]
+            rest = own if len(batch.classes) <= 2 else rest
+        return Task(
+            batch.label, first, own, rest, float(self.eta0), float(self.fit_intercept),
+            bool(self.update_on_tie), bool(self.shuffle), inputs.random_key(self.random_state),
+            until_clean=self.tol is not None and self.penalty is None,
+        )  # fmt: skip
+
+    def _learner(self, rows: Rows, start: Weights, task: Task, epoch: int) -> Learner:
+        strength = self.eta0 * self.alpha if self.penalty else 0.0
+        l1_ratio = {"l1": 1.0, "l2": 0.0}.get(self.penalty or "", self.l1_ratio)
+        threads = effective_n_jobs(self.n_jobs) if self.n_jobs and not self.record_weights else 1
+        l1, l2 = float(l1_ratio * strength), float((1 - l1_ratio) * strength)
+        return Learner(rows, start, task, epoch, l1, l2, threads)
+
+    def _limits(self, visits: float) -> tuple[int, Patience | None]:
+        if self.tol is None:
+            return 1000 if self.max_iter == "auto" else int(self.max_iter), None
+        roomy = max(1000, int(2 * LAST_MISTAKE / max(visits, 20)))
+        auto = self.n_iter_no_change == "auto"
+        hopeful = auto and not self.early_stopping and self.penalty is None
+        patience = Patience(self.tol, 5 if auto else int(self.n_iter_no_change), hopeful, visits)
+        return roomy if self.max_iter == "auto" else int(self.max_iter), patience
+
+    def _split(self, batch: Batch) -> tuple[Batch, Batch]:
+        from sklearn.model_selection import train_test_split
+
+        parts = train_test_split(
+            np.arange(len(batch.label)),
+            test_size=self.validation_fraction,
+            random_state=self.random_state,
+            stratify=batch.label,
+        )
+        training, held_out = (batch.take(np.sort(part)) for part in parts)
+        if not np.isfinite(held_out.X.sum()):
+            inputs.refuse_values(batch.X)
+        if held_out.weight is not None and not held_out.weight.any():
+            raise ValueError("The rows held out for early_stopping all have zero weight.")
+        return training, held_out
+
+    def _check_params(self) -> None:
+        inputs.check_number("eta0", self.eta0, 0, open_ends=True)
+        if self.max_iter != "auto":
+            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
+        if self.n_iter_no_change != "auto":
+            inputs.check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True)
+        if self.tol is not None:
+            inputs.check_number("tol", self.tol, 0)
+        if self.penalty is not None:
+            if self.penalty not in ("l2", "l1", "elasticnet"):
+                raise ValueError(
+                    f"penalty must be 'l2', 'l1', 'elasticnet' or None, not {self.penalty!r}."
+                )
+            inputs.check_number("alpha", self.alpha, 0)
+            inputs.check_number("l1_ratio", self.l1_ratio, 0, 1)
+        if self.early_stopping:
+            inputs.check_number(
+                "validation_fraction", self.validation_fraction, 0, 1, open_ends=True
+            )
+        if self.n_jobs is not None and not (
+            isinstance(self.n_jobs, int | np.integer) and self.n_jobs
+        ):
+            raise ValueError(f"n_jobs must be None or a whole number but 0, not {self.n_jobs!r}.")
+        inputs.check_flags(
+            self, "fit_intercept", "shuffle", "early_stopping", "warm_start", "pocket",
+            "update_on_tie", "record_weights",
+        )  # fmt: skip
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        if self.__sklearn_is_fitted__():
+            classes, columns = len(self.classes_), self.n_features_in_
+            rules = rules_for(classes) if self._closed else classes + 1
+            shapes = [part.shape for part in self._stream or ()]
+            if shapes not in ([], [(rules, columns), (rules,)]):
+                raise ValueError("The state of the stream does not fit the classes and columns.")
+
+
+def _start(batch: Batch, coef: Any, intercept: Any) -> Weights:
+    """Fresh weights for the batch, laid out for its rows: zeros, or a copy of those given."""
+    shape = (rules_for(len(batch.classes)), batch.X.shape[1])
+    order: Any = "C" if isinstance(batch.X, np.ndarray) else "F"
+    weights = Weights(np.zeros(shape, inputs.float_type(batch.X), order), np.zeros(shape[0]))
+    for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
+        if given is not None:
+            if np.shape(given) not in (part.shape, part.shape[len(part) == 1 :]):
+                raise ValueError(f"{name}_init has shape {np.shape(given)}, not {part.shape}.")
+            part[:] = given
+            if not np.isfinite(part).all():
+                raise ValueError(f"{name}_init contains NaN or infinity.")
+    return weights
+
+
+def _shown(classes: int) -> slice:
+    """The rules of an open stream that `coef_` shows."""
+    return slice(1, 2) if classes == 2 else slice(0, classes)
+
+
+def _fingerprint(weights: Weights) -> float:
+    return float(weights.W.sum()) + float(weights.b.sum())
+
+
+def _print_epoch(epoch: int, mistakes: int, loss: float) -> None:
+    print(f"Epoch {epoch}: {mistakes} mistakes, loss {loss:.6g}")

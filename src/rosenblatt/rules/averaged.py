@@ -1,0 +1,121 @@
+"""The averaged perceptron with a margin, on standardised rows z. At step t, with scores s = V z,
+the row's own class y, and its best rival r:
+
+    if s[y] − s[r] < margin:    V[y] ← V[y] + z,    V[r] ← V[r] − z
+
+The model is the mean of V over all steps. That is V − U / t, where U gets each update times the
+number of steps before it (Daumé, 2006). Two classes keep one row, V[1] − V[0].
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.random import shuffle
+from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, entry, look_ahead, span
+from rosenblatt.rules.scaling import COUNT, LARGEST, blank_row, standardise, tally
+
+
+@inlined
+def step(
+    Z: Rows, y: int, weight: float, V: Floats, U: Floats, t: int, margin: float, s: Floats
+) -> None:
+    """Learn from the row in Z, leaving its scores in s."""
+    dots(Z, 0, V, s)
+    if len(V) == 1:
+        own, rival, sign = 0, 0, 2.0 * y - 1
+        lead = sign * s[0]
+    else:
+        own, rival, sign, best = y, 0, 1.0, -np.inf
+        for k in range(len(V)):
+            other = -np.inf if k == y else s[k]
+            rival = k if other > best else rival
+            best = max(best, other)
+        lead = s[y] - best
+    if lead < margin:
+        for k, change in ((own, sign * weight), (rival, -weight)):
+            add(Z, 0, V, k, change)
+            add(Z, 0, U, k, change * t)
+            if len(V) == 1:
+                break
+
+
+# V and U, (rules, columns + 1) with the intercept last; centre and gain, (columns,); the moments.
+State: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats]
+
+
+@compiled_exactly
+def epoch(
+    X: Rows, label: Integers, weight: Floats, state: State, t: int, margin: float, bias: float,
+    key: int,
+) -> None:  # fmt: skip
+    """One pass in the order that belongs to `key`, or as the rows stand if it is negative."""
+    V, U, centre, gain, _ = state
+    Z, s, order = blank_row(X, centre, bias), np.empty(len(V)), np.empty(len(label), np.uint32)
+    for place in range(len(order)):
+        order[place] = place
+    if key >= 0:
+        shuffle(order, key)
+    for place in range(len(order)):
+        i = np.intp(order[place])
+        look_ahead(X, label, order, place, V)
+        standardise(X, i, centre, gain, Z)
+        step(Z, label[i], weight[i] if len(weight) else 1.0, V, U, t + place, margin, s)
+
+
+@compiled_exactly
+def stream(
+    X: Rows, label: Integers, weight: Floats, state: State, t: int, margin: float, bias: float,
+    unseen: Floats,
+) -> None:  # fmt: skip
+    """Learn from new rows in their order, and add them to the moments.
+
+    `unseen` gets each row's averaged scores from before it was learnt, unless it is empty.
+    """
+    V, U, centre, gain, moments = state
+    Z, s, u = blank_row(X, centre, bias), np.empty(len(V)), np.empty(len(V))
+    for i in range(len(label)):
+        for at in span(X, i):
+            j, x = entry(X, i, at)
+            if x and not moments[COUNT, j]:  # A new column need not wait for the next scaling.
+                gain[j] = 1 / abs(x)
+        tally(X, i, moments)
+        standardise(X, i, centre, gain, Z)
+        if len(unseen):
+            dots(Z, 0, U, u)
+        step(Z, label[i], weight[i] if len(weight) else 1.0, V, U, t + i, margin, s)
+        if len(unseen):
+            for k in range(len(V)):
+                unseen[i, k] = s[k] - u[k] / max(t + i, 1)
+
+
+@compiled_exactly
+def read_out(state: State, t: int, factor: float, offsets: Floats, W: Floats, b: Floats) -> None:
+    """Write the mean of V, times `factor` and plus `offsets`, as weights on the raw columns."""
+    V, U, centre, gain, _ = state
+    d, per_step = len(centre), 1 / t
+    for k in range(len(V)):
+        b[k] = factor * (V[k, d] - U[k, d] * per_step) + offsets[k]
+        for j in range(d):
+            W[k, j] = factor * (V[k, j] - U[k, j] * per_step) * gain[j]
+        for j in range(d):
+            if centre[j]:
+                b[k] -= W[k, j] * centre[j]
+
+
+@compiled_exactly
+def stream_one(
+    x: Floats, y: int, state: State, t: int, margin: float, bias: float, unseen: Floats,
+    factor: float, offsets: Floats, W: Floats, b: Floats,
+) -> bool:  # fmt: skip
+    """`stream` one row and `read_out`. False, and no change, if the row is not fit to learn."""
+    V = state[0]
+    if V.shape != (len(b), len(x) + 1) or W.shape != (len(b), len(x)):
+        return False
+    for j in range(len(x)):
+        if not abs(x[j]) < LARGEST:
+            return False
+    stream(x[None], np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, unseen)
+    read_out(state, t + 1, factor, offsets, W, b)
+    return True

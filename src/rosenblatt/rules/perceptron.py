@@ -1,0 +1,138 @@
+"""Rosenblatt's rule. With y = +1 for the rule's own class and −1 for the rest:
+
+    if y (w·x + b) ≤ 0:    w ← w + η y x,    b ← b + η y
+
+Row k of W is the rule for class `first + k`. Two classes need only the rule for class 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.penalty import Penalty, clip, shrink
+from rosenblatt.rules.random import bits, shuffle
+from rosenblatt.rules.rows import Floats, Integers, Rows, add, look_ahead
+from rosenblatt.rules.scores import score
+
+
+@inlined
+def correct(
+    X: Rows, i: int, y: float, s: float, W: Floats, b: Floats, k: int,
+    eta: float, bias: float, on_tie: bool,
+) -> bool:  # fmt: skip
+    """Correct rule k if its score s for row i is a mistake, and say whether it was.
+
+    A score of zero answers −1. The classic program lets that pass when y is −1; `on_tie` does not.
+    """
+    if y * s > 0 or (s == 0 and y < 0 and not on_tie):
+        return False
+    add(X, i, W, k, eta * y)
+    b[k] += W.dtype.type(eta * y * bias)
+    return True
+
+
+class Task(NamedTuple):
+    """What to learn, and how."""
+
+    label: Integers  # Each row's class.
+    first: int
+    own: Floats  # Each row's weight in its own class's rule, or empty for all ones.
+    rest: Floats  # Its weight in the other rules.
+    eta: float
+    bias: float  # The constant input: 1, or 0 for no intercept.
+    on_tie: bool
+    shuffled: bool
+    key: int
+    until_clean: bool
+
+
+class Log(NamedTuple):
+    """What each epoch did, and the weights that it left, unless W and b are empty."""
+
+    mistakes: Integers  # (epochs,)
+    loss: Floats  # (epochs,)
+    W: Floats  # (epochs, rules, columns)
+    b: Floats  # (epochs, rules)
+
+
+class Trail(NamedTuple):
+    """Room for every update: its row and the weights after it."""
+
+    rows: Integers
+    W: Floats
+    b: Floats
+
+
+@compiled_exactly
+def train(
+    X: Rows, W: Floats, b: Floats, task: Task, start: int, log: Log,
+    penalty: Penalty | None, trail: Trail | None,
+) -> int:  # fmt: skip
+    """Run the epochs that `log` has room for. Return how many, or −1 if a score is not finite."""
+    order, s = np.empty(len(task.label), np.uint32), np.empty(len(W), W.dtype)
+    for t in range(len(order)):
+        order[t] = t
+    size, scale, updates = 0.0, 1.0, 0
+    b_scaled = b if penalty is None else b.copy()
+
+    for epoch in range(len(log.mistakes)):
+        if task.shuffled:
+            shuffle(order, bits(task.key, start + epoch))
+        mistakes, loss = 0, 0.0
+        for t in range(len(order)):
+            i = np.intp(order[t])
+            look_ahead(X, task.label, order, t, W)
+            if penalty is not None:
+                for k in range(len(W)):
+                    b_scaled[k] = b[k] / penalty.scale[0]
+            size = score(X, i, W, b_scaled, s, size)
+            if size == np.inf:
+                return -1
+            if penalty is not None:
+                scale = shrink(W, penalty)
+            for k in range(len(W)):
+                y, eta = 1.0 if task.label[i] == task.first + k else -1.0, task.eta
+                if len(task.own):
+                    eta *= task.own[i] if y > 0 else task.rest[i]
+                if eta and correct(
+                    X, i, y, s[k], W, b, k, eta / scale, task.bias * scale, task.on_tie
+                ):
+                    mistakes += 1
+                    loss += abs(s[k]) * scale
+                    if trail is not None:
+                        trail.rows[updates] = i
+                        _keep(W, b, scale, trail.W, trail.b, updates)
+                        updates += 1
+            if penalty is not None:
+                clip(X, i, W, penalty)
+        log.mistakes[epoch], log.loss[epoch] = mistakes, loss
+        if len(log.W):
+            _keep(W, b, scale, log.W, log.b, epoch)
+        if task.until_clean and not mistakes:
+            return epoch + 1
+    return len(log.mistakes)
+
+
+@compiled_exactly
+def train_one(
+    x: Floats, label: int, W: Floats, b: Floats, eta: float, bias: float, on_tie: bool
+) -> int:
+    """Learn one row, whose own rule is W[label], if any. Return the mistakes made on it.
+
+    A row that does not fit the weights, or whose score is not finite, gives −1 and no change.
+    """
+    X, s, mistakes = x[None], np.empty(len(W), W.dtype), 0
+    if len(x) != W.shape[1] or len(b) != len(W) or score(X, 0, W, b, s, 0.0) == np.inf:
+        return -1
+    for k in range(len(W)):
+        mistakes += correct(X, 0, 1.0 if k == label else -1.0, s[k], W, b, k, eta, bias, on_tie)
+    return mistakes
+
+
+@inlined
+def _keep(W: Floats, b: Floats, scale: float, Ws: Floats, bs: Floats, at: int) -> None:
+    for k in range(W.shape[0]):
+        bs[at, k] = b[k]
+        for j in range(W.shape[1]):
+            Ws[at, k, j] = scale * W[k, j]

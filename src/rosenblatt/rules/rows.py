@@ -1,0 +1,181 @@
+"""What a linear rule does with row i of X, so that one rule serves dense and sparse rows.
+
+X is a C-ordered array or a `Sparse`. The weights W have shape (rules, columns) and X's type. They
+lie rule by rule (C order) or column by column (Fortran order): with sparse rows, the second puts
+all the weights that one entry needs in one cache line.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+from numpy.typing import NDArray
+
+from rosenblatt.rules.compiled import compiled_exactly
+from rosenblatt.rules.simd import fused, load, prefetch, spread, store, total, width
+
+Floats: TypeAlias = NDArray[Any]
+Integers: TypeAlias = NDArray[Any]
+
+ONES = np.empty(0)  # The rules read an empty array of row weights as all ones.
+
+
+class Sparse(NamedTuple):
+    """Compressed sparse rows. Unsigned positions spare Numba its test for a negative index."""
+
+    values: Floats
+    columns: NDArray[np.uint32]
+    starts: NDArray[np.uint64]
+    shape: tuple[int, int]
+
+
+Rows: TypeAlias = Floats | Sparse
+
+
+def by_layout(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """Define a compiled function by one that takes its arguments' types and returns its body."""
+
+    @wraps(choose)
+    def function(*args: Any) -> Any:
+        raise TypeError(f"{choose.__name__} runs only in compiled code")
+
+    options = {"forceinline": True, "error_model": "numpy", "fastmath": False}
+    overload(function, jit_options=options, strict=False)(choose)
+    return function
+
+
+def is_dense(X: Any) -> bool:
+    return isinstance(X, types.Array)
+
+
+@by_layout
+def span(X: Any, i: Any) -> Any:
+    """The positions of the row's entries, for `entry`."""
+    if is_dense(X):
+        return lambda X, i: range(np.uint64(X.shape[1]))
+    return lambda X, i: range(X.starts[i], X.starts[i + 1])
+
+
+@by_layout
+def entry(X: Any, i: Any, at: Any) -> Any:
+    """The column and the value at a position."""
+    if is_dense(X):
+        return lambda X, i, at: (at, X[i, at])
+    return lambda X, i, at: (X.columns[at], X.values[at])
+
+
+@by_layout
+def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
+    """s ← W x."""
+
+    def along_the_row(X: Floats, i: int, W: Floats, s: Floats) -> None:
+        d, n = X.shape[1], width(W)
+        whole = d - d % (4 * n)
+        for k in range(len(W)):
+            x, w, a = i * d, k * d, spread(W, 0)
+            if whole:
+                b = c = e = a  # Four sums, so that none waits for another.
+                for j in range(0, whole, 4 * n):
+                    a = fused(load(X, x + j, n), load(W, w + j, n), a)
+                    b = fused(load(X, x + j + n, n), load(W, w + j + n, n), b)
+                    c = fused(load(X, x + j + 2 * n, n), load(W, w + j + 2 * n, n), c)
+                    e = fused(load(X, x + j + 3 * n, n), load(W, w + j + 3 * n, n), e)
+                a = (a + b) + (c + e)
+            j = whole
+            while j < d:
+                a = fused(load(X, x + j, d - j), load(W, w + j, d - j), a)
+                j += n
+            s[k] = total(a)
+
+    def across_the_rules(X: Rows, i: int, W: Floats, s: Floats) -> None:
+        rules = len(W)
+        for k in range(0, rules, width(W)):
+            a = spread(W, 0)
+            for at in span(X, i):
+                j, x = entry(X, i, at)
+                a = fused(spread(W, x), load(W, np.intp(j) * rules + k, rules - k), a)
+            store(s, k, rules - k, a)
+
+    def entry_by_entry(X: Rows, i: int, W: Floats, s: Floats) -> None:
+        for k in range(len(W)):
+            a = W.dtype.type(0)
+            for at in span(X, i):
+                j, x = entry(X, i, at)
+                a += W[k, j] * x
+            s[k] = a
+
+    if W.layout == "F":
+        return across_the_rules
+    return along_the_row if is_dense(X) and W.layout == "C" else entry_by_entry
+
+
+@by_layout
+def add(X: Any, i: Any, W: Any, k: Any, step: Any) -> Any:
+    """W[k] ← W[k] + step · x, rounding the product and then the sum in any layout."""
+
+    def along_the_row(X: Floats, i: int, W: Floats, k: int, step: float) -> None:
+        d, n = X.shape[1], width(W)
+        x, w, steps, j = i * d, k * d, spread(W, step), 0
+        while j + n <= d:
+            store(W, w + j, n, load(W, w + j, n) + steps * load(X, x + j, n))
+            j += n
+        if j < d:
+            store(W, w + j, d - j, load(W, w + j, d - j) + steps * load(X, x + j, d - j))
+
+    def entry_by_entry(X: Rows, i: int, W: Floats, k: int, step: float) -> None:
+        for at in span(X, i):
+            j, x = entry(X, i, at)
+            W[k, j] += W.dtype.type(step) * x
+
+    return along_the_row if is_dense(X) and W.layout == "C" else entry_by_entry
+
+
+@by_layout
+def look_ahead(X: Any, label: Any, order: Any, t: Any, W: Any) -> Any:
+    """Start to fetch what the visits after `order[t]` need: no processor can guess a shuffle."""
+
+    def dense(X: Floats, label: Integers, order: Integers, t: int, W: Floats) -> None:
+        d, n = X.shape[1], width(X)
+        i = np.intp(order[min(t + (16 if d <= 8 * n else 4), len(order) - 1)])
+        prefetch(label, i)
+        reach = min(d, 32 * n)  # The processor follows a longer row by itself.
+        prefetch(X, i * d + reach - 1)
+        j = 0
+        while j < reach:
+            prefetch(X, i * d + j)
+            j += n
+
+    def sparse(X: Sparse, label: Integers, order: Integers, t: int, W: Floats) -> None:
+        # Each stage finds its addresses in what the stage before it has fetched.
+        last = len(order) - 1
+        i = order[min(t + 16, last)]
+        prefetch(X.starts, i)
+        prefetch(label, i)
+        i = order[min(t + 8, last)]
+        start, end = np.intp(X.starts[i]), np.intp(X.starts[i + 1])
+        for at in range(start, min(end, start + 256) + 7, 8):
+            prefetch(X.values, at)
+            prefetch(X.columns, at)
+        if W.size > 100_000:
+            i, stride = order[min(t + 2, last)], W.strides[1] // W.itemsize
+            for at in span(X, i):
+                prefetch(W, np.intp(X.columns[at]) * stride)
+
+    return dense if is_dense(X) else sparse
+
+
+@compiled_exactly
+def inspect(columns: Integers, starts: Integers) -> tuple[int, bool]:
+    """The largest column in sparse rows, and whether every row's columns rise."""
+    largest, falls = np.uint32(columns[0] if len(columns) else 0), 0
+    for at in range(len(columns) - 1):
+        largest = max(largest, columns[at + 1])
+        falls += columns[at + 1] <= columns[at]
+    for i in range(1, len(starts) - 1):
+        at = np.intp(starts[i])
+        if 0 < at < starts[i + 1]:
+            falls -= columns[at] <= columns[at - 1]
+    return int(largest), falls == 0

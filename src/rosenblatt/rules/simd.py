@@ -1,0 +1,157 @@
+"""Vectors of 64 bytes for compiled code, and the prefetch hint.
+
+The compiler's own vector loops start to pay at some 64 columns, and leave narrower rows to scalar
+code. A masked load takes a row of any width at full speed. LLVM lowers each of these to what the
+processor has. Positions count elements in memory, from the start of a contiguous array.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+BYTES = 64
+_INT = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.width = 8 * BYTES // dtype.bitwidth
+        super().__init__(f"v{self.width}f{dtype.bitwidth}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+@intrinsic
+def width(_: Any, array: Any) -> Any:
+    """How many of the array's elements fill a vector, or a cache line."""
+    return types.intp(array), lambda context, *_: context.get_constant(
+        types.intp, 8 * BYTES // array.dtype.bitwidth
+    )
+
+
+@intrinsic
+def spread(_: Any, array: Any, value: Any) -> Any:
+    """A vector of the array's type with `value` in every place."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _repeat(builder, args[1], vector.width)
+
+    return vector(array, array.dtype), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """Up to `count` elements from position `at`, and zeros after them."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = context.get_value_type(vector)(None)
+        pointer = _pointer(context, builder, array, args, zeros.type)
+        mask = _first(builder, args[2], vector.width)
+        name = f"llvm.masked.load.{vector}.p0"
+        return _call(builder, name, zeros.type, pointer, _INT(1), mask, zeros)
+
+    return vector(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
+    """Write up to `count` elements from position `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, array, args, args[3].type)
+        mask = _first(builder, args[2], vector.width)
+        name = f"llvm.masked.store.{vector}.p0"
+        _call(builder, name, ir.VoidType(), args[3], pointer, _INT(1), mask)
+
+    if array.mutable and vector == Vector(array.dtype):
+        return types.void(array, types.intp, types.intp, vector), emit
+    return None
+
+
+@intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, in one rounding where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.{a}", args[0].type, *args)
+
+    return (a(a, b, c), emit) if a == b == c else None
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's elements, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, size = args[0], vector.width
+        while size := size // 2:
+            halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
+            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
+        return builder.extract_element(sums, _INT(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for the cache line at a position. Any position is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, array, args, ir.IntType(8))
+        to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
+
+    return types.void(array, types.intp), emit
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return a(a, b), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+
+    @overload(operation)
+    def _(a: Any, b: Any) -> Any:
+        if isinstance(a, Vector) and a == b:
+
+            def on_vectors(a: Any, b: Any) -> Any:
+                return apply(a, b)
+
+            return on_vectors
+        return None
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _pointer(context: Any, builder: Any, array: Any, args: Any, to: Any) -> Any:
+    start = context.make_array(array)(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(start, [args[1]]), to.as_pointer())
+
+
+def _repeat(builder: Any, value: Any, size: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, size)(None), value, _INT(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INT, size)(None))
+
+
+def _first(builder: Any, count: Any, size: int) -> Any:
+    places = ir.VectorType(_INT, size)(list(range(size)))
+    return builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, _INT), size))

@@ -1,0 +1,172 @@
+"""What both linear classifiers promise about their input."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.metrics import recall_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from rosenblatt import AveragedPerceptron, Perceptron
+
+RANDOM = np.random.default_rng(0)
+X = (RANDOM.integers(1, 5, (60, 4)) * RANDOM.integers(0, 2, (60, 4))).astype(float)
+y = (X @ [1, -1, 2, -2] > 0).astype(int)
+
+
+@pytest.fixture(params=[Perceptron, AveragedPerceptron])
+def cls(request):
+    return request.param
+
+
+def expected_failures(_):
+    reason = "An online rule takes one long step for a weight of 2, and two steps for two copies."
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
+
+
+@parametrize_with_checks(
+    [Perceptron(), AveragedPerceptron()], expected_failed_checks=expected_failures
+)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+def wide_indices(X):
+    packed = sparse.csr_array(X)
+    packed.indices, packed.indptr = packed.indices.astype(np.int64), packed.indptr.astype(np.int64)
+    return packed
+
+
+def unsorted_and_repeated(X):
+    columns = np.tile([3, 2, 1, 0, 0, 1, 2, 3], len(X))
+    halves = np.c_[X[:, ::-1], X].ravel() / 2
+    return sparse.csr_array((halves, columns, np.arange(0, 2 * X.size + 1, 8)), X.shape)
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+@pytest.mark.parametrize(
+    "form",
+    [np.asfortranarray, np.ndarray.tolist, read_only, pd.DataFrame, pl.DataFrame, wide_indices,
+     unsorted_and_repeated, sparse.csr_matrix, sparse.csc_array, sparse.coo_array,
+     lambda X: X.astype(np.uint8), lambda X: X.astype(">f8"), lambda X: X.repeat(2, 1)[:, ::2]],
+)  # fmt: skip
+def test_every_form_of_a_matrix_gives_the_same_model(cls, form):
+    expected, model = cls().fit(X, y), cls().fit(form(X), y)
+    assert_allclose(model.coef_, expected.coef_)
+    assert_allclose(model.decision_function(form(X)), expected.decision_function(X))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["no", "yes"], [False, True], [-1, 1], [-7.0, 3.0], [5, 10**18], [b"a", b"b"],
+     np.array(["no", "yes"], object), np.array([1, 2], object), np.array([-100, 100], np.int8),
+     np.array(["2020-01-01", "2021-01-01"], "datetime64[s]")],
+    ids=str,
+)  # fmt: skip
+@pytest.mark.parametrize(
+    "holder", [np.asarray, pd.Series, lambda y: pd.Series(y, dtype="category")]
+)
+def test_labels_come_back_as_they_were_given(names, holder):
+    labels = np.asarray(names)[y]
+    assert_array_equal(Perceptron().fit(X, holder(labels)).predict(X), labels)
+
+
+def test_a_label_on_a_single_row_of_many_is_found():
+    labels = np.array(["a", "c"] * 3000)
+    labels[4321] = "b"
+    model = Perceptron(max_iter=1).fit(np.ones((6000, 1)), labels)
+    assert model.classes_.tolist() == ["a", "b", "c"]
+
+
+def spoilt(value):
+    bad = X.copy()
+    bad[-1, 2] = value
+    return bad
+
+
+def malformed(part, value):
+    packed = sparse.csr_array(X)
+    getattr(packed, part)[3] = value
+    return packed
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda m: m.fit(spoilt(np.nan), y), "NaN"),
+        (lambda m: m.fit(spoilt(np.inf), y), "infinity"),
+        (lambda m: m.fit(X * 1e200, y), "too large"),
+        (lambda m: m.fit(X[:, :2], 0 * y), "one class"),
+        (lambda m: m.fit(X, y, sample_weight=-y), "negative"),
+        (lambda m: m.fit(X, y[1:]), "59 labels"),
+        (lambda m: m.fit(X, y + 0.5), "continuous"),
+        (lambda m: m.fit(X, pd.Series(["a", "b", None] * 20)), "missing"),
+        (lambda m: m.fit(X[:0], y[:0]), "0 sample"),
+        (lambda m: m.fit(malformed("indices", 4), y), "malformed"),
+        (lambda m: m.fit(malformed("indices", -1), y), "malformed"),
+        (lambda m: m.predict(malformed("indptr", 10**6)), "malformed"),
+        (lambda m: m.partial_fit(spoilt(np.nan), 2 * y), "NaN"),
+        (lambda m: m.partial_fit(sparse.csr_array(spoilt(np.inf)), y), "infinity"),
+        (lambda m: m.partial_fit(X[:, 1:], y), "3 features"),
+        (lambda m: m.partial_fit(X, y, classes=[0, 1, 2]), "differ"),
+        (lambda m: m.learn_one([1, 2, 3], 0), "3 features"),
+        (lambda m: m.learn_one([1, 2, 3, np.nan], 0), "NaN"),
+        (lambda m: m.learn_one(X[:2], 0), "one row"),
+        (lambda m: m.learn_one(X[0], "a"), "another kind"),
+        (lambda m: m.predict_one([1, 2, 3, 4, 5]), "5 features"),
+        (lambda m: m.predict_one([1, 2, 3, np.inf]), "infinity"),
+        (lambda m: m.predict(spoilt(np.nan)), "NaN"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(cls, call, cause):
+    model = cls().partial_fit(X, y)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=cause):
+        call(model)
+    assert pickle.dumps(model) == before
+
+
+def test_weights_of_the_wrong_shape_never_reach_compiled_code(cls):
+    model = cls().fit(X, y)
+    model.coef_ = model.coef_[:, :2]
+    for call in (lambda: model.predict(X), lambda: model.predict_one(X[0])):
+        with pytest.raises(ValueError, match="shapes"):
+            call()
+
+
+def test_a_new_label_becomes_a_class_unless_classes_were_given(cls):
+    corners = {"c": [5, 0], "a": [0, 5], "b": [-5, -5]}
+    model = cls()
+    assert model.predict_one([0, 0]) is None
+    assert model.learn_one([5, 0], "c").predict_one([0, 5]) == "c"
+    for label in "ca" * 10 + "abc" * 30:
+        model.learn_one(corners[label], label)
+    assert model.predict(list(corners.values())).tolist() == list(corners)
+    with pytest.raises(ValueError, match="'b' is not among"):
+        cls().partial_fit([[5, 0]], ["c"], classes=["a", "c"]).learn_one([0, 0], "b")
+
+
+def test_balanced_classes_work_in_a_stream(cls):
+    random = np.random.default_rng(1)
+    rare = random.random(6000) < 0.05
+    rows = random.normal(size=(6000, 2)) + rare[:, None]
+
+    def recall(class_weight):
+        model, found = cls(class_weight=class_weight).partial_fit(rows[:50], rare[:50]), []
+        for part in np.split(np.arange(50, 6000), 119):
+            found.extend(model.predict(rows[part]))
+            model.partial_fit(rows[part], rare[part])
+        return recall_score(rare[50:], found)
+
+    assert recall("balanced") > recall(None) + 0.2
