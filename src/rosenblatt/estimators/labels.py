@@ -41,7 +41,7 @@ def _encode(y: NDArray[Any]) -> tuple[Classes, Integers]:
     if y.dtype.kind in "fiub":
         low, high = int(y.min()), int(y.max())
         if high - low < len(y) and max(-low, high) < 2**53:
-            above = y.astype(np.intp, copy=False)
+            above: Integers = y.astype(np.intp, copy=False)
             above = above - low if low else above
             present = np.zeros(high - low + 1, np.bool_)
             present[above] = True

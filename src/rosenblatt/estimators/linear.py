@@ -71,7 +71,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if W.shape != shape or b.shape != shape[:1]:
             raise ValueError(
                 f"coef_ and intercept_ have shapes {W.shape} and {b.shape}, but "
-                f"{len(self.classes_)} classes and {shape[1]} features need {shape} and {shape[:1]}."
+                f"the classes and columns need {shape} and {shape[:1]}."
             )
         return W, b
 

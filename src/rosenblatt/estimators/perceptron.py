@@ -62,6 +62,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     separated [2 3 3 2 2 3 2 1 0]
     """
 
+    _epochs: int  # Passes so far. With the seed, it sets the order of the next.
+
     def __init__(
         self,
         *,

@@ -26,6 +26,7 @@ class RefusalError(ValueError):
 
 def write(file: BinaryIO, model: Any, arrays: list[np.ndarray]) -> None:
     """Write an encoded model and its arrays."""
+    _within(MAX_BYTES, sum(array.nbytes for array in arrays), "it")
     header = {"format": FORMAT, "version": VERSION, "arrays": len(arrays), "model": model}
     text = json.dumps({**header, "sha256": _digest(model)}, allow_nan=False)
     with ZipFile(file, "w") as archive:
@@ -44,9 +45,14 @@ def read(file: BinaryIO) -> tuple[Any, list[np.ndarray]]:
         raise RefusalError("is empty, so it is damaged or not a rosenblatt model file")
     file.seek(0)
     foreign = "is not a rosenblatt model file"
-    with refusing("is damaged or cut short" if start.endswith(HEADER.encode()) else foreign):
-        archive = ZipFile(file)
-        archive.getinfo(HEADER)
+    try:
+        with refusing("is damaged or cut short"):
+            archive = ZipFile(file)
+            archive.getinfo(HEADER)
+    except RefusalError:
+        if start.endswith(HEADER.encode()):
+            raise
+        raise RefusalError(foreign) from None
 
     with archive, refusing("is damaged"):
         _check_size(archive)
@@ -86,14 +92,15 @@ def _check_size(archive: ZipFile) -> None:
     # Python unpacks the other methods in one piece, whatever size they claim.
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
         raise ValueError("it is packed by an unknown method")
-    for part, size, limit in [
-        ("it", sum(member.file_size for member in members), MAX_BYTES),
-        ("its header", archive.getinfo(HEADER).file_size, MAX_HEADER_BYTES),
-    ]:
-        if size > limit:
-            raise RefusalError(
-                f"is too large: {part} unpacks to {size:,} bytes, and the limit is {limit:,}"
-            )
+    _within(MAX_BYTES, sum(member.file_size for member in members), "it")
+    _within(MAX_HEADER_BYTES, archive.getinfo(HEADER).file_size, "its header")
+
+
+def _within(limit: int, size: int, part: str) -> None:
+    if size > limit:
+        raise RefusalError(
+            f"is too large: {part} takes {size:,} bytes unpacked, and the limit is {limit:,}"
+        )
 
 
 def _read_array(archive: ZipFile, name: str) -> np.ndarray:

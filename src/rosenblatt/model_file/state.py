@@ -33,6 +33,7 @@ _AS_TEXT: dict[str, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
     "Decimal": (str, Decimal),
     "Timestamp": (str, lambda text: resolve_name("pandas:Timestamp")(text)),
 }
+_TEXT_HOMES = ("builtins", "datetime", "decimal", "pandas")
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 # Where scikit-learn keeps what `set_fit_request` and its kin were told.
@@ -64,7 +65,7 @@ class Encoder:
         if isinstance(value, np.generic) and not isinstance(value, np.void):
             array = np.asarray(value)
             return {"type": "scalar", "dtype": array.dtype.str, "bytes": array.tobytes().hex()}
-        if kind.__name__ in _AS_TEXT:
+        if kind.__name__ in _AS_TEXT and kind.__module__.partition(".")[0] in _TEXT_HOMES:
             return {"type": kind.__name__, "text": _AS_TEXT[kind.__name__][0](value)}
         if isinstance(value, Enum) and (name := name_of(kind)):
             return {"type": "enum", "class": name, "member": value.name}
@@ -144,8 +145,7 @@ class Decoder:
                 return self._arrays[node["index"]]
             case "objects":
                 items = np.fromiter(self.decode(node["items"]), object)
-                items = items.astype({"O": object, "T": np.dtypes.StringDType()}[node["dtype"]])
-                return items.reshape(node["shape"], order=node["order"])
+                return items.astype(node["dtype"]).reshape(node["shape"], order=node["order"])
             case "sparse":
                 return _sparse(self.decode(node["parts"]), node)
             case "RandomState":

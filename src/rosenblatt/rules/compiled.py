@@ -50,7 +50,7 @@ class _DiskCache(NullCache):
 
     Numba watches only the function's own file, so an edit to an inlined step would leave stale
     code. Two processes that compile different signatures can claim the same file. And a cache
-    that cannot be written stops the program, though the code is ready in memory.
+    that is damaged or cannot be written stops the program, which could do without it.
     """
 
     def __init__(self, function: FunctionType) -> None:
@@ -58,13 +58,17 @@ class _DiskCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError, RuntimeError):
-            if found := self._file(signature).load_overload(signature, context):
-                return found
+            file = self._file(signature)
+            try:
+                if found := file.load_overload(signature, context):
+                    return found
+            except Exception:  # Unpickling a damaged file can raise anything.
+                file.flush()
         log.info("Compiling %s for this machine.", self.function.__name__)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError, RuntimeError):  # RuntimeError: no folder can be written.
+        with suppress(Exception):  # The disk is full, no folder can be written, or it is damaged.
             self._file(signature).save_overload(signature, result)
 
     def _file(self, signature: Any) -> FunctionCache:

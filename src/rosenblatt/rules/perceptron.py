@@ -5,7 +5,7 @@
 Row k of W is the rule for class `first + k`. Two classes need only the rule for class 1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def train(
             shuffle(order, bits(task.key, start + epoch))
         mistakes, loss = 0, 0.0
         for t in range(len(order)):
-            i = np.intp(order[t])
+            i: Any = np.intp(order[t])
             look_ahead(X, task.label, order, t, W)
             if penalty is not None:
                 for k in range(len(W)):

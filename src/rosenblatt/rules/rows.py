@@ -175,7 +175,7 @@ def inspect(columns: Integers, starts: Integers) -> tuple[int, bool]:
         largest = max(largest, columns[at + 1])
         falls += columns[at + 1] <= columns[at]
     for i in range(1, len(starts) - 1):
-        at = np.intp(starts[i])
-        if 0 < at < starts[i + 1]:
-            falls -= columns[at] <= columns[at - 1]
+        first = np.intp(starts[i])
+        if 0 < first < starts[i + 1]:
+            falls -= columns[first] <= columns[first - 1]
     return int(largest), falls == 0

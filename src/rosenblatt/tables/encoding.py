@@ -62,7 +62,7 @@ def read_batches(
         block = np.empty((len(numbers), len(rows)))
         for i, cells in enumerate(found.values()):
             block[i] = np.ma.filled(cells, np.nan)
-        for i in np.flatnonzero((np.abs(block) > 1e150).any(axis=1)):
+        for i in np.flatnonzero((np.abs(block) > 1e150).any(axis=1)).tolist():
             typed = numbers[i]
             typist.refuse(typed.index, f"abs({typed.value}) > 1e150", "is too large to learn from.")
         within = np.zeros(size, np.int32)
@@ -186,7 +186,7 @@ def learn_encoder(
         chosen = (counts >= fewest) & (counts < totals.rows)
         kept[start : start + len(vocabulary)] = chosen
         if chosen.any():
-            terms[column] = tuple(vocabulary[i] for i in np.flatnonzero(chosen))
+            terms[column] = tuple(vocabulary[i] for i in np.flatnonzero(chosen).tolist())
         start += len(vocabulary)
     deviation = np.sqrt(totals.squares / totals.rows)
     varies = deviation > 1e-13 * np.abs(totals.mean)
@@ -195,7 +195,7 @@ def learn_encoder(
     # An estimator cannot centre the columns of a sparse matrix, so that is done here.
     centre = standardise or kept.sum() > _MOST_DENSE_TERMS
     encoder = Encoder(
-        numbers=tuple(numbers[i] for i in np.flatnonzero(varies)),
+        numbers=tuple(numbers[i] for i in np.flatnonzero(varies).tolist()),
         fill=mean,
         offset=mean if centre else np.zeros_like(mean),
         scale=deviation if standardise else np.ones_like(mean),

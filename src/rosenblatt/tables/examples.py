@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from rosenblatt.tables.columns import Column, Typed, Typist, given_kinds
 from rosenblatt.tables.encoding import Batch, read_batches
-from rosenblatt.tables.options import Kind
+from rosenblatt.tables.options import MISSING_NUMBER, Kind
 from rosenblatt.tables.report import ColumnReport
+from rosenblatt.tables.sql import is_missing
 from rosenblatt.tables.table import Table
 from rosenblatt.tables.target import check_classes, keep_rows_with_target
 from rosenblatt.tables.terms import Terms, Vocabulary
@@ -53,6 +54,7 @@ def read_examples(
     typist = Typist(table, (j for j in range(len(table.names)) if j not in ignored))
 
     notes: list[str] = []
+    y: NDArray[Any]
     if classifies:
         aim = Typed(Column(table.names[goal], Kind.CATEGORY), goal)
         column = Terms(table, aim)
@@ -80,6 +82,7 @@ def read_examples(
             notes += _spelling_notes(name, vocabulary)
             terms.append((column, vocabulary.terms))
             categories.append((typed.column, vocabulary.terms))
+    _refuse_units_row(table, numbers)
     batches = list(read_batches(typist, numbers, terms))
     columns = [typed.column for typed in numbers]
     return Examples(
@@ -94,6 +97,23 @@ def read_labels(column: Terms, classes: Iterable[Any]) -> NDArray[np.int64]:
 
 def read_numbers(typist: Typist, typed: Typed) -> NDArray[np.float64]:
     return np.concatenate([batch.numbers[:, 0] for batch in read_batches(typist, [typed], [])])
+
+
+def _refuse_units_row(table: Table, numbers: list[Typed]) -> None:
+    """A row of units seldom has one for the target, and would pass as a row without a target."""
+    if table.n_rows == table.n_read or table.one("SELECT min(row) FROM used")[0] == 0:
+        return
+    for typed in numbers:
+        text = table.text(typed.index)
+        cell, is_text = table.one(
+            f"SELECT {text}, {typed.value} IS NULL AND NOT {is_missing(text, MISSING_NUMBER)} "
+            "FROM cells WHERE rowid = 0"
+        )
+        if is_text:
+            raise ValueError(
+                f"{table.place(0, typed.index)}: {quoted(cell)} is not a {typed.column.kind}. "
+                "If that row holds units, remove it."
+            )
 
 
 def _as_stored(table: Table, j: int, labels: tuple[str, ...]) -> NDArray[Any]:

@@ -1,0 +1,69 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rosenblatt.cli import main
+
+TABLE = '"a""; drop\x1b[2J",label\n' + "".join(
+    f"{i},{'=1+1' if i > 50 else '[red]'}\n" for i in (*range(20), *range(80, 100))
+)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text(TABLE)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+def test_fit_show_and_predict(run):
+    report = run("fit t.csv --out m").out
+    assert "Accuracy 100.0%" in report
+    assert "[red]" in report
+    assert "\x1b" not in report
+    assert run("show m").out == report
+    found = json.loads(run("fit t.csv --json --out m").out)
+    assert [found[k] for k in ("model", "rows", "target", "score")] == ["averaged", 40, "label", 1]
+    printed = run("predict m t.csv")
+    assert printed.out.splitlines() == ["prediction", *["[red]"] * 20, *["'=1+1"] * 20]
+    assert "100.0% on 40 rows" in printed.err
+    run("predict m t.csv --probabilities --out p.csv")
+    assert Path("p.csv").read_text().startswith("prediction,probability_=1+1,probability_[red]\n")
+
+
+def test_no_file_is_lost(run):
+    Path("notes").write_text("mine")
+    run("fit t.csv")
+    assert "replace an input" in run("fit t.csv --out ./t.csv", 1).err
+    assert "not a model" in run("fit t.csv --out notes", 1).err
+    assert "replace an input" in run("predict notes t.csv --out notes", 1).err
+    assert {p.name: p.read_text() for p in Path().iterdir()} == {"t.csv": TABLE, "notes": "mine"}
+
+
+def test_an_error_is_one_line(run):
+    assert run("fit absent.csv", 1).err == "Error: absent.csv: No such file or directory.\n"
+
+
+def test_standard_input():
+    command = [sys.executable, "-m", "rosenblatt", "fit", "-", "--json"]
+    done = subprocess.run(command, input=TABLE, text=True, capture_output=True, check=True)
+    assert json.loads(done.stdout)["rows"] == 40
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "rosenblatt", "--help"]
+    done = subprocess.run(command, text=True, capture_output=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "sklearn", "matplotlib", "duckdb"}

@@ -1,0 +1,102 @@
+"""The disk cache, as separate processes see it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+STEP = """
+from rosenblatt.rules.compiled import inlined
+
+@inlined
+def step(x):
+    return x + 1
+"""
+KERNEL = """
+from rosenblatt.rules.compiled import compiled
+from rosenblatt.rules.toy_step import step
+
+def scaled(factor):
+    @compiled
+    def kernel(x):
+        return factor * step(x)
+    return kernel
+"""
+PROGRAM = """
+import logging, sys
+import rosenblatt.rules
+rosenblatt.rules.__path__.append(".")
+from rosenblatt.rules.toy_kernel import scaled
+
+logging.basicConfig()
+logging.getLogger("rosenblatt.compile").setLevel("INFO")
+{before}
+print(*[scaled(int(factor))(1) for factor in sys.argv[1:]])
+"""
+
+
+def run(folder, *factors, before=""):
+    """Return the results of the kernels that multiply by `factors`, and how many compiled."""
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", PROGRAM.format(before=before), *map(str, factors)],
+        cwd=folder,
+        env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return [int(word) for word in done.stdout.split()], done.stderr.count("Compiling")
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    (folder / "toy_step.py").write_text(STEP)
+    (folder / "toy_kernel.py").write_text(KERNEL)
+    assert run(folder, 2, 3) == ([4, 6], 2)
+    return folder
+
+
+@pytest.fixture
+def warm(first_run, tmp_path):
+    return Path(shutil.copytree(first_run, tmp_path / "warm"))
+
+
+def test_a_second_process_loads_each_product_of_a_factory_from_disk(warm):
+    assert run(warm, 3, 5, 2) == ([6, 10, 4], 1)
+
+
+def test_an_edit_to_an_inlined_step_is_noticed(warm):
+    (warm / "toy_step.py").write_text(STEP.replace("x + 1", "x + 9"))
+    assert run(warm, 2) == ([20], 1)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_compiled_again_and_mended(warm, suffix):
+    emptied, halved = warm.rglob(f"*.{suffix}")
+    emptied.write_bytes(b"")
+    halved.write_bytes(halved.read_bytes()[: halved.stat().st_size // 2])
+    assert run(warm, 2, 3) == ([4, 6], 2)
+    assert run(warm, 2, 3) == ([4, 6], 0)
+
+
+def test_a_full_disk_does_not_stop_the_program(warm):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    files = set(warm.rglob("*"))
+    assert run(warm, 5, before=no_room) == ([10], 1)
+    assert set(warm.rglob("*")) == files
+
+
+def test_having_no_folder_to_write_does_not_stop_the_program(warm):
+    # Permissions would not hold root back.
+    read_only = """
+import os
+def refuse(*arguments, **options):
+    raise PermissionError(13, "Permission denied")
+os.makedirs = refuse
+"""
+    assert run(warm, 5, before=read_only) == ([10], 1)
+    assert len(list(warm.rglob("*.nbi"))) == 2
