@@ -44,7 +44,7 @@ class Patience:
             self.grew_at = self.done
         if self.done - self.helped_at < self.epochs:
             return False
-        growing = self.done < 2 * self.grew_at + 50 + 2000 / self.visits
+        growing = self.done < 2 * self.grew_at + 50 + 400 / self.visits
         affordable = (self.done - self.fewest_at) * self.visits * self.fewest**2 < LAST_MISTAKE
         return not (self.hopeful and growing and affordable)
 

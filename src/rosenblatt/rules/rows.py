@@ -35,14 +35,17 @@ class Sparse(NamedTuple):
 Rows: TypeAlias = Floats | Sparse
 
 
-def by_layout(choose: Callable[..., Any]) -> Callable[..., Any]:
-    """Define a compiled function by one that takes its arguments' types and returns its body."""
+def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
+    """Define a compiled function by one that takes its arguments' types and returns its body.
+
+    Unless it `allocates`, it counts no references: each count is an atomic step, at every row.
+    """
 
     @wraps(choose)
     def function(*args: Any) -> Any:
         raise TypeError(f"{choose.__name__} runs only in compiled code")
 
-    options = {"forceinline": True, "error_model": "numpy", "fastmath": False}
+    options = {"forceinline": True, "error_model": "numpy", "fastmath": False, "_nrt": allocates}
     overload(function, jit_options=options, strict=False)(choose)
     return function
 
@@ -73,16 +76,28 @@ def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
 
     def along_the_row(X: Floats, i: int, W: Floats, s: Floats) -> None:
         d, n = X.shape[1], width(W)
-        whole = d - d % (4 * n)
-        for k in range(len(W)):
+        whole, blocked = d - d % (4 * n), len(W) - len(W) % 4
+        for k in range(0, blocked, 4):  # Four rules share each load from the row.
+            a = b = c = e = spread(W, 0)
+            j, w = 0, k * d
+            while j < d:
+                xs = load(X, i * d + j, d - j)
+                a = fused(xs, load(W, w + j, d - j), a)
+                b = fused(xs, load(W, w + j + d, d - j), b)
+                c = fused(xs, load(W, w + j + 2 * d, d - j), c)
+                e = fused(xs, load(W, w + j + 3 * d, d - j), e)
+                j += n
+            s[k], s[k + 1], s[k + 2], s[k + 3] = total(a), total(b), total(c), total(e)
+        for k in range(blocked, len(W)):
             x, w, a = i * d, k * d, spread(W, 0)
             if whole:
-                b = c = e = a  # Four sums, so that none waits for another.
-                for j in range(0, whole, 4 * n):
+                # Four quarters at once: no sum waits for another, and memory sends four streams.
+                b, c, e, q = a, a, a, whole // 4
+                for j in range(0, q, n):
                     a = fused(load(X, x + j, n), load(W, w + j, n), a)
-                    b = fused(load(X, x + j + n, n), load(W, w + j + n, n), b)
-                    c = fused(load(X, x + j + 2 * n, n), load(W, w + j + 2 * n, n), c)
-                    e = fused(load(X, x + j + 3 * n, n), load(W, w + j + 3 * n, n), e)
+                    b = fused(load(X, x + j + q, n), load(W, w + j + q, n), b)
+                    c = fused(load(X, x + j + 2 * q, n), load(W, w + j + 2 * q, n), c)
+                    e = fused(load(X, x + j + 3 * q, n), load(W, w + j + 3 * q, n), e)
                 a = (a + b) + (c + e)
             j = whole
             while j < d:
@@ -91,13 +106,25 @@ def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
             s[k] = total(a)
 
     def across_the_rules(X: Rows, i: int, W: Floats, s: Floats) -> None:
-        rules = len(W)
-        for k in range(0, rules, width(W)):
+        rules, n, k = len(W), width(W), 0
+        while rules - k > 2 * n:
+            a = b = c = e = spread(W, 0)
+            for at in span(X, i):
+                j, x = entry(X, i, at)
+                w, xs = np.intp(j) * rules + k, spread(W, x)
+                a, b = fused(xs, load(W, w, n), a), fused(xs, load(W, w + n, n), b)
+                c = fused(xs, load(W, w + 2 * n, rules - k - 2 * n), c)
+                e = fused(xs, load(W, w + 3 * n, rules - k - 3 * n), e)
+            for sums in (a, b, c, e):
+                store(s, k, rules - k, sums)
+                k += n
+        while k < rules:
             a = spread(W, 0)
             for at in span(X, i):
                 j, x = entry(X, i, at)
                 a = fused(spread(W, x), load(W, np.intp(j) * rules + k, rules - k), a)
             store(s, k, rules - k, a)
+            k += n
 
     def entry_by_entry(X: Rows, i: int, W: Floats, s: Floats) -> None:
         for k in range(len(W)):
@@ -139,11 +166,11 @@ def look_ahead(X: Any, label: Any, order: Any, t: Any, W: Any) -> Any:
 
     def dense(X: Floats, label: Integers, order: Integers, t: int, W: Floats) -> None:
         d, n = X.shape[1], width(X)
-        i = np.intp(order[min(t + (16 if d <= 8 * n else 4), len(order) - 1)])
+        ahead = 48 if d <= 4 * n else 16 if d <= 16 * n else 4
+        i = np.intp(order[min(t + ahead, len(order) - 1)])
         prefetch(label, i)
-        reach = min(d, 32 * n)  # The processor follows a longer row by itself.
-        prefetch(X, i * d + reach - 1)
-        j = 0
+        # A masked load waits for its whole vector. The processor follows a long row by itself.
+        reach, j = min(d, 32 * n) + n, 0
         while j < reach:
             prefetch(X, i * d + j)
             j += n
@@ -162,7 +189,11 @@ def look_ahead(X: Any, label: Any, order: Any, t: Any, W: Any) -> Any:
         if W.size > 100_000:
             i, stride = order[min(t + 2, last)], W.strides[1] // W.itemsize
             for at in span(X, i):
-                prefetch(W, np.intp(X.columns[at]) * stride)
+                first = np.intp(X.columns[at]) * stride
+                prefetch(W, first)
+                if stride > 1:
+                    for k in range(width(W), min(stride, 64) + width(W), width(W)):
+                        prefetch(W, first + k)
 
     return dense if is_dense(X) else sparse
 

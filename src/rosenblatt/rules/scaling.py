@@ -5,6 +5,7 @@ variance, which would make a rare word or category outweigh every other column: 
 get a size of about 1.4. Dense and sparse rows follow the same rule.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def scaling(moments: Floats, rows: int, centred: bool) -> tuple[Floats, Floats, 
     return centre, gain, float(np.sum(square * gain * gain))
 
 
-@by_layout
+@partial(by_layout, allocates=True)
 def blank_row(X: Any, centre: Any, bias: Any) -> Any:
     """Room for one standardised row, with the constant input `bias` as an extra last column."""
 
