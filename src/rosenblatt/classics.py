@@ -2,15 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-import rosenblatt
 from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
+from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork, Trajectory
 from rosenblatt.rules.square_run import Outcome, outcome
 
@@ -28,12 +28,14 @@ class MultiplicationRun:
 
 @dataclass(frozen=True)
 class MoonsRun:
-    perceptron: Any
+    perceptron: Perceptron
     X: Floats
     y: NDArray[np.int64]
     updates: int
     errors: int
     """The points on the wrong side of the last line."""
+    passes_needed: int
+    """The passes after which the same rule separates the moons."""
 
 
 def multiply(
@@ -63,13 +65,11 @@ def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
     """Make one pass of w ← w + η (d − o) x over `steps` points: the upper moon, then the lower."""
     check_settings(seed, rate, steps)
     X, y = make_double_moon(steps, random_state=seed)
-    perceptron = rosenblatt.Perceptron(
-        eta0=2 * rate, update_on_tie=False, shuffle=False, max_iter=1, pocket=False
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        perceptron.fit(X, y)
+    rule = partial(Perceptron, eta0=2 * rate, update_on_tie=False, shuffle=False, pocket=False)
+    perceptron = rule(max_iter=1).fit(X, y)
     errors = int(np.count_nonzero(perceptron.predict(X) != y))
-    return MoonsRun(perceptron, X, y, int(np.sum(perceptron.history_.mistakes)), errors)
+    needed = np.count_nonzero(rule(n_iter_no_change=1000).fit(X, y).history_.mistakes)
+    return MoonsRun(perceptron, X, y, int(perceptron.history_.mistakes[0]), errors, int(needed))
 
 
 def check_settings(seed: int, rate: float, steps: int) -> None:

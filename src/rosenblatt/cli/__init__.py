@@ -1,5 +1,7 @@
 """The `rosenblatt` command. Each verb imports the library when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -44,5 +46,8 @@ def rosenblatt(
 
 def main(args: list[str] | None = None) -> None:
     """Run the command and exit with its status."""
+    # Imports make a million objects and no garbage. Searching them took a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with plain_failures():
         app(args, prog_name="rosenblatt")

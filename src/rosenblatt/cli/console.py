@@ -70,7 +70,7 @@ class _CompileNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if not self.said:
             self.said = True
-            note("Compiling for this machine. This happens only once.", "dim")
+            note("Compiling for this machine. Later runs reuse the result.", "dim")
 
 
 @contextmanager

@@ -70,6 +70,7 @@ def _moons(settings: dict[str, Any], path: Path) -> None:
     say(f"  weights = {_numbers(run.perceptron.coef_[0])}  bias = {run.perceptron.intercept_[0]:g}")
     if run.errors:
         say(f"  Not separated: the line misplaces {run.errors:,} of the points.", "yellow")
+        say(f"  The moons are separable: with these points it takes {run.passes_needed} passes.")
     else:
         say("  The line separates the moons: no point is on the wrong side.", "cyan")
     ax = plot.boundary(run.perceptron, run.X, run.y)

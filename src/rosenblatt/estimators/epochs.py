@@ -132,8 +132,13 @@ class Pocket:
 
     def offer(self, W: Floats, b: Floats, error_rates: Floats) -> None:
         best = len(error_rates) - 1 - int(error_rates[::-1].argmin())
-        if error_rates[best] <= self.error_rate:
-            self.weights, self.error_rate = Weights(W[best], b[best]).copy(), error_rates[best]
+        if error_rates[best] > self.error_rate:
+            return
+        self.error_rate = error_rates[best]
+        if self.weights is None:
+            self.weights = Weights(W[best], b[best]).copy()
+        else:  # Fresh memory costs more than the copy.
+            self.weights.W[:], self.weights.b[:] = W[best], b[best]
 
 
 def run_epochs(

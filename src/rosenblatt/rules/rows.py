@@ -186,16 +186,26 @@ def look_ahead(X: Any, label: Any, order: Any, t: Any, W: Any) -> Any:
         for at in range(start, min(end, start + 256) + 7, 8):
             prefetch(X.values, at)
             prefetch(X.columns, at)
-        if W.size > 100_000:
-            i, stride = order[min(t + 2, last)], W.strides[1] // W.itemsize
+        fetch_weights(X, np.intp(order[min(t + 2, last)]), W)
+
+    return dense if is_dense(X) else sparse
+
+
+@by_layout
+def fetch_weights(X: Any, i: Any, W: Any) -> Any:
+    """Start to fetch the weights that a sparse row will need, if they outgrow the cache."""
+
+    def sparse(X: Sparse, i: int, W: Floats) -> None:
+        if W.size > 100_000 and i < X.shape[0]:
+            stride, n = W.strides[1] // W.itemsize, width(W)
             for at in span(X, i):
                 first = np.intp(X.columns[at]) * stride
                 prefetch(W, first)
                 if stride > 1:
-                    for k in range(width(W), min(stride, 64) + width(W), width(W)):
+                    for k in range(n, min(stride, 64) + n, n):
                         prefetch(W, first + k)
 
-    return dense if is_dense(X) else sparse
+    return (lambda X, i, W: None) if is_dense(X) else sparse
 
 
 @compiled_exactly

@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
-from rosenblatt.rules.rows import Floats, Integers, Rows, by_layout, dots, entry, span
+from rosenblatt.rules.rows import (
+    Floats,
+    Integers,
+    Rows,
+    by_layout,
+    dots,
+    entry,
+    fetch_weights,
+    span,
+)
 
 
 @by_layout
@@ -56,6 +65,7 @@ def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers) ->
     """Fill `scores` and `classes`, unless they are empty. False if a score is not finite."""
     s, size = np.empty(len(W), W.dtype), 0.0
     for i in range(X.shape[0]):
+        fetch_weights(X, i + 2, W)
         size = score(X, i, W, b, s, size)
         if size == np.inf:
             return False
@@ -83,6 +93,7 @@ def count_errors(
     """Count the errors of several models, stacked in W and b, in one visit to each row."""
     s, size, rules = np.empty(len(W), W.dtype), 0.0, len(W) // len(errors)
     for i in range(X.shape[0]):
+        fetch_weights(X, i + 2, W)
         size = score(X, i, W, b, s, size)
         cost = weight[i] if len(weight) else 1.0
         for model in range(len(errors)):
