@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rosenblatt import datasets, plot
+    from rosenblatt import datasets, plot, study
     from rosenblatt.estimators.averaged import AveragedPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.estimators.square import SquareNetwork
@@ -22,6 +22,7 @@ __all__ = [
     "load",
     "plot",
     "save",
+    "study",
 ]
 
 # Names load on first use, since Numba and scikit-learn take most of a second to import.

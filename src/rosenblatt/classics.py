@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
 from rosenblatt.estimators.perceptron import Perceptron
-from rosenblatt.estimators.square import SquareNetwork, Trajectory
-from rosenblatt.rules.square_run import Outcome, outcome
+from rosenblatt.estimators.square import SquareNetwork
+from rosenblatt.rules.square_run import Outcome, Trajectory, outcome
 
 MOST_STEPS = 1_000_000
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from rosenblatt.cli import study
 from rosenblatt.cli.console import plain_failures, say
 from rosenblatt.cli.demo import demo
 from rosenblatt.cli.fit import fit
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for verb in (demo, fit, predict, show):
     app.command()(verb)
+app.add_typer(study.app, name="study")
 
 
 def _print_version(wanted: bool) -> None:

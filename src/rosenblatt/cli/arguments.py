@@ -14,6 +14,9 @@ TablePath = Annotated[
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fit --out.")]
 Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
 ]

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 # Control characters steer a terminal, and the direction marks reorder the text around them.
@@ -50,6 +51,30 @@ def note(message: str, style: str | None = None) -> None:
     err.print(message, style=style, soft_wrap=True)
 
 
+def new_grid(*headings: str, right: range = range(0)) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
+    for j, heading in enumerate(headings):
+        grid.add_column(styled(heading), justify="right" if j in right else "left", overflow="fold")
+    return grid
+
+
+def indent(grid: Table) -> None:
+    """Print without the spaces that pad each line. Only a terminal makes cells wrap."""
+    width = out.width - 2 if out.is_terminal else 400
+    for parts in out.render_lines(grid, out.options.update(width=width), pad=False):
+        line = Text.assemble("  ", *((part.text, part.style or "") for part in parts))
+        line.rstrip()
+        out.print(line, soft_wrap=True)
+
+
+def print_grid(rows: list[list[str]]) -> None:
+    """Print headings and rows."""
+    grid = new_grid(*rows[0])
+    for row in rows[1:]:
+        grid.add_row(*row)
+    indent(grid)
+
+
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[str], None]]:
     """Show what is under way, on a terminal only. Yields a function that changes the words."""
@@ -62,6 +87,16 @@ def progress(doing: str) -> Iterator[Callable[[str], None]]:
     with Progress(*columns, console=err, transient=True, redirect_stdout=False) as display:
         task = display.add_task(printable(doing), total=None)
         yield lambda doing: display.update(task, description=printable(doing))
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
+    """Show a bar, on a terminal only. Yields a function that takes the share that is done."""
+    from rich.progress import Progress
+
+    with Progress(console=err, transient=True, disable=not err.is_terminal) as display:
+        task = display.add_task(doing, total=1)
+        yield lambda share: display.update(task, completed=share)
 
 
 class _CompileNotice(logging.Handler):

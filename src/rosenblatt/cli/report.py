@@ -4,10 +4,9 @@ import json
 from collections import defaultdict
 from datetime import date, timedelta
 
-from rich.table import Table
 from rich.text import Text
 
-from rosenblatt.cli.console import out, say, styled
+from rosenblatt.cli.console import indent, new_grid, out, say, styled
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnReport, Report, Weight
 from rosenblatt.tables.wording import counted, listed
@@ -37,22 +36,6 @@ def _section(title: str, detail: str, *, first: bool = False) -> None:
     out.print(line, soft_wrap=True)
 
 
-def _grid(*headings: str, right: range = range(0)) -> Table:
-    grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
-    for j, heading in enumerate(headings):
-        grid.add_column(styled(heading), justify="right" if j in right else "left", overflow="fold")
-    return grid
-
-
-def _indent(grid: Table) -> None:
-    """Print without the spaces that pad each line. Only a terminal makes cells wrap."""
-    width = out.width - 2 if out.is_terminal else 400
-    for parts in out.render_lines(grid, out.options.update(width=width), pad=False):
-        line = Text.assemble("  ", *((part.text, part.style or "") for part in parts))
-        line.rstrip()
-        out.print(line, soft_wrap=True)
-
-
 def _what_was_read(report: Report) -> None:
     size = f"{counted(report.rows, 'row')} × {counted(len(report.columns) + 1, 'column')}"
     _section("Read", f"{size}, {report.format}", first=True)
@@ -63,7 +46,7 @@ def _what_was_read(report: Report) -> None:
     }
     if any(passed.values()):
         say(f"  Left out: {', '.join(what for what, n in passed.items() if n)}.")
-    grid = _grid("", "", "")
+    grid = new_grid("", "", "")
     aim = counted(len(report.classes), "class", "classes") if report.classes else "numbers"
     grid.add_row(styled(report.target, "bold"), styled("target", "bold"), aim)
     many = len(report.columns) > _MOST_COLUMNS
@@ -77,7 +60,7 @@ def _what_was_read(report: Report) -> None:
             missing = sum(column.missing for column in (first, *others))
             use = use if first.left_out else f"{missing:,} missing" if missing else ""
         grid.add_row(name, first.kind or "", use, style="dim" if first.left_out else None)
-    _indent(grid)
+    indent(grid)
 
 
 def _use(column: ColumnReport) -> str:
@@ -113,20 +96,20 @@ def _score(report: Report) -> None:
 
 
 def _confusion(report: Report) -> None:
-    grid = _grid("true \\ predicted", *report.classes, right=range(1, len(report.classes) + 1))
+    grid = new_grid("true \\ predicted", *report.classes, right=range(1, len(report.classes) + 1))
     for i, (label, row) in enumerate(zip(report.classes, report.confusion, strict=True)):
         styles = ["bold" if i == j else "" if n else "dim" for j, n in enumerate(row)]
         grid.add_row(label, *(styled(f"{n:,}", s) for n, s in zip(row, styles, strict=True)))
-    _indent(grid)
+    indent(grid)
 
 
 def _commonest_mistakes(report: Report) -> None:
     cells = [(n, i, j) for i, row in enumerate(report.confusion) for j, n in enumerate(row) if n]
-    grid = _grid("true", "mistaken for", "rows", right=range(2, 3))
+    grid = new_grid("true", "mistaken for", "rows", right=range(2, 3))
     for n, i, j in sorted((cell for cell in cells if cell[1] != cell[2]), reverse=True)[:10]:
         grid.add_row(report.classes[i], report.classes[j], f"{n:,}")
     if grid.row_count:
-        _indent(grid)
+        indent(grid)
 
 
 def _weights(report: Report) -> None:
@@ -134,7 +117,7 @@ def _weights(report: Report) -> None:
     toward = f"+ is toward {listed(report.classes[1:])}" if two else "+ is toward the class"
     _section("Weights that matter", f"{toward}; effect is weight × standard deviation")
     headings = ("class", "feature", "weight", "effect", "")[two:]
-    grid = _grid(*headings, right=range(2 - two, 4 - two))
+    grid = new_grid(*headings, right=range(2 - two, 4 - two))
     shown = [w for w in report.weights if w.label in report.classes[:_MOST_CLASSES]]
     largest = max((abs(weight.effect) for weight in shown), default=1.0)
     kinds = {column.name: column.kind for column in report.columns}
@@ -149,7 +132,7 @@ def _weights(report: Report) -> None:
             styled(bar, "cyan" if weight.effect > 0 else "magenta"),
         )
         previous = weight.label
-    _indent(grid)
+    indent(grid)
     if len(shown) < len(report.weights):
         say("  --json has the other classes.", "dim")
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from math import ceil
 from numbers import Integral, Real
@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from rosenblatt.formula import Formula
 from rosenblatt.rules.square import Floats
 from rosenblatt.rules.square_learner import Learner
-from rosenblatt.rules.square_run import RECIPES
+from rosenblatt.rules.square_run import RECIPES, Trajectory
 
 # Both are shares of the target's root mean square: an error, and the size of a term.
 EXACT = 1e-13
@@ -34,14 +34,6 @@ class SquareStop(StrEnum):
     """Smaller steps no longer help: the data is noisy, or not a form that these units can take."""
     MAX_ITER = "max_iter"
     DIVERGED = "diverged"
-
-
-@dataclass(frozen=True)
-class Trajectory:
-    """The start, then the weights after each step: (steps + 1, units, inputs) and (…, units)."""
-
-    hidden: Floats
-    output: Floats
 
 
 class SquareNetwork(RegressorMixin, BaseEstimator):

@@ -9,15 +9,28 @@ from numpy.typing import NDArray
 from rosenblatt.rules.compiled import inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+ONE = np.uint64(1)
 
 
 @inlined
 def bits(key: int | np.uint64, counter: int) -> np.uint64:
     """64 random bits. They also serve as the key of a stream of their own."""
-    z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * GOLDEN
+    z = np.uint64(key) + (np.uint64(counter) + ONE) * GOLDEN
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def paired(key: np.uint64, counter: int) -> tuple[float, float]:
+    """Two numbers uniform in (−1, 1), at little cost for many keys and one counter.
+
+    The counter gives two random odd numbers, which are multiplied by the key, made odd. That maps
+    the odd numbers one to one, so each key's stream is as random as the counter's.
+    """
+    a = (key | ONE) * (bits(GOLDEN, 2 * counter) | ONE)
+    b = (key | ONE) * (bits(GOLDEN, 2 * counter + 1) | ONE)
+    return float(np.int64(a)) * 2.0**-63, float(np.int64(b)) * 2.0**-63
 
 
 @inlined

@@ -54,6 +54,10 @@ def is_dense(X: Any) -> bool:
     return isinstance(X, types.Array)
 
 
+def _in_rows(X: Any, W: Any) -> bool:
+    return is_dense(X) and X.layout == W.layout == "C"
+
+
 @by_layout
 def span(X: Any, i: Any) -> Any:
     """The positions of the row's entries, for `entry`."""
@@ -136,7 +140,7 @@ def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
 
     if W.layout == "F":
         return across_the_rules
-    return along_the_row if is_dense(X) and W.layout == "C" else entry_by_entry
+    return along_the_row if _in_rows(X, W) else entry_by_entry
 
 
 @by_layout
@@ -157,7 +161,7 @@ def add(X: Any, i: Any, W: Any, k: Any, step: Any) -> Any:
             j, x = entry(X, i, at)
             W[k, j] += W.dtype.type(step) * x
 
-    return along_the_row if is_dense(X) and W.layout == "C" else entry_by_entry
+    return along_the_row if _in_rows(X, W) else entry_by_entry
 
 
 @by_layout

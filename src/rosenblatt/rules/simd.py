@@ -83,10 +83,11 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 
 @intrinsic
 def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c, in one rounding where the processor can."""
+    """a·b + c, in one rounding where the processor can. For vectors or single numbers."""
+    name = a if isinstance(a, Vector) else f"f{a.bitwidth}"
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.{a}", args[0].type, *args)
+        return _call(builder, f"llvm.fmuladd.{name}", args[0].type, *args)
 
     return (a(a, b, c), emit) if a == b == c else None
 
@@ -115,6 +116,18 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
 
     return types.void(array, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_: Any, size: Any) -> Any:
+    """A pointer to a constant number of doubles, which the compiler knows to be private."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.DoubleType(), size.literal_value)
+        room.align = BYTES
+        return room
+
+    return (types.CPointer(types.float64)(size), emit) if hasattr(size, "literal_value") else None
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

@@ -13,12 +13,14 @@ Arrays are flat and hold `lanes` independent networks side by side:
 
 A loop over lanes then vectorises across networks, and a single network across its units.
 Neither reorders a sum, so callers that are `compiled_exactly` agree to the last bit.
+`fused(a, b, c)` is a·b + c in one instruction.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.rules.compiled import inlined
+from rosenblatt.rules.simd import fused
 
 Floats = NDArray[np.float64]
 Shape = tuple[int, int, int]  # inputs, units, lanes
@@ -43,26 +45,26 @@ def step(
     xx = x[lane] * x[lane]
     for j in range(1, inputs):
         xj = x[j * lanes + lane]
-        xx += xj * xj
+        xx = fused(xj, xj, xx)
         for k in range(units):
-            z[k * lanes + lane] += W[(j * units + k) * lanes + lane] * xj
+            z[k * lanes + lane] = fused(W[(j * units + k) * lanes + lane], xj, z[k * lanes + lane])
 
-    out = slope_W = slope_v = 0.0
+    error, slope_W, slope_v = -y, -0.0, -0.0  # Adding to minus zero costs nothing.
     for k in range(units):
-        vk, zz = v[k * lanes + lane], z[k * lanes + lane] * z[k * lanes + lane]
-        out += vk * zz
-        slope_W += vk * zz * vk
-        slope_v += zz * zz
-    e = error = out - y
+        zk = z[k * lanes + lane]
+        vz, zz = v[k * lanes + lane] * zk, zk * zk
+        error = fused(vz, zk, error)
+        slope_W, slope_v = fused(vz, vz, slope_W), fused(zz, zz, slope_v)
+    e = error
     if normalised:
-        e /= 1.0 + rates[0] * 4.0 * slope_W * xx + rates[1] * slope_v
+        e /= fused(4.0 * rates[0] * xx, slope_W, fused(rates[1], slope_v, 1.0))
 
     for k in range(units):
         vk, zk = v[k * lanes + lane], z[k * lanes + lane]
-        v[k * lanes + lane] = vk - rates[1] * e * (zk * zk)
-        z[k * lanes + lane] = rates[0] * 2.0 * e * vk * zk
+        v[k * lanes + lane] = fused(-rates[1] * e, zk * zk, vk)
+        z[k * lanes + lane] = -2.0 * rates[0] * e * (vk * zk)
     for j in range(inputs):
-        xj = x[j * lanes + lane]
         for k in range(units):
-            W[(j * units + k) * lanes + lane] -= z[k * lanes + lane] * xj
+            at = (j * units + k) * lanes + lane
+            W[at] = fused(z[k * lanes + lane], x[j * lanes + lane], W[at])
     return error

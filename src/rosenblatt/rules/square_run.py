@@ -29,6 +29,14 @@ class Recipe:
 RECIPES = {"classic": Recipe(), "safe": Recipe(True, True, True)}
 
 
+@dataclass(frozen=True)
+class Trajectory:
+    """The start, then the weights after each step: (steps + 1, units, inputs) and (…, units)."""
+
+    hidden: Floats
+    output: Floats
+
+
 class Outcome(StrEnum):
     """How an attempt to learn a·b ended. The first that applies counts."""
 

@@ -1,0 +1,207 @@
+"""`rosenblatt study`: many runs, counted."""
+
+import csv
+import json
+from collections.abc import Callable
+from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from rosenblatt.cli import arguments
+from rosenblatt.cli.console import note, print_grid, progress_bar, say
+from rosenblatt.files import atomic_write
+
+if TYPE_CHECKING:
+    from rosenblatt.study import MoonsStudy, MultiplicationStudy, Sweep
+
+app = typer.Typer(
+    help="Count how many training runs succeed.\n\n"
+    "A comma-separated list sweeps an option, and several lists make a grid.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Runs = Annotated[str, Option(metavar="N", help="Independent runs for each setting.")]
+Rate = Annotated[str, Option(metavar="RATE", help="The learning rate.")]
+Seed = Annotated[str, Option(metavar="N", help="Decides every run's start and data.")]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write the results as CSV.")]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default, one for each core.")]
+
+
+@app.command()
+def multiply(
+    runs: Runs = "100000",
+    steps: Annotated[str, Option(metavar="N", help="Steps in each run.")] = "500",
+    rate: Rate = "1",
+    units: Annotated[str, Option(metavar="N", help="Square units in each network.")] = "2",
+    recipe: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="classic, safe, or parts of safe joined by +: "
+            "opposite-signs, small-start, normalised-step.",
+        ),
+    ] = "classic",
+    seed: Seed = "0",
+    start: Annotated[
+        str | None,
+        Option(metavar="WEIGHTS", help="One start for all runs: W unit by unit, then v."),
+    ] = None,
+    out: Out = None,
+    json: arguments.Json = False,
+    threads: Threads = None,
+    scheduler: arguments.Scheduler = None,
+) -> None:
+    """How often does the square network learn a*b, and how does it fail?"""
+    options: dict[str, Any] = {
+        "runs": _numbers("runs", runs),
+        "steps": _numbers("steps", steps),
+        "learning_rate": _numbers("rate", rate),
+        "n_units": _numbers("units", units),
+        "recipe": _words(recipe),
+        "seed": _numbers("seed", seed),
+    }
+    if start is not None:
+        weights = _numbers("start", ",".join(start.replace(",", " ").split()))
+        if [len(weights) / 3] != options["n_units"]:
+            raise ValueError(f"--start takes 3 numbers for each of --units, not {len(weights)}.")
+        hidden = 2 * len(weights) // 3
+        options["hidden_init"] = list(zip(weights[:hidden:2], weights[1:hidden:2], strict=True))
+        options["output_init"] = weights[hidden:]
+    _study("multiplication", options, out, json, threads, scheduler, _about_multiplication)
+
+
+@app.command()
+def moons(
+    runs: Runs = "10000",
+    steps: Annotated[str, Option(metavar="N", help="Points in the two moons.")] = "2000",
+    order: Annotated[str, Option(metavar="NAME", help="class or shuffled.")] = "class",
+    epochs: Annotated[str, Option(metavar="N", help="The most passes over the points.")] = "1",
+    gap: Annotated[str, Option(metavar="SIZE", help="Below 0, the moons interlock.")] = "2",
+    rate: Rate = "1",
+    seed: Seed = "0",
+    out: Out = None,
+    json: arguments.Json = False,
+    threads: Threads = None,
+    scheduler: arguments.Scheduler = None,
+) -> None:
+    """How often does Rosenblatt's rule separate the double moon?"""
+    options = {
+        "runs": _numbers("runs", runs),
+        "steps": _numbers("steps", steps),
+        "order": _words(order),
+        "epochs": _numbers("epochs", epochs),
+        "gap": _numbers("gap", gap),
+        "learning_rate": _numbers("rate", rate),
+        "seed": _numbers("seed", seed),
+    }
+    _study("moons", options, out, json, threads, scheduler, _about_moons)
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
+def _numbers(option: str, text: str) -> list[float]:
+    words = _words(text)
+    if any(word[:1] == "0" and word[1:2].isdigit() for word in words[1:]):
+        raise ValueError(f"In --{option} {text}, commas part a list. Write a number without them.")
+    try:
+        return [int(word) if word.lstrip("-").isdecimal() else float(word) for word in words]
+    except ValueError:
+        raise ValueError(f"--{option} takes numbers parted by commas, not {text!r}.") from None
+
+
+def _study(
+    name: str, options: dict[str, Any], out: Path | None, as_json: bool, threads: int | None,
+    scheduler: str | None, about: Callable[[Any], dict[str, str]],
+) -> None:  # fmt: skip
+    if out:
+        arguments.check_destination(out)
+    from rosenblatt import study
+
+    stopped = False
+    try:
+        with progress_bar("Training") as progress:
+            results = study.sweep(
+                getattr(study, name), **options, n_jobs=threads or -1, client=scheduler,
+                progress=progress,
+            )  # fmt: skip
+    except study.Interrupted as interrupted:
+        results, stopped = interrupted.counted, True
+    if as_json:
+        records = [result.to_dict() for result in results]
+        print(json.dumps({"results": records, "partial": stopped}, indent=2), flush=True)
+    elif results:
+        _print(results, about)
+    if stopped:
+        counted = sum(result.runs for result in results)
+        note(f"\nStopped after {counted:,} runs: the results are partial.", "yellow")
+    if out and stopped and out.exists():
+        note(f"{out} is left as it was.")
+    elif out and results:
+        _write(results, out)
+    if stopped:
+        raise typer.Exit(130)
+
+
+def _print(results: "Sweep", about: Callable[[Any], dict[str, str]]) -> None:
+    from rosenblatt.study.results import shown
+
+    fixed = results[0].settings.to_dict().items()
+    say(", ".join(f"{name} {shown(value)}" for name, value in fixed if name not in results.varied))
+    say("Shares of the runs, with 95% intervals\n", "dim")
+    print_grid(results.table())
+    say()
+    if len(results) == 1:
+        print_grid([["", ""], *map(list, about(results[0]).items())])
+    else:
+        own = len(results.varied) - ("runs" in results.varied)
+        settings = [row[: own or 1] for row in results.table()]
+        findings = [list(about(results[0])), *(list(about(result).values()) for result in results)]
+        print_grid([left + right for left, right in zip(settings, findings, strict=True)])
+    say()
+    worst = max(results, key=lambda result: result.failures / result.runs)
+    if len(results) > 1 and worst.failures:
+        settings_of = worst.settings.to_dict() | {"runs": worst.runs}
+        where = ", ".join(f"{name} {shown(settings_of[name])}" for name in results.varied)
+        say(f"Failure is commonest at {where or 'these settings'}. {worst.cause}")
+    else:
+        say(worst.cause)
+
+
+def _about_multiplication(result: "MultiplicationStudy") -> dict[str, str]:
+    figures = result.figures
+    return {
+        "converge, from opposite signs": _figure(figures["converged_from_opposite_signs"], ".1%"),
+        "from one sign": _figure(figures["converged_from_same_signs"], ".1%"),
+        "median steps": _figure(figures["median_steps"], ",.0f"),
+        "median |W|": _figure(figures["median_hidden_weight"], ".3f"),
+        "conservation": _figure(figures["conservation"], ".3f"),
+    }
+
+
+def _about_moons(result: "MoonsStudy") -> dict[str, str]:
+    figures = result.figures
+    return {
+        "test error": _figure(figures["test_error"], ".3%"),
+        "mean updates": _figure(figures["mean_updates"], ",.1f"),
+        "most updates": _figure(figures["most_updates"], ",.0f"),
+        "Novikoff's bound": _figure(figures["novikoff_bound"], ",.0f"),
+    }
+
+
+def _figure(value: float, style: str) -> str:
+    return format(value, style) if isfinite(value) else "none"
+
+
+def _write(results: "Sweep", out: Path) -> None:
+    records = results.records()
+    with atomic_write(out) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, records[0])
+        writer.writeheader()
+        writer.writerows(records)
+    note(f"\nWrote {out}.", "dim")

@@ -1,0 +1,244 @@
+"""How often the multiplication perceptron learns a·b, and how it fails."""
+
+from dataclasses import astuple, dataclass, fields
+from math import nan, sqrt
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.rules.square import Floats
+from rosenblatt.rules.square_lanes import CHECK_EVERY, Keys, begin, draw_inputs, lanes_for, trainer
+from rosenblatt.rules.square_run import (
+    DIVERGED_AT,
+    RECIPES,
+    Outcome,
+    Recipe,
+    Trajectory,
+    outcome,
+    train,
+)
+from rosenblatt.rules.square_tally import BIN, Bins, tally
+from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
+from rosenblatt.study.figures import Histogram, Share
+from rosenblatt.study.results import Study
+
+MOST_UNITS = 64
+PARTS = tuple(part.name.replace("_", "-") for part in fields(Recipe))
+
+_BINS = 4000
+_SUCCESS_FIRST = [1, 0, 2, 3]  # `Outcome` is in the order of its tests.
+_OUTCOMES = [str(list(Outcome)[place]) for place in _SUCCESS_FIRST]
+_CAUSES = {
+    "diverged": "diverge: one step overshoots, and each later one overshoots by more. "
+    "A lower rate or the normalised step prevents it.",
+    "trapped": "are trapped: all output weights have one sign, but a*b takes both.",
+    "unfinished": "are unfinished: they have output weights of both signs, "
+    "but have not settled in {steps:,} steps.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Multiplication(Experiment):
+    """The settings of `study.multiplication`."""
+
+    runs: int
+    steps: int
+    learning_rate: Any
+    n_units: int
+    recipe: Any
+    seed: int
+    hidden_init: Any
+    output_init: Any
+
+    def __post_init__(self) -> None:
+        self._whole("runs", 1, MOST_RUNS)
+        self._whole("steps", 1, MOST_STEPS)
+        self._whole("n_units", 1, MOST_UNITS)
+        self._whole("seed", 0, 2**63 - 1)
+        rate, units = self.learning_rate, self.n_units
+        is_pair = isinstance(rate, tuple | list) and len(rate) == 2
+        checked = {
+            "learning_rate": tuple(map(checked_rate, rate)) if is_pair else checked_rate(rate),
+            "recipe": _recipe(self.recipe),
+            "hidden_init": _weights("hidden_init", self.hidden_init, (units, 2)),
+            "output_init": _weights("output_init", self.output_init, (units,)),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        rate = self.learning_rate
+        return rate if isinstance(rate, tuple) else (rate, rate)
+
+    @property
+    def cost(self) -> float:
+        return (self.steps + 50) * self.n_units * (0.3 if lanes_for(self.n_units) > 1 else 2.5)
+
+    @property
+    def chunk(self) -> int:
+        return max(super().chunk, lanes_for(self.n_units))
+
+    def start(self, first: int, runs: int) -> tuple[Keys, Floats, Floats]:
+        keys = np.empty(runs, np.uint64)
+        W, v = np.empty((2 * self.n_units, runs)), np.empty((self.n_units, runs))
+        begin(self.seed, first, self.recipe.opposite_signs, self.recipe.small_start, keys, W, v)
+        if self.hidden_init is not None:
+            W[:] = self.hidden_init.T.reshape(-1, 1)
+        if self.output_init is not None:
+            v[:] = self.output_init[:, None]
+        return keys, W, v
+
+    def count(self, first: int, runs: int) -> Tally:
+        keys, W0, v0 = self.start(first, runs + -runs % lanes_for(self.n_units))
+        W, v, last_wrong = W0.copy(), v0.copy(), np.full(len(keys), -1)
+        train_runs = trainer(self.n_units, self.recipe.normalised_step)
+        train_runs(keys, W, v, self.steps, self.rates, last_wrong)
+
+        shapes = (2, 4), self.steps // CHECK_EVERY + 2, _BINS, _BINS, _BINS
+        bins, examples = Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NONE)
+        ratio = self.rates[0] / self.rates[1]
+        sums = tally(runs, W0, v0, W, v, last_wrong, ratio, bins, examples)
+        exact = np.array([round(part * 2**40) for part in sums], dtype=object)
+        return Tally(runs, bins._asdict() | {"conserved": exact}, first + examples[_SUCCESS_FIRST])
+
+    def result(self, tally: Tally) -> "MultiplicationStudy":
+        return MultiplicationStudy(self, tally)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = {recipe: name for name, recipe in RECIPES.items()}
+        parts = (part for part, on in zip(PARTS, astuple(self.recipe), strict=True) if on)
+        starts = {"hidden_init": self.hidden_init, "output_init": self.output_init}
+        return {
+            "steps": self.steps,
+            "learning_rate": self.learning_rate,
+            "n_units": self.n_units,
+            "recipe": names.get(self.recipe) or "+".join(parts),
+            "seed": self.seed,
+            **{name: start.tolist() for name, start in starts.items() if start is not None},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """One run: the inputs (steps, 2) that it met, and its weights until it ended or diverged."""
+
+    outcome: Outcome
+    inputs: Floats
+    trajectory: Trajectory
+
+
+class MultiplicationStudy(Study):
+    """What became of many networks. The distributions cover the runs that converged."""
+
+    settings: Multiplication
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return _named(self._tally.sums["outcomes"].sum(0))
+
+    @property
+    def by_signs(self) -> dict[str, dict[str, int]]:
+        """The counts of the runs whose output weights started with the same sign, or not."""
+        same, opposite = self._tally.sums["outcomes"]
+        return {"same": _named(same), "opposite": _named(opposite)}
+
+    @property
+    def steps_to_converge(self) -> Histogram:
+        """The step from which a run stayed converged, rounded up to a multiple of 10."""
+        counts = self._tally.sums["steps"]
+        steps = np.minimum(np.arange(len(counts)) * float(CHECK_EVERY), self.settings.steps)
+        return Histogram(steps, counts)
+
+    @property
+    def hidden_weights(self) -> Histogram:
+        """The size of each final hidden weight."""
+        return self._sizes("hidden")
+
+    @property
+    def output_weights(self) -> Histogram:
+        """The size of each final output weight."""
+        return self._sizes("output")
+
+    @property
+    def drift(self) -> Histogram:
+        """How far each unit's ‖w‖² − 2v² moved. Unequal rates weight v² by η₀ / η₁."""
+        return self._sizes("drift")
+
+    @property
+    def conservation(self) -> float:
+        """The correlation of that quantity at the start with the same at the end."""
+        n = self.counts["converged"] * self.settings.n_units * 2**40
+        p, q, pp, qq, pq = self._tally.sums["conserved"]
+        spread = min(n * pp - p * p, n * qq - q * q)
+        if spread <= 1e-9 * n * max(pp, qq):
+            return nan
+        return (n * pq - p * q) / sqrt(n * pp - p * p) / sqrt(n * qq - q * q)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        from_signs = {
+            f"converged_from_{signs}_signs": Share(counts["converged"], sum(counts.values())).value
+            for signs, counts in self.by_signs.items()
+        }
+        return from_signs | {
+            "median_steps": self.steps_to_converge.median,
+            "median_hidden_weight": self.hidden_weights.median,
+            "median_output_weight": self.output_weights.median,
+            "median_drift": self.drift.median,
+            "conservation": self.conservation,
+        }
+
+    @property
+    def cause(self) -> str:
+        if not self.failures:
+            return "No run failed."
+        worst = max(_CAUSES, key=self.counts.__getitem__)
+        reason = _CAUSES[worst].format(steps=self.settings.steps)
+        return f"{self.counts[worst] / self.failures:.0%} of the failed runs {reason}"
+
+    def replay(self, run: int) -> Replay:
+        settings, units = self.settings, self.settings.n_units
+        keys, W, v = settings.start(self._checked(run), 1)
+        X, trail = np.empty((settings.steps, 2)), np.empty((settings.steps + 1, 3 * units))
+        trail[0] = np.append(W, v)
+        draw_inputs(keys[0], X)
+        steps, _, _ = train(
+            W.ravel(), v.ravel(), X, X[:, 0] * X[:, 1], settings.rates,
+            settings.recipe.normalised_step, (0, 1), False, 0, trail[1:],
+        )  # fmt: skip
+        hidden, output = np.split(trail[: steps + 1], [2 * units], axis=1)
+        hidden = hidden.reshape(-1, 2, units).swapaxes(1, 2)
+        return Replay(outcome(hidden[-1], output[-1]), X, Trajectory(hidden, output))
+
+    def _sizes(self, name: str) -> Histogram:
+        return Histogram(((np.arange(_BINS) + 0.5) * BIN).round(6), self._tally.sums[name])
+
+
+def _named(counts: Any) -> dict[str, int]:
+    return dict(zip(_OUTCOMES, counts[_SUCCESS_FIRST].tolist(), strict=True))
+
+
+def _recipe(given: Any) -> Recipe:
+    if isinstance(given, Recipe):
+        return Recipe(*map(bool, astuple(given)))
+    words = set(str(given).replace("_", "-").split("+"))
+    if words <= set(PARTS):
+        return Recipe(*(part in words for part in PARTS))
+    if str(given) in RECIPES:
+        return RECIPES[given]
+    raise ValueError(
+        f"There is no recipe {given!r}. Choose classic, safe, or parts of the safe one joined "
+        f"by +: {', '.join(PARTS)}."
+    )
+
+
+def _weights(name: str, given: Any, shape: tuple[int, ...]) -> Floats | None:
+    if given is None:
+        return None
+    weights = np.array(given, dtype=float)
+    if weights.shape != shape:
+        raise ValueError(f"{name} has shape {weights.shape}, but {shape[0]} units need {shape}.")
+    if not (abs(weights) < DIVERGED_AT).all():
+        raise ValueError(f"{name} must hold finite numbers below {DIVERGED_AT:,.0f} in size.")
+    return weights

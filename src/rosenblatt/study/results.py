@@ -1,0 +1,147 @@
+"""What every study gives, and a table of several."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from math import isfinite
+from typing import Any
+
+from rosenblatt.study.experiment import NONE, Experiment, Tally
+from rosenblatt.study.figures import Share
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(ABC):
+    """The counted runs of one experiment."""
+
+    settings: Experiment
+    _tally: Tally
+
+    @property
+    def runs(self) -> int:
+        """The runs that were counted."""
+        return self._tally.runs
+
+    @property
+    def partial(self) -> bool:
+        """Whether it was stopped before its last run."""
+        return self.runs < self.settings.runs
+
+    @property
+    @abstractmethod
+    def counts(self) -> dict[str, int]:
+        """The runs with each outcome, success first."""
+
+    @property
+    def shares(self) -> dict[str, Share]:
+        return {outcome: Share(count, self.runs) for outcome, count in self.counts.items()}
+
+    @property
+    def examples(self) -> dict[str, int]:
+        """The first run with each outcome that occurred, for `replay`."""
+        firsts = zip(self.counts, self._tally.examples.tolist(), strict=True)
+        return {outcome: run for outcome, run in firsts if run < NONE}
+
+    @property
+    def failures(self) -> int:
+        return self.runs - next(iter(self.counts.values()))
+
+    @property
+    @abstractmethod
+    def figures(self) -> dict[str, float]:
+        """Its other findings, each as one number."""
+
+    @property
+    @abstractmethod
+    def cause(self) -> str:
+        """A plain sentence on the main cause of failure."""
+
+    @abstractmethod
+    def replay(self, run: int) -> Any:
+        """Train one run again, keeping its whole course."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        shares = {
+            outcome: {"share": _finite(share.value), "low": share.low, "high": share.high}
+            for outcome, share in self.shares.items()
+        }
+        return {
+            **self.settings.to_dict(),
+            "runs": self.runs,
+            "partial": self.partial,
+            "counts": self.counts,
+            "shares": shares,
+            **{name: _finite(value) for name, value in self.figures.items()},
+            "examples": self.examples,
+            "cause": self.cause,
+        }
+
+    def _checked(self, run: Any) -> int:
+        if not hasattr(run, "__index__") or not 0 <= run < self.settings.runs:
+            raise ValueError(f"The runs are numbered 0 to {self.settings.runs - 1:,}, not {run!r}.")
+        return int(run)
+
+    def __repr__(self) -> str:
+        return repr(Sweep([self]))
+
+    def _repr_html_(self) -> str:
+        return Sweep([self])._repr_html_()
+
+
+class Sweep(tuple[Any, ...]):
+    """Studies of one kind, side by side."""
+
+    def __new__(cls, studies: Sequence[Study]) -> "Sweep":
+        return super().__new__(cls, studies)
+
+    @property
+    def varied(self) -> list[str]:
+        """The settings that differ among the studies."""
+        settings = [study.settings.to_dict() | {"runs": study.settings.runs} for study in self]
+        first = settings[0]
+        return [name for name in first if any(other[name] != first[name] for other in settings)]
+
+    def table(self) -> list[list[str]]:
+        """Headings, then a row for each study: its own settings, and its shares."""
+        varied = [name for name in self.varied if name != "runs"]
+        rows = [[*varied, "runs", *self[0].counts]]
+        for study in self:
+            settings = study.settings.to_dict()
+            runs = f"{study.runs:,}{' (partial)' * study.partial}"
+            rows.append(
+                [*(shown(settings[n]) for n in varied), runs, *map(str, study.shares.values())]
+            )
+        return rows
+
+    def records(self) -> list[dict[str, Any]]:
+        """A flat record for each study, for CSV or a data frame."""
+        records = []
+        for study in self:
+            record = study.settings.to_dict() | {"runs": study.runs, "partial": study.partial}
+            for outcome, share in study.shares.items():
+                record[outcome], record[f"{outcome}_share"] = share.count, _finite(share.value)
+                record[f"{outcome}_low"], record[f"{outcome}_high"] = share.low, share.high
+            records.append(record | {name: _finite(x) for name, x in study.figures.items()})
+        return records
+
+    def __repr__(self) -> str:
+        rows = self.table()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def _repr_html_(self) -> str:
+        lines = (
+            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+            for row, tag in zip(self.table(), ["th"] + ["td"] * len(self), strict=True)
+        )
+        return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def shown(setting: Any) -> str:
+    return f"{setting:g}" if isinstance(setting, float) else str(setting)
+
+
+def _finite(value: float) -> float | None:
+    return value if isfinite(value) else None

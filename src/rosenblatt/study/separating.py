@@ -1,0 +1,170 @@
+"""How often Rosenblatt's rule separates the double moon, and at what cost in updates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf, nan
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rosenblatt.rules.moons import LOWER_X, OUTER, draw, key_of, train_runs
+from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
+from rosenblatt.study.figures import Histogram
+from rosenblatt.study.results import Study
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.perceptron import Perceptron
+
+ORDERS = ("class", "shuffled")
+MOST_VISITS = 50_000_000  # In one run, which Ctrl-C has to wait for.
+
+# Whole numbers: each of the first hundreds, then steps of 0.5%.
+_VALUES = np.unique(np.append(0, np.geomspace(1, MOST_VISITS, 3600).round()))
+
+
+@dataclass(frozen=True)
+class Moons(Experiment):
+    """The settings of `study.moons`."""
+
+    runs: int
+    steps: int
+    order: str
+    epochs: int
+    gap: float
+    learning_rate: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._whole("runs", 1, MOST_RUNS)
+        self._whole("steps", 2, MOST_STEPS)
+        self._whole("epochs", 1, MOST_VISITS // self.steps)
+        self._whole("seed", 0, 2**63 - 1)
+        if self.order not in ORDERS:
+            raise ValueError(f"The order must be class or shuffled, not {self.order!r}.")
+        if not isinstance(self.gap, Real) or not -12 <= self.gap <= 1000:
+            raise ValueError(f"The gap must be a number from -12 to 1,000, not {self.gap!r}.")
+        object.__setattr__(self, "gap", float(self.gap))
+        object.__setattr__(self, "learning_rate", checked_rate(self.learning_rate))
+
+    @property
+    def cost(self) -> float:
+        return (self.steps + 50) * (self.epochs + 1) * (2 if self.order == "shuffled" else 1)
+
+    def count(self, first: int, runs: int) -> Tally:
+        ends, eta = np.empty((runs, 3), np.int64), 2 * self.learning_rate
+        shuffled = self.order == "shuffled"
+        train_runs(self.seed, first, self.steps, self.gap, eta, self.epochs, shuffled, ends)
+        updates, errors, test_errors = ends.T
+        which = [np.flatnonzero(errors == 0), np.flatnonzero(errors)]
+        sums = {
+            "outcomes": np.array([len(part) for part in which]),
+            "totals": ends.sum(0),
+            "updates": np.bincount(_VALUES.searchsorted(updates), minlength=len(_VALUES)),
+            "test_errors": np.bincount(_VALUES.searchsorted(test_errors), minlength=len(_VALUES)),
+        }
+        return Tally(runs, sums, np.array([first + at[0] if len(at) else NONE for at in which]))
+
+    def result(self, tally: Tally) -> "MoonsStudy":
+        return MoonsStudy(self, tally)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "runs"}
+
+
+@dataclass(frozen=True, eq=False)
+class MoonsReplay:
+    """One run: its points, and a `Perceptron` whose `history_` holds every update."""
+
+    outcome: str
+    X: Floats
+    y: Integers
+    perceptron: "Perceptron"
+
+
+class MoonsStudy(Study):
+    """What became of many perceptrons, each on moons of its own."""
+
+    settings: Moons
+
+    @property
+    def counts(self) -> dict[str, int]:
+        separated, not_separated = self._tally.sums["outcomes"].tolist()
+        return {"separated": separated, "not_separated": not_separated}
+
+    @property
+    def updates(self) -> Histogram:
+        """The updates in each run, rounded up by at most 0.5%."""
+        return Histogram(_VALUES, self._tally.sums["updates"])
+
+    @property
+    def test_errors(self) -> Histogram:
+        """Each run's error rate on as many new points as it learnt from."""
+        return Histogram(_VALUES / self.settings.steps, self._tally.sums["test_errors"])
+
+    @property
+    def test_error(self) -> float:
+        """The mean of those error rates."""
+        return self._mean(2) / self.settings.steps
+
+    @cached_property
+    def novikoff_bound(self) -> float:
+        """(R / γ)², the most updates that any run can make. Infinite if no line separates them.
+
+        With the bias as a weight on 1, R is the length of the longest point, and γ the distance
+        from the origin to the hull of the points times their labels.
+        """
+        from scipy.optimize import nnls
+
+        if (gap := self.settings.gap) <= 0:
+            return inf
+        angle = np.linspace(0, np.pi, 2001)
+        x, y, one = OUTER * np.cos(angle), OUTER * np.sin(angle), np.ones_like(angle)
+        rims = np.hstack([[x, y, one], [-LOWER_X - x, gap + y, -one]])
+        mix, _ = nnls(np.vstack([rims, np.ones(rims.shape[1])]), [0, 0, 0, 1])
+        nearest = rims @ mix / mix.sum()
+        return float((rims**2).sum(0).max() / (nearest @ nearest))
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {
+            "test_error": self.test_error,
+            "mean_updates": self._mean(0),
+            "most_updates": self.updates.quantile(1),
+            "novikoff_bound": self.novikoff_bound,
+        }
+
+    @property
+    def cause(self) -> str:
+        if not self.failures:
+            return "No run failed."
+        if self.settings.gap < 0:
+            return "The moons interlock, so no line separates them."
+        if self.settings.order == "class":
+            return (
+                "A line can separate the moons, but the passes ran out: the lower moon comes "
+                "last, and its updates push the line into the upper one."
+            )
+        return (
+            "A line can separate the moons, but the passes ran out: a late update moves the line "
+            "across points that it had already passed."
+        )
+
+    def replay(self, run: int) -> MoonsReplay:
+        from rosenblatt.estimators.perceptron import Perceptron
+
+        settings = self.settings
+        key, points = key_of(settings.seed, self._checked(run)), np.empty((3, settings.steps))
+        draw(key, 0, np.arange(settings.steps, dtype=np.uint32), settings.gap, points)
+        X, y = points[:2].T.copy(), points[2].astype(int)
+        perceptron = Perceptron(
+            eta0=2 * settings.learning_rate, update_on_tie=False, max_iter=settings.epochs,
+            n_iter_no_change=settings.epochs + 1, shuffle=settings.order == "shuffled",
+            random_state=key, pocket=False, record_weights=True,
+        ).fit(X, y)  # fmt: skip
+        separated = np.array_equal(perceptron.predict(X), y)
+        return MoonsReplay("separated" if separated else "not_separated", X, y, perceptron)
+
+    def _mean(self, column: int) -> float:
+        return float(self._tally.sums["totals"][column] / self.runs) if self.runs else nan
