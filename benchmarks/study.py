@@ -1,10 +1,6 @@
 """Studies against the same training in JAX and in NumPy, in float64 on all cores."""
 
 import os
-
-# Worth up to 1.8 times to JAX where the processor has AVX-512.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
-
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -67,7 +63,6 @@ def converged(units):
     return ((abs(aa) < 0.01) & (abs(bb) < 0.01) & (abs(2 * ab - 1) < 0.01)).mean()
 
 
-@partial(jax.jit, static_argnums=(1, 2))
 def jax_multiply(first, n_units, safe):
     keys, odd = stream(first, STEPS)
 
@@ -87,7 +82,6 @@ def numpy_multiply(first, n_units, safe):
         return converged(units)
 
 
-@jax.jit
 def jax_moons(first):
     """One pass in class order, then the errors on those points and on as many new ones."""
     keys, odd = stream(first, 2 * POINTS)
@@ -119,29 +113,33 @@ def pooled(batch, runs, *args):
         return np.mean(list(pool.map(lambda at: jax.device_get(batch(at, *args)), firsts)), 0)
 
 
+def compiled(batch, **options):
+    """As JAX compiles it by default, and with the flag that lets it use all of AVX-512."""
+    flags = {}, {"xla_cpu_prefer_vector_width": 512}
+    return [jax.jit(partial(batch, **options), compiler_options=flag) for flag in flags]
+
+
+def row(name, runs, steps, ours, batches, plain=None):
+    jobs = [partial(ours, runs), *(partial(pooled, batch, runs) for batch in batches)]
+    assert abs(1 - jobs[0]().failures / runs - np.ravel(jobs[1]())[0]) < 0.02
+    sizes = [runs] * 3
+    if plain:
+        jobs.append(partial(pooled, plain, 2 * BATCH))
+        sizes.append(2 * BATCH)
+    own, *rivals = np.array(sizes) * steps / 1e6 / race(*jobs, seconds=6)
+    cells = [f"{rival:,.0f} ({own / rival:.1f}×)" for rival in rivals]
+    print(f"| {name} | {own:,.0f} | {' | '.join(cells)} |", flush=True)
+
+
 def main():
-    print(
-        "| Study | Million steps/s | JAX | Ratio | NumPy | Ratio |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Study | rosenblatt | JAX | JAX, 512-bit flag | NumPy |\n|---|--:|--:|--:|--:|")
     for n_units, recipe in [(2, "classic"), (2, "safe"), (4, "safe"), (8, "safe"), (32, "safe")]:
-        runs, few = BATCH * 2 * max(1, 128 // n_units**2), 2 * BATCH
-        jobs = [
-            partial(study.multiplication, runs, STEPS, n_units=n_units, recipe=recipe),
-            partial(pooled, jax_multiply, runs, n_units, recipe == "safe"),
-            partial(pooled, numpy_multiply, few, n_units, recipe == "safe"),
-        ]
-        assert abs(jobs[0]().shares["converged"].value - jobs[1]()) < 0.02
-        ours, in_jax, in_numpy = np.array([runs, runs, few]) * STEPS / 1e6 / race(*jobs, seconds=4)
-        print(
-            f"| {n_units} units, {recipe} | {ours:,.0f} | {in_jax:,.0f} | {ours / in_jax:.1f} "
-            f"| {in_numpy:,.0f} | {ours / in_numpy:.0f} |",
-            flush=True,
-        )
-    runs = 8 * BATCH
-    jobs = [partial(study.moons, runs, POINTS), partial(pooled, jax_moons, runs)]
-    assert abs(jobs[0]().shares["separated"].value - jobs[1]()[0]) < 0.02
-    ours, in_jax = runs * POINTS / 1e6 / np.array(race(*jobs))
-    print(f"| Moons | {ours:,.0f} | {in_jax:,.0f} | {ours / in_jax:.1f} | | |")
+        runs, options = BATCH * 2 * max(1, 128 // n_units**2), {"n_units": n_units}
+        ours = partial(study.multiplication, steps=STEPS, recipe=recipe, **options)
+        options["safe"] = recipe == "safe"
+        rivals = compiled(jax_multiply, **options), partial(numpy_multiply, **options)
+        row(f"{n_units} units, {recipe}", runs, STEPS, ours, *rivals)
+    row("Moons", 8 * BATCH, POINTS, partial(study.moons, steps=POINTS), compiled(jax_moons))
 
 
 if __name__ == "__main__":

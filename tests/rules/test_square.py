@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 
-from rosenblatt.rules.compiled import compiled_exactly
-from rosenblatt.rules.square import step
-from rosenblatt.rules.square_run import Outcome, outcome, start, start_one, train
-
-LANES = 16
+from rosenblatt.rules.square_lanes import LANES, begin, draw_inputs, trainer
+from rosenblatt.rules.square_run import Outcome, outcome, train
 
 
 @pytest.mark.parametrize("normalised", [False, True])
@@ -25,28 +22,16 @@ def test_the_step_is_the_equation(normalised):
     np.testing.assert_allclose(output, v, rtol=1e-10)
 
 
-@compiled_exactly
-def side_by_side(X, normalised):
-    W, v, z = np.empty(4 * LANES), np.empty(2 * LANES), np.empty(2 * LANES)
-    for lane in range(LANES):
-        start(W, v, lane, False, False, (2, 2, LANES), lane)
-    for x in X:
-        for lane in range(LANES):
-            y = x[lane] * x[LANES + lane]
-            step(W, v, z, x, y, (0.4, 0.4), normalised, (2, 2, LANES), lane)
-    return W, v
-
-
 @pytest.mark.parametrize("normalised", [False, True])
 def test_a_lane_and_its_replay_agree_to_the_last_bit(normalised):
-    X = np.random.default_rng(0).uniform(-1, 1, (200, 2 * LANES))
-    all_W, all_v = side_by_side(X, normalised)
-    for lane in range(LANES):
-        W, v, rows = np.empty(4), np.empty(2), X[:, lane::LANES].copy()
-        start_one(W, v, lane, False, False)
-        y, no_trail = rows.prod(axis=1), np.empty((0, 0))
-        train(W, v, rows, y, (0.4, 0.4), normalised, (0, 1), False, 0, no_trail)
-        assert [*W, *v] == [*all_W[lane::LANES], *all_v[lane::LANES]]
+    keys, W, v = np.empty(LANES, np.uint64), np.empty((4, LANES)), np.empty((2, LANES))
+    begin(0, 0, False, False, keys, W, v)
+    all_W, all_v, X = W.copy(), v.copy(), np.empty((203, 2))
+    trainer(2, normalised)(keys, all_W, all_v, len(X), (0.1, 0.2), np.zeros(LANES, np.int64))
+    for key, hidden, output, lane in zip(keys, W.T.copy(), v.T.copy(), range(LANES), strict=True):
+        draw_inputs(key, X)
+        train(hidden, output, X, X.prod(1), (0.1, 0.2), normalised, (0, 1), False, 0, X[:0])
+        assert [*hidden, *output] == [*all_W[:, lane], *all_v[:, lane]]
 
 
 @pytest.mark.parametrize(

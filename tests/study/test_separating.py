@@ -39,8 +39,9 @@ def test_novikoffs_bound_holds_and_uses_the_widest_margin():
     result = study.moons(300, steps=20_000, epochs=1000, gap=1)
     assert result.failures == 0
     assert result.updates.quantile(1) < result.novikoff_bound
-    run = result.replay(0)
-    signed = np.column_stack([run.X, np.ones(len(run.y))]) * run.y[:, None]
+    angle = np.linspace(0, np.pi, 101)
+    rim = np.column_stack([6 * np.cos(angle), 6 * np.sin(angle), np.ones(101)])
+    signed = np.vstack([rim, -(rim * [1, -1, 1] + [7, -1, 0])])
     widest = SVC(kernel="linear", C=1e6).fit([*signed, *-signed], np.repeat([1, 0], len(signed)))
-    on_sample = (signed**2).sum(1).max() * (widest.coef_**2).sum()
-    assert on_sample < result.novikoff_bound < 1.5 * on_sample
+    bound = (signed**2).sum(1).max() * (widest.coef_**2).sum()
+    assert result.novikoff_bound == pytest.approx(bound, rel=0.01)

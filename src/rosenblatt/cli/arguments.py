@@ -17,6 +17,7 @@ Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result: PNG, SVG or PDF.")]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
 ]
@@ -27,14 +28,20 @@ Dates = Annotated[str | None, Option(metavar="ORDER", help="dmy (day first) or m
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
 
 
-def check_destination(out: Path, *inputs: str | Path) -> None:
+def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> None:
     """Refuse, before any work, an output that has no folder or that would replace an input."""
     if out.is_dir() or not out.parent.is_dir():
-        raise ValueError(f"--out {out} must name a file in a folder that exists.")
+        raise ValueError(f"{option} {out} must name a file in a folder that exists.")
     for given in inputs:
         path = Path("/dev/stdin" if given == "-" else given)
         if out.is_file() and path.exists() and out.samefile(path):
-            raise ValueError(f"--out {out} would replace an input. Choose another name.")
+            raise ValueError(f"{option} {out} would replace an input. Choose another name.")
+
+
+def check_picture(plot: Path, *inputs: str | Path) -> None:
+    if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot {plot} must end in .png, .svg or .pdf.")
+    check_destination(plot, *inputs, option="--plot")
 
 
 def load_table_model(path: Path) -> "TableModel":

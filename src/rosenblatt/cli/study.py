@@ -51,6 +51,7 @@ def multiply(
         Option(metavar="WEIGHTS", help="One start for all runs: W unit by unit, then v."),
     ] = None,
     out: Out = None,
+    plot: arguments.Plot = None,
     json: arguments.Json = False,
     threads: Threads = None,
     scheduler: arguments.Scheduler = None,
@@ -71,7 +72,7 @@ def multiply(
         hidden = 2 * len(weights) // 3
         options["hidden_init"] = list(zip(weights[:hidden:2], weights[1:hidden:2], strict=True))
         options["output_init"] = weights[hidden:]
-    _study("multiplication", options, out, json, threads, scheduler, _about_multiplication)
+    _study("multiplication", options, out, plot, json, threads, scheduler, _about_multiplication)
 
 
 @app.command()
@@ -84,6 +85,7 @@ def moons(
     rate: Rate = "1",
     seed: Seed = "0",
     out: Out = None,
+    plot: arguments.Plot = None,
     json: arguments.Json = False,
     threads: Threads = None,
     scheduler: arguments.Scheduler = None,
@@ -98,7 +100,7 @@ def moons(
         "learning_rate": _numbers("rate", rate),
         "seed": _numbers("seed", seed),
     }
-    _study("moons", options, out, json, threads, scheduler, _about_moons)
+    _study("moons", options, out, plot, json, threads, scheduler, _about_moons)
 
 
 def _words(text: str) -> list[str]:
@@ -116,11 +118,13 @@ def _numbers(option: str, text: str) -> list[float]:
 
 
 def _study(
-    name: str, options: dict[str, Any], out: Path | None, as_json: bool, threads: int | None,
-    scheduler: str | None, about: Callable[[Any], dict[str, str]],
+    name: str, options: dict[str, Any], out: Path | None, picture: Path | None, as_json: bool,
+    threads: int | None, scheduler: str | None, about: Callable[[Any], dict[str, str]],
 ) -> None:  # fmt: skip
     if out:
         arguments.check_destination(out)
+    if picture:
+        arguments.check_picture(picture)
     from rosenblatt import study
 
     stopped = False
@@ -146,6 +150,11 @@ def _study(
         _write(results, out)
     if stopped:
         raise typer.Exit(130)
+    if picture:
+        from rosenblatt import plot
+
+        plot.save(plot.study_sheet(results), picture)
+        note(f"\nWrote {picture}.", "dim")
 
 
 def _print(results: "Sweep", about: Callable[[Any], dict[str, str]]) -> None:

@@ -27,6 +27,14 @@ def tidy(ax: Axes) -> None:
     ax.set_axisbelow(True)
 
 
+def panel(ax: Axes | None, title: str) -> Axes:
+    """The given axes, or those of a new figure, tidied and titled."""
+    ax = new_figure(6.5, 4).add_subplot() if ax is None else ax
+    tidy(ax)
+    ax.set_title(title, loc="left", fontsize=10)
+    return ax
+
+
 def plain(text: object) -> str:
     """Keep a user's text from being read as mathematics."""
     return str(text).replace("$", r"\$")

@@ -33,8 +33,11 @@ def compiled_exactly(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Paste a function into its compiled callers, where it follows their rounding."""
-    return njit(inline="always", error_model="numpy")(function)
+    """Paste a function into its compiled callers. It rounds as written, and cannot allocate.
+
+    So it need not count references to its arrays, which costs more than a short row's arithmetic.
+    """
+    return njit(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
 
 
 def _cached(function: Any, fastmath: set[str] | bool) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
 from rosenblatt.rules.perceptron import correct
-from rosenblatt.rules.random import bits, paired, shuffle
+from rosenblatt.rules.random import bits, odd, scrambled, shuffle
 from rosenblatt.rules.rows import Floats, Integers
 
 INNER, OUTER, LOWER_X = 4.0, 6.0, 7.0
@@ -22,13 +22,22 @@ def key_of(seed: int, run: int) -> int:
 
 
 @compiled_exactly
-def draw(key: int, first: int, order: Integers, gap: float, points: Floats) -> None:
-    """Write the x, y and label of the points numbered `first + order`: upper moon, then lower."""
-    x, y, label, upper = points[0], points[1], points[2], (len(order) + 1) // 2
-    for t in range(len(order)):
-        across, along = paired(np.uint64(key) << np.uint64(1), first + int(order[t]))
+def shared_numbers(size: int) -> Integers:
+    """Two random numbers for each point: shape (2, 2, size), for training and then for testing."""
+    shared = np.empty(4 * size, np.uint64)
+    for i in range(len(shared)):
+        shared[i] = odd(i)
+    return shared.reshape(2, 2, size)
+
+
+@compiled_exactly
+def draw(key: int, shared: Integers, gap: float, points: Floats) -> None:
+    """Write the x, y and label of each point: the upper moon, then the lower."""
+    x, y, label, own = points[0], points[1], points[2], np.uint64(key) << np.uint64(1)
+    for t in range(len(x)):
+        across, along = scrambled(own, shared[0, t]), scrambled(own, shared[1, t])
         r = (OUTER + INNER) / 2 + (OUTER - INNER) / 2 * across
-        height, is_upper = r * np.sqrt(1 - along * along), order[t] < upper
+        height, is_upper = r * np.sqrt(1 - along * along), 2 * t < len(x)
         x[t] = r * along + (0.0 if is_upper else LOWER_X)
         y[t] = height if is_upper else -gap - height
         label[t] = 1.0 if is_upper else -1.0
@@ -48,19 +57,20 @@ def train_runs(
     ends: Integers,
 ) -> None:  # fmt: skip
     """Fill a row of `ends` for each run: its updates, its errors, and its errors on new points."""
-    in_order, order = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    for t in range(size):
-        in_order[t] = order[t] = t
-    points, W, b = np.empty((3, size)), np.empty((1, 2)), np.empty(1)
+    shared, order = shared_numbers(size), np.empty(size, np.uint32)
+    drawn, W, b = np.empty((3, size)), np.empty((1, 2)), np.empty(1)
+    points = np.empty((3, size)) if shuffled else drawn
     X = points[:2].T
     for run in range(len(ends)):
         key, updates, wrong = key_of(seed, first + run), 0, 0
         W[0, 0] = W[0, 1] = b[0] = 0.0
+        draw(key, shared[0], gap, drawn)
         for epoch in range(epochs):
             if shuffled:
                 shuffle(order, bits(key, epoch))
-            if shuffled or epoch == 0:
-                draw(key, 0, order, gap, points)
+                for t in range(size):
+                    for part in range(3):
+                        points[part, t] = drawn[part, order[t]]
             for start in range(0, size, BLOCK):
                 stop = min(start + BLOCK, size)
                 if errors(points, start, stop, W, b):
@@ -70,8 +80,8 @@ def train_runs(
             wrong = errors(points, 0, size, W, b)
             if not wrong:
                 break
-        draw(key, size, in_order, gap, points)
-        ends[run, 0], ends[run, 1], ends[run, 2] = updates, wrong, errors(points, 0, size, W, b)
+        draw(key, shared[1], gap, drawn)
+        ends[run, 0], ends[run, 1], ends[run, 2] = updates, wrong, errors(drawn, 0, size, W, b)
 
 
 @inlined

@@ -22,15 +22,18 @@ def bits(key: int | np.uint64, counter: int) -> np.uint64:
 
 
 @inlined
-def paired(key: np.uint64, counter: int) -> tuple[float, float]:
-    """Two numbers uniform in (−1, 1), at little cost for many keys and one counter.
+def odd(counter: int) -> np.uint64:
+    """A random odd number that all keys share."""
+    return bits(GOLDEN, counter) | ONE
 
-    The counter gives two random odd numbers, which are multiplied by the key, made odd. That maps
-    the odd numbers one to one, so each key's stream is as random as the counter's.
+
+@inlined
+def scrambled(key: np.uint64, shared: np.uint64) -> float:
+    """A number uniform in (−1, 1), for one multiplication.
+
+    An odd factor maps the odd numbers one to one, so each key's stream is as random as `odd`'s.
     """
-    a = (key | ONE) * (bits(GOLDEN, 2 * counter) | ONE)
-    b = (key | ONE) * (bits(GOLDEN, 2 * counter + 1) | ONE)
-    return float(np.int64(a)) * 2.0**-63, float(np.int64(b)) * 2.0**-63
+    return float(np.int64((key | ONE) * shared)) * 2.0**-63
 
 
 @inlined

@@ -12,17 +12,28 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.typeconv import Conversion
+from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
 BYTES = 64
 _INT = ir.IntType(32)
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    """Numbers side by side. Where a single number meets a vector, it stands in every place."""
+
+    def __init__(self, dtype: Any, width: int | None = None) -> None:
         self.dtype = dtype
-        self.width = 8 * BYTES // dtype.bitwidth
+        self.width = width or 8 * BYTES // dtype.bitwidth
         super().__init__(f"v{self.width}f{dtype.bitwidth}")
+
+    def can_convert_from(self, _: Any, other: Any) -> Any:
+        return Conversion.safe if other == self.dtype else None
+
+
+@lower_cast(types.Float, Vector)
+def _everywhere(_: Any, builder: Any, __: Any, vector: Vector, value: Any) -> Any:
+    return _repeat(builder, value, vector.width)
 
 
 @register_model(Vector)
@@ -84,12 +95,13 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 @intrinsic
 def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, in one rounding where the processor can. For vectors or single numbers."""
-    name = a if isinstance(a, Vector) else f"f{a.bitwidth}"
+    kind = _widest(a, b, c)
+    name = kind if isinstance(kind, Vector) else f"f{kind.bitwidth}"
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.{name}", args[0].type, *args)
 
-    return (a(a, b, c), emit) if a == b == c else None
+    return kind(kind, kind, kind), emit
 
 
 @intrinsic
@@ -119,35 +131,42 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def on_stack(_: Any, size: Any) -> Any:
-    """A pointer to a constant number of doubles, which the compiler knows to be private."""
+def on_stack(_: Any, count: Any, lanes: Any) -> Any:
+    """Room for `count` vectors of `lanes` doubles: a pointer to vectors, and one to numbers.
+
+    Both sizes are constants. The compiler knows that nothing else reaches this memory.
+    """
+    if not all(isinstance(size, types.IntegerLiteral) for size in (count, lanes)):
+        return None
+    vector = Vector(types.float64, lanes.literal_value)
+    pointers = types.Tuple([types.CPointer(vector), types.CPointer(types.float64)])
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        room = cgutils.alloca_once(builder, ir.DoubleType(), size.literal_value)
-        room.align = BYTES
-        return room
+        room = cgutils.alloca_once(builder, context.get_value_type(vector), count.literal_value)
+        numbers = builder.bitcast(room, ir.DoubleType().as_pointer())
+        return context.make_tuple(builder, pointers, [room, numbers])
 
-    return (types.CPointer(types.float64)(size), emit) if hasattr(size, "literal_value") else None
+    return pointers(count, lanes), emit
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return a(a, b), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+        kind = _widest(a, b)
+        return kind(kind, kind), lambda _, builder, __, args: getattr(builder, instruction)(*args)
 
-    @overload(operation)
-    def _(a: Any, b: Any) -> Any:
-        if isinstance(a, Vector) and a == b:
-
-            def on_vectors(a: Any, b: Any) -> Any:
-                return apply(a, b)
-
-            return on_vectors
-        return None
+    @overload(operation, jit_options={"forceinline": True})
+    def _(a, b):  # type: ignore[no-untyped-def]
+        return (lambda a, b: apply(a, b)) if isinstance(_widest(a, b), Vector) else None
 
 
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def _widest(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Vector)), kinds[0])
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:

@@ -7,13 +7,9 @@
 
 The normalised step divides e by 1 + η₀‖∇_W‖² + η₁‖∇_v‖², so that it does not overshoot.
 
-Arrays are flat and hold `lanes` independent networks side by side:
-
-    W[(j*units + k)*lanes + lane]     v, z[k*lanes + lane]     x[j*lanes + lane]
-
-A loop over lanes then vectorises across networks, and a single network across its units.
-Neither reorders a sum, so callers that are `compiled_exactly` agree to the last bit.
-`fused(a, b, c)` is a·b + c in one instruction.
+W is flat, input by input: W[j*units + k]. Each number here may also be a vector, which holds one
+number from each of many networks. No sum is reordered, so a network learns the same alone as in a
+vector, to the last bit. `fused(a, b, c)` is a·b + c in one instruction.
 """
 
 import numpy as np
@@ -23,48 +19,38 @@ from rosenblatt.rules.compiled import inlined
 from rosenblatt.rules.simd import fused
 
 Floats = NDArray[np.float64]
-Shape = tuple[int, int, int]  # inputs, units, lanes
 
 
 @inlined
 def step(
-    W: Floats,
-    v: Floats,
-    z: Floats,
-    x: Floats,
-    y: float,
-    rates: tuple[float, float],
-    normalised: bool,
-    shape: Shape,
-    lane: int,
-) -> float:
+    W: Floats, v: Floats, z: Floats, x: Floats, y: float,
+    rates: tuple[float, float], normalised: bool, inputs: int, units: int,
+) -> float:  # fmt: skip
     """Learn from one row and return the error before the step. `z` is scratch space."""
-    inputs, units, lanes = shape
     for k in range(units):
-        z[k * lanes + lane] = W[k * lanes + lane] * x[lane]
-    xx = x[lane] * x[lane]
+        z[k] = W[k] * x[0]
+    xx = x[0] * x[0]
     for j in range(1, inputs):
-        xj = x[j * lanes + lane]
+        xj = x[j]
         xx = fused(xj, xj, xx)
         for k in range(units):
-            z[k * lanes + lane] = fused(W[(j * units + k) * lanes + lane], xj, z[k * lanes + lane])
+            z[k] = fused(W[j * units + k], xj, z[k])
 
-    error, slope_W, slope_v = -y, -0.0, -0.0  # Adding to minus zero costs nothing.
+    error, slope_W, slope_v = -1.0 * y, -0.0, -0.0  # Adding to minus zero costs nothing.
     for k in range(units):
-        zk = z[k * lanes + lane]
-        vz, zz = v[k * lanes + lane] * zk, zk * zk
-        error = fused(vz, zk, error)
+        vz, zz = v[k] * z[k], z[k] * z[k]
+        error = fused(vz, z[k], error)
         slope_W, slope_v = fused(vz, vz, slope_W), fused(zz, zz, slope_v)
     e = error
     if normalised:
-        e /= fused(4.0 * rates[0] * xx, slope_W, fused(rates[1], slope_v, 1.0))
+        e = error / fused(4.0 * rates[0] * xx, slope_W, fused(rates[1], slope_v, 1.0))
 
     for k in range(units):
-        vk, zk = v[k * lanes + lane], z[k * lanes + lane]
-        v[k * lanes + lane] = fused(-rates[1] * e, zk * zk, vk)
-        z[k * lanes + lane] = -2.0 * rates[0] * e * (vk * zk)
+        vk, zk = v[k], z[k]
+        v[k] = fused(-rates[1] * e, zk * zk, vk)
+        z[k] = -2.0 * rates[0] * e * (vk * zk)
     for j in range(inputs):
+        xj = x[j]
         for k in range(units):
-            at = (j * units + k) * lanes + lane
-            W[at] = fused(z[k * lanes + lane], x[j * lanes + lane], W[at])
+            W[j * units + k] = fused(z[k], xj, W[j * units + k])
     return error

@@ -7,7 +7,10 @@ import numpy as np
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
 from rosenblatt.rules.random import bits, shuffle
-from rosenblatt.rules.square import Floats, Shape, step
+from rosenblatt.rules.square import Floats, step
+
+# Inputs, units, and how many networks lie side by side: W[(j*units + k)*lanes + lane].
+Shape = tuple[int, int, int]
 
 SMALL_START = 0.3
 DIVERGED_AT = 1e6
@@ -157,7 +160,7 @@ def train(
         shuffle(order, bits(key, number))
         for place in range(len(y)):
             i = np.int64(order[place]) if shuffled else place
-            error = step(W, v, z, X[i], y[i], rates, normalised, shape, 0)
+            error = step(W, v, z, X[i], y[i], rates, normalised, X.shape[1], len(v))
             loss += error * error
             if len(trail):
                 for j in range(len(W)):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.rules.square import Floats
-from rosenblatt.rules.square_lanes import CHECK_EVERY, Keys, begin, draw_inputs, lanes_for, trainer
+from rosenblatt.rules.square_lanes import CHECK_EVERY, LANES, Keys, begin, draw_inputs, trainer
 from rosenblatt.rules.square_run import (
     DIVERGED_AT,
     RECIPES,
@@ -52,8 +52,9 @@ class Multiplication(Experiment):
 
     def __post_init__(self) -> None:
         self._whole("runs", 1, MOST_RUNS)
-        self._whole("steps", 1, MOST_STEPS)
         self._whole("n_units", 1, MOST_UNITS)
+        # Ctrl-C has to wait for the end of a run.
+        self._whole("steps", 1, min(MOST_STEPS, 20 * MOST_STEPS // self.n_units))
         self._whole("seed", 0, 2**63 - 1)
         rate, units = self.learning_rate, self.n_units
         is_pair = isinstance(rate, tuple | list) and len(rate) == 2
@@ -73,11 +74,11 @@ class Multiplication(Experiment):
 
     @property
     def cost(self) -> float:
-        return (self.steps + 50) * self.n_units * (0.3 if lanes_for(self.n_units) > 1 else 2.5)
+        return (self.steps + 50) * self.n_units * 0.4
 
     @property
     def chunk(self) -> int:
-        return max(super().chunk, lanes_for(self.n_units))
+        return max(super().chunk, LANES)
 
     def start(self, first: int, runs: int) -> tuple[Keys, Floats, Floats]:
         keys = np.empty(runs, np.uint64)
@@ -90,7 +91,7 @@ class Multiplication(Experiment):
         return keys, W, v
 
     def count(self, first: int, runs: int) -> Tally:
-        keys, W0, v0 = self.start(first, runs + -runs % lanes_for(self.n_units))
+        keys, W0, v0 = self.start(first, runs + -runs % LANES)
         W, v, last_wrong = W0.copy(), v0.copy(), np.full(len(keys), -1)
         train_runs = trainer(self.n_units, self.recipe.normalised_step)
         train_runs(keys, W, v, self.steps, self.rates, last_wrong)

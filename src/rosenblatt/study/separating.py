@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rosenblatt.rules.moons import LOWER_X, OUTER, draw, key_of, train_runs
+from rosenblatt.rules.moons import LOWER_X, OUTER, draw, key_of, shared_numbers, train_runs
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
 from rosenblatt.study.figures import Histogram
@@ -156,7 +156,7 @@ class MoonsStudy(Study):
 
         settings = self.settings
         key, points = key_of(settings.seed, self._checked(run)), np.empty((3, settings.steps))
-        draw(key, 0, np.arange(settings.steps, dtype=np.uint32), settings.gap, points)
+        draw(key, shared_numbers(settings.steps)[0], settings.gap, points)
         X, y = points[:2].T.copy(), points[2].astype(int)
         perceptron = Perceptron(
             eta0=2 * settings.learning_rate, update_on_tie=False, max_iter=settings.epochs,
