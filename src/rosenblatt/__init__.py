@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rosenblatt import datasets, plot, study
     from rosenblatt.estimators.averaged import AveragedPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.estimators.quadratic import QuadraticRegressor
     from rosenblatt.estimators.square import SquareNetwork
     from rosenblatt.formula import Formula
     from rosenblatt.model_file import load, save
@@ -16,6 +17,7 @@ __all__ = [
     "AveragedPerceptron",
     "Formula",
     "Perceptron",
+    "QuadraticRegressor",
     "SquareNetwork",
     "TableModel",
     "datasets",
@@ -30,6 +32,7 @@ _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "formula",
     "Perceptron": "estimators.perceptron",
+    "QuadraticRegressor": "estimators.quadratic",
     "SquareNetwork": "estimators.square",
     "TableModel": "tables",
     "load": "model_file",

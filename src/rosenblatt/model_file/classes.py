@@ -11,6 +11,8 @@ HOMES = {
     "Formula": "rosenblatt.formula:Formula",
     "History": "rosenblatt.estimators.history:History",
     "Perceptron": "rosenblatt.estimators.perceptron:Perceptron",
+    "QuadraticPolynomial": "rosenblatt.rules.quadratic_polynomial:Polynomial",
+    "QuadraticRegressor": "rosenblatt.estimators.quadratic:QuadraticRegressor",
     "Sign": "rosenblatt.formula:Sign",
     "SquareLearner": "rosenblatt.rules.square_learner:Learner",
     "SquareNetwork": "rosenblatt.estimators.square:SquareNetwork",

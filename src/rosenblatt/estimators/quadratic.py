@@ -1,0 +1,162 @@
+"""The square network for tables, as a scikit-learn regressor."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from rosenblatt.estimators import inputs
+from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.rules.quadratic import fit_quadratic
+from rosenblatt.rules.quadratic_sample import Floats
+
+MAX_COLUMNS = 2500
+
+
+class QuadraticRegressor(RegressorMixin, BaseEstimator):
+    """A linear fit plus hidden units that square their input: y = b + w·x + Σ vₖ (wₖ·x)².
+
+    It scales the columns, and picks the penalty and the number of units by the error on rows left
+    out. With no units it is a ridge regression. On noiseless rows it gives the exact law.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None
+        Picks the rows that a wide table holds out. The default gives the same model every time.
+
+    Attributes
+    ----------
+    intercept_ : float
+    coef_ : array of shape (inputs,)
+    hidden_weights_ : array of shape (units, inputs), the largest unit first
+    output_weights_ : array of shape (units,), each 1 or −1
+        These four are b, w, wₖ and vₖ, in the units of X and y.
+    n_units_ : int
+    n_iter_ : int
+        Steps of the iterative solvers; 1 where the table was solved directly.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(1, 2, (30, 3))
+    >>> model = QuadraticRegressor().fit(X, X[:, 0] * X[:, 1] + 3)
+    >>> print(model.formula_)
+    x0*x1 + 3
+    >>> list(model.interactions_), model.n_units_
+    ([('x0', 'x1')], 2)
+    """
+
+    def __init__(self, random_state: Any = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
+        X, names = _read_dense(X)
+        if X.shape[1] > MAX_COLUMNS:
+            raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+        if names is not None:
+            Formula(tuple(names), ())  # Refuses a name that is used twice.
+        assert_all_finite(X, input_name="X")
+        y = _read_target(y, len(X))
+        weight = inputs.read_weights(sample_weight, len(X))
+        if weight is None:
+            weight = np.ones(len(X))
+        if not weight.any():
+            raise ValueError("sample_weight is zero for every row.")
+        key = inputs.random_key(self.random_state)
+        try:
+            with np.errstate(over="raise"):
+                polynomial, deviation, steps = fit_quadratic(X, y, weight, key)
+                (intercept, coef), (hidden, output) = polynomial.about_zero(), polynomial.units()
+        except FloatingPointError:
+            inputs.refuse_values(X)
+
+        inputs.keep_columns(self, X, names)
+        self._polynomial, self._deviation = polynomial, deviation
+        self.intercept_, self.coef_ = intercept, coef
+        self.hidden_weights_, self.output_weights_ = hidden, output
+        self.n_units_, self.n_iter_ = len(output), steps
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The formula's value on each row."""
+        if not hasattr(self, "_polynomial"):
+            check_is_fitted(self)
+        matrix, names = _read_dense(X)
+        inputs.check_columns(self, X, matrix, names)
+        with np.errstate(all="ignore"):
+            y = self._polynomial(matrix)
+        if not np.isfinite(y).all():
+            assert_all_finite(matrix, input_name="X")
+            message = f"The formula overflows on {np.sum(~np.isfinite(y))} of {len(y)} rows."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return y
+
+    @property
+    def formula_(self) -> Formula:
+        """The network multiplied out: squares, products, linear terms, and the constant."""
+        names = self._names()
+        terms = list(Formula.quadratic(self._polynomial.form, names).numerator)
+        terms += [Term(float(c), (Factor(j),)) for j, c in enumerate(self.coef_) if c]
+        terms += [Term(self.intercept_)] if self.intercept_ else []
+        return Formula(names, tuple(terms))
+
+    @property
+    def interactions_(self) -> dict[tuple[str, str], float]:
+        """The coefficient of each product, by its columns' names; a square has its name twice.
+
+        The largest effect comes first: the coefficient times both standard deviations.
+        """
+        names, form = self._names(), self._polynomial.form
+        coefficients = np.triu(form) + np.triu(form, 1)
+        first, second = np.nonzero(coefficients)
+        found = coefficients[first, second]
+        effects = np.abs(found) * self._deviation[first] * self._deviation[second]
+        order = np.argsort(-effects, kind="stable")
+        return {(names[first[k]], names[second[k]]): float(found[k]) for k in order}
+
+    def _names(self) -> tuple[str, ...]:
+        check_is_fitted(self)
+        numbered = (f"x{j}" for j in range(self.n_features_in_))
+        return tuple(map(str, getattr(self, "feature_names_in_", numbered)))
+
+    def _check_state(self) -> None:
+        """Raise ValueError if the fitted arrays disagree, as in a damaged file."""
+        if not hasattr(self, "_polynomial"):
+            return
+        polynomial, width, units = self._polynomial, self.n_features_in_, self.n_units_
+        inner = len(polynomial.core)
+        vectors = polynomial.centre, polynomial.slope, self.coef_, self._deviation
+        expected: list[Any] = [(vector, (width,)) for vector in vectors]
+        expected += [(polynomial.basis, (width, inner)), (polynomial.core, (inner, inner))]
+        expected += [(self.hidden_weights_, (units, width)), (self.output_weights_, (units,))]
+        if len(self._names()) != width or not all(
+            isinstance(array, np.ndarray) and array.dtype == np.float64 and array.shape == shape
+            for array, shape in expected
+        ):
+            raise ValueError("The network's weights disagree in shape or type.")
+
+
+def _read_dense(X: Any) -> tuple[inputs.Matrix, inputs.Names]:
+    X, names = inputs.read_matrix(X)
+    if sparse.issparse(X):
+        raise ValueError("QuadraticRegressor does not take sparse X. Convert it with X.toarray().")
+    return (X if X.itemsize <= 8 else X.astype(np.float64)), names
+
+
+def _read_target(y: Any, rows: int) -> Floats:
+    if y is None:
+        raise ValueError("QuadraticRegressor requires y to be passed, but the target y is None.")
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked values. Leave their rows out.")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        y = column_or_1d(y, warn=True)
+    if len(y) != rows:
+        raise ValueError(f"X has {rows} rows, but y has {len(y)}.")
+    target = np.asarray(y, dtype=np.float64)
+    assert_all_finite(target, input_name="y")
+    return target
