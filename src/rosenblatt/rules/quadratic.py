@@ -1,10 +1,25 @@
-"""The square network for tables: y = b + w·x + Σ vₖ (wₖ·x)²."""
+"""The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)², by the rule that suits the table.
+
+narrow or short            quadratic_ridge     every product, solved directly
+wide, and of a low rank    quadratic_network   units grown by L-BFGS
+wide, and of a high rank   quadratic_dense     conjugate gradients on the whole form
+noiseless                  quadratic_law       the exact terms, refitted in the user's units
+"""
 
 import numpy as np
 
+from rosenblatt.rules.quadratic_dense import complete
+from rosenblatt.rules.quadratic_law import Laws
+from rosenblatt.rules.quadratic_network import grow
 from rosenblatt.rules.quadratic_polynomial import Polynomial
 from rosenblatt.rules.quadratic_ridge import Ridge
-from rosenblatt.rules.quadratic_sample import Fit, Floats, distinct_rows, standardise
+from rosenblatt.rules.quadratic_sample import Fit, Floats, Sample, distinct_rows, standardise
+
+# The side of the direct rule's eigenproblem, which is the lesser of rows and products.
+QUICK = 300
+AFFORDABLE = 1300
+# Errors from different rows are rough, so the network must beat the direct rule by this factor.
+CLEARLY = 0.8
 
 
 def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polynomial, Floats, int]:
@@ -13,7 +28,65 @@ def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polyn
     sample, scale, gram = standardise(X, y, rows, weight)
     deviation = np.zeros(X.shape[1])
     deviation[scale.columns] = scale.spread * np.sqrt(gram.diagonal()[1:] / len(rows))
-    fit = Fit.linear(np.zeros(len(gram)), 0.0)
+    fit, law = Fit.linear(np.zeros(len(gram)), 0.0), None
     if len(scale.columns) and sample.t.any():
-        fit = Ridge(sample, gram).quadratic()
-    return Polynomial.of_fit(fit, scale, X.shape[1]), deviation, fit.steps
+        fit, law = _solve(sample, gram, Laws(X, y, rows, sample, scale), key)
+    return law or Polynomial.of_fit(fit, scale, X.shape[1]), deviation, fit.steps
+
+
+def _solve(sample: Sample, gram: Floats, laws: Laws, key: int) -> tuple[Fit, Polynomial | None]:
+    rows, width = sample.Z.shape
+    terms = width * (width + 1) // 2
+    ridge = Ridge(sample, gram)
+    if ridge.least_error < laws.noiseless and (law := laws.linear()):
+        return ridge.linear, law
+
+    if min(rows, terms) <= QUICK or rows < 2 * width:
+        fit = ridge.quadratic()
+        if ridge.least_error < laws.noiseless and (law := laws.full()):
+            return fit, law
+        overfits = rows < terms or (len(fit.v) and fit.error > 1.5 * ridge.training_error)
+        if overfits and width > 6 and rows >= 5 * width:
+            network = grow(sample, _held(rows, key), _whitening(gram, 0), ridge.linear)
+            fit = network if len(network.v) and network.error < CLEARLY**2 * fit.error else fit
+    else:
+        held = _held(rows, key)
+        fit = network = grow(sample, held, _whitening(gram, 0), ridge.linear)
+        if fit.error > 1e-24:
+            # With few rows for each term, the penalty should fall on directions of little variance.
+            fit = complete(sample, held, _whitening(gram, min(terms / rows, 1) ** 2), network)
+        low_rank = 0 < 4 * network.W.size < rows and fit.error > 0.97 * network.error
+        worth = fit.error > 1e-24 and min(rows, terms) <= AFFORDABLE and rows < 8 * terms
+        if worth and not low_rank:
+            direct = ridge.quadratic()
+            if ridge.least_error < laws.noiseless and (law := laws.full()):
+                return direct, law
+            fit = fit if len(network.v) and fit.error < CLEARLY * direct.error else direct
+    if fit.error > laws.noiseless:
+        return fit, None
+    fit = fit._replace(error=sample.mean_square(sample.t - fit(sample.Z)))
+    return _without_unused_columns(fit), laws.near(fit)
+
+
+def _held(rows: int, key: int) -> np.ndarray:
+    """Which rows are held out: a fifth of a short table, a tenth of a long one."""
+    count = max(min(rows // 5, 500), rows // 10)
+    return np.random.default_rng(key).permutation(rows) < count
+
+
+def _whitening(gram: Floats, floor: float) -> Floats:
+    """The matrix that makes Z's columns uncorrelated, as if no variance were below `floor`."""
+    variances, axes = np.linalg.eigh(gram[1:, 1:] / gram[0, 0])
+    variances[variances < 1e-13 * variances[-1]] = variances[-1]  # Only rounding lies that way.
+    white = np.eye(len(gram))
+    white[1:, 1:] = axes / np.sqrt(variances + floor)
+    return white
+
+
+def _without_unused_columns(fit: Fit) -> Fit:
+    """For a noiseless fit with too many terms to refit one by one."""
+    rounding = max(np.sqrt(fit.error), 1e-13)
+    units = np.abs(fit.v) > rounding
+    W, v = fit.W[:, units], fit.v[units]
+    W = W * (np.abs(W * v).max(axis=1, keepdims=True, initial=0) > rounding)
+    return fit._replace(slope=fit.slope * (np.abs(fit.slope) > rounding), W=W, v=v)

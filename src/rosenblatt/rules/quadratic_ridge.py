@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dposv
 
 from rosenblatt.rules.quadratic_sample import Fit, Floats, Indices, Sample, blocks
 
@@ -18,7 +19,10 @@ PENALTIES = np.logspace(2, -13, 46)  # As shares of the largest eigenvalue.
 
 
 class Problem(NamedTuple):
-    """Least squares for features F, with the root of each weight multiplied into F and t."""
+    """Least squares for features F, with the root of each weight multiplied into F and t.
+
+    The targets have a mean square of 1.
+    """
 
     gram: Floats
     """FᵀF"""
@@ -28,6 +32,12 @@ class Problem(NamedTuple):
     probes: Floats
     """The rows of F that lie farthest out. The others are taken to have equal leverage."""
     targets: Floats
+
+    def least_error(self) -> float:
+        """The mean squared error with next to no penalty."""
+        nudge = np.diag(1e-14 * self.gram.diagonal() + 1e-30)
+        _, c, failed = dposv(self.gram + nudge, self.pull)
+        return 0.0 if failed else float(1 - c @ self.pull / self.rows)
 
 
 class Path:
@@ -62,7 +72,7 @@ class Path:
 
         best = int(errors.argmin()) if errors.min() > 1e-13 * n else len(errors) - 1
         self.penalty, self.error = float(penalties[best]), float(errors[best] / n)
-        self.training_error, self.least_error = squares[best] / n, squares.min() / n
+        self.training_error = float(squares[best] / n)
         self.losses: Floats = losses[:, best]
         self.later: Floats = E @ C[:, best]
         self.freedom = float(e @ gains[:, best])
@@ -91,7 +101,7 @@ class Ridge:
         self._problem = Problem(gram, weight * t @ Z, len(t), probes, targets)
         self._path = path = Path(self._problem, np.zeros(1))
         self.linear = Fit.linear(np.append(path.first(path.later), path.later), path.error)
-        self.least_error = path.least_error
+        self.least_error = self._problem.least_error()
         """The training error without a penalty, of the largest model so far."""
         self.training_error = path.training_error
 
@@ -109,7 +119,7 @@ class Ridge:
             if path.error > error / 3 or alpha**2 < 0.1 * path.error * width * n:
                 break
             alpha, error = alpha * path.error / error, path.error
-        self.least_error = path.least_error
+        self.least_error = problem.least_error()
         doubt = np.std(linear.losses - path.losses) * np.sqrt(len(path.losses)) / n
         if path.penalty == np.inf or linear.error - path.error < 0.7 * doubt:
             return self.linear
@@ -188,7 +198,7 @@ def two_valued(X: Floats) -> np.ndarray:
     """Which columns hold no more than two different numbers."""
 
     def among(X: Floats) -> np.ndarray:
-        return np.asarray(((X == X.min(axis=0)) | (X == X.max(axis=0))).all(axis=0))
+        return np.asarray(((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0))
 
     flat = among(X[:16])
     flat[flat] = among(X[:, flat])

@@ -25,6 +25,10 @@ class Sample(NamedTuple):
     def rows(self, chosen: slice | Indices) -> "Sample":
         return Sample(self.Z[chosen], self.t[chosen], self.weight[chosen])
 
+    def without(self, held: np.ndarray) -> "Sample":
+        """The same arrays, with no weight on the rows held out."""
+        return self._replace(weight=np.where(held, 0, self.weight))
+
     def mean_square(self, residual: Floats) -> float:
         return float(self.weight @ residual**2 / self.weight.sum())
 
