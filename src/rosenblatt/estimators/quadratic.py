@@ -59,7 +59,8 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         if names is not None:
             Formula(tuple(names), ())  # Refuses a name that is used twice.
-        assert_all_finite(X, input_name="X")
+        if not np.isfinite(X).all():
+            inputs.refuse_values(X)
         y = _read_target(y, len(X))
         weight = inputs.read_weights(sample_weight, len(X))
         if weight is None:
@@ -73,6 +74,9 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
                 (intercept, coef), (hidden, output) = polynomial.about_zero(), polynomial.units()
         except FloatingPointError:
             inputs.refuse_values(X)
+        sizes = np.abs(hidden).max(axis=0, initial=0)
+        if ((sizes > 1e153) | ((sizes < 1e-153) & (sizes > 0))).any():
+            raise ValueError("The formula's coefficients would overflow or vanish. Rescale X or y.")
 
         inputs.keep_columns(self, X, names)
         self._polynomial, self._deviation = polynomial, deviation
@@ -158,5 +162,6 @@ def _read_target(y: Any, rows: int) -> Floats:
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows, but y has {len(y)}.")
     target = np.asarray(y, dtype=np.float64)
-    assert_all_finite(target, input_name="y")
+    if not np.isfinite(target).all():
+        raise ValueError("y contains NaN or infinity.")
     return target

@@ -1,6 +1,7 @@
 """The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)², by the rule that suits the table.
 
 narrow or short            quadratic_ridge     every product, solved directly
+few columns interact       quadratic_sparse    those products alone
 wide, and of a low rank    quadratic_network   units grown by L-BFGS
 wide, and of a high rank   quadratic_dense     conjugate gradients on the whole form
 noiseless                  quadratic_law       the exact terms, refitted in the user's units
@@ -8,20 +9,23 @@ noiseless                  quadratic_law       the exact terms, refitted in the 
 
 import numpy as np
 
+from rosenblatt.rules.quadratic_blas import one_thread
 from rosenblatt.rules.quadratic_dense import complete
 from rosenblatt.rules.quadratic_law import Laws
 from rosenblatt.rules.quadratic_network import grow
 from rosenblatt.rules.quadratic_polynomial import Polynomial
 from rosenblatt.rules.quadratic_ridge import Ridge
 from rosenblatt.rules.quadratic_sample import Fit, Floats, Sample, distinct_rows, standardise
+from rosenblatt.rules.quadratic_sparse import few_products
 
 # The side of the direct rule's eigenproblem, which is the lesser of rows and products.
 QUICK = 300
 AFFORDABLE = 1300
 # Errors from different rows are rough, so the network must beat the direct rule by this factor.
-CLEARLY = 0.8
+CLEARLY = 0.7
 
 
+@one_thread()
 def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polynomial, Floats, int]:
     """The polynomial, each column's standard deviation, and the number of steps taken."""
     rows, weight = distinct_rows(X, y, weight)
@@ -41,31 +45,29 @@ def _solve(sample: Sample, gram: Floats, laws: Laws, key: int) -> tuple[Fit, Pol
     if ridge.least_error < laws.noiseless and (law := laws.linear()):
         return ridge.linear, law
 
-    if min(rows, terms) <= QUICK or rows < 2 * width:
-        fit = ridge.quadratic()
-        if ridge.least_error < laws.noiseless and (law := laws.full()):
-            return fit, law
-        overfits = rows < terms or (len(fit.v) and fit.error > 1.5 * ridge.training_error)
-        if overfits and width > 6 and rows >= 5 * width:
-            network = grow(sample, _held(rows, key), _whitening(gram, 0), ridge.linear)
-            fit = network if len(network.v) and network.error < CLEARLY**2 * fit.error else fit
-    else:
+    wide = min(rows, terms) > QUICK and rows >= 2 * width
+    white, network = _whitening(gram, 0), None
+    if wide:
         held = _held(rows, key)
-        fit = network = grow(sample, held, _whitening(gram, 0), ridge.linear)
+        fit = network = grow(sample, held, white, ridge.linear)
         if fit.error > 1e-24:
             # With few rows for each term, the penalty should fall on directions of little variance.
             fit = complete(sample, held, _whitening(gram, min(terms / rows, 1) ** 2), network)
         low_rank = 0 < 4 * network.W.size < rows and fit.error > 0.97 * network.error
-        worth = fit.error > 1e-24 and min(rows, terms) <= AFFORDABLE and rows < 8 * terms
-        if worth and not low_rank:
-            direct = ridge.quadratic()
-            if ridge.least_error < laws.noiseless and (law := laws.full()):
-                return direct, law
-            fit = fit if len(network.v) and fit.error < CLEARLY * direct.error else direct
-    if fit.error > laws.noiseless:
-        return fit, None
-    fit = fit._replace(error=sample.mean_square(sample.t - fit(sample.Z)))
-    return _without_unused_columns(fit), laws.near(fit)
+        affordable = min(rows, terms) <= AFFORDABLE and rows < 8 * terms
+        if low_rank or fit.error <= 1e-24 or not affordable:
+            return _tidied(fit, sample, laws)
+
+    direct = ridge.quadratic()
+    if ridge.least_error < laws.noiseless and (law := laws.full()):
+        return direct, law
+    overfits = rows < terms or direct.error > 1.5 * ridge.training_error
+    if rows >= 3 * width:
+        direct = few_products(sample, white, ridge, direct)
+        if not wide and overfits and width > 14 and rows >= 5 * width:
+            fit = network = grow(sample, _held(rows, key), white, ridge.linear)
+    better = network is not None and len(network.v) and fit.error < CLEARLY * direct.error
+    return _tidied(fit if better else direct, sample, laws)
 
 
 def _held(rows: int, key: int) -> np.ndarray:
@@ -83,10 +85,13 @@ def _whitening(gram: Floats, floor: float) -> Floats:
     return white
 
 
-def _without_unused_columns(fit: Fit) -> Fit:
-    """For a noiseless fit with too many terms to refit one by one."""
+def _tidied(fit: Fit, sample: Sample, laws: Laws) -> tuple[Fit, Polynomial | None]:
+    """If the fit is exact, its law; and in case that has too many terms, no unused columns."""
+    if fit.error > laws.noiseless:
+        return fit, None
+    fit = fit._replace(error=sample.mean_square(sample.t - fit(sample.Z)))
     rounding = max(np.sqrt(fit.error), 1e-13)
     units = np.abs(fit.v) > rounding
     W, v = fit.W[:, units], fit.v[units]
     W = W * (np.abs(W * v).max(axis=1, keepdims=True, initial=0) > rounding)
-    return fit._replace(slope=fit.slope * (np.abs(fit.slope) > rounding), W=W, v=v)
+    return fit._replace(slope=fit.slope * (np.abs(fit.slope) > rounding), W=W, v=v), laws.near(fit)

@@ -119,7 +119,11 @@ def _new_units(
     sizes, W = np.linalg.eigh((white.T @ moments(Z, weight * residual) @ white)[1:, 1:])
     sizes = np.abs(sizes)
     # The eigenvalues of noise fill a semicircle, whose edge is 2.5 times their median size.
-    count = np.sum(sizes > max(1.15 * 2.5 * np.median(sizes), 0.25 * sizes.max()))
+    edge = 2.5 * np.median(sizes)
+    count = np.sum(sizes > max(1.15 * edge, 0.25 * sizes.max()))
+    # A bulk far wider than noise can make is a form of high rank, which is not for this rule.
+    if not insist and edge > 5 * np.sqrt(len(W)) * np.linalg.norm(weight * residual):
+        count = 0
     W = np.vstack([np.zeros(len(W)), W])[:, np.argsort(-sizes)[: min(max(count, insist), most)]]
     squares = _forward(Z, white @ W) ** 2
     v = squares @ (weight * residual) / np.maximum(squares**2 @ weight, 1e-100)

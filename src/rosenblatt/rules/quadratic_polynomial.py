@@ -46,7 +46,12 @@ class Polynomial:
 
     @property
     def form(self) -> Floats:
-        return self.basis @ self.core @ self.basis.T
+        """The symmetric matrix, with zeros where the units cancel to within rounding."""
+        form = self.basis @ self.core @ self.basis.T
+        if np.count_nonzero(self.basis) > self.basis.shape[1]:
+            sizes = np.abs(self.basis).max(axis=1) * np.sqrt(np.abs(self.core).max())
+            form[np.abs(form) < 1e-14 * np.outer(sizes, sizes)] = 0
+        return form
 
     def units(self) -> tuple[Floats, Floats]:
         """The fewest rows wₖ, and the signs vₖ, with xᵀ·form·x = Σ vₖ (wₖ·x)²; largest first."""

@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dposv
 from rosenblatt.rules.quadratic_sample import Fit, Floats, Indices, Sample, blocks
 
 PROBES = 1000
-PENALTIES = np.logspace(2, -13, 46)  # As shares of the largest eigenvalue.
+PENALTIES = 10 ** np.r_[np.inf, 1 : -5 : -1 / 3, -5:-14:-1]  # As shares of the largest eigenvalue.
 
 
 class Problem(NamedTuple):
@@ -32,6 +32,8 @@ class Problem(NamedTuple):
     probes: Floats
     """The rows of F that lie farthest out. The others are taken to have equal leverage."""
     targets: Floats
+    stress: Floats
+    """How many times each probe counts in the choice of a penalty."""
 
     def least_error(self) -> float:
         """The mean squared error with next to no penalty."""
@@ -43,15 +45,15 @@ class Problem(NamedTuple):
 class Path:
     """The best penalty for the later features, given the `fixed` penalties of the first."""
 
-    def __init__(self, problem: Problem, fixed: Floats) -> None:
-        G, g, n, F, t = problem
+    def __init__(self, problem: Problem, fixed: Floats, most: float = np.inf) -> None:
+        G, g, n, F, t, stress = problem
         m = len(fixed)
         inverse = np.linalg.inv(G[:m, :m] + np.diag(fixed))
         self._base, self._lean = inverse @ g[:m], inverse @ G[:m, m:]
         e, E = np.linalg.eigh(G[m:, m:] - G[m:, :m] @ self._lean)
         e = np.maximum(e, 0)
         pull = (g[m:] - g[:m] @ self._lean) @ E
-        penalties = np.append(np.inf, PENALTIES * max(e[-1], 1e-3 * n))
+        penalties = np.minimum(PENALTIES * max(e[-1], 1e-3 * n), most)
         gains = 1 / (e[:, None] + penalties)
         C = pull[:, None] * gains
 
@@ -70,13 +72,14 @@ class Path:
             errors += rest / np.maximum(1 - spare / others, 1e-3) ** 2
             squares += rest
 
-        best = int(errors.argmin()) if errors.min() > 1e-13 * n else len(errors) - 1
+        risks = errors + (stress - 1) @ losses
+        best = int(risks.argmin()) if errors.min() > 1e-13 * n else len(errors) - 1
         self.penalty, self.error = float(penalties[best]), float(errors[best] / n)
         self.training_error = float(squares[best] / n)
         self.losses: Floats = losses[:, best]
         self.later: Floats = E @ C[:, best]
         self.freedom = float(e @ gains[:, best])
-        self._root = E * np.sqrt(e + (self.penalty if best else 0))
+        self._root = E * np.sqrt(e + np.nan_to_num(self.penalty, posinf=0))
 
     def first(self, later: Floats) -> Floats:
         """The best coefficients of the first features, to go with these of the later ones."""
@@ -93,25 +96,36 @@ class Ridge:
     def __init__(self, sample: Sample, gram: Floats) -> None:
         Z, t, weight = self._sample = sample
         self._root = root = np.sqrt(weight)
-        self._probes = far = np.arange(len(t))
+        self.probes = far = np.arange(len(t))
         if len(t) > PROBES:
             reach = np.einsum("ij,ij->i", Z, Z) * root
-            self._probes = far = np.argpartition(reach, -PROBES)[-PROBES:]
+            self.probes = far = np.argpartition(reach, -PROBES)[-PROBES:]
         probes, targets = Z[far] * root[far, None], t[far] * root[far]
-        self._problem = Problem(gram, weight * t @ Z, len(t), probes, targets)
-        self._path = path = Path(self._problem, np.zeros(1))
-        self.linear = Fit.linear(np.append(path.first(path.later), path.later), path.error)
+        # A row that holds most of a column's fourth moment stands for a tail that goes on beyond
+        # the table, where a wrong square costs most. It counts as up to a quarter of all the rows.
+        self._flat = two_valued(Z[:, 1:])
+        shares = np.square(np.square(Z[far, 1:] * ~self._flat)) * (weight[far, None] / len(t))
+        stress = 1 + shares.max(axis=1) ** 4 * len(t) / 4
+        kurtosis = np.square(len(t) / gram.diagonal()[1:])
+        self._exposure = 2 * shares**2 @ kurtosis
+        self._problem = Problem(gram, weight * t @ Z, len(t), probes, targets, stress)
         self.least_error = self._problem.least_error()
         """The training error without a penalty, of the largest model so far."""
+        # One far row can talk leave-one-out into a flat line. Noise over signal bounds the penalty.
+        spare = len(t) - len(gram)
+        noise = max(self.least_error, 1e-14) * len(t) / spare if spare > 3 else 1
+        most = 3 * noise / (1 - noise) * gram[1:, 1:].trace() / len(t) if noise < 1 else np.inf
+        self._path = path = Path(self._problem, np.zeros(1), most)
+        self.linear = Fit.linear(np.append(path.first(path.later), path.later), path.error)
         self.training_error = path.training_error
 
     def quadratic(self) -> Fit:
         """The form with the least leave-one-out error; the linear fit unless clearly beaten."""
         (n, width), linear = self._sample.Z.shape, self._path
-        products = Products(self._sample, self._root)
+        products = Products(self._sample, self._root, self._flat)
         if not products.count:
             return self.linear
-        problem = products.problem(self._problem, self._probes)
+        problem = products.problem(self._problem, self.probes)
         # The linear fit took the curvature for noise, so α falls as the products explain it.
         alpha, error = min(linear.penalty, width * min(linear.error, 1)), linear.error
         for _ in range(6):
@@ -120,14 +134,25 @@ class Ridge:
                 break
             alpha, error = alpha * path.error / error, path.error
         self.least_error = problem.least_error()
-        doubt = np.std(linear.losses - path.losses) * np.sqrt(len(path.losses)) / n
-        if path.penalty == np.inf or linear.error - path.error < 0.7 * doubt:
+        if path.penalty == np.inf:
             return self.linear
-        self.training_error = path.training_error
         fit, later = Fit.of_form(products.form(path.later), path.error), path.later
         if products.listed:
             fit, later = _fewest_units(fit, path, products)
+        if not self.is_beaten_by(fit, path.losses):
+            return self.linear
+        self.training_error = path.training_error
         return fit._replace(slope=path.first(later))
+
+    def is_beaten_by(self, fit: Fit, losses: Floats) -> bool:
+        """Whether a fit, with these leave-one-out losses on the `probes`, surely beats the line."""
+        linear, stress = self._path, self._problem.stress
+        gains = linear.losses - losses
+        gain = (linear.error - fit.error) * self._problem.rows + (stress - 1) @ gains
+        # In a heavy tail, a curve is trusted only as far as it has removed the error.
+        curve = np.square(self._sample.Z[self.probes] @ fit.W) @ fit.v
+        risk = self._exposure @ np.square(curve * fit.error / (linear.error + 1e-300))
+        return bool(gain > risk + 0.7 * np.std(stress * gains) * np.sqrt(len(gains)))
 
 
 class Products:
@@ -137,10 +162,9 @@ class Products:
     The square of a column with two values says nothing new, and is left out.
     """
 
-    def __init__(self, sample: Sample, root: Floats) -> None:
-        self._sample, self._root = sample, root
+    def __init__(self, sample: Sample, root: Floats, flat: np.ndarray) -> None:
+        self._sample, self._root, self._flat = sample, root, flat
         Z = sample.Z[:, 1:]
-        self._flat = two_valued(Z)
         self.count = Z.shape[1] * (Z.shape[1] + 1) // 2 - int(self._flat.sum())
         self.listed = self.count <= len(Z)
         if self.listed:
@@ -160,7 +184,7 @@ class Products:
             F = self._features(b)
             gram += F @ F.T
             pull += F @ t[b]
-        return Problem(gram, pull, n, self._features(probes).T, linear.targets)
+        return linear._replace(gram=gram, pull=pull, probes=self._features(probes).T)
 
     def form(self, coefficients: Floats) -> Floats:
         Z = self._sample.Z
@@ -214,7 +238,7 @@ def pairs(flat: np.ndarray) -> tuple[Indices, Indices]:
 
 def _fewest_units(fit: Fit, path: Path, products: Products) -> tuple[Fit, Floats]:
     """Drop the last units where together they explain no more than noise would (Mallows' Cp)."""
-    if products.count < len(fit.v) * (len(fit.v) + 1) // 2:
+    if products.count != len(fit.v) * (len(fit.v) + 1) // 2:
         return fit, path.later  # A shorter sum would bring back the squares that were left out.
     sums = np.cumsum(products.of_units(fit), axis=0)
     dropped = np.arange(len(fit.v))[::-1]

@@ -50,10 +50,11 @@ class Fit(NamedTuple):
     @classmethod
     def of_form(cls, form: Floats, error: float, steps: int = 1) -> "Fit":
         """The network that computes zᵀ·form·z, with the largest unit first."""
-        v, W = np.linalg.eigh(form[1:, 1:])
-        order = np.argsort(-np.abs(v))
-        slope = np.concatenate([form[0, :1], 2 * form[0, 1:]])
-        return cls(slope, np.vstack([np.zeros(len(v)), W[:, order]]), v[order], error, steps)
+        used = np.flatnonzero(form[1:, 1:].any(axis=0)) + 1
+        v, axes = np.linalg.eigh(form[used][:, used])
+        order, W = np.argsort(-np.abs(v)), np.zeros((len(form), len(v)))
+        W[used] = axes[:, order]
+        return cls(np.append(form[0, 0], 2 * form[0, 1:]), W, v[order], error, steps)
 
     @property
     def form(self) -> Floats:
