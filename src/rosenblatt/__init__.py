@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rosenblatt import datasets, plot, study
     from rosenblatt.estimators.averaged import AveragedPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.estimators.product import ProductRegressor
     from rosenblatt.estimators.quadratic import QuadraticRegressor
     from rosenblatt.estimators.square import SquareNetwork
     from rosenblatt.formula import Formula
@@ -17,6 +18,7 @@ __all__ = [
     "AveragedPerceptron",
     "Formula",
     "Perceptron",
+    "ProductRegressor",
     "QuadraticRegressor",
     "SquareNetwork",
     "TableModel",
@@ -32,6 +34,7 @@ _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "formula",
     "Perceptron": "estimators.perceptron",
+    "ProductRegressor": "estimators.product",
     "QuadraticRegressor": "estimators.quadratic",
     "SquareNetwork": "estimators.square",
     "TableModel": "tables",

@@ -60,16 +60,20 @@ class Formula:
 
     def __call__(self, X: Any) -> Floats:
         """Evaluate each row. Where it is undefined: infinity or NaN, and a warning."""
-        X = self._matrix(X)
+        y = self.evaluate(self._matrix(X))
+        if undefined := np.count_nonzero(~np.isfinite(y)):
+            message = f"The formula has no finite value on {undefined} of {len(y)} rows."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return y
+
+    def evaluate(self, X: Floats) -> Floats:
+        """Evaluate a float array of the right shape, with no check and no warning."""
         with np.errstate(all="ignore"):
             y = total(self.numerator, X)
             if self.denominator:
                 y /= total(self.denominator, X)
             if self.power == 2:
                 y = -np.sqrt(y) if self.negative else np.sqrt(y)
-        if undefined := np.count_nonzero(~np.isfinite(y)):
-            message = f"The formula has no finite value on {undefined} of {len(y)} rows."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
         return y
 
     @property

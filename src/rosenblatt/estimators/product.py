@@ -1,0 +1,126 @@
+"""A network of product units as a scikit-learn regressor, whose model is a formula."""
+
+import time
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.quadratic import _read_dense, _read_target
+from rosenblatt.formula import Formula
+from rosenblatt.formula.search.finding import find_formula
+from rosenblatt.rules.rows import Floats
+
+MAX_COLUMNS = 1000
+MAX_TERMS = 1000
+LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
+
+
+class ProductRegressor(RegressorMixin, BaseEstimator):
+    """Find the simplest formula that the data supports, among
+
+        y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
+
+    Parameters
+    ----------
+    max_terms : int, optional
+        The most terms in N and D together; a lone D of 1 does not count. By default up to 8 are
+        grown one by one, and whole polynomials are tried too.
+    snap : bool
+        Whether exponents and ratios of coefficients become simple fractions where the data allows.
+    loss : "auto", "squared" or "relative"
+        "relative" is for errors that grow with the value. "auto" takes the likelier.
+    random_state : int, RandomState or None
+        Picks the rows that a large table is first searched on.
+    time_limit : float, optional
+        Seconds after which the search returns the best so far. Without it the search stops after
+        a fixed amount of work, a few seconds at most, and so is repeatable.
+
+    Attributes
+    ----------
+    formula_ : Formula
+    verdict_ : Verdict, "exact", "fits" or "approximate"
+    exponents_ : tuple of Exponent, those left free, with their standard errors
+    candidates_ : tuple of Candidate, the winner and the runners-up by rising size
+    loss_ : "squared" or "relative"
+    timed_out_ : bool
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(1, 2, (50, 3))
+    >>> model = ProductRegressor().fit(X, 3 * X[:, 0] / np.sqrt(X[:, 2]))
+    >>> print(model.formula_, model.verdict_)
+    3*x0/x2^(1/2) exact
+    """
+
+    def __init__(
+        self,
+        max_terms: int | None = None,
+        snap: bool = True,
+        loss: Literal["auto", "squared", "relative"] = "auto",
+        random_state: Any = 0,
+        time_limit: float | None = None,
+    ) -> None:
+        self.max_terms = max_terms
+        self.snap = snap
+        self.loss = loss
+        self.random_state = random_state
+        self.time_limit = time_limit
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
+        self._check_params()
+        deadline = time.monotonic() + (self.time_limit or np.inf)
+        X, names = _read_dense(X)
+        if X.shape[1] > MAX_COLUMNS:
+            raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+        assert_all_finite(X, input_name="X")
+        y = _read_target(y, len(X))
+        weight = inputs.read_weights(sample_weight, len(X))
+        if weight is not None and not weight.any():
+            raise ValueError("sample_weight is zero for every row.")
+        shown = tuple(f"x{j}" for j in range(X.shape[1])) if names is None else tuple(names)
+        Formula(shown, ())  # Refuses a name that is used twice.
+
+        found = find_formula(
+            X, y, weight, shown, losses=LOSSES[self.loss], max_terms=self.max_terms,
+            snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
+        )  # fmt: skip
+        inputs.keep_columns(self, X, names)
+        self.formula_, self.exponents_ = found.formula, found.exponents
+        self.verdict_, self.candidates_ = found.verdict, found.candidates
+        self.loss_, self.timed_out_ = found.loss, found.timed_out
+        if found.timed_out:
+            message = f"The search stopped at time_limit={self.time_limit}, with the best so far."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
+        if not hasattr(self, "formula_"):
+            check_is_fitted(self)
+        matrix, names = _read_dense(X)
+        inputs.check_columns(self, X, matrix, names)
+        if not np.isfinite(matrix).all():
+            assert_all_finite(matrix, input_name="X")
+        return self.formula_(matrix)
+
+    def _check_params(self) -> None:
+        if self.max_terms is not None:
+            inputs.check_number("max_terms", self.max_terms, 1, MAX_TERMS, whole=True)
+        if self.time_limit is not None:
+            inputs.check_number("time_limit", self.time_limit, 0, open_ends=True)
+        if self.loss not in list(LOSSES):
+            raise ValueError(f'loss must be "auto", "squared" or "relative", not {self.loss!r}.')
+        inputs.check_flags(self, "snap")
+
+    def _check_state(self) -> None:
+        if hasattr(self, "formula_") and not (
+            isinstance(self.formula_, Formula) and len(self.formula_.names) == self.n_features_in_
+        ):
+            raise ValueError("The formula does not fit the model's columns.")

@@ -1,0 +1,1 @@
+"""The search for the simplest formula that the data supports. docs/formulas.md has the method."""

@@ -1,0 +1,111 @@
+"""From rows to a formula: choose the columns, search, polish, and read out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rosenblatt.formula.formula import Formula
+from rosenblatt.formula.search.fitting import Fit, Fitter
+from rosenblatt.formula.search.readout import Exponent, read_out, written_out
+from rosenblatt.formula.search.sample import Sample, Scale
+from rosenblatt.formula.search.searching import front, search, size
+from rosenblatt.formula.search.verdict import Verdict, judge
+from rosenblatt.formula.terms import Term
+from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.threads import one_blas_thread
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`size` counts terms and factors. `error` is the root mean square on the training rows."""
+
+    formula: Formula
+    size: int
+    error: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    formula: Formula
+    exponents: tuple[Exponent, ...]
+    candidates: tuple[Candidate, ...]
+    verdict: Verdict
+    loss: str
+    timed_out: bool
+
+
+def find_formula(
+    X: Floats, y: Floats, weight: Floats | None, names: tuple[str, ...], *,
+    losses: tuple[str, ...], max_terms: int | None, snap: bool, deadline: float, seed: int,
+) -> Finding:  # fmt: skip
+    """X and y are finite, and some weight is above zero."""
+    weight = np.ones(len(y)) if weight is None else weight / weight.max()
+    if not weight.all():
+        X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
+    X, weight = np.asarray(X, np.float64), weight / weight.mean()
+    columns = _informative(X)
+    if y.min() == y.max() or not len(columns):
+        level = float(y[0] + np.average(y - y[0], weights=weight))
+        formula = Formula(names, (Term(level),) if level else ())
+        verdict = Verdict.EXACT if y.min() == y.max() else Verdict.FITS
+        only = Candidate(formula, 1, _error(formula, X, y, weight))
+        return Finding(formula, (), (only,), verdict, losses[0], False)
+
+    known = X[:, columns] if len(columns) < X.shape[1] else X
+    with np.errstate(all="ignore"), one_blas_thread():
+        sample = Sample(known, y, weight, Scale.of(known, y))
+        fits, timed_out = search(sample, losses, max_terms, deadline, seed)
+        candidates: dict[int, Candidate] = {}
+        winner = None
+        for fit in _contenders(fits):
+            fit = fit if winner else _polished(fit, snap)
+            formula, exponents = read_out(fit, columns, names)
+            error = _error(formula, X, y, weight)
+            if np.isfinite(error):
+                winner = winner or (formula, exponents, judge(fit), fit.sample.loss)
+                count = size(fit.network)
+                candidates.setdefault(count, Candidate(formula, count, error))
+    if winner is None:
+        raise ValueError("Floating-point overflow: the values in X or y are too large.")
+    formula, exponents, verdict, loss = winner
+    ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
+    return Finding(formula, exponents, ranked, verdict, loss, timed_out)
+
+
+def _contenders(fits: list[Fit]) -> list[Fit]:
+    """The best, the best of each smaller size, and up to two larger ones with a lower error."""
+    best = fits[0]
+    larger = [f for f in fits if size(f.network) > size(best.network) and f.error < best.error]
+    return front(fits)[::-1] + ([] if best.exact else larger[:2])
+
+
+def _polished(fit: Fit, snap: bool) -> Fit:
+    network = fit.network
+    if not snap:
+        network = written_out(network, fit.sample.scale)
+        free = network.free.copy()
+        free[:, 0], free[:, 1:] = True, (network.theta[:, 1:] != 0) & fit.sample.scale.two_sizes
+        network = replace(network, free=free).tidied()
+    polished = Fitter()(network, fit.sample, steps=200, within=1e-18)
+    return polished if polished.score < np.inf else fit
+
+
+def _informative(X: Floats) -> Integers:
+    """The columns that vary, and are not a multiple of an earlier one."""
+    kept: dict[bytes, list[int]] = {}
+    some = X[:: len(X) // 200 + 1]
+    for j in np.flatnonzero(X.min(0) < X.max(0)):
+        top = some[np.abs(some[:, j]).argmax(), j] or 1.0
+        alike = kept.setdefault(((some[:, j] / top).round(8) + 0.0).tobytes(), [])
+        row = np.abs(X[:, j]).argmax() if alike else 0
+        multiples = (X[:, j] * (X[row, i] / X[row, j]) for i in alike)
+        if not any(
+            np.allclose(x, X[:, i], 1e-12, 0) for x, i in zip(multiples, alike, strict=True)
+        ):
+            alike.append(j)
+    return np.sort([j for alike in kept.values() for j in alike]).astype(np.intp)
+
+
+def _error(formula: Formula, X: Floats, y: Floats, weight: Floats) -> float:
+    unit = np.abs(y).max() or 1.0
+    return float(unit * np.sqrt(np.mean(weight * ((formula.evaluate(X) - y) / unit) ** 2)))

@@ -1,0 +1,124 @@
+"""Fit a network to a sample, and weigh the evidence for it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf, log
+
+import numpy as np
+
+from rosenblatt.formula.search import simplicity
+from rosenblatt.formula.search.network import Network
+from rosenblatt.formula.search.sample import Sample
+from rosenblatt.rules.marquardt import descend
+from rosenblatt.rules.product import D, N
+from rosenblatt.rules.rows import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A network at its least squared error. `gram` is as `rules.marquardt.descend` leaves it."""
+
+    network: Network
+    sample: Sample
+    gram: Floats
+
+    @property
+    def error(self) -> float:
+        """The sum of squared residuals."""
+        return float(self.gram[-1, -1]) if self.gram[-1, -1] < inf else inf
+
+    @property
+    def spare(self) -> int:
+        """The rows beyond those that the free parameters use up."""
+        return len(self.sample) - len(self.gram) + 1
+
+    @property
+    def variance(self) -> float:
+        return max(self.error / max(self.spare, 1), self.sample.floor)
+
+    @property
+    def exact(self) -> bool:
+        return self.spare > 0 and self.variance <= self.sample.floor
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """How widely each free parameter was believed to range, before the data."""
+        network = self.network
+        of_coefficient = simplicity.RATIO_RANGE * np.abs(network.theta[network.free]) + 1e-150
+        return np.where(network.wiring.free[:, 1], simplicity.EXPONENT_RANGE, of_coefficient)
+
+    @cached_property
+    def misfit(self) -> float:
+        """Minus the log-likelihood, with the noise at its likeliest size."""
+        if self.spare < 1 or not np.isfinite(self.gram).all():
+            return inf
+        return (len(self.sample) * log(self.variance) + self.spare) / 2
+
+    @cached_property
+    def description(self) -> float:
+        """The nats that describe the data through this network: minus the log of its evidence.
+
+        By Laplace's method, a free parameter costs the log of how much the data narrows it.
+        """
+        if self.misfit == inf:
+            return inf
+        narrowed = self.gram[:-1, :-1] * np.outer(self.ranges, self.ranges / self.variance)
+        narrowed.flat[:: len(narrowed) + 1] = narrowed.diagonal() * (1 + 1e-13) + 1
+        occam = np.linalg.slogdet(narrowed)[1] / 2
+        return self.misfit + float(occam) + simplicity.cost(self.network, self.sample.scale)
+
+    @cached_property
+    def score(self) -> float:
+        """The description, and a charge for whatever would make its predictions unsafe."""
+        total = self.description + self._hazard() if self.description < inf else inf
+        return total if total == total else inf
+
+    def covariance(self) -> Floats:
+        """Of the free parameters. One that the data does not determine gets a huge variance."""
+        size = np.sqrt(self.gram.diagonal()[:-1]) + 1e-150
+        scaled = self.gram[:-1, :-1] / size / size[:, None]
+        scaled.flat[:: len(size) + 1] = 1 + 1e-14 * len(size)
+        return np.linalg.inv(scaled) * (self.variance / size / size[:, None])
+
+    def _hazard(self) -> float:
+        network, sample = self.network, self.sample
+        if network.terms == 1:
+            return 0.0
+        T, sums, _ = network.linearised(sample.probes, slopes=False)
+        # Large terms that cancel are a sum's way to imitate a function that it cannot be.
+        charge = 0.0
+        for side, total in zip(network.sides, sums[[N, D]], strict=False):
+            gross = np.abs(network.theta[side, 0]) @ np.abs(T[side]) + 1e-300
+            charge -= log(np.abs(total / gross).mean() + 1e-300)
+        if network.above == network.terms and network.power == 1:
+            return charge
+        _, on_rows, _ = network.linearised(sample.data, slopes=False)
+        if network.power == 2 and (on_rows[N] / on_rows[D]).min() < -1e-13:
+            return inf
+        below = np.append(sums[D], on_rows[D])
+        pole = below.min() <= 0 <= below.max()
+        if pole or (network.power == 2 and (sums[N] / sums[D]).min() < -1e-13):
+            # It must halve the error, or quarter it if the target does not soar beside the pole.
+            nearest = np.abs(on_rows[D]).argsort()[: max(len(sample) // 100, 3)]
+            distance = np.abs(sample.y - np.median(sample.y))
+            shown = not pole or np.median(distance[nearest]) > 3 * np.median(distance)
+            charge += 10 + len(sample) * log(2 if shown else 4) * (1 if pole else 0.2)
+        return charge
+
+
+class Fitter:
+    """Fits networks, and counts the work, so that a search's budget is the same on any machine."""
+
+    def __init__(self) -> None:
+        self.work = 0.0  # Roughly in seconds.
+
+    def __call__(
+        self, network: Network, sample: Sample, steps: int = 30, within: float = 0.01
+    ) -> Fit:
+        """Descend until a step would gain under `within` nats."""
+        theta, free, rows = network.theta.copy(), len(network.wiring.free), len(sample)
+        gram, floor = np.zeros((free + 1, free + 1)), 1e-6 * sample.floor * rows
+        passes = descend(sample.data, theta, network.wiring, steps, 2 * within / rows, floor, gram)
+        each = rows * (6 + 2 * network.terms + free + free * free / 16) + free**3 / 10
+        self.work += 2e-4 + 1e-9 * passes * each
+        return Fit(replace(network, theta=theta), sample, gram)

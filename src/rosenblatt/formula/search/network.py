@@ -1,0 +1,145 @@
+"""A network of product units, and the changes that can be made to its shape."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.formula.search.sample import Scale
+from rosenblatt.rules.product import Measured, Wiring, linearise
+from rosenblatt.rules.rows import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`theta` and `odd` as in `rules.product`, with `free` marking what is learnt.
+
+    In each sum at least one coefficient is held fixed, since the factor c gives the scale.
+    """
+
+    theta: Floats
+    free: Integers
+    odd: Integers
+    above: int = 1
+    power: int = 1
+
+    @classmethod
+    def of(
+        cls, coefficients: Any, exponents: Floats, odd: Integers, above: int, power: int = 1,
+        factor: float = 1.0,
+    ) -> "Network":  # fmt: skip
+        """A network with fixed exponents and free coefficients."""
+        theta = np.zeros((len(exponents) + 1, exponents.shape[1] + 1))
+        theta[0, 0], theta[1:, 0], theta[1:, 1:] = factor, coefficients, exponents
+        free = np.zeros(theta.shape, bool)
+        free[:, 0] = True
+        return cls(theta, free, np.vstack([np.zeros_like(odd[:1]), odd]), above, power).tidied()
+
+    @property
+    def terms(self) -> int:
+        return len(self.theta) - 1
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.power, self.above, self.terms - self.above
+
+    @property
+    def sides(self) -> list[slice]:
+        """The rows of N, and those of D if there are any."""
+        below = [slice(self.above + 1, self.terms + 1)] * (self.above < self.terms)
+        return [slice(1, self.above + 1), *below]
+
+    @cached_property
+    def exponents(self) -> Floats:
+        """Each unit's whole exponents, the shared ones included, in rows as in `theta`."""
+        exponents = self.theta[:, 1:].copy()
+        exponents[1 : self.above + 1] += exponents[0]
+        exponents[0] = 0
+        return exponents
+
+    @cached_property
+    def used(self) -> Integers:
+        """Whether each column plays a part."""
+        return self.exponents.any(0) | self.odd.any(0) | self.free[:, 1:].any(0)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        free = np.ascontiguousarray(np.array(self.free.nonzero()).T)
+        return Wiring(self.odd, self.above, self.power, free)
+
+    def linearised(self, data: Measured, slopes: bool = True) -> tuple[Floats, Floats, Floats]:
+        """The units, the sums and the slopes on every row."""
+        wiring = self.wiring if slopes else self.wiring._replace(free=self.wiring.free[:0])
+        rows = len(data.target)
+        T, sums, J = (np.empty((size, rows)) for size in (len(self.theta), 6, len(wiring.free)))
+        linearise(data, 0, rows, self.theta, wiring, T, sums, J)
+        return T, sums, J
+
+    def tidied(self) -> "Network":
+        """The same function with no idle unit, no sum of one unit, and an anchor in each sum."""
+        kept = self.theta[:, 0] != 0
+        kept[0] = True
+        for side in self.sides:
+            kept[side.start] |= not kept[side].any()
+        theta, free, odd = self.theta[kept], self.free[kept], self.odd[kept]
+        above, power = int(kept[1 : self.above + 1].sum()), self.power
+        for side, way in (slice(1, above + 1), 1), (slice(above + 1, None), -1):
+            c, loose = theta[side, 0], free[side, 0]
+            if len(c) and loose.all():
+                anchor = np.abs(c).argmax()
+                size = abs(c[anchor]) or 1.0
+                c /= size
+                loose[anchor], theta[0, 0] = False, theta[0, 0] * size ** (way / power)
+        if len(theta) == above + 2:
+            theta[0, 1:] -= theta[-1, 1:]
+            theta[1:-1, 0] /= theta[-1, 0] or 1.0
+            free[0], odd[1:-1] = free[0] | free[-1], odd[1:-1] ^ odd[-1]
+            theta, free, odd = theta[:-1], free[:-1], odd[:-1]
+        if above == 1:
+            theta[0, 1:], free[0] = theta[0, 1:] + theta[1, 1:], free[0] | free[1]
+            theta[1, 1:], free[1] = 0, False
+        if len(theta) == 2 and power == 2:
+            theta[0, 1:], theta[1, 0], power = theta[0, 1:] / 2, np.sqrt(abs(theta[1, 0])), 1
+        return Network(theta, free, odd, above, power)
+
+    def with_unit(self, below: bool, c: float, exponents: Floats, odd: Integers) -> "Network":
+        """One more unit, with these exponents beside the shared ones."""
+        rows, odds = [np.append(c, exponents)], [odd]
+        if below and self.above == self.terms:
+            rows, odds = [np.eye(1, len(rows[0]))[0], *rows], [np.zeros_like(odd), odd]
+        loose = np.zeros((len(rows), len(rows[0])), bool)
+        loose[-1, 0], at = True, (self.terms if below else self.above) + 1
+        pairs = (self.theta, rows), (self.free, loose), (self.odd, odds)
+        theta, free, signs = (np.concatenate([old[:at], new, old[at:]]) for old, new in pairs)
+        return Network(theta, free, signs, self.above + (not below), self.power)
+
+    def loosened(self, scale: Scale, columns: Integers | None = None) -> "Network":
+        """Every coefficient free, and every exponent of the columns in use."""
+        theta, free = self.theta.copy(), np.zeros_like(self.free)
+        free[:, 0] = True
+        free[:, 1:] = (self.used if columns is None else columns) & scale.two_sizes
+        # At x = 0 a unit jumps as its exponent passes zero, so the lowest power stays as it is.
+        lowest = self.exponents[self.sides[-1]].min(0) if len(self.sides) > 1 else 0
+        movable = ~scale.has_zero | (self.exponents - lowest > 0.05)
+        movable[0] = movable[self.sides[0]].all(0)
+        free[:, 1:] &= movable
+        for side in self.sides:  # Moving all of a sum's exponents is the shared ones' work.
+            free[side.start + np.abs(theta[side, 0]).argmax(), 1:] &= ~free[0, 1:]
+        return replace(self, theta=theta, free=free).tidied()
+
+    def squared(self) -> "Network":
+        """The same function as a square root, multiplied out."""
+        parts: list[list[Any]] = []
+        for side in self.sides:
+            c, e, odd = self.theta[side, 0], self.theta[side, 1:], self.odd[side]
+            pairs = combinations_with_replacement(range(len(c)), 2)
+            parts.append(
+                [((1 + (a < b)) * c[a] * c[b], e[a] + e[b], odd[a] ^ odd[b]) for a, b in pairs]
+            )
+        c, e, odd = (np.array(column) for column in zip(*sum(parts, []), strict=True))
+        square = Network.of(c, e, odd, len(parts[0]), 2, self.theta[0, 0])
+        square.theta[0, 1:] += 2 * self.theta[0, 1:]
+        square.free[0] = self.free[0]
+        return square

@@ -1,0 +1,113 @@
+"""A fitted network as a formula in the user's units, with the standard errors of its exponents."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rosenblatt.formula.formula import Formula
+from rosenblatt.formula.search.fitting import Fit
+from rosenblatt.formula.search.network import Network
+from rosenblatt.formula.search.sample import Scale
+from rosenblatt.formula.search.simplicity import exponent_cost
+from rosenblatt.formula.terms import Factor, Sign, Term
+from rosenblatt.formula.text import as_fraction
+from rosenblatt.rules.rows import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Exponent:
+    """A free exponent. `term` counts through the numerator and then the denominator."""
+
+    term: int
+    column: int
+    value: float
+    error: float
+
+
+def written_out(network: Network, scale: Scale) -> Network:
+    """The same function with no shared exponents, and D's common factor where it reads best."""
+    theta, free, odd = network.theta.copy(), network.free.copy(), network.odd.copy()
+    theta[:, 1:] = network.exponents
+    free[network.sides[0], 1:] |= free[0, 1:]
+    free[0, 1:] = False
+    if len(network.sides) > 1:
+        below = network.sides[1]
+        for j in np.flatnonzero(network.used & ~free[below, 1:].any(0)):
+            e = theta[1:, 1 + j]
+            lowest = theta[below, 1 + j].min()
+            shifts = [lowest] if scale.has_zero[j] else [lowest, *theta[below, 1 + j]]
+            shift = min(shifts, key=lambda s: (exponent_cost(e - s) + 2 * (e < s)).sum())
+            e -= shift
+            odd[1:, j] ^= scale.mixed[j] and shift % 2 == 1
+        for j in np.flatnonzero(scale.has_zero & free[below, 1:].any(0)):
+            theta[1:, 1 + j] -= theta[below, 1 + j].min()
+    return replace(network, theta=theta, free=free, odd=odd)
+
+
+def read_out(
+    fit: Fit, columns: Integers, names: tuple[str, ...]
+) -> tuple[Formula, tuple[Exponent, ...]]:
+    """`columns` gives the place among `names` of each column that the network knows."""
+    scale = fit.sample.scale
+    network = written_out(fit.network, scale)
+    E = np.array([[_exactly(e) for e in row] for row in network.theta[:, 1:].tolist()])
+    c = network.theta[:, 0] * np.exp(-E @ scale.centre)
+    c *= np.prod(np.where(scale.negative & (E % 2 == 1), -1, 1), axis=1)
+    sides = [
+        sorted(range(side.start, side.stop), key=lambda k: _order(c[k], E[k]))
+        for side in network.sides
+    ]
+    factor = network.theta[0, 0] * scale.unit
+    c[network.sides[0]] *= factor**network.power
+    if len(sides) > 1:
+        first = next(k for k in sides[1] if not network.free[k, 0])
+        c /= c[first] if c[sides[1]].max() < 0 else abs(c[first])
+
+    def term(k: int) -> Term:
+        factors = (
+            Factor(int(columns[j]), E[k, j].item(), _sign(E[k, j], network.odd[k, j], scale, j))
+            for j in np.flatnonzero((E[k] != 0) | network.odd[k])
+        )
+        short = float(f"{c[k]:.10g}")
+        return Term(
+            short if abs(short - c[k]) < 1e-13 * abs(short) else float(c[k]), tuple(factors)
+        )
+
+    above, *below = (tuple(map(term, side)) for side in sides)
+    negative = bool(network.power == 2 and factor < 0)
+    formula = Formula(names, above, below[0] if below else (), network.power, negative)
+    errors = _errors(fit)
+    exponents = (
+        Exponent(place, int(columns[j]), float(E[k, j]), float(errors[k, j]))
+        for place, k in enumerate(k for side in sides for k in side)
+        for j in np.flatnonzero(network.free[k, 1:])
+    )
+    return formula, tuple(exponents)
+
+
+def _exactly(exponent: float) -> float:
+    """Undo the rounding in a sum of simple fractions."""
+    twelfths = round(12 * exponent) / 12
+    return twelfths if abs(twelfths - exponent) < 1e-14 else exponent
+
+
+def _order(c: float, exponents: Floats) -> tuple[object, ...]:
+    """Positive terms first; then by column, with a constant last."""
+    return c < 0, *np.append(np.flatnonzero(exponents), len(exponents))[:1], *-exponents
+
+
+def _sign(exponent: float, odd: bool, scale: Scale, j: int) -> Sign:
+    whole = (fraction := as_fraction(float(exponent))) is not None and fraction.denominator == 1
+    if scale.mixed[j]:
+        return Sign.PLAIN if whole and exponent % 2 == odd else Sign.ODD if odd else Sign.EVEN
+    return Sign.EVEN if scale.negative[j] and not whole else Sign.PLAIN
+
+
+def _errors(fit: Fit) -> Floats:
+    """The standard error of each unit's whole exponents."""
+    network = fit.network
+    parts = np.zeros((*network.theta.shape, len(fit.gram) - 1))
+    parts[network.free] = np.eye(len(fit.gram) - 1)
+    parts = parts[:, 1:]
+    parts[network.sides[0]] += parts[0]
+    return np.sqrt(np.abs(((parts @ fit.covariance()) * parts).sum(-1)))

@@ -1,0 +1,99 @@
+"""Rows as product units see them: the logs and signs of the columns, and one kind of error."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.rules.product import Measured
+from rosenblatt.rules.rows import Floats, Integers
+
+EXACT = 1e-12  # Errors this small beside the target are rounding.
+_PROBES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """What all the rows show about each column, and the units in which the search works."""
+
+    centre: Floats  # The mean of log |x|.
+    mixed: Integers  # Whether it takes both signs.
+    negative: Integers  # Whether it has no value above zero.
+    has_zero: Integers
+    two_sizes: Integers  # Whether |x| takes two values besides 0, so that an exponent has meaning.
+    unit: float  # Of the target.
+    knee: float  # Relative errors turn absolute below this size.
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats) -> "Scale":
+        low, high, centre, two_sizes = X.min(0), X.max(0), [], []
+        for x in X.T:
+            size = np.abs(x[x != 0])
+            centre.append(np.log(size[:: len(size) // 1000 + 1]).mean())
+            two_sizes.append(size.min() < size.max())
+        size = np.abs(y[y != 0])
+        unit = float(np.median(size))
+        one_sign = y.min() > 0 or y.max() < 0
+        knee = max(1e-3 * size.min() / unit, 1e-100) if one_sign else np.quantile(size, 0.1) / unit
+        mixed, has_zero = (low < 0) & (high > 0), (X == 0).any(0)
+        return cls(np.array(centre), mixed, high <= 0, has_zero, np.array(two_sizes), unit, knee)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """X and y as given, and `weight` with a mean of 1."""
+
+    X: Floats
+    y: Floats
+    weight: Floats
+    scale: Scale
+    loss: str = "squared"
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def under(self, loss: str) -> "Sample":
+        other = replace(self, loss=loss)
+        vars(other).update(columns=self.columns, probes=self.probes)
+        return other
+
+    def take(self, rows: Any) -> "Sample":
+        weight = self.weight[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], weight=weight / weight.mean())
+
+    @cached_property
+    def columns(self) -> tuple[Floats, Floats]:
+        """The centred logs and the signs, shaped (columns, rows). A column of one sign has none."""
+        signs, logs = np.sign(self.X.T, order="C"), np.abs(self.X.T, order="C")
+        np.log(logs, out=logs, where=signs != 0)
+        np.subtract(logs, self.scale.centre[:, None], out=logs, where=signs != 0)
+        np.abs(signs, out=signs, where=self.scale.negative[:, None])
+        return logs, signs
+
+    @cached_property
+    def data(self) -> Measured:
+        """Relative errors are scaled as Box and Cox do, so that the two losses' sums compare."""
+        target, root_weight, knee = self.y / self.scale.unit, np.sqrt(self.weight), 0.0
+        if self.loss == "relative":
+            knee = float(self.scale.knee)
+            root_weight = root_weight * np.exp(np.log(np.hypot(target, knee)).mean())
+            target = np.arcsinh(target / knee)
+        return Measured(*self.columns, self.scale.has_zero, target, root_weight, knee)
+
+    @cached_property
+    def floor(self) -> float:
+        """The mean squared residual of an exact fit."""
+        size = self.data.root_weight * (1 if self.data.knee else self.data.target)
+        return EXACT**2 * float(np.mean(size**2)) + 1e-300
+
+    @cached_property
+    def probes(self) -> Measured:
+        """Some rows, the extremes among them, and points between rows: where a pole would show."""
+        random, X = np.random.default_rng(0), self.X
+        rows = np.concatenate([X.argmin(0), X.argmax(0), random.integers(len(X), size=_PROBES)])
+        share = random.random((len(rows), 1))
+        between = share * X[rows] + (1 - share) * X[random.permutation(rows)]
+        points = np.vstack([X[rows], np.where(self.scale.two_sizes, between, X[rows])])
+        ones = np.ones(len(points))
+        return Sample(points, ones, ones, self.scale).data

@@ -1,0 +1,95 @@
+"""Fix free numbers at simple values, surest first, as far as the data allows.
+
+An exponent may become a simple fraction, a coefficient zero, and a ratio of coefficients a simple
+fraction. Each choice narrows the other estimates, as in any normal distribution, so several sure
+choices can be made between two fits.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rosenblatt.formula.search import simplicity
+from rosenblatt.formula.search.fitting import Fit, Fitter
+from rosenblatt.formula.search.network import Network
+from rosenblatt.formula.search.simplicity import EXPONENT_COSTS, EXPONENTS, RATIO_COSTS, RATIOS
+from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.snap import choose
+
+LEVEL = 0.001  # A value that a two-sided test rejects at this level is never taken.
+
+
+def snapped(fit: Fit, fitter: Fitter) -> Fit:
+    """The simplest fit that single choices lead to."""
+    refused: set[tuple[int, ...]] = set()
+    most, failures = len(fit.gram), 0
+    while fit.description < np.inf and failures < 4:
+        network, places = _proposal(fit, refused, most)
+        if not places:
+            break
+        trial = fitter(network, fit.sample)
+        allowed = len(places) * _limit(fit) ** 2 * fit.variance
+        if trial.description < fit.description and trial.error <= fit.error + allowed:
+            refused = refused if trial.network.terms == fit.network.terms else set()
+            fit, most, failures = trial, 2 * most, 0
+        elif len(places) > 1:
+            most = len(places) // 3 + (len(places) < 3)
+        else:
+            refused.add(places[0])
+            failures += 1
+    return fit
+
+
+def _limit(fit: Fit) -> float:
+    return float(stdtrit(fit.spare, 1 - LEVEL / 2))
+
+
+def _proposal(
+    fit: Fit, refused: set[tuple[int, ...]], most: int
+) -> tuple[Network, list[tuple[int, ...]]]:
+    """The network with up to `most` more numbers fixed, and their places."""
+    network = fit.network
+    places = list(map(tuple, network.wiring.free.tolist()))
+    estimate = network.theta[network.free]
+    values, costs, staying = _options(fit)
+    costs[[place in refused for place in places]] = np.inf
+    order = np.empty(min(most, len(places)), np.intp)
+    count = choose(estimate, fit.covariance(), values, costs, staying, _limit(fit), order)
+    theta, free = network.theta.copy(), network.free.copy()
+    theta[network.free] = estimate
+    chosen = [places[p] for p in order[:count]]
+    for place in chosen:
+        free[place] = False
+    return replace(network, theta=theta, free=free).tidied(), chosen
+
+
+def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
+    """For each free parameter: its simple values, their costs, and the cost of a unit of freedom."""
+    network, scale = fit.network, fit.sample.scale
+    k, j = network.wiring.free.T
+    values, costs = np.tile(EXPONENTS, (len(k), 1)), np.tile(EXPONENT_COSTS, (len(k), 1))
+    values[(k == 0) & (j > 0)] *= network.power
+    alone = (network.exponents != 0).sum(0) + network.free[:, 1:].sum(0) <= network.above + 1
+    costs[(k == 0) & (j > 0) & alone[j - 1], len(EXPONENTS) // 2] -= np.log(len(alone))
+
+    coefficients = np.flatnonzero((j == 0) & (k > 0))
+    units = k[coefficients]
+    costs[j == 0] = np.inf
+    own = simplicity.exponent_cost(network.theta[units, 1:]).sum(1)
+    values[coefficients, 0], costs[coefficients, 0] = 0, -simplicity.TERM - np.minimum(own, 8) / 2
+    # A ratio has a meaning only between units whose exponents are fixed.
+    settled = _settled(network)[units]
+    ratio = simplicity.ratios(network, scale)[units[settled]]
+    simple = np.outer(network.theta[units[settled], 0] / ratio, RATIOS)
+    values[coefficients[settled], 1 : len(RATIOS) + 1] = simple
+    costs[coefficients[settled], 1 : len(RATIOS) + 1] = RATIO_COSTS
+    staying = np.where(j, simplicity.FREE_EXPONENT, simplicity.FREE_RATIO) + np.log(fit.ranges)
+    return values, costs, staying
+
+
+def _settled(network: Network) -> Integers:
+    settled = ~network.free[:, 1:].any(1)
+    for side in network.sides:
+        settled[side] &= settled[side][network.free[side, 0].argmin()]
+    return settled

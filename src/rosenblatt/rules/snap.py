@@ -1,0 +1,53 @@
+"""Choose simple values for estimates with a known covariance, surest first."""
+
+import numpy as np
+
+from rosenblatt.rules.compiled import compiled
+from rosenblatt.rules.rows import Floats, Integers
+
+SURE = 0.9
+
+
+@compiled
+def choose(
+    estimate: Floats, covariance: Floats, values: Floats, costs: Floats, staying: Floats,
+    limit: float, order: Integers,
+) -> int:  # fmt: skip
+    """Fix estimates in place, listing them in `order`, and return how many.
+
+    Estimate p may take `values[p, i]` at the prior cost `costs[p, i]`, if that is within `limit`
+    standard errors, or stay free at the cost `staying[p] − log(its standard error)`. The first
+    choice need only beat staying free; later ones must be sure.
+    """
+    size, column = len(estimate), np.empty(len(estimate))
+    for count in range(len(order)):
+        surest, pick, value = 0.0, -1, 0.0
+        for p in range(size):
+            if not covariance[p, p] > 0:
+                continue
+            error = np.sqrt(covariance[p, p])
+            stay = min(error * np.exp(-staying[p]), 0.05)
+            total, best, best_value = stay, 0.0, 0.0
+            for i in range(values.shape[1]):
+                z = abs(estimate[p] - values[p, i]) / error
+                if z < limit and costs[p, i] < np.inf:
+                    belief = np.exp(-costs[p, i] - z * z / 2)
+                    total += belief
+                    if belief > best:
+                        best, best_value = belief, values[p, i]
+            if best > stay and best > surest * total:
+                surest, pick, value = best / total, p, best_value
+        if pick < 0 or (count and surest < SURE):
+            return count
+        order[count], shift, variance = pick, value - estimate[pick], covariance[pick, pick]
+        for p in range(size):
+            column[p] = covariance[pick, p]
+        for p in range(size):
+            share = column[p] / variance
+            estimate[p] += share * shift
+            for q in range(size):
+                covariance[p, q] -= share * column[q]
+        for p in range(size):
+            covariance[p, pick] = covariance[pick, p] = 0.0
+        estimate[pick] = value
+    return len(order)
