@@ -1,9 +1,10 @@
-"""The two classic programs, as `rosenblatt demo` runs them."""
+"""The two classic programs and their sequel, as `rosenblatt demo` runs them."""
 
 import warnings
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
 from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork
 from rosenblatt.rules.square_run import Outcome, Trajectory, outcome
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.product import ProductRegressor
 
 MOST_STEPS = 1_000_000
 
@@ -36,6 +40,24 @@ class MoonsRun:
     """The points on the wrong side of the last line."""
     passes_needed: int
     """The passes after which the same rule separates the moons."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A network that was taught a/b, and its relative error (root mean square) on fresh rows."""
+
+    network: "SquareNetwork | ProductRegressor"
+    error_inside: float
+    error_beyond: float
+
+
+@dataclass(frozen=True)
+class DivisionRun:
+    square: Attempt
+    product: Attempt
+    inside: tuple[float, float]
+    """The range of a and b in training."""
+    beyond: tuple[float, float]
 
 
 def multiply(
@@ -70,6 +92,31 @@ def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
     errors = int(np.count_nonzero(perceptron.predict(X) != y))
     needed = np.count_nonzero(rule(n_iter_no_change=1000).fit(X, y).history_.mistakes)
     return MoonsRun(perceptron, X, y, int(perceptron.history_.mistakes[0]), errors, int(needed))
+
+
+def divide(*, seed: int = 0, rate: float = 1.0, steps: int = 500) -> DivisionRun:
+    """Teach a/b to square units and to product units, on `steps` rows from [1, 2)².
+
+    >>> print(divide().product.network.formula_)
+    x0/x1
+    """
+    from rosenblatt.estimators.product import ProductRegressor
+
+    check_settings(seed, rate, steps)
+    inside, beyond, random = (1.0, 2.0), (2.0, 6.0), np.random.default_rng(seed)
+    taught, *tests = (
+        make_arithmetic(rows, "divide", low=low, high=high, random_state=random)
+        for rows, (low, high) in ((steps, inside), (1000, inside), (1000, beyond))
+    )
+
+    def attempt(network: "SquareNetwork | ProductRegressor") -> Attempt:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            network.fit(*taught)
+        errors = (np.sqrt(np.mean((network.predict(X) / y - 1) ** 2)) for X, y in tests)
+        return Attempt(network, *map(float, errors))
+
+    square = attempt(SquareNetwork(learning_rate=rate, random_state=seed))
+    return DivisionRun(square, attempt(ProductRegressor(random_state=seed)), inside, beyond)
 
 
 def check_settings(seed: int, rate: float, steps: int) -> None:

@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -67,3 +69,22 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "sklearn", "matplotlib", "duckdb"}
+
+
+def test_the_planets_give_keplers_third_law(run):
+    Path("p.csv").write_text((Path(__file__).parents[2] / "examples/planets.csv").read_text())
+    report = run("fit p.csv --out m").out
+    assert "taken for numbers" in report
+    assert re.search(r"period = ([\d.]+\*)?distance\^\(3/2\)\n", report)
+    assert run("show m").out == report
+    found = json.loads(run("show m --json").out)
+    assert found["formula"] in report
+    assert found["score"] > 0.9999
+    assert found["law"]["verdict"] != "exact"
+    Path("new.csv").write_text("distance,period\n39.48,247.9\n2.77,4.6\n-1,1\n")
+    with warnings.catch_warnings(action="default"):
+        printed = run("predict m new.csv")
+    answers = [float(line) for line in printed.out.split()[1:]]
+    assert answers == pytest.approx([247.9, 4.6, float("nan")], rel=0.005, nan_ok=True)
+    assert "undefined on 1 of 3 rows" in printed.err
+    assert re.search(r"R² 0\.99\d+ on 2 rows", printed.err)

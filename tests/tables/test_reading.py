@@ -166,3 +166,11 @@ def test_frames_and_parquet(tmp_path):
     frame.to_parquet(tmp_path / "t[1].parquet")
     for source in frame, pl.from_pandas(frame), tmp_path / "t[1].parquet":
         assert_clean(examples_of(source))
+
+
+def test_a_remark_may_follow_numbers_parted_by_spaces(tmp_path):
+    rows = "".join(f"{i}.5 {i % 2} # body {i}\n" for i in range(8))
+    (tmp_path / "t").write_text("d label\n" + rows)
+    examples = examples_of(tmp_path / "t")
+    assert examples.batches[0].numbers[:, 0].tolist() == [i + 0.5 for i in range(8)]
+    assert examples.y.tolist() == [0, 1] * 4

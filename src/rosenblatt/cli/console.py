@@ -51,6 +51,11 @@ def note(message: str, style: str | None = None) -> None:
     err.print(message, style=style, soft_wrap=True)
 
 
+def section(title: str, detail: str, *, first: bool = False) -> None:
+    line = Text.assemble("" if first else "\n", styled(title, "bold"), "  ", styled(detail))
+    out.print(line, soft_wrap=True)
+
+
 def new_grid(*headings: str, right: range = range(0)) -> Table:
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
     for j, heading in enumerate(headings):

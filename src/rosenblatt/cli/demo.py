@@ -1,5 +1,6 @@
-"""`rosenblatt demo`: the two classic programs."""
+"""`rosenblatt demo`: the two classic programs, and division."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,30 +16,41 @@ VERDICTS = {
     "but a*b takes both.",
     "unfinished": "It did not converge in {steps} steps: it is unfinished.",
 }
+FAILURES = {
+    "Square units": "doubling a and b makes any sum of squares four times as large, "
+    "but leaves a/b as it was.",
+    "Product units": "these few rows do not settle the exponents.",
+}
+EXACT = 1e-9
 
 
 class Program(StrEnum):
     MULTIPLY = "multiply"
     MOONS = "moons"
+    DIVIDE = "divide"
 
 
 def demo(
-    program: Annotated[Program | None, typer.Argument(help="Both, if left out.")] = None,
+    program: Annotated[
+        Program | None, typer.Argument(help="If left out, multiply and moons.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Picks the data and the first weights.")] = 0,
     rate: Annotated[float, typer.Option(help="The learning rate.")] = 1.0,
     steps: Annotated[
-        int | None, typer.Option(help="Rows to learn from: 500 for multiply, 2000 for moons.")
+        int | None, typer.Option(help="Rows to learn from: 500, or 2000 for moons.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path(),
 ) -> None:
     """Run the classic programs and draw their pictures."""
     settings = {"seed": seed, "rate": rate} | ({} if steps is None else {"steps": steps})
-    if program is not Program.MOONS:
+    if program in (None, Program.MULTIPLY):
         _multiply(settings, out / "graph_mul.png")
     if program is None:
         say()
-    if program is not Program.MULTIPLY:
+    if program in (None, Program.MOONS):
         _moons(settings, out / "graph_moons.png")
+    if program is Program.DIVIDE:
+        _divide(settings, out / "graph_div.png")
 
 
 def _multiply(settings: dict[str, Any], path: Path) -> None:
@@ -77,6 +89,29 @@ def _moons(settings: dict[str, Any], path: Path) -> None:
     ax.set_aspect("equal")
     ax.set_title("Rosenblatt's perceptron after one pass", fontweight="bold")
     _write(ax, path)
+
+
+def _divide(settings: dict[str, Any], path: Path) -> None:
+    with progress("Learning to divide"):
+        from rosenblatt import classics, plot
+
+        run = classics.divide(**settings)
+    inside, beyond = (f"[{low:g}, {high:g})" for low, high in (run.inside, run.beyond))
+    say(f"Division: can a network learn a/b from a and b in {inside}?", "bold")
+    formulas = {}
+    for name, attempt in ("Square units", run.square), ("Product units", run.product):
+        formulas[name] = replace(attempt.network.formula_, names=("a", "b"))
+        say(f"\n{name}", "bold")
+        say(f"  y = {formulas[name]}")
+        say(
+            f"  relative error {attempt.error_inside:.2g} in {inside}, "
+            f"and {attempt.error_beyond:.2g} in {beyond}"
+        )
+        if attempt.error_beyond < EXACT:
+            say("  It has learnt to divide: it is exact, also far from its rows.", "cyan")
+        else:
+            say(f"  It has not learnt to divide: {FAILURES[name]}", "yellow")
+    _write(plot.quotients(formulas, run.inside, run.beyond[1]), path)
 
 
 def _numbers(values: Any) -> str:

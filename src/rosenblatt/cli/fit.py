@@ -8,7 +8,7 @@ from typer import Option
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
 from rosenblatt.tables import Kind, ReadOptions
-from rosenblatt.tables.learners import DEFAULT, LEARNERS
+from rosenblatt.tables.learners import AUTO, MODELS
 
 
 def fit(
@@ -17,7 +17,14 @@ def fit(
         str | None,
         Option(metavar="COLUMN", help="What to predict, by name or number.  [default: the last]"),
     ] = None,
-    model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(LEARNERS)}.")] = DEFAULT,
+    model: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(MODELS)}. auto classifies a target of labels, and compares "
+            "formulas for a target of measurements.",
+        ),
+    ] = AUTO,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,

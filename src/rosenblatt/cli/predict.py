@@ -46,8 +46,8 @@ def predict(
     else:
         predictions.write_csv(sys.stdout)
     sys.stdout.flush()
-    if predictions.score is not None:
-        from rosenblatt.cli.report import METRICS
+    if (score := predictions.score) is not None:
+        from rosenblatt.cli.formula_report import r_squared
 
-        name, form = METRICS[fitted.report_.metric]
-        note(f"{name} {predictions.score:{form}} on {counted(predictions.scored, 'row')}.")
+        figure = f"Accuracy {score:.1%}" if fitted.report_.classes else f"R² {r_squared(score)}"
+        note(f"{figure} on {counted(predictions.scored, 'row')}.")

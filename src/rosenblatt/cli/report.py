@@ -4,14 +4,12 @@ import json
 from collections import defaultdict
 from datetime import date, timedelta
 
-from rich.text import Text
-
-from rosenblatt.cli.console import indent, new_grid, out, say, styled
+from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
+from rosenblatt.cli.formula_report import print_comparison, print_formula
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnReport, Report, Weight
 from rosenblatt.tables.wording import counted, listed
 
-METRICS = {"accuracy": ("Accuracy", ".1%"), "r2": ("R²", ".4f")}
 _MOST_COLUMNS = 25
 _MOST_CLASSES = 12
 
@@ -21,24 +19,25 @@ def print_report(report: Report, *, as_json: bool = False) -> None:
         print(json.dumps(report.to_dict(), indent=2), flush=True)
         return
     _what_was_read(report)
-    _score(report)
-    if report.formula:
-        _section("Formula", "fitted on all rows")
-        say(f"  {report.target} = {report.formula}")
+    say(f"  The target is taken for {report.task}: {report.task_reason}.")
+    rows = counted(report.held_out, "held-out row")
+    if report.held_out == report.rows:
+        rows = f"every row, held out in {report.folds} folds"
+    if len(report.comparison) > 1:
+        print_comparison(report.comparison, rows)
+    if report.law:
+        print_formula(report, report.law, rows)
+    else:
+        _accuracy(report, rows)
     if report.weights:
         _weights(report)
     for note in report.notes:
         say(f"\nNote: {note}", "yellow")
 
 
-def _section(title: str, detail: str, *, first: bool = False) -> None:
-    line = Text.assemble("" if first else "\n", styled(title, "bold"), "  ", styled(detail))
-    out.print(line, soft_wrap=True)
-
-
 def _what_was_read(report: Report) -> None:
     size = f"{counted(report.rows, 'row')} × {counted(len(report.columns) + 1, 'column')}"
-    _section("Read", f"{size}, {report.format}", first=True)
+    section("Read", f"{size}, {report.format}", first=True)
     passed = {
         f"{counted(report.lines_above, 'line')} above the table": report.lines_above,
         f"{counted(report.rows_without_target, 'row')} with no target": report.rows_without_target,
@@ -79,19 +78,13 @@ def _use(column: ColumnReport) -> str:
     return ", ".join(parts)
 
 
-def _score(report: Report) -> None:
-    name, form = METRICS[report.metric]
-    usual = "the commonest class" if report.classes else "the mean"
-    _section(
-        f"{name} {report.score:{form}}", f"against {report.baseline:{form}} for always {usual}"
-    )
-    how = f"{counted(report.held_out, 'held-out row')}"
-    if report.folds > 1:
-        how = f"every row, held out in {report.folds} folds"
-    say(f"  The {report.model} model, scored on {how}.\n" if report.classes else f"  On {how}.")
+def _accuracy(report: Report, rows: str) -> None:
+    against = f"against {report.baseline:.1%} for always the commonest class"
+    section(f"Accuracy {report.score:.1%}", against)
+    say(f"  The {report.model} model, scored on {rows}.\n")
     if len(report.classes) > _MOST_CLASSES:
         _commonest_mistakes(report)
-    elif report.classes:
+    else:
         _confusion(report)
 
 
@@ -115,7 +108,7 @@ def _commonest_mistakes(report: Report) -> None:
 def _weights(report: Report) -> None:
     two = len(report.classes) == 2
     toward = f"+ is toward {listed(report.classes[1:])}" if two else "+ is toward the class"
-    _section("Weights that matter", f"{toward}; effect is weight × standard deviation")
+    section("Weights that matter", f"{toward}; effect is weight × standard deviation")
     headings = ("class", "feature", "weight", "effect", "")[two:]
     grid = new_grid(*headings, right=range(2 - two, 4 - two))
     shown = [w for w in report.weights if w.label in report.classes[:_MOST_CLASSES]]

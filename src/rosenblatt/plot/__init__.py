@@ -1,5 +1,6 @@
 """Pictures. They need no screen and change no global matplotlib state."""
 
+from rosenblatt.plot.division import quotients
 from rosenblatt.plot.regions import boundary
 from rosenblatt.plot.studies import (
     final_weights,
@@ -16,6 +17,7 @@ __all__ = [
     "final_weights",
     "outcome_map",
     "outcomes",
+    "quotients",
     "save",
     "steps_to_converge",
     "study_sheet",

@@ -1,22 +1,32 @@
 """Draw up the report of a fit."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rosenblatt.tables.examples import Examples
-from rosenblatt.tables.report import ColumnReport, Report, Weight
+from rosenblatt.tables.law import describe
+from rosenblatt.tables.options import Kind
+from rosenblatt.tables.report import ColumnReport, Entrant, Report, Weight
 from rosenblatt.tables.table import Table
-from rosenblatt.tables.training import Fit, HeldOut, score
-from rosenblatt.tables.wording import listed
+from rosenblatt.tables.training import Fit, Trial, rms, score, telling_rows
+from rosenblatt.tables.wording import counted, listed
 
 _FEWEST_TO_SCORE = 5
 
 
-def account(model: str, table: Table, examples: Examples, held: HeldOut, fit: Fit) -> Report:
+def account(
+    table: Table,
+    examples: Examples,
+    chosen: Trial,
+    trials: Sequence[Trial],
+    comparison: tuple[Entrant, ...],
+) -> Report:
+    fit, held = chosen.fit, chosen.held
     classes = tuple(str(label) for label in examples.classes)
     k, notes = len(classes), list(examples.notes)
-    confusion, formula = np.zeros((k, k), int), None
+    confusion, formula, law = np.zeros((k, k), int), None, None
     if classes:
         np.add.at(confusion, (held.truth, held.predicted), 1)
         if rare := [classes[i] for i in np.flatnonzero(np.bincount(examples.y) < _FEWEST_TO_SCORE)]:
@@ -24,12 +34,14 @@ def account(model: str, table: Table, examples: Examples, held: HeldOut, fit: Fi
                 f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
             )
     else:
-        names = [c.name if v is None else f"{c.name}={v}" for c, v in fit.encoder.features()]
-        formula = str(replace(fit.estimator.formula_, names=tuple(names)))
+        formula, law = describe(examples, chosen, trials)
+        notes += _formula_notes(examples, chosen)
     columns = {column.name: column for column in (*examples.left_out, *_columns(examples, fit))}
     return Report(
-        model=model,
+        model=chosen.learner.name,
         target=examples.target.name,
+        task="classes" if classes else "numbers",
+        task_reason=examples.task.reason,
         format=table.format(),
         rows=table.n_rows,
         rows_without_target=table.n_read - table.n_rows - examples.blank_rows,
@@ -39,14 +51,34 @@ def account(model: str, table: Table, examples: Examples, held: HeldOut, fit: Fi
         metric="accuracy" if classes else "r2",
         score=score(held.truth, held.predicted, classifies=bool(classes)),
         baseline=score(held.truth, held.baseline, classifies=bool(classes)),
+        error=None if classes else rms(held.predicted - held.truth),
         folds=held.folds,
         held_out=len(held.truth),
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
         weights=_weights(fit, classes) if classes else (),
         formula=formula,
+        law=law,
+        comparison=comparison,
         notes=tuple(notes),
     )
+
+
+def _formula_notes(examples: Examples, chosen: Trial) -> list[str]:
+    notes, n = [], len(examples.y)
+    if (used := int(telling_rows(examples).sum())) < n:
+        notes.append(
+            f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
+            "missing. Its score includes the others, with their gaps filled."
+        )
+    if undefined := int(chosen.held.undefined.sum()):
+        notes.append(
+            f"The formula was undefined on {counted(undefined, 'held-out row')}, where the score "
+            "takes the mean for its answer."
+        )
+    if dates := [c.name for c in chosen.fit.encoder.numbers if c.kind is Kind.DATE]:
+        notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
+    return notes
 
 
 def _columns(examples: Examples, fit: Fit) -> list[ColumnReport]:
@@ -59,18 +91,27 @@ def _columns(examples: Examples, fit: Fit) -> list[ColumnReport]:
         reports.append(
             ColumnReport(column.name, column.kind, int(used), None, missing, fill, reason)
         )
-    start = 0
-    for column, terms in examples.categories:
-        features = int(fit.kept.terms[start : start + len(terms)].sum())
-        missing = int(totals.terms[start + terms.index("")]) if "" in terms else 0
+    taken = dict(zip(fit.encoder.categories, fit.encoder.terms, strict=True))
+    tallies = totals.by_column(examples.categories)
+    for (column, terms), counts in zip(examples.categories, tallies, strict=True):
+        features = len(taken.get(column, ()))
+        missing = int(counts[terms.index("")]) if "" in terms else 0
         values = len(terms) - ("" in terms)
-        reason = "it is empty" if not values else "it never varies"
-        reason = None if features else "no value repeats" if values > 50 else reason
+        reason = None if features else _why_unused(column.kind, values, counts, totals.rows)
         reports.append(
             ColumnReport(column.name, column.kind, features, values, missing, None, reason)
         )
-        start += len(terms)
     return reports
+
+
+def _why_unused(kind: Kind, values: int, counts: NDArray[np.int64], rows: int) -> str:
+    if not values:
+        return "it is empty"
+    if counts.min() == rows:
+        return "it never varies"
+    if not ((counts > 1) & (counts < rows)).any():
+        return "no value repeats"
+    return "this model takes no words" if kind is Kind.TEXT else "too many values for this model"
 
 
 def _weights(fit: Fit, classes: tuple[str, ...]) -> tuple[Weight, ...]:

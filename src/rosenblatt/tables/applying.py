@@ -103,14 +103,23 @@ def read_features(table: Table, encoder: Encoder, places: dict[str, int]) -> Ite
     return read_batches(typist, numbers, terms)
 
 
+def warn_where_undefined(predicted: NDArray[Any]) -> None:
+    if len(rows := np.flatnonzero(~np.isfinite(predicted))):
+        message = (
+            f"The formula is undefined on {len(rows):,} of {counted(len(predicted), 'row')}, first "
+            f"on row {rows[0] + 1:,}. Their answers are inf or nan, and no score counts them."
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
 def score_against(
     table: Table, j: int, target: Column, classes: NDArray[Any], predicted: NDArray[Any]
 ) -> tuple[float | None, int]:
-    """Score the rows that have a target, unless its labels are not the model's."""
+    """Score the rows that have a target and an answer, unless its labels are not the model's."""
     if not len(classes):
         typist = Typist(table, [j])
         truth: NDArray[Any] = read_numbers(typist, typist.read_as(j, target))
-        given = ~np.isnan(truth)
+        given = ~np.isnan(truth) & np.isfinite(predicted)
     else:
         column = Terms(table, Typed(target, j))
         truth = read_labels(column, classes)

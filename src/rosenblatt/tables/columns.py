@@ -97,12 +97,14 @@ class Typist:
         bare = table.one(f"SELECT {', '.join(checks)} FROM used") if texts else ()
         self.irregular = {j for j, is_bare in zip(texts, bare, strict=True) if not is_bare}
 
+    def guess(self, j: int) -> Kind:
+        """Say what most of a column's cells are."""
+        return self._survey(j).guess() if j in self.irregular else Kind.NUMBER
+
     def decide(self, j: int, kind: Kind | None = None, *, may_identify: bool = True) -> Typed:
         """Type a column from its cells, unless `kind` is given."""
         if kind is None:
-            kind = self._survey(j).guess() if j in self.irregular else Kind.NUMBER
-            if may_identify and self._is_identifier(j):
-                kind = Kind.IDENTIFIER
+            kind = Kind.IDENTIFIER if may_identify and self._is_identifier(j) else self.guess(j)
         return self.read_as(j, Column(self.table.names[j], kind))
 
     def read_as(self, j: int, column: Column) -> Typed:

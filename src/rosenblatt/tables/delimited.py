@@ -24,6 +24,7 @@ from rosenblatt.tables.wording import counted
 _HEAD_LINES = 1_000
 _BLANK_LINE = re.compile(r"\n[ \t]+(?=\n)")
 _QUOTED_OR_GAP = re.compile(r'("[^"\n]*")|[ \t]+')
+_NUMBERS_THEN_REMARK = re.compile(r"(\s*(?:[-+.\d][-+.\deE]*\s+){2,})#\s*[^\W\d]")
 
 
 class DelimitedFile:
@@ -228,4 +229,6 @@ class _QuoteError(ValueError):
 
 
 def _split_at_gaps(line: str) -> str:
+    if "#" in line and (remarked := _NUMBERS_THEN_REMARK.match(line)):
+        line = remarked[1]
     return _QUOTED_OR_GAP.sub(lambda found: found[1] or "\t", line.strip())

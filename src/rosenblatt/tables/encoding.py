@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.tables.columns import Column, Typed, Typist
+from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.terms import Terms
 
@@ -100,6 +101,14 @@ class Totals:
         terms = np.bincount(batch.terms.indices, minlength=batch.terms.shape[1])
         return cls(len(batch), filled, mean, np.einsum("ij,ij->j", cells, cells), terms)
 
+    def by_column(
+        self, categories: Sequence[tuple[Column, Sequence[str]]]
+    ) -> list[NDArray[np.int64]]:
+        """Part the counts of terms among their columns."""
+        return np.split(self.terms, np.cumsum([len(terms) for _, terms in categories], dtype=int))[
+            :-1
+        ]
+
     def __add__(self, other: "Totals") -> "Totals":
         filled = self.filled + other.filled
         share, gap = other.filled / np.maximum(filled, 1), other.mean - self.mean
@@ -132,6 +141,19 @@ class Encoder:
         """Name each feature by its column and, for a category or a word, its value."""
         pairs = zip(self.categories, self.terms, strict=True)
         return [(c, None) for c in self.numbers] + [(c, t) for c, terms in pairs for t in terms]
+
+    def names(self) -> tuple[str, ...]:
+        """Give each feature a name of its own, for a formula."""
+        names: dict[str, None] = {}
+        for column, value in self.features():
+            name = column.name
+            if value is not None:
+                link = " has " if column.kind is Kind.TEXT else "="
+                name += link + value if value else " is missing"
+            while name in names:
+                name += "'"
+            names[name] = None
+        return tuple(names)
 
     def encode(self, batches: Sequence[Batch], kept: Selection | None = None) -> Any:
         """Return C-ordered or CSR float64. `kept` picks this encoder's share of a wider batch."""
@@ -174,33 +196,45 @@ def learn_encoder(
     numbers: Sequence[Column],
     categories: Sequence[tuple[Column, Sequence[str]]],
     totals: Totals,
-    *,
-    standardise: bool,
+    learner: Learner,
 ) -> tuple[Encoder, Selection]:
     """Build an encoder from the training rows' totals. What never varies in them is left out."""
-    kept, terms, start = np.zeros(len(totals.terms), bool), {}, 0
-    for column, vocabulary in categories:
-        counts = totals.terms[start : start + len(vocabulary)]
-        # Among many values, a weight for one that stands in a single row only recalls that row.
-        fewest = 2 if np.count_nonzero(counts) > _MANY_VALUES else 1
-        chosen = (counts >= fewest) & (counts < totals.rows)
-        kept[start : start + len(vocabulary)] = chosen
-        if chosen.any():
-            terms[column] = tuple(vocabulary[i] for i in np.flatnonzero(chosen).tolist())
-        start += len(vocabulary)
+    chosen = _choose_terms(categories, totals, learner)
+    kept = np.concatenate([np.zeros(0, bool), *chosen])
+    terms = {
+        column: tuple(compress(vocabulary, wanted))
+        for (column, vocabulary), wanted in zip(categories, chosen, strict=True)
+        if wanted.any()
+    }
     deviation = np.sqrt(totals.squares / totals.rows)
     varies = deviation > 1e-13 * np.abs(totals.mean)
     mean, deviation = totals.mean[varies], deviation[varies]
     share = totals.terms[kept] / totals.rows
-    # An estimator cannot centre the columns of a sparse matrix, so that is done here.
-    centre = standardise or kept.sum() > _MOST_DENSE_TERMS
+    # A classifier cannot centre the columns of a sparse matrix, so that is done here.
+    centre = learner.standardise or (learner.classifies and kept.sum() > _MOST_DENSE_TERMS)
     encoder = Encoder(
         numbers=tuple(numbers[i] for i in np.flatnonzero(varies).tolist()),
         fill=mean,
         offset=mean if centre else np.zeros_like(mean),
-        scale=deviation if standardise else np.ones_like(mean),
+        scale=deviation if learner.standardise else np.ones_like(mean),
         categories=tuple(terms),
         terms=tuple(terms.values()),
         spread=np.concatenate([deviation, np.sqrt(share * (1 - share))]),
     )
     return encoder, Selection(varies, kept)
+
+
+def _choose_terms(
+    categories: Sequence[tuple[Column, Sequence[str]]], totals: Totals, learner: Learner
+) -> list[NDArray[np.bool_]]:
+    """Mark, in each column, the values or words that get a feature."""
+    chosen = []
+    for counts in totals.by_column(categories):
+        # In a formula or among many values, a weight for one in a single row only recalls that row.
+        fewest = 1 if learner.classifies and np.count_nonzero(counts) <= _MANY_VALUES else 2
+        chosen.append((counts >= fewest) & (counts < totals.rows))
+    if (room := learner.most_terms) is not None:
+        for i in np.argsort([wanted.sum() for wanted in chosen], kind="stable"):
+            chosen[i] &= categories[i][0].kind is not Kind.TEXT and chosen[i].sum() <= room
+            room -= chosen[i].sum()
+    return chosen

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from rosenblatt.tables.options import MISSING_NUMBER, Kind
 from rosenblatt.tables.report import ColumnReport
 from rosenblatt.tables.sql import is_missing
 from rosenblatt.tables.table import Table
-from rosenblatt.tables.target import check_classes, keep_rows_with_target
+from rosenblatt.tables.target import Task, check_classes, decide_task, keep_rows_with_target
 from rosenblatt.tables.terms import Terms, Vocabulary
 from rosenblatt.tables.wording import listed, quoted
+
+_FEWEST_FOR_A_FORMULA = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,17 @@ class Examples:
     left_out: list[ColumnReport]
     blank_rows: int
     notes: list[str]
+    task: Task
+
+    @cached_property
+    def complete(self) -> NDArray[np.bool_]:
+        """Which rows lack no number, other than in columns that are wholly empty."""
+        gaps = np.concatenate([np.isnan(batch.numbers) for batch in self.batches])
+        return np.count_nonzero(gaps[:, ~gaps.all(axis=0)], axis=1) == 0
+
+    def take(self, chosen: NDArray[np.bool_]) -> list[Batch]:
+        masks = np.split(chosen, np.cumsum([len(batch) for batch in self.batches])[:-1])
+        return [b if m.all() else b.take(m) for b, m in zip(self.batches, masks, strict=True)]
 
 
 def read_examples(
@@ -39,9 +53,12 @@ def read_examples(
     ignore: Iterable[str | int],
     kinds: Mapping[str, str] | None,
     *,
-    classifies: bool,
+    classifies: bool | None,
 ) -> Examples:
-    """Type every column and read the rows that have a target."""
+    """Type every column and read the rows that have a target.
+
+    Where `classifies` is None, the target decides.
+    """
     goal = len(table.names) - 1 if target is None else table.find(target)
     ignored, given = {table.find(name) for name in ignore}, given_kinds(table, kinds)
     if goal in ignored:
@@ -50,12 +67,17 @@ def read_examples(
         raise ValueError(
             "The table has only one column. If it has more, name what parts them with --separator."
         )
-    blank_rows = keep_rows_with_target(table, goal, classifies=classifies)
+    blank_rows = keep_rows_with_target(table, goal, classifies=classifies is not False)
     typist = Typist(table, (j for j in range(len(table.names)) if j not in ignored))
+    task = decide_task(typist, goal, given.get(goal), classifies)
+    if classifies is None and not task.classifies and goal in typist.irregular:
+        # Among numbers, more marks mean "missing".
+        blank_rows = keep_rows_with_target(table, goal, classifies=False)
+        typist = Typist(table, typist.indices)
 
     notes: list[str] = []
     y: NDArray[Any]
-    if classifies:
+    if task.classifies:
         aim = Typed(Column(table.names[goal], Kind.CATEGORY), goal)
         column = Terms(table, aim)
         labels = column.vocabulary()
@@ -67,6 +89,11 @@ def read_examples(
         if aim.column.kind is not Kind.NUMBER:
             raise ValueError(f"This model predicts numbers, but {quoted(aim.column.name)} is text.")
         y, classes = read_numbers(typist, aim), np.array([], dtype=str)
+        if len(y) < _FEWEST_FOR_A_FORMULA:
+            raise ValueError(
+                f"A formula needs at least {_FEWEST_FOR_A_FORMULA} rows with a target, and the "
+                f"table has {len(y)}."
+            )
 
     left_out = [ColumnReport(table.names[j], None, left_out="ignored") for j in ignored]
     numbers, terms, categories = [], [], []
@@ -86,7 +113,7 @@ def read_examples(
     batches = list(read_batches(typist, numbers, terms))
     columns = [typed.column for typed in numbers]
     return Examples(
-        batches, y, aim.column, classes, columns, categories, left_out, blank_rows, notes
+        batches, y, aim.column, classes, columns, categories, left_out, blank_rows, notes, task
     )
 
 

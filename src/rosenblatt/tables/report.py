@@ -1,6 +1,7 @@
 """What a fit read, how well it does on held-out rows, and what it learnt."""
 
 from dataclasses import asdict, dataclass
+from enum import StrEnum
 from typing import Any
 
 from rosenblatt.tables.options import Kind
@@ -33,16 +34,86 @@ class Weight:
     effect: float
 
 
+class Standing(StrEnum):
+    """How a model came out of a comparison."""
+
+    CHOSEN = "chosen"
+    TIED = "tied"
+    """As good as the best, within sampling error, but no shorter than the chosen one."""
+    WORSE = "worse"
+    UNDEFINED = "undefined"
+    """It had no finite answer for some held-out rows."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model of `size` fitted numbers, with its R² and root mean square error on held-out rows.
+
+    `relative_error` is there if the target spans decades, and then it decides the comparison.
+    """
+
+    model: str
+    size: int
+    score: float
+    error: float
+    relative_error: float | None
+    undefined: int
+    standing: Standing
+
+
+@dataclass(frozen=True)
+class FreeExponent:
+    """An exponent that is no simple fraction, with its standard error if the rows give one."""
+
+    term: int
+    column: str
+    value: float
+    error: float | None
+
+
+@dataclass(frozen=True)
+class RunnerUp:
+    """Another formula from the search, with its root mean square error on the training rows."""
+
+    formula: str
+    size: int
+    error: float
+    relative: bool
+
+
+@dataclass(frozen=True)
+class LargeTerm:
+    """A term of a long formula. `effect` is its standard deviation over the rows."""
+
+    term: str
+    effect: float
+
+
+@dataclass(frozen=True)
+class Law:
+    """What there is to say about a formula. `verdict` is "exact", "fits" or "approximate"."""
+
+    verdict: str
+    sentence: str
+    terms: int
+    largest_terms: tuple[LargeTerm, ...]
+    exponents: tuple[FreeExponent, ...]
+    runners_up: tuple[RunnerUp, ...]
+
+
 @dataclass(frozen=True)
 class Report:
     """`score` is the `metric` on `held_out` rows, each scored by a model that never saw it.
 
     `baseline` is the same for always answering with the training rows' commonest class, or their
     mean. `confusion[i][j]` counts the held-out rows of class i that were taken for class j.
+    `task` is "classes" or "numbers". For numbers, `error` is the root mean square on those rows.
     """
 
     model: str
     target: str
+    task: str
+    task_reason: str
     format: str
     rows: int
     rows_without_target: int
@@ -52,12 +123,15 @@ class Report:
     metric: str
     score: float
     baseline: float
+    error: float | None
     folds: int
     held_out: int
     classes: tuple[str, ...]
     confusion: tuple[tuple[int, ...], ...]
     weights: tuple[Weight, ...]
     formula: str | None
+    law: Law | None
+    comparison: tuple[Entrant, ...]
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,21 +1,33 @@
 """Fit on some rows and score on the others. The encoder too learns from training rows only."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from math import ceil
 from operator import add
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
 
-from rosenblatt.tables.encoding import Batch, Encoder, Selection, Totals, learn_encoder
+from rosenblatt.rules.quadratic_blas import one_thread
+from rosenblatt.tables.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.learners import Learner
+
+Mask = NDArray[np.bool_]
 
 _FOLDS = 5
 # From here on, one fifth of the rows gives the score to within about a point.
 _ROWS_FOR_ONE_FOLD = 10_000
+_ENOUGH_FOR_SLOW_FITS = 600
+_MOST_TO_HOLD_OUT_SINGLY = 10
+# Fits that run side by side each hold a copy of the rows.
+_MOST_CELLS_AT_ONCE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -30,62 +42,139 @@ class Fit:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """For each row scored: its target, the model's answer, and the answer that ignores X."""
+    """For each row scored: its place, its target, the answer, and the answer that ignores X.
+
+    `baseline` stands in for the answer on the rows where a formula was `undefined`.
+    """
 
     folds: int
+    rows: NDArray[np.int64]
     truth: NDArray[Any]
     predicted: NDArray[Any]
     baseline: NDArray[Any]
+    undefined: Mask
 
 
-def fit_rows(
-    examples: Examples, batches: list[Batch], y: NDArray[Any], learner: Learner, seed: int
-) -> Fit:
-    totals = reduce(add, map(Totals.of, batches))
-    encoder, kept = learn_encoder(
-        examples.numbers, examples.categories, totals, standardise=learner.standardise
-    )
-    if not len(encoder.spread) or (learner.classifies and y.min() == y.max()):
+@dataclass(frozen=True)
+class Trial:
+    """A learner's fit on all rows, and how fits on fewer did on the rest."""
+
+    learner: Learner
+    fit: Fit
+    held: HeldOut
+
+
+def try_out(
+    examples: Examples, learners: Sequence[Learner], seed: int, progress: Callable[[str], None]
+) -> list[Trial]:
+    """Fit each learner on all rows, and score them all on the same held-out rows."""
+    folds = _folds(examples, seed, slow=any(learner.slow for learner in learners))
+    everything = np.ones(len(examples.y), bool)
+
+    def run(learner: Learner, held: Mask | None) -> Any:
+        if held is None:
+            return fit_rows(examples, everything, learner, seed)
+        return _answer(examples, held, learner, seed)
+
+    trials = []
+    with quiet_where_undefined(), _workers(examples) as spread:
+        results = spread(
+            run, *zip(*((a, b) for a in learners for b in (None, *folds)), strict=True)
+        )
+        for learner in learners:
+            progress(f"Fitting the {learner.name} model on all rows")
+            fit, parts = next(results), []
+            for k in range(len(folds)):
+                progress(f"Scoring the {learner.name} model ({k + 1} of {len(folds)})")
+                parts.append(next(results))
+            held = HeldOut(len(folds), *map(np.concatenate, zip(*parts, strict=True)))
+            trials.append(Trial(learner, fit, held))
+    return [trial for trial in trials if trial.fit.estimator is not None]
+
+
+def fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
+    totals = reduce(add, map(Totals.of, examples.take(chosen)))
+    encoder, kept = learn_encoder(examples.numbers, examples.categories, totals, learner)
+    if not learner.classifies:
+        chosen = telling_rows(examples, chosen)
+    y = examples.y[chosen]
+    if not len(encoder.spread) or len(y) < 2 or (learner.classifies and y.min() == y.max()):
         return Fit(totals, encoder, kept, None)
-    if encoder.is_sparse and not learner.classifies:
-        names = ", ".join(repr(column.name) for column in encoder.categories)
-        raise ValueError(f"This model cannot take so many values. Leave out some of {names}.")
-    return Fit(totals, encoder, kept, learner.create(seed).fit(encoder.encode(batches, kept), y))
+    X = encoder.encode(examples.take(chosen), kept)
+    return Fit(totals, encoder, kept, learner.create(seed).fit(X, y))
 
 
-def hold_out(
-    examples: Examples, learner: Learner, seed: int, progress: Callable[[str], None]
-) -> HeldOut:
-    """Score every row of a small table once, and a fifth of a large one."""
-    y = examples.y
-    order = np.random.default_rng(seed).permutation(len(y))
-    if learner.classifies:  # Dealing out each class in turn gives every fold its share.
-        order = order[np.argsort(y[order].astype(np.int16), kind="stable")]
-    fold = np.empty(len(y), np.int8)
-    fold[order] = np.arange(len(y)) % _FOLDS
-    folds = 1 if len(y) >= _ROWS_FOR_ONE_FOLD else min(_FOLDS, len(y))
-    parts = []
-    for k in range(folds):
-        progress(f"Scoring on held-out rows ({k + 1} of {folds})")
-        held = fold == k
-        seen = y[~held]
-        fit = fit_rows(examples, _rows(examples, ~held), seen, learner, seed)
-        usual = np.bincount(seen).argmax() if learner.classifies else seen.mean()
-        predicted = baseline = np.full(held.sum(), usual)
-        if fit.estimator is not None:
-            predicted = fit.estimator.predict(fit.encoder.encode(_rows(examples, held), fit.kept))
-        parts.append((y[held], predicted, baseline))
-    return HeldOut(folds, *map(np.concatenate, zip(*parts, strict=True)))
+def telling_rows(examples: Examples, chosen: Mask | None = None) -> Mask:
+    """Narrow rows to those with no number missing, if they can spare the others.
+
+    A filled-in number breaks a law that every complete row obeys.
+    """
+    chosen = np.ones(len(examples.y), bool) if chosen is None else chosen
+    complete, n = chosen & examples.complete, chosen.sum()
+    enough = max(n / 2, min(0.75 * n, 20 * len(examples.numbers)))
+    return complete if complete.sum() >= enough else chosen
 
 
 def score(truth: NDArray[Any], predicted: NDArray[Any], *, classifies: bool) -> float:
     """Return the accuracy, or R² for numbers."""
     if classifies:
         return float(np.mean(truth == predicted))
-    error, variance = np.mean((truth - predicted) ** 2), truth.var()
-    return float(1 - error / variance) if variance else float(error == 0)
+    if truth.min() == truth.max():
+        return float(np.allclose(predicted, truth, rtol=1e-12, atol=0))
+    return float(1 - min(rms(predicted - truth) / rms(truth - truth.mean()), 1e100) ** 2)
 
 
-def _rows(examples: Examples, chosen: NDArray[np.bool_]) -> list[Batch]:
-    masks = np.split(chosen, np.cumsum([len(batch) for batch in examples.batches])[:-1])
-    return [batch.take(mask) for batch, mask in zip(examples.batches, masks, strict=True)]
+def rms(values: NDArray[np.float64]) -> float:
+    """The root mean square, also of values whose squares would overflow."""
+    largest = np.abs(values).max()
+    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
+
+
+@contextmanager
+def quiet_where_undefined() -> Iterator[None]:
+    """Silence a formula's warning for each batch, for a caller that counts the rows itself."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
+        yield
+
+
+def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
+    """Hold out every row of a small table once, and a fifth of a large one."""
+    y, n = examples.y, len(examples.y)
+    order = np.random.default_rng(seed).permutation(n)
+    parts = min(_FOLDS, n)
+    if len(examples.classes):  # Dealing out each class in turn gives every fold its share.
+        order = order[np.argsort(y[order].astype(np.int16), kind="stable")]
+    elif n <= _MOST_TO_HOLD_OUT_SINGLY:
+        parts = n
+    fold = np.empty(n, np.int8)
+    fold[order] = np.arange(n) % parts
+    wanted = ceil(_ENOUGH_FOR_SLOW_FITS * parts / n) if slow else parts
+    return [fold == k for k in range(1 if n >= _ROWS_FOR_ONE_FOLD else min(wanted, parts))]
+
+
+def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tuple[Any, ...]:
+    """Return one fold's share of `HeldOut`."""
+    fit, seen = fit_rows(examples, ~held, learner, seed), examples.y[~held]
+    usual = np.bincount(seen).argmax() if learner.classifies else seen.mean()
+    predicted = baseline = np.full(held.sum(), usual)
+    if fit.estimator is not None:
+        predicted = fit.estimator.predict(fit.encoder.encode(examples.take(held), fit.kept))
+    undefined = ~np.isfinite(predicted)
+    predicted = np.where(undefined, baseline, predicted)
+    return np.flatnonzero(held), examples.y[held], predicted, baseline, undefined
+
+
+@contextmanager
+def _workers(examples: Examples) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` that runs the fits of a small table side by side."""
+    cells = sum(batch.numbers.size + batch.terms.nnz for batch in examples.batches)
+    if cells > _MOST_CELLS_AT_ONCE:
+        yield map
+        return
+    pool = ThreadPoolExecutor(min(cpu_count(), _MOST_CELLS_AT_ONCE // max(cells, 1)))
+    try:
+        with one_thread():
+            yield pool.map
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

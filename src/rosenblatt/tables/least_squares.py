@@ -1,0 +1,136 @@
+"""The linear fit that a curved formula has to beat."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.formula.terms import Floats
+
+_MOST_FOR_GRAM = 1_000
+_DEPENDENT = 1e-11
+_ROUNDING = 1e-12
+# A penalty must cut the estimated error by this share to be worth its bias.
+_WORTH_SHRINKING = 0.05
+
+
+class LeastSquares(RegressorMixin, BaseEstimator):
+    """y = w·x + b by least squares, with a ridge penalty where the rows are too few for that.
+
+    Attributes
+    ----------
+    coef_ : array of shape (inputs,), with 0 for a column that the others determine
+    intercept_ : float
+    formula_ : Formula
+
+    Examples
+    --------
+    >>> X = [[1, 5, 0], [2, 3, 1], [3, 9, 0], [4, 1, 1], [7, 2, 1], [8, 8, 0]]
+    >>> print(LeastSquares().fit(X, [2 * a - b + 1 for a, b, _ in X]).formula_)
+    2*x0 - x1 + 1
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)
+        y = np.asarray(y, dtype=float)
+        Z, scale = _standardised(X)
+        size = np.abs(y).max() or 1.0
+        solve = _solve if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide
+        w = solve(Z, (y - y.mean()) / size)
+        w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
+        self.coef_ = w * size / scale
+        parts = _mean(X) * self.coef_
+        intercept = float(y.mean() - parts.sum())
+        self.intercept_ = intercept if abs(intercept) > _ROUNDING * np.abs(parts).sum() else 0.0
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
+        return X @ self.coef_ + self.intercept_
+
+    @property
+    def formula_(self) -> Formula:
+        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(self.coef_))])
+        terms = [Term(c, (Factor(j),)) for j, c in enumerate(self.coef_.tolist())]
+        terms.append(Term(self.intercept_))
+        return Formula(tuple(names), tuple(term for term in terms if term.coefficient))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_state(self) -> None:
+        if hasattr(self, "coef_") and not (
+            np.shape(self.coef_) == (getattr(self, "n_features_in_", None),)
+            and isinstance(getattr(self, "intercept_", None), float)
+        ):
+            raise ValueError("The linear fit's weights do not fit its columns.")
+
+
+def _mean(X: Any) -> Floats:
+    return np.asarray(X.mean(axis=0)).ravel()
+
+
+def _standardised(X: Any) -> tuple[Any, Floats]:
+    """Centre and scale the measurements. 0/1 columns stay, so a penalty bears most on rare ones."""
+    n, p = X.shape
+    is_flag = np.asarray((X != 0).sum(axis=0) == (X == 1).sum(axis=0)).ravel()
+    numbers = X[:, ~is_flag].toarray() if sparse.issparse(X) else X[:, ~is_flag]
+    varies = np.ptp(numbers, axis=0) > 0
+    numbers -= numbers.mean(axis=0)
+    scale = np.ones(p)
+    scale[~is_flag] = np.where(varies, np.sqrt(np.einsum("ij,ij->j", numbers, numbers) / n), np.inf)
+    numbers /= scale[~is_flag]
+    if sparse.issparse(X):
+        joined = sparse.hstack([sparse.csr_array(numbers), X[:, is_flag]], format="csr")
+        return joined[:, np.argsort(np.argsort(is_flag, kind="stable"))], scale
+    Z = X.copy()
+    Z[:, ~is_flag] = numbers
+    return Z, scale
+
+
+def _solve(Z: Any, y: Floats) -> Floats:
+    """Solve the normal equations, with the penalty that generalised cross-validation picks."""
+    n, mean = len(y), _mean(Z)
+    gram = Z.T @ Z
+    gram = (gram.toarray() if sparse.issparse(gram) else gram) - n * np.outer(mean, mean)
+    values, vectors = linalg.eigh(gram)
+    real = values > _DEPENDENT * n
+    values, vectors = values[real], vectors[:, real]
+    along = vectors.T @ (Z.T @ y)
+    penalties = np.append(0.0, n * np.logspace(-6, 2, 33))
+    taken = values / (values + penalties[:, None])
+    left = np.maximum(y @ y - (taken * (2 - taken)) @ (along**2 / values), 0.0)
+    spare = n - 1 - taken.sum(axis=1)
+    errors = np.where(spare >= 1, left / np.maximum(spare, 1) ** 2, np.inf)
+    if errors.min() < (1 - _WORTH_SHRINKING) * errors[0] or not real.any():
+        return vectors @ (along / (values + penalties[errors.argmin()]))
+
+    # A category's values add up to 1. Leaving one out makes the others differences from it.
+    factor, order, rank, _ = linalg.lapack.dpstrf(gram, tol=_DEPENDENT * n)
+    chosen, w = order[:rank] - 1, np.zeros(len(gram))
+    for _ in range(3):  # Solving again for what is left wins back the digits that squaring lost.
+        residual = y - Z @ w
+        pull = Z.T @ (residual - residual.mean())
+        w[chosen] += linalg.cho_solve((factor[:rank, :rank], False), pull[chosen])
+    return w
+
+
+def _solve_wide(Z: Any, y: Floats) -> Floats:
+    """Iterate, as for thousands of words, with the penalty that does best on every fifth row."""
+
+    def ridge(rows: Any, penalty: float) -> Any:
+        return Ridge(penalty, solver="lsqr").fit(Z[rows], y[rows])
+
+    held = np.arange(len(y)) % 5 == 1
+
+    def error(penalty: float) -> float:
+        return float(np.sum((ridge(~held, penalty).predict(Z[held]) - y[held]) ** 2))
+
+    return ridge(slice(None), min((0.3, 3.0, 30.0, 1e3), key=error) if held.any() else 1.0).coef_
