@@ -115,6 +115,27 @@ def test_few_interactions_are_found_among_many():
     assert error(model, X[150:], y[150:]) < error(peer().fit(X[:150], y[:150]), X[150:], y[150:])
 
 
+def test_a_wide_noisy_table_gives_just_its_one_product():
+    X = uniform(-1, 1, 3000, 41)
+    model = fit(X[:, :40], X[:, 3] * X[:, 7] + X[:, 0] + 0.2 * X[:, 40])
+    assert model.interactions_ == {("x3", "x7"): pytest.approx(1, abs=0.03)}
+
+
+def test_a_replicated_design_is_exact():
+    a, b = np.tile([[0, 0, 1, 1], [0, 1, 0, 1]], 2)
+    assert str(fit(np.c_[a, b], 2 * a * b + a - b + 5).formula_) == "2*x0*x1 + x0 - x1 + 5"
+
+
+@pytest.mark.parametrize("columns", [16, 55])
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_true_product_survives_heavy_tails(columns, noise):
+    random = np.random.default_rng(0)
+    X = random.lognormal(0, 1.2, (4000, columns))
+    y = X[:, 0] * X[:, 1]
+    model = fit(X[:3000], y[:3000] + noise * y.std() * random.normal(size=3000))
+    assert error(model, X[3000:], y[3000:]) < (2 * noise**2 + 1e-24) * y.var()
+
+
 def test_a_heavy_tailed_line_gets_no_units():
     random = np.random.default_rng(0)
     X = random.lognormal(0, 1.5, (300, 5))

@@ -15,8 +15,15 @@ from rosenblatt.rules.quadratic_law import Laws
 from rosenblatt.rules.quadratic_network import grow
 from rosenblatt.rules.quadratic_polynomial import Polynomial
 from rosenblatt.rules.quadratic_ridge import Ridge
-from rosenblatt.rules.quadratic_sample import Fit, Floats, Sample, distinct_rows, standardise
-from rosenblatt.rules.quadratic_sparse import few_products
+from rosenblatt.rules.quadratic_sample import (
+    Fit,
+    Floats,
+    Sample,
+    distinct_rows,
+    moments,
+    standardise,
+)
+from rosenblatt.rules.quadratic_sparse import few_products, looks_sparse
 
 # The side of the direct rule's eigenproblem, which is the lesser of rows and products.
 QUICK = 300
@@ -28,13 +35,14 @@ CLEARLY = 0.7
 @one_thread()
 def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polynomial, Floats, int]:
     """The polynomial, each column's standard deviation, and the number of steps taken."""
+    seen = int(np.count_nonzero(weight))
     rows, weight = distinct_rows(X, y, weight)
     sample, scale, gram = standardise(X, y, rows, weight)
     deviation = np.zeros(X.shape[1])
     deviation[scale.columns] = scale.spread * np.sqrt(gram.diagonal()[1:] / len(rows))
     fit, law = Fit.linear(np.zeros(len(gram)), 0.0), None
     if len(scale.columns) and sample.t.any():
-        fit, law = _solve(sample, gram, Laws(X, y, rows, sample, scale), key)
+        fit, law = _solve(sample, gram, Laws(X, y, rows, sample, scale, seen), key)
     return law or Polynomial.of_fit(fit, scale, X.shape[1]), deviation, fit.steps
 
 
@@ -45,16 +53,21 @@ def _solve(sample: Sample, gram: Floats, laws: Laws, key: int) -> tuple[Fit, Pol
     if ridge.least_error < laws.noiseless and (law := laws.linear()):
         return ridge.linear, law
 
-    wide = min(rows, terms) > QUICK and rows >= 2 * width
     white, network = _whitening(gram, 0), None
+    side, stretch = min(rows, terms), np.square(white[1:, 1:]).sum(axis=0)
+    # Iterative rules are slow to learn from heavy tails, and learn noise from near-copies.
+    awkward = ridge.heavy_tailed or stretch.max() > 3000 * stretch.min()
+    long = terms > 120 and rows > 15 * terms
+    wide = rows >= 2 * width and (side > AFFORDABLE if awkward else side > QUICK or long)
     if wide:
-        held = _held(rows, key)
-        fit = network = grow(sample, held, white, ridge.linear)
-        if fit.error > 1e-24:
-            # With few rows for each term, the penalty should fall on directions of little variance.
-            fit = complete(sample, held, _whitening(gram, min(terms / rows, 1) ** 2), network)
+        network, fit = _iterate(sample, gram, white, ridge, _held(rows, key))
         low_rank = 0 < 4 * network.W.size < rows and fit.error > 0.97 * network.error
-        affordable = min(rows, terms) <= AFFORDABLE and rows < 8 * terms
+        affordable = side <= QUICK or (side <= AFFORDABLE and rows < 8 * terms)
+        if low_rank and fit.error > laws.noiseless and looks_sparse(network):
+            # To be compared with a leave-one-out error, an estimate must come from the same rows.
+            error = sample.mean_square(sample.t - fit(sample.Z))
+            error *= 1 + 2 * (network.W.size + width) / rows
+            return few_products(sample, white, ridge, fit._replace(error=error)), None
         if low_rank or fit.error <= 1e-24 or not affordable:
             return _tidied(fit, sample, laws)
 
@@ -68,6 +81,28 @@ def _solve(sample: Sample, gram: Floats, laws: Laws, key: int) -> tuple[Fit, Pol
             fit = network = grow(sample, _held(rows, key), white, ridge.linear)
     better = network is not None and len(network.v) and fit.error < CLEARLY * direct.error
     return _tidied(fit if better else direct, sample, laws)
+
+
+def _iterate(
+    sample: Sample, gram: Floats, white: Floats, ridge: Ridge, held: np.ndarray
+) -> tuple[Fit, Fit]:
+    """The grown network, and the same with a form of any rank for what it leaves."""
+    (rows, width), calm = sample.Z.shape, sample
+    if ridge.heavy_tailed:
+        reach = np.einsum("ij,ij->i", sample.Z[:, 1:], sample.Z[:, 1:])
+        weight = sample.weight / (1 + reach / (2 * reach.mean())) ** 2
+        calm = sample._replace(weight=weight / weight.mean())
+        gram = moments(sample.Z, calm.weight)
+        white = _whitening(gram, 0)
+    fit = network = grow(calm, held, white, ridge.linear)
+    if network.error > 1e-24:
+        # With few noisy rows a term, the penalty should fall on directions of little variance.
+        floor = min(width**2 / (2 * rows), 1) ** 2 * min(30 * network.error, 1)
+        fit = complete(calm, held, _whitening(gram, floor), network)
+    # The far rows had little say, so they must be no worse off for it.
+    if calm is not sample and sample.mean_square(sample.t - fit(sample.Z)) > ridge.linear.error:
+        return ridge.linear, ridge.linear
+    return network, fit
 
 
 def _held(rows: int, key: int) -> np.ndarray:

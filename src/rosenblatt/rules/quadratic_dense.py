@@ -34,7 +34,7 @@ def complete(sample: Sample, held: np.ndarray, white: Floats, fit: Fit) -> Fit:
     """Add to `fit` a form for what it leaves, if that helps on the rows held out."""
     rest = sample._replace(t=sample.t - fit(sample.Z))
     penalty, share, trials = _best_penalty(rest, held, white)
-    if share > 0.998:
+    if 1 - share < max(0.002, 6 / np.count_nonzero(held)):  # Luck could gain as much.
         return fit._replace(steps=fit.steps + trials)
     tolerance, before = min(0.005 * white.size / len(held), 1e-4), np.inf
     for steps, step in enumerate(islice(descend(rest, white, penalty), MAX_STEPS), 1):  # noqa: B007

@@ -19,9 +19,15 @@ SIGNIFICANT = 6  # Standard errors.
 
 
 class Laws:
-    """Tries lists of terms on a sample, which was made from these rows of X and y."""
+    """Tries lists of terms on a sample, which was made from these rows of X and y.
 
-    def __init__(self, X: Floats, y: Floats, rows: Indices, sample: Sample, scale: Scale) -> None:
+    With their repeats, the rows number `seen`.
+    """
+
+    def __init__(
+        self, X: Floats, y: Floats, rows: Indices, sample: Sample, scale: Scale, seen: int
+    ) -> None:
+        self._seen = seen
         self._X, self._y, self._rows, self._sample, self._scale = X, y, rows, sample, scale
         self._rounding = (8 * EPSILON * (1 + abs(scale.level) / scale.size)) ** 2
         self.noiseless = 1e-11 + min(self._rounding, 1e-6)
@@ -111,7 +117,7 @@ class Laws:
         centre[scale.columns], slope[scale.columns] = origin, form[0, 1:] / units[1:]
         basis[scale.columns[used], np.arange(len(used))] = 1 / units[used + 1]
         law = Polynomial(centre, float(form[0, 0]), slope, basis, core[np.ix_(used, used)])
-        if np.count_nonzero(coefficients) >= len(self._rows):
+        if np.count_nonzero(coefficients) >= self._seen:
             return law, np.inf  # That many terms fit any rows.
         with np.errstate(all="ignore"):  # Rows without weight may hold anything.
             residual = (law(self._X) - self._y)[self._rows] / scale.size

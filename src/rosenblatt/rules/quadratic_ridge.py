@@ -107,7 +107,8 @@ class Ridge:
         shares = np.square(np.square(Z[far, 1:] * ~self._flat)) * (weight[far, None] / len(t))
         stress = 1 + shares.max(axis=1) ** 4 * len(t) / 4
         kurtosis = np.square(len(t) / gram.diagonal()[1:])
-        self._exposure = 2 * shares**2 @ kurtosis
+        self._exposure = 4 * shares**2 @ kurtosis
+        self.heavy_tailed = bool((kurtosis[~self._flat] > 30).any())
         self._problem = Problem(gram, weight * t @ Z, len(t), probes, targets, stress)
         self.least_error = self._problem.least_error()
         """The training error without a penalty, of the largest model so far."""
@@ -128,12 +129,14 @@ class Ridge:
         problem = products.problem(self._problem, self.probes)
         # The linear fit took the curvature for noise, so α falls as the products explain it.
         alpha, error = min(linear.penalty, width * min(linear.error, 1)), linear.error
+        self.least_error = problem.least_error()
+        if n > 2 * len(problem.pull) and (hoped := max(2 * self.least_error, 1e-14)) < error:
+            alpha, error = alpha * hoped / error, hoped
         for _ in range(6):
             path = Path(problem, np.append(0, np.full(width - 1, max(alpha, 1e-14 * n))))
             if path.error > error / 3 or alpha**2 < 0.1 * path.error * width * n:
                 break
             alpha, error = alpha * path.error / error, path.error
-        self.least_error = problem.least_error()
         if path.penalty == np.inf:
             return self.linear
         fit, later = Fit.of_form(products.form(path.later), path.error), path.later
@@ -149,9 +152,10 @@ class Ridge:
         linear, stress = self._path, self._problem.stress
         gains = linear.losses - losses
         gain = (linear.error - fit.error) * self._problem.rows + (stress - 1) @ gains
-        # In a heavy tail, a curve is trusted only as far as it has removed the error.
+        # In a heavy tail, a curve is trusted as far as it removes the error, on many rows.
         curve = np.square(self._sample.Z[self.probes] @ fit.W) @ fit.v
-        risk = self._exposure @ np.square(curve * fit.error / (linear.error + 1e-300))
+        left = min(fit.error / (linear.error + 1e-30), 1)
+        risk = self._exposure @ curve**2 * left ** (np.log(self._problem.rows) / 2)
         return bool(gain > risk + 0.7 * np.std(stress * gains) * np.sqrt(len(gains)))
 
 

@@ -13,6 +13,12 @@ MAX_PRODUCTS = 10
 SHORTLIST = 12
 
 
+def looks_sparse(fit: Fit) -> bool:
+    """Whether a few products make up most of a network's form."""
+    sizes = np.sort(np.square(fit.form[1:, 1:]), axis=None)
+    return bool(sizes[-2 * MAX_PRODUCTS :].sum() > 0.8 * sizes.sum())
+
+
 def few_products(sample: Sample, white: Floats, ridge: Ridge, rival: Fit) -> Fit:
     """The fit with few products if its leave-one-out error is lower, else `rival`."""
     Z, t, weight = sample
@@ -52,5 +58,5 @@ def few_products(sample: Sample, white: Floats, ridge: Ridge, rival: Fit) -> Fit
     form = np.zeros((width, width))
     form[i, j] = c / 2
     form[0] = white @ ((root * t - F @ c) @ lines) / np.sqrt(rows) / 2
-    fit = Fit.of_form(form + form.T, error)
+    fit = Fit.of_form(form + form.T, error, rival.steps)
     return fit if ridge.is_beaten_by(fit, probed) else rival
