@@ -11,6 +11,7 @@ import rosenblatt
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.tables import TableModel, choosing, law, training
 from rosenblatt.tables.examples import read_examples
+from rosenblatt.tables.least_squares import LeastSquares
 from rosenblatt.tables.table import open_table
 
 
@@ -124,7 +125,8 @@ def test_a_column_of_many_values_goes_to_the_linear_fit_alone(rng):
 
 
 @pytest.mark.parametrize("model", ["linear", "quadratic"])
-def test_an_approximation_is_called_one(inputs, model):
+def test_an_approximation_is_called_one(rng, model):
+    inputs = pd.DataFrame(rng.uniform(1, 5, (200, 2)), columns=["a", "b"])
     report = TableModel(model=model).fit(inputs.assign(y=inputs.a / inputs.b)).report_
     assert report.law.verdict == "approximate"
 
@@ -158,6 +160,20 @@ def test_undefined_rows_lose_a_comparison_and_are_counted_at_predict(inputs):
     table.loc[3, "y"] = 1.0
     report = TableModel().fit(table).report_
     assert standings(report)["product"] == "undefined"
+
+
+def test_a_law_in_four_rows_is_kept_though_no_fold_can_find_it():
+    table = pd.DataFrame({"a": [1.3, 2.9, 4.1, 3.2], "b": [2.2, 1.1, 3.7, 4.9]})
+    report = TableModel().fit(table.assign(y=2 * table.a + 3 * table.b + 1)).report_
+    assert (report.formula, report.law.verdict) == ("2*a + 3*b + 1", "exact")
+
+
+def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatch):
+    fit = LeastSquares.fit
+    monkeypatch.setattr(LeastSquares, "fit", lambda self, X, y: fit(self, X * (len(y) < 60), y))
+    report = TableModel(model="linear").fit(inputs.assign(y=inputs.a)).report_
+    assert report.score == pytest.approx(0, abs=1e-9)
+    assert "missed what it found" in report.notes[0]
 
 
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):

@@ -5,6 +5,7 @@ from rosenblatt.formula.text import quoted
 from rosenblatt.tables.report import Entrant, Law, Report, Standing
 from rosenblatt.tables.wording import counted
 
+_LONGEST_RUNNER_UP = 100
 _STANDINGS = {
     Standing.CHOSEN: "chosen",
     Standing.TIED: "as good, within chance, but no shorter",
@@ -57,10 +58,10 @@ def print_formula(report: Report, law: Law, rows: str) -> None:
             where = f" in term {e.term + 1}" if law.terms > 1 else ""
             grid.add_row(quoted(e.column) + where, f"{e.value:.6g} ± {error}")
         indent(grid)
-    if law.runners_up:
+    if brief := [rival for rival in law.runners_up if len(rival.formula) <= _LONGEST_RUNNER_UP]:
         section("Runners-up", "from the product model, with their error on the training rows")
         grid = new_grid("fitted numbers", "error", "", right=range(2))
-        for rival in law.runners_up:
+        for rival in brief:
             error = _percent(rival.error) if rival.relative else f"{rival.error:.4g}"
             grid.add_row(str(rival.size), error, rival.formula)
         indent(grid)

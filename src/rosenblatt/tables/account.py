@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.law import describe
+from rosenblatt.tables.measures import rms, score
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnReport, Entrant, Report, Weight
 from rosenblatt.tables.table import Table
-from rosenblatt.tables.training import Fit, Trial, rms, score, telling_rows
+from rosenblatt.tables.training import Fit, Trial, telling_rows
 from rosenblatt.tables.wording import counted, listed
 
 _FEWEST_TO_SCORE = 5
@@ -35,7 +36,7 @@ def account(
             )
     else:
         formula, law = describe(examples, chosen, trials)
-        notes += _formula_notes(examples, chosen)
+        notes += _formula_notes(examples, chosen, trials)
     columns = {column.name: column for column in (*examples.left_out, *_columns(examples, fit))}
     return Report(
         model=chosen.learner.name,
@@ -64,13 +65,21 @@ def account(
     )
 
 
-def _formula_notes(examples: Examples, chosen: Trial) -> list[str]:
+def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
     notes, n = [], len(examples.y)
     if (used := int(telling_rows(examples).sum())) < n:
         notes.append(
             f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
             "missing. Its score includes the others, with their gaps filled."
         )
+    notes += [
+        f"On all rows the {trial.learner.name} model missed what it found in the folds, so its "
+        "score is that of its formula on the training rows. Another --seed may do better."
+        for trial in trials
+        if trial.fell_short
+    ]
+    if n <= _FEWEST_TO_SCORE:
+        notes.append(f"Each held-out answer rests on only {n - 1} rows, so the scores say little.")
     if undefined := int(chosen.held.undefined.sum()):
         notes.append(
             f"The formula was undefined on {counted(undefined, 'held-out row')}, where the score "

@@ -14,10 +14,10 @@ from rosenblatt.tables.columns import Column, Typed, Typist
 from rosenblatt.tables.encoding import Batch, Encoder, read_batches
 from rosenblatt.tables.examples import read_labels, read_numbers
 from rosenblatt.tables.layout import numbered
+from rosenblatt.tables.measures import score
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.table import Table
 from rosenblatt.tables.terms import Terms
-from rosenblatt.tables.training import score
 from rosenblatt.tables.wording import counted, listed, quoted
 
 _PLAIN_SIGNED = re.compile(r"[-+]+|[-+][\d.,]+([eE][-+]?\d+)?")

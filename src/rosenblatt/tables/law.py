@@ -11,10 +11,11 @@ from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.search.verdict import _SIGNIFICANT, Verdict, _likeness, _ranks
 from rosenblatt.formula.terms import Floats
 from rosenblatt.formula.text import as_fraction
-from rosenblatt.tables.choosing import fitted_numbers, misses, rounding_error, spans_decades
+from rosenblatt.tables.choosing import fitted_numbers, is_exact
 from rosenblatt.tables.examples import Examples
+from rosenblatt.tables.measures import misses, rms, spans_decades
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, RunnerUp
-from rosenblatt.tables.training import Fit, Trial, quiet_where_undefined, rms, telling_rows
+from rosenblatt.tables.training import Fit, Trial, quiet_where_undefined, telling_rows
 
 _MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
@@ -23,6 +24,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
 _DIGITS = range(6, 18)
 _AGREEMENT = 1e-5
 _LONG = "No short formula fits. This long one is the best predictor found, not a law."
+_CONSTANT = "These rows show no formula that does better than a constant."
 _FEWEST_TO_JUDGE = 10
 _FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
 
@@ -31,13 +33,15 @@ def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tupl
     """Return the formula's text, and what else there is to say of it."""
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
     X, y = _sample(examples, chosen.fit)
-    terms = len(formula.numerator + formula.denominator)
-    long = terms > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
+    terms = formula.numerator + formula.denominator
+    long = len(terms) > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
     with quiet_where_undefined():
-        verdict = getattr(estimator, "verdict_", None) or _judge(examples, chosen.fit, X, y)
+        verdict = getattr(estimator, "verdict_", None) or _judge(examples, chosen, X, y)
         sentence = verdict.sentence
         if long and verdict is not Verdict.EXACT:
             verdict, sentence = Verdict.APPROXIMATE, _LONG
+        elif verdict is Verdict.FITS and not any(t.factors for t in terms):
+            sentence = _CONSTANT
         elif verdict is Verdict.FITS and len(y) < _FEWEST_TO_JUDGE:
             sentence = _FEW_ROWS
         text = formula.to_text(digits_needed(formula, X))
@@ -52,7 +56,7 @@ def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tupl
         )
         for e in getattr(estimator, "exponents_", ())
     )
-    return text, Law(verdict.value, sentence, terms, largest, exponents, rivals)
+    return text, Law(verdict.value, sentence, len(terms), largest, exponents, rivals)
 
 
 def digits_needed(formula: Formula, X: Floats) -> int:
@@ -101,20 +105,13 @@ def _sample(examples: Examples, fit: Fit) -> tuple[Floats, Floats]:
     return X.toarray() if sparse.issparse(X) else X, examples.y[chosen]
 
 
-def _judge(examples: Examples, fit: Fit, X: Floats, y: Floats) -> Verdict:
+def _judge(examples: Examples, trial: Trial, X: Floats, y: Floats) -> Verdict:
     """Give a verdict on an estimator that has none of its own."""
-    rows = telling_rows(examples)
-    answers = [
-        fit.estimator.predict(fit.encoder.encode([b], fit.kept))
-        for b in examples.take(rows)
-        if len(b)
-    ]
-    error = rms(np.concatenate(answers) - examples.y[rows])
-    if error <= rounding_error(examples.y) and rows.sum() > fitted_numbers(fit.estimator.formula_):
+    if is_exact(examples, trial):
         return Verdict.EXACT
     if len(y) < _FEWEST_TO_JUDGE:
         return Verdict.FITS
-    predicted = fit.estimator.predict(X)
+    predicted = trial.fit.estimator.predict(X)
     signs = np.sign(y - predicted - np.median(y - predicted))
     alike = max(_likeness(_ranks(view), signs) for view in (X[:, :12], predicted[:, None]))
     return Verdict.APPROXIMATE if alike > _SIGNIFICANT else Verdict.FITS

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from math import ceil
 from operator import add
@@ -18,6 +18,7 @@ from rosenblatt.rules.quadratic_blas import one_thread
 from rosenblatt.tables.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.learners import Learner
+from rosenblatt.tables.measures import rms, rounding_error
 
 Mask = NDArray[np.bool_]
 
@@ -26,6 +27,7 @@ _FOLDS = 5
 _ROWS_FOR_ONE_FOLD = 10_000
 _ENOUGH_FOR_SLOW_FITS = 600
 _MOST_TO_HOLD_OUT_SINGLY = 10
+_FALLING_SHORT = 1.25
 # Fits that run side by side each hold a copy of the rows.
 _MOST_CELLS_AT_ONCE = 10_000_000
 
@@ -62,6 +64,10 @@ class Trial:
     learner: Learner
     fit: Fit
     held: HeldOut
+    recalled: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    """For numbers, the answers of `fit` on its own rows."""
+    fell_short: bool = False
+    """Whether those answers are so much worse than the held-out ones that they replaced them."""
 
 
 def try_out(
@@ -88,8 +94,10 @@ def try_out(
                 progress(f"Scoring the {learner.name} model ({k + 1} of {len(folds)})")
                 parts.append(next(results))
             held = HeldOut(len(folds), *map(np.concatenate, zip(*parts, strict=True)))
-            trials.append(Trial(learner, fit, held))
-    return [trial for trial in trials if trial.fit.estimator is not None]
+            if fit.estimator is not None:
+                trial = Trial(learner, fit, held)
+                trials.append(trial if learner.classifies else _checked(examples, trial))
+    return trials
 
 
 def fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
@@ -113,21 +121,6 @@ def telling_rows(examples: Examples, chosen: Mask | None = None) -> Mask:
     complete, n = chosen & examples.complete, chosen.sum()
     enough = max(n / 2, min(0.75 * n, 20 * len(examples.numbers)))
     return complete if complete.sum() >= enough else chosen
-
-
-def score(truth: NDArray[Any], predicted: NDArray[Any], *, classifies: bool) -> float:
-    """Return the accuracy, or R² for numbers."""
-    if classifies:
-        return float(np.mean(truth == predicted))
-    if truth.min() == truth.max():
-        return float(np.allclose(predicted, truth, rtol=1e-12, atol=0))
-    return float(1 - min(rms(predicted - truth) / rms(truth - truth.mean()), 1e100) ** 2)
-
-
-def rms(values: NDArray[np.float64]) -> float:
-    """The root mean square, also of values whose squares would overflow."""
-    largest = np.abs(values).max()
-    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
 
 
 @contextmanager
@@ -163,6 +156,18 @@ def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tupl
     undefined = ~np.isfinite(predicted)
     predicted = np.where(undefined, baseline, predicted)
     return np.flatnonzero(held), examples.y[held], predicted, baseline, undefined
+
+
+def _checked(examples: Examples, trial: Trial) -> Trial:
+    """A search on all rows can miss what it found in the folds. Their score is then not its own."""
+    fit, held = trial.fit, trial.held
+    batches = (fit.encoder.encode([batch], fit.kept) for batch in examples.batches)
+    recalled = np.concatenate([fit.estimator.predict(X) for X in batches])
+    own = np.where(np.isfinite(recalled[held.rows]), recalled[held.rows], held.baseline)
+    allowed = _FALLING_SHORT * rms(held.predicted - held.truth) + rounding_error(examples.y)
+    if fell_short := rms(own - held.truth) > allowed:
+        held = replace(held, predicted=own)
+    return replace(trial, held=held, recalled=recalled, fell_short=fell_short)
 
 
 @contextmanager
