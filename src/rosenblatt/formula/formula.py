@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rosenblatt.formula.terms import Factor, Floats, Term, total
-from rosenblatt.formula.text import sum_text
+from rosenblatt.formula.terms import ONE, Factor, Floats, Term, total
+from rosenblatt.formula.text import ratio_text, root_text, sum_text
 
 
 @dataclass(frozen=True, repr=False)
 class Formula:
-    """y^p = N / D, where N and D are sums of terms c · Π xⱼ^eⱼ, and p is 1 or 2.
+    """y = N / D or y = F · √(N / D), where F is a term c · Π xⱼ^eⱼ, and N and D are sums of terms.
 
     Call it on an array of shape (rows, len(names)), or on a data frame or a dict with those
     names, for an array of shape (rows,).
@@ -34,15 +34,16 @@ class Formula:
     denominator: tuple[Term, ...] = ()
     """With no terms, D is 1."""
     power: int = 1
-    negative: bool = False
-    """Whether y is the negative root, where `power` is 2."""
+    """2 for the square root."""
+    outside: Term = ONE
+    """F, which only a square root has."""
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise ValueError(f"More than one column is named {repeated[0]!r}.")
-        if self.power not in (1, 2) or (self.negative and self.power == 1):
-            raise ValueError("power must be 1 or 2, and only a square root can be negative.")
-        terms = self.numerator + self.denominator
+        if self.power not in (1, 2) or (self.outside != ONE and self.power == 1):
+            raise ValueError("power must be 1 or 2, and only a square root has a term outside.")
+        terms = (*self.numerator, *self.denominator, self.outside)
         if not all(0 <= f.column < len(self.names) for term in terms for f in term.factors):
             raise ValueError(f"A term uses a column outside the {len(self.names)} named.")
 
@@ -73,7 +74,7 @@ class Formula:
             if self.denominator:
                 y /= total(self.denominator, X)
             if self.power == 2:
-                y = -np.sqrt(y) if self.negative else np.sqrt(y)
+                y = total((self.outside,), X) * np.sqrt(self._radicand(y, X))
         return y
 
     @property
@@ -94,11 +95,9 @@ class Formula:
 
     def to_text(self, digits: int = 6) -> str:
         """The right-hand side. A name that is not a plain word stands in backticks."""
-        text = sum_text(self.numerator, self.names, digits)
-        if self.denominator:
-            text = f"({text})" if len(self.numerator) > 1 else text
-            text += f"/({sum_text(self.denominator, self.names, digits)})"
-        return f"{'-' * self.negative}sqrt({text})" if self.power == 2 else text
+        if self.power == 2:
+            return root_text(self.outside, self.numerator, self.denominator, self.names, digits)
+        return ratio_text(self.numerator, self.denominator, self.names, digits)
 
     def to_sympy(self, digits: int = 17) -> Any:
         """A SymPy expression in which each column is `Symbol(name)`."""
@@ -108,7 +107,7 @@ class Formula:
         if self.denominator:
             y /= sum_expression(self.denominator, self.names, digits)
         if self.power == 2:
-            y = -sympy.sqrt(y) if self.negative else sympy.sqrt(y)
+            y = sum_expression((self.outside,), self.names, digits) * sympy.sqrt(y)
         return y
 
     def to_latex(self, digits: int = 6) -> str:
@@ -122,6 +121,18 @@ class Formula:
 
     def __repr__(self) -> str:
         return f"<Formula {self}>"
+
+    def _repr_latex_(self) -> str | None:
+        """Notebooks show a short formula as mathematics."""
+        short = len(self.numerator) + len(self.denominator) <= 100
+        return f"$\\displaystyle {self.to_latex()}$" if short else None
+
+    def _radicand(self, y: Floats, X: Floats) -> Floats:
+        """Where N is below zero only by rounding, as in a distance of nothing, it is zero."""
+        if len(rows := np.flatnonzero(y < 0)):
+            parts = np.array([total((term,), X[rows]) for term in self.numerator])
+            y[rows[np.abs(parts.sum(0)) < 1e-14 * np.abs(parts).sum(0)]] = 0
+        return y
 
     def _matrix(self, X: Any) -> Floats:
         labels = list(X if isinstance(X, Mapping) else getattr(X, "columns", ()))

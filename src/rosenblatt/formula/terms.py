@@ -45,6 +45,9 @@ class Term:
     factors: tuple[Factor, ...] = ()
 
 
+ONE = Term(1.0)
+
+
 def total(terms: tuple[Term, ...], X: Floats) -> Floats:
     """Sum the terms on each row of X.
 

@@ -1,8 +1,10 @@
 """Terms as plain text."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from math import inf
 
-from rosenblatt.formula.terms import Factor, Sign, Term
+from rosenblatt.formula.terms import ONE, Factor, Sign, Term
 
 RESERVED = frozenset({"abs", "sign", "sqrt", "inf", "nan"})
 
@@ -33,11 +35,60 @@ def sum_text(terms: tuple[Term, ...], names: tuple[str, ...], digits: int) -> st
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
-def _term_text(term: Term, names: tuple[str, ...], digits: int) -> str:
-    above = [_factor_text(f, names, digits) for f in term.factors if f.exponent >= 0]
-    below = [_factor_text(f, names, digits) for f in term.factors if f.exponent < 0]
+def ratio_text(
+    above: tuple[Term, ...], below: tuple[Term, ...], names: tuple[str, ...], digits: int
+) -> str:
+    """N / D, with what all of N's terms share written once."""
+    shared, rest = _factored(above)
+    if shared == ONE and not below:
+        return sum_text(above, names, digits)
+    tops, bottoms = ([f"({sum_text(part, names, digits)})"] * bool(part) for part in (rest, below))
+    return "-" * (shared.coefficient < 0) + _term_text(shared, names, digits, tops, bottoms)
+
+
+def root_text(
+    outside: Term, above: tuple[Term, ...], below: tuple[Term, ...], names: tuple[str, ...],
+    digits: int,
+) -> str:  # fmt: skip
+    tops, bottoms = [f"sqrt({ratio_text(above, below, names, digits)})"], []
+    if above == (ONE,) and below:
+        tops, bottoms = [], [f"sqrt({sum_text(below, names, digits)})"]
+    return "-" * (outside.coefficient < 0) + _term_text(outside, names, digits, tops, bottoms)
+
+
+def _factored(terms: tuple[Term, ...]) -> tuple[Term, tuple[Term, ...]]:
+    """The shared factors, with one coefficient if the others are simple multiples of it."""
+    if len(terms) < 2:
+        return terms[0] if terms else Term(0.0), ()
+    common = tuple(f for f in terms[0].factors if all(f in term.factors for term in terms))
+    size = 1.0
+    if len(terms) <= 20 and all(0 < abs(term.coefficient) < inf for term in terms):
+        sizes = [abs(term.coefficient) for term in terms]
+        best = min(sizes, key=lambda size: sum(_height(other / size) for other in sizes))
+        if all(_height(other / best) < inf for other in sizes) and (common or best % 1):
+            size = best
+    rest = (
+        Term(t.coefficient / size, tuple(f for f in t.factors if f not in common)) for t in terms
+    )
+    return Term(size, common), tuple(rest)
+
+
+def _height(ratio: float) -> float:
+    """How large the parts of a simple fraction are; infinity for any other number."""
+    fraction = as_fraction(float(f"{ratio:.12g}")) if ratio <= 12 else None
+    return fraction.numerator + 2 * fraction.denominator if fraction else inf
+
+
+def _term_text(
+    term: Term, names: tuple[str, ...], digits: int, tops: Sequence[str] = (),
+    bottoms: Sequence[str] = (),
+) -> str:  # fmt: skip
+    """The term without its sign, times `tops` and over `bottoms`."""
+    above = [*(_factor_text(f, names, digits) for f in term.factors if f.exponent >= 0), *tops]
+    below = [*(_factor_text(f, names, digits) for f in term.factors if f.exponent < 0), *bottoms]
     size = f"{abs(term.coefficient):.{digits}g}"
-    return "/".join(["*".join(above if above and size == "1" else [size, *above]), *below])
+    text = "*".join(above if above and size == "1" else [size, *above])
+    return f"{text}/({'*'.join(below)})" if len(below) > 1 else "/".join([text, *below])
 
 
 def _factor_text(factor: Factor, names: tuple[str, ...], digits: int) -> str:

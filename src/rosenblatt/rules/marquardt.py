@@ -8,7 +8,7 @@
 import numpy as np
 
 from rosenblatt.rules.compiled import compiled, inlined
-from rosenblatt.rules.product import RESIDUAL, Measured, Wiring, linearise
+from rosenblatt.rules.product import GROSS, RESIDUAL, Measured, Wiring, linearise
 from rosenblatt.rules.rows import Floats
 
 BLOCK = 256
@@ -27,7 +27,11 @@ def descend(
     number of passes over the rows.
     """
     free, P = wiring.free, len(wiring.free)
-    T, sums, J = np.empty((len(theta), BLOCK)), np.empty((6, BLOCK)), np.zeros((P + 4, BLOCK))
+    T, sums, J = (
+        np.empty((len(theta), BLOCK)),
+        np.empty((GROSS + 1, BLOCK)),
+        np.zeros((P + 4, BLOCK)),
+    )
     trial, tried = theta.copy(), np.empty((P + 1, P + 1))
     root, move = np.empty((P, P)), np.empty(P)
     damping, growth, promised, passes = 1e-6, 4.0, 0.0, 0

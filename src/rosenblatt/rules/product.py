@@ -34,7 +34,8 @@ class Wiring(NamedTuple):
 
 
 # The rows of `sums`. The slopes are those of the residual by N, by D and by c.
-N, D, RESIDUAL, BY_N, BY_D, BY_FACTOR = range(6)
+# GROSS adds up the sizes of the terms under a root.
+N, D, RESIDUAL, BY_N, BY_D, BY_FACTOR, GROSS = range(7)
 
 
 @compiled
@@ -45,12 +46,15 @@ def linearise(
     """Fill the units T, the `sums`, and the slope J of the residual by each free parameter."""
     above, part = wiring.above, slice(first, first + rows)
     for i in range(rows):
-        sums[N, i], sums[D, i] = 0.0, 1.0 if above == len(theta) - 1 else 0.0
+        sums[GROSS, i], sums[N, i], sums[D, i] = 0.0, 0.0, 1.0 if above == len(theta) - 1 else 0.0
     for k in range(1, len(theta)):
         _unit(data, first, rows, theta, wiring, k, T[k])
         total, c = sums[N if k <= above else D], theta[k, 0]
         for i in range(rows):
             total[i] += c * T[k, i]
+        if k <= above and wiring.power == 2:
+            for i in range(rows):
+                sums[GROSS, i] += abs(c * T[k, i])
 
     _respond(
         sums, rows, theta[0, 0], wiring.power, data.knee, data.target[part], data.root_weight[part]
@@ -111,8 +115,12 @@ def _respond(
         by_factor[i] = by_D[i] = above[i] * by_N[i]
     if power == 2:
         for i in range(rows):
-            root = np.sqrt(abs(by_factor[i]))
-            by_factor[i], by_N[i] = np.copysign(root, by_factor[i]), by_N[i] / max(2 * root, 1e-7)
+            # The root of a rounding error would be far larger than that error.
+            root = 0.0 if abs(above[i]) < 1e-13 * sums[GROSS, i] else np.sqrt(abs(by_factor[i]))
+            by_factor[i], by_N[i] = (
+                np.copysign(root, by_factor[i]),
+                by_N[i] / (2 * root) if root else 0.0,
+            )
     if knee:
         for i in range(rows):
             u = c * by_factor[i] * (1 / knee)

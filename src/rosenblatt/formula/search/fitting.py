@@ -10,7 +10,7 @@ from rosenblatt.formula.search import simplicity
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.rules.marquardt import descend
-from rosenblatt.rules.product import D, N
+from rosenblatt.rules.product import BY_D, BY_N, D, N
 from rosenblatt.rules.rows import Floats
 
 
@@ -32,13 +32,20 @@ class Fit:
         """The rows beyond those that the free parameters use up."""
         return len(self.sample) - len(self.gram) + 1
 
-    @property
-    def variance(self) -> float:
-        return max(self.error / max(self.spare, 1), self.sample.floor)
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the errors are only rounding, which terms that cancel make larger."""
+        variance, floor = self.error / max(self.spare, 1), self.sample.floor
+        if floor < variance < 1e6 * floor:
+            T, sums, _ = self.network.linearised(self.sample.data, slopes=False)
+            for side, slope in zip(self.network.sides, sums[[BY_N, BY_D]], strict=False):
+                floor += np.mean((3e-15 * slope * self._gross(T, side)) ** 2)
+        return bool(self.spare > 0 and variance <= floor)
 
     @property
-    def exact(self) -> bool:
-        return self.spare > 0 and self.variance <= self.sample.floor
+    def variance(self) -> float:
+        floor = self.sample.floor
+        return floor if self.exact else max(self.error / max(self.spare, 1), floor)
 
     @cached_property
     def ranges(self) -> Floats:
@@ -80,6 +87,9 @@ class Fit:
         scaled.flat[:: len(size) + 1] = 1 + 1e-14 * len(size)
         return np.linalg.inv(scaled) * (self.variance / size / size[:, None])
 
+    def _gross(self, T: Floats, side: slice) -> Floats:
+        return np.abs(self.network.theta[side, 0]) @ np.abs(T[side]) + 1e-300
+
     def _hazard(self) -> float:
         network, sample = self.network, self.sample
         if network.terms == 1:
@@ -88,8 +98,7 @@ class Fit:
         # Large terms that cancel are a sum's way to imitate a function that it cannot be.
         charge = 0.0
         for side, total in zip(network.sides, sums[[N, D]], strict=False):
-            gross = np.abs(network.theta[side, 0]) @ np.abs(T[side]) + 1e-300
-            charge -= log(np.abs(total / gross).mean() + 1e-300)
+            charge -= log(np.abs(total / self._gross(T, side)).mean() + 1e-300)
         if network.above == network.terms and network.power == 1:
             return charge
         _, on_rows, _ = network.linearised(sample.data, slopes=False)

@@ -47,7 +47,7 @@ class Dictionary:
 
     @classmethod
     def of(cls, sample: Sample, columns: Integers) -> "Dictionary":
-        scale, (logs, signs), chosen = sample.scale, sample.columns, np.flatnonzero(columns)
+        scale, chosen = sample.scale, np.flatnonzero(columns)
         room, blocks = min(_CELLS // len(sample), 1500), [np.zeros((1, len(columns)))]
         for tier in _TIERS:
             width = len(tier[0])
@@ -61,10 +61,7 @@ class Dictionary:
         meaningless = (E < 0) & scale.has_zero | (E != 0) & (E != 1) & ~scale.two_sizes
         E = E[~(meaningless | (E % 1 != 0) & scale.mixed).any(1)]
         odd = (E % 2 == 1) & scale.mixed
-        values = np.exp(np.minimum(E[:, chosen] @ logs[chosen], 150))
-        for j in np.flatnonzero(columns & (scale.mixed | scale.has_zero)):
-            values[odd[:, j]] *= signs[j]
-            values[E[:, j] != 0] *= signs[j] != 0
+        values = sample.products(E, odd)
         return cls(E, odd, values, values * values, exponent_cost(E).sum(1))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.formula.search.sample import Scale
-from rosenblatt.rules.product import Measured, Wiring, linearise
+from rosenblatt.rules.product import GROSS, Measured, Wiring, linearise
 from rosenblatt.rules.rows import Floats, Integers
 
 
@@ -73,17 +73,26 @@ class Network:
         """The units, the sums and the slopes on every row."""
         wiring = self.wiring if slopes else self.wiring._replace(free=self.wiring.free[:0])
         rows = len(data.target)
-        T, sums, J = (np.empty((size, rows)) for size in (len(self.theta), 6, len(wiring.free)))
+        T, sums, J = (
+            np.empty((size, rows)) for size in (len(self.theta), GROSS + 1, len(wiring.free))
+        )
         linearise(data, 0, rows, self.theta, wiring, T, sums, J)
         return T, sums, J
 
     def tidied(self) -> "Network":
-        """The same function with no idle unit, no sum of one unit, and an anchor in each sum."""
-        kept = self.theta[:, 0] != 0
+        """The same function with no idle or doubled unit, no sum of one unit, and an anchor in each sum."""
+        theta, free = self.theta.copy(), self.free.copy()
+        for side in self.sides:
+            first: dict[bytes, int] = {}
+            for k in np.flatnonzero(~free[side, 1:].any(1)) + side.start:
+                twin = first.setdefault((theta[k, 1:] + 0.0).tobytes() + self.odd[k].tobytes(), k)
+                if twin != k:
+                    theta[twin, 0], theta[k, 0], free[twin, 0] = theta[[twin, k], 0].sum(), 0, True
+        kept = theta[:, 0] != 0
         kept[0] = True
         for side in self.sides:
             kept[side.start] |= not kept[side].any()
-        theta, free, odd = self.theta[kept], self.free[kept], self.odd[kept]
+        theta, free, odd = theta[kept], free[kept], self.odd[kept]
         above, power = int(kept[1 : self.above + 1].sum()), self.power
         for side, way in (slice(1, above + 1), 1), (slice(above + 1, None), -1):
             c, loose = theta[side, 0], free[side, 0]

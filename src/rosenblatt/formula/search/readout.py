@@ -36,7 +36,7 @@ def written_out(network: Network, scale: Scale) -> Network:
             e = theta[1:, 1 + j]
             lowest = theta[below, 1 + j].min()
             shifts = [lowest] if scale.has_zero[j] else [lowest, *theta[below, 1 + j]]
-            shift = min(shifts, key=lambda s: (exponent_cost(e - s) + 2 * (e < s)).sum())
+            shift = min(shifts, key=lambda s: (exponent_cost(e - s) + 3 * (e < s)).sum())
             e -= shift
             odd[1:, j] ^= scale.mixed[j] and shift % 2 == 1
         for j in np.flatnonzero(scale.has_zero & free[below, 1:].any(0)):
@@ -52,16 +52,29 @@ def read_out(
     network = written_out(fit.network, scale)
     E = np.array([[_exactly(e) for e in row] for row in network.theta[:, 1:].tolist()])
     c = network.theta[:, 0] * np.exp(-E @ scale.centre)
+    c[0] *= scale.unit
+    if network.power == 2:
+        E[0] = _outside_the_root(network, E, scale)
+        E[network.sides[0]] -= 2 * E[0]
     c *= np.prod(np.where(scale.negative & (E % 2 == 1), -1, 1), axis=1)
-    sides = [
-        sorted(range(side.start, side.stop), key=lambda k: _order(c[k], E[k]))
-        for side in network.sides
-    ]
-    factor = network.theta[0, 0] * scale.unit
-    c[network.sides[0]] *= factor**network.power
-    if len(sides) > 1:
-        first = next(k for k in sides[1] if not network.free[k, 0])
-        c /= c[first] if c[sides[1]].max() < 0 else abs(c[first])
+
+    # Each sum gets a leading coefficient of 1. A ratio's numerator then takes the factor back.
+    sides = []
+    for side, way in zip(network.sides, (1, -1), strict=False):
+        rows = sorted(range(side.start, side.stop), key=lambda k: _order(E[k]))
+        fixed = [k for k in rows if not network.free[k, 0]]
+        lead = fixed if len(fixed) > 1 else rows
+        size = abs(c[lead[0]]) if network.power == 2 or way > 0 else c[lead[0]]
+        if network.power == 1 and way < 0 and size * c[0] * c[network.sides[0]].sum() < 0:
+            size = -size if (c[side] * size < 0).any() else size
+        c[side], c[0] = c[side] / size, c[0] * size ** (way / network.power)
+        sides.append(rows)
+    if network.power == 1:
+        c[network.sides[0]], c[0] = c[network.sides[0]] * c[0], 1
+    elif len(sides) > 1 and c[network.sides[0]].max() < 0:
+        c[1:] = -c[1:]
+    for rows in sides:  # A sum starts with a positive term.
+        rows.insert(0, rows.pop(int(np.argmax(c[rows] > 0))))
 
     def term(k: int) -> Term:
         factors = (
@@ -74,8 +87,7 @@ def read_out(
         )
 
     above, *below = (tuple(map(term, side)) for side in sides)
-    negative = bool(network.power == 2 and factor < 0)
-    formula = Formula(names, above, below[0] if below else (), network.power, negative)
+    formula = Formula(names, above, below[0] if below else (), network.power, term(0))
     errors = _errors(fit)
     exponents = (
         Exponent(place, int(columns[j]), float(E[k, j]), float(errors[k, j]))
@@ -85,15 +97,22 @@ def read_out(
     return formula, tuple(exponents)
 
 
+def _outside_the_root(network: Network, E: Floats, scale: Scale) -> Floats:
+    """Half of each fixed, even exponent that all of N shares, in a column of one sign."""
+    above = network.sides[0]
+    shared = (E[above] == E[1]).all(0) & ~network.free[above, 1:].any(0)
+    return np.where(shared & ~scale.mixed & (E[1] % 2 == 0), E[1] / 2, 0)
+
+
 def _exactly(exponent: float) -> float:
     """Undo the rounding in a sum of simple fractions."""
     twelfths = round(12 * exponent) / 12
     return twelfths if abs(twelfths - exponent) < 1e-14 else exponent
 
 
-def _order(c: float, exponents: Floats) -> tuple[object, ...]:
-    """Positive terms first; then by column, with a constant last."""
-    return c < 0, *np.append(np.flatnonzero(exponents), len(exponents))[:1], *-exponents
+def _order(exponents: Floats) -> tuple[float, ...]:
+    """By the first column and its falling power, with a constant last."""
+    return np.append(np.flatnonzero(exponents), len(exponents))[0], *-exponents
 
 
 def _sign(exponent: float, odd: bool, scale: Scale, j: int) -> Sign:

@@ -71,6 +71,15 @@ class Sample:
         np.abs(signs, out=signs, where=self.scale.negative[:, None])
         return logs, signs
 
+    def products(self, exponents: Floats, odd: Integers) -> Floats:
+        """Each row of exponents as a product of the columns, shaped (products, rows)."""
+        (logs, signs), used = self.columns, exponents.any(0)
+        values = np.exp(np.minimum(exponents[:, used] @ logs[used], 150))
+        for j in np.flatnonzero(used & (self.scale.mixed | self.scale.has_zero)):
+            values[odd[:, j]] *= signs[j]
+            values[exponents[:, j] != 0] *= signs[j] != 0
+        return values
+
     @cached_property
     def data(self) -> Measured:
         """Relative errors are scaled as Box and Cox do, so that the two losses' sums compare."""

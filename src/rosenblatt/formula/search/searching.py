@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import islice
 from math import inf
 
 import numpy as np
@@ -12,10 +13,13 @@ from rosenblatt.formula.search.growth import Grower
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.formula.search.snapping import snapped
+from rosenblatt.formula.search.verdict import Verdict, judge
 
 MOST_GROWN = 8  # Units, unless `max_terms` says otherwise.
 MOST_INEXACT = 14  # A longer polynomial is kept only if it is exact, or of degree 1.
-LEAST_GAIN = 4.0  # Nats. Less than any new unit costs.
+LEAST_GAIN = 6.0  # Nats. Less than any new unit costs.
+CLEAR_GAIN = 12.0
+GUESSES = 24
 PATIENCE = 8  # Networks grown in a row to no avail.
 
 
@@ -65,19 +69,25 @@ class Search:
         if len(loose.wiring.free) < 60:
             self.keep(snapped(self.fit(loose, self.best.sample), self.fitter))
 
-    def grow(self, budget: float, polynomials: bool) -> None:
+    def grow(self, budget: float, thorough: bool) -> None:
         """Go on until a fit is exact, growth stops paying, or the budget of work is spent."""
-        idle, budget = 0, budget + self.work
+        idle, budget, polynomials = 0, budget + self.work, thorough
         while not self.best.exact and idle < PATIENCE and self.work < budget:
             if (parent := self.next_parent()) is None:
                 break
             before = self.best.score
+            # With few rows, or nothing explained so far, no single unit need show a gain.
+            weak = len(parent.sample) < 100 or not self.best.network.used.any()
             promising = self.expand(parent)
-            if polynomials and (promising or len(parent.sample) < 100) and not self.best.exact:
+            if polynomials and (promising or weak) and not self.best.exact:
                 self.try_polynomials(self.work + budget / 3)
                 polynomials = False
             self.choose_loss()
             idle = 0 if self.best.score < before - 1 else idle + 1
+        if thorough and not self.best.exact and judge(self.best) is not Verdict.FITS:
+            if polynomials:
+                self.try_polynomials(budget)
+            self.try_guesses(budget * 1.2)
 
     def next_parent(self) -> Fit | None:
         """The best fit not yet grown, with turns for small shapes and for shapes not yet tried."""
@@ -95,7 +105,7 @@ class Search:
         )  # fmt: skip
 
     def expand(self, parent: Fit) -> bool:
-        """Try the larger networks that promise most. False if none does."""
+        """Try the larger networks that promise most. True if one clearly does."""
         self.grown.append(parent)
         sample, network = parent.sample, parent.network
         forms = [parent]
@@ -112,7 +122,7 @@ class Search:
             for offer in self.grower.offers(form, 3 if network.terms < 3 else 2, LEAST_GAIN):
                 if offer.network.terms <= (self.max_terms or MOST_GROWN):
                     children.append(self.fit(offer.network, sample))
-                    promising = True
+                    promising |= offer.gain > CLEAR_GAIN
             self.settle(children)
             if self.best.exact:
                 break
@@ -142,6 +152,16 @@ class Search:
                 linear = (np.abs(fit.network.theta[1:, 1:]).sum(1) <= 1).all()
                 if fit.exact or linear or fit.network.terms <= MOST_INEXACT:
                     self.keep(fit)
+            if self.best.exact or self.work > budget:
+                break
+
+    def try_guesses(self, budget: float) -> None:
+        sample, used = self.best.sample, self.best.network.used
+        for network in islice(seeds.guesses(sample, used, self.roots), GUESSES * used.any()):
+            if network.terms <= (self.max_terms or MOST_GROWN):
+                fit = self.fit(network.loosened(sample.scale, used), sample, 100)
+                if fit.misfit < self.best.misfit + 10:
+                    self.keep(snapped(fit, self.fitter))
             if self.best.exact or self.work > budget:
                 break
 
@@ -209,7 +229,7 @@ def search(
             else:
                 stage.start()
             if len(stage.samples[0]) <= 50_000:
-                stage.grow(0.5 if networks else 2.5, polynomials=not networks)
+                stage.grow(0.5 if networks else 2.5, thorough=not networks)
         except OutOfTime:
             timed_out = True
         if last:

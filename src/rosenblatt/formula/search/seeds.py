@@ -1,7 +1,7 @@
 """Networks that linear algebra finds at once: a single product, and ratios of whole polynomials."""
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, count, product
 from math import comb
 
 import numpy as np
@@ -15,6 +15,8 @@ _FAMILIES = [
     (1, 1, 0), (1, 0, 1), (1, 1, 1), (1, 2, 0), (1, 0, 2), (2, 2, 0), (2, 0, 2), (1, 3, 0),
     (1, 2, 1), (1, 1, 2), (1, 2, 2), (1, 4, 0), (1, 3, 2), (1, 3, 3), (1, 6, 0), (1, 4, 4),
 ]  # fmt: skip
+# The power p, and the terms in N and D.
+_SHAPES = [(1, 2, 1), (1, 1, 2), (1, 3, 1), (1, 2, 2), (2, 2, 1), (2, 1, 2)]
 _MOST_TERMS = 130
 _MOST_LINEAR_TERMS = 500
 
@@ -105,6 +107,19 @@ def polynomials(sample: Sample, used: Integers, roots: bool) -> Iterator[Network
             yield _ratio(sample, tops, _monomials(sample, columns, below), power)
 
 
+def guesses(sample: Sample, used: Integers, roots: bool) -> Iterator[Network]:
+    """Small shapes with exponents drawn at random, for laws that no step-by-step path leads to."""
+    random, scale = np.random.default_rng(0), sample.scale
+    reach = 1 / np.maximum(sample.columns[0].std(1), 0.15) / np.sqrt(used.sum())
+    for turn in count():
+        power, above, below = _SHAPES[turn % (len(_SHAPES) if roots else 4)]
+        E = (random.normal(0, 1.5, (above + below, len(used))) * reach * used).clip(-14, 14)
+        E = np.where(scale.mixed | ~scale.two_sizes, E.round(), E)
+        E = np.where(scale.has_zero, np.abs(E), E)
+        E[above] = 0
+        yield _ratio(sample, E[:above], E[above:], power)
+
+
 def _pure_factors(sample: Sample, used: Integers) -> Floats:
     """The exponent of each column that only scales the target: log |y| has no curve in its log."""
     scale, pure = sample.scale, np.zeros(len(used))
@@ -137,9 +152,7 @@ def _ratio(sample: Sample, tops: Floats, bottoms: Floats, power: int) -> Network
     """
     E = np.vstack([tops, bottoms])
     odd = (E % 2 == 1) & sample.scale.mixed
-    units = Network(np.insert(np.vstack([E[:1] * 0, E]), 0, 1, axis=1), np.zeros((len(E) + 1, E.shape[1] + 1), bool),
-                    np.vstack([odd[:1], odd]), len(E)).linearised(sample.data, slopes=False)[0][1:]  # fmt: skip
-    A, B = np.split(np.nan_to_num(units, posinf=1e150, neginf=-1e150), [len(tops)])
+    A, B = np.split(sample.products(E, odd), [len(tops)])
     y = sample.y / sample.scale.unit
     t, size = y**power, np.hypot(y, 0.1)
     weight = sample.weight**0.5 / size ** (power - 1 + (sample.loss == "relative"))

@@ -1,6 +1,6 @@
 """What a formula costs to write down, in nats. A cost is minus the log of a prior belief."""
 
-from math import lgamma
+from math import lgamma, log
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Scale
 from rosenblatt.rules.rows import Floats
 
-TERM = 1.5
+TERM = 2.0
+COLUMN = 0.8
 ROOT = 1.5
 ODD_SIGN = 4.0  # A sign that the exponent does not give, as in |x| or sign(x)·x².
-FREE_EXPONENT, FREE_RATIO = 3.0, 1.0
+FREE_EXPONENT, FREE_RATIO, MIXED_RATIOS = 3.0, 1.5, 2.5
 # How widely free numbers are believed to range: an exponent, and the log of a coefficient.
 EXPONENT_RANGE, RATIO_RANGE = 1.5, 2.0
 
@@ -70,8 +71,10 @@ def cost(network: Network, scale: Scale) -> float:
     """The columns, units, fixed numbers and signs, and the choice to leave each other number free."""
     used = network.used
     columns, chosen = len(used), int(used.sum())
-    total = lgamma(columns + 1) - lgamma(chosen + 1) - lgamma(columns - chosen + 1) + 0.5 * chosen
-    total += TERM * (network.terms - 1) + ROOT * (network.power - 1)
+    total = (
+        lgamma(columns + 1) - lgamma(chosen + 1) - lgamma(columns - chosen + 1) + COLUMN * chosen
+    )
+    total += (TERM + log(1 + chosen)) * (network.terms - 1) + ROOT * (network.power - 1)
     if not chosen:
         return total
 
@@ -93,8 +96,13 @@ def cost(network: Network, scale: Scale) -> float:
     total += (FREE_EXPONENT + 0.25 * np.abs(theta[free])).sum()
 
     fixed = ~network.free[:, 0]
-    total += FREE_RATIO * (~fixed).sum() - RATIO_COSTS.min() * len(network.sides)
+    loose_ratios, simple = (~fixed).sum() - 1, fixed.sum() - len(network.sides)
     total += _looked_up(ratios(network, scale)[fixed], RATIOS, RATIO_COSTS).sum()
+    total += FREE_RATIO * loose_ratios - RATIO_COSTS.min() * len(network.sides)
+    # A law's ratios tend to be all simple, and an empirical fit's all measured.
+    total += MIXED_RATIOS * min(simple, 2 * loose_ratios)
+    if network.terms > 2:  # On a narrow range any three powers fit alike; 0, 1, 2 read best.
+        total += (network.exponents < 0).any(0).sum() * (network.above == network.terms)
     if scale.mixed.any():
         whole = network.exponents[:, scale.mixed]
         total += ODD_SIGN * (np.abs(whole % 2 - network.odd[:, scale.mixed]) > 1e-9).sum()

@@ -23,22 +23,27 @@ LEVEL = 0.001  # A value that a two-sided test rejects at this level is never ta
 def snapped(fit: Fit, fitter: Fitter) -> Fit:
     """The simplest fit that single choices lead to."""
     refused: set[tuple[int, ...]] = set()
-    most, failures = len(fit.gram), 0
+    best, most, failures = fit, len(fit.gram), 0
     while fit.description < np.inf and failures < 4:
         network, places = _proposal(fit, refused, most)
         if not places:
             break
         trial = fitter(network, fit.sample)
-        allowed = len(places) * _limit(fit) ** 2 * fit.variance
-        if trial.description < fit.description and trial.error <= fit.error + allowed:
+        allowed = (
+            trial.exact or trial.error <= fit.error + len(places) * _limit(fit) ** 2 * fit.variance
+        )
+        # A simple ratio may pay only once the others have followed.
+        credit = simplicity.MIXED_RATIOS * sum(j == 0 for _, j in places)
+        if allowed and trial.description < fit.description + credit:
             refused = refused if trial.network.terms == fit.network.terms else set()
             fit, most, failures = trial, 2 * most, 0
+            best = fit if fit.description < best.description else best
         elif len(places) > 1:
             most = len(places) // 3 + (len(places) < 3)
         else:
             refused.add(places[0])
             failures += 1
-    return fit
+    return best
 
 
 def _limit(fit: Fit) -> float:

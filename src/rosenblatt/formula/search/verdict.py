@@ -9,6 +9,7 @@ from rosenblatt.formula.search.fitting import Fit
 from rosenblatt.rules.product import RESIDUAL, D, N
 from rosenblatt.rules.rows import Floats
 
+_SHARP = 1e-6
 _ROWS = 2000
 _NEIGHBOURS = 3
 _SIGNIFICANT = 4.0  # Standard deviations.
@@ -32,7 +33,9 @@ class Verdict(StrEnum):
 def judge(fit: Fit) -> Verdict:
     """Noise is unrelated between neighbouring rows, while what a formula misses is smooth."""
     if fit.exact:
-        return Verdict.EXACT
+        # A long enough ratio matches any smooth curve to rounding, but its numbers stay vague.
+        errors = np.sqrt(np.abs(fit.covariance().diagonal()))
+        return Verdict.EXACT if (errors < _SHARP * fit.ranges).all() else Verdict.APPROXIMATE
     sample = fit.sample
     sample = sample.take(slice(None, None, -(-len(sample) // _ROWS)))
     if len(sample) < 10:
