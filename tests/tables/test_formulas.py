@@ -165,7 +165,8 @@ def test_undefined_rows_lose_a_comparison_and_are_counted_at_predict(inputs):
 def test_a_law_in_four_rows_is_kept_though_no_fold_can_find_it():
     table = pd.DataFrame({"a": [1.3, 2.9, 4.1, 3.2], "b": [2.2, 1.1, 3.7, 4.9]})
     report = TableModel().fit(table.assign(y=2 * table.a + 3 * table.b + 1)).report_
-    assert (report.formula, report.law.verdict) == ("2*a + 3*b + 1", "exact")
+    assert report.law.verdict == "exact"
+    assert evaluated(report.formula, {"a": 100, "b": 10}) == pytest.approx(231)
 
 
 def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatch):

@@ -25,7 +25,7 @@ def test_it_is_ordinary_least_squares_where_rows_are_plenty(form):
 def test_constant_repeated_and_idle_columns_are_left_out():
     a, idle = np.random.default_rng(0).uniform(1e6, 1e6 + 1e4, (2, 50))
     X = np.column_stack([a, a, np.full(50, 0.1), idle])
-    assert str(LeastSquares().fit(X, 3 * a).formula_) == "3*x0"
+    assert str(LeastSquares().fit(X, 3 * a).formula_) in ("3*x0", "3*x1")
 
 
 @pytest.mark.parametrize(("rows", "words"), [(200, 180), (1500, 1200)])

@@ -55,7 +55,7 @@ def is_exact(examples: Examples, trial: Trial) -> bool:
 def fitted_numbers(formula: Formula) -> int:
     """Count the coefficients and the exponents that are no simple fraction."""
     terms = formula.numerator + formula.denominator
-    exponents = {(f.column, f.exponent) for term in terms for f in term.factors}
+    exponents = {(f.column, f.exponent) for term in (*terms, formula.outside) for f in term.factors}
     free = sum(as_fraction(exponent) is None for _, exponent in exponents)
     return len(terms) - bool(formula.denominator) + free  # A ratio's scale is counted once.
 

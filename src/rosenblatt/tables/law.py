@@ -40,7 +40,7 @@ def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tupl
         sentence = verdict.sentence
         if long and verdict is not Verdict.EXACT:
             verdict, sentence = Verdict.APPROXIMATE, _LONG
-        elif verdict is Verdict.FITS and not any(t.factors for t in terms):
+        elif verdict is Verdict.FITS and not any(t.factors for t in (*terms, formula.outside)):
             sentence = _CONSTANT
         elif verdict is Verdict.FITS and len(y) < _FEWEST_TO_JUDGE:
             sentence = _FEW_ROWS
@@ -88,7 +88,7 @@ def _rounded(formula: Formula, digits: int) -> Formula:
         return Term(cut(term.coefficient), factors)
 
     above, below = (tuple(map(as_printed, s)) for s in (formula.numerator, formula.denominator))
-    return replace(formula, numerator=above, denominator=below)
+    return replace(formula, numerator=above, denominator=below, outside=as_printed(formula.outside))
 
 
 def _named(fit: Fit, formula: Formula) -> Formula:

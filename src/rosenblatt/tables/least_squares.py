@@ -42,10 +42,9 @@ class LeastSquares(RegressorMixin, BaseEstimator):
         solve = _solve if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide
         w = solve(Z, (y - y.mean()) / size)
         w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
-        self.coef_ = w * size / scale
+        self.coef_ = np.array([_tidied(c, abs(c)) for c in w * size / scale])
         parts = _mean(X) * self.coef_
-        intercept = float(y.mean() - parts.sum())
-        self.intercept_ = intercept if abs(intercept) > _ROUNDING * np.abs(parts).sum() else 0.0
+        self.intercept_ = _tidied(y.mean() - parts.sum(), np.abs(parts).sum())
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -71,6 +70,12 @@ class LeastSquares(RegressorMixin, BaseEstimator):
             and isinstance(getattr(self, "intercept_", None), float)
         ):
             raise ValueError("The linear fit's weights do not fit its columns.")
+
+
+def _tidied(number: float, size: float) -> float:
+    """Turn 2.0000000000000004 into 2, for a number that was computed from ones of this size."""
+    plain = (0.0, float(f"{number:.6g}"))
+    return next((x for x in plain if abs(x - number) <= _ROUNDING * size), float(number))
 
 
 def _mean(X: Any) -> Floats:
