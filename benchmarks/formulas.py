@@ -56,9 +56,7 @@ def arithmetic(seeds):
         errors.append(np.mean((model.predict(new) - truth) ** 2))
         times.append(seconds)
     solved = f"{np.sum(np.less(errors, 4.955e-12))} of {seeds}"
-    print(
-        f"| Quotient of sums, 100 inputs | {solved} | {max(errors):.0e} (MSE) | {max(times):.2f} s |"
-    )
+    print(f"| Quotient of two sums | {solved} | {max(errors):.0e} (MSE) | {max(times):.2f} s |")
 
 
 def measured(folder):

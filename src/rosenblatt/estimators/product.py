@@ -5,13 +5,11 @@ import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.quadratic import _read_dense, _read_target
+from rosenblatt.estimators.regression import FormulaRegressor, column_names
 from rosenblatt.formula import Formula
 from rosenblatt.formula.search.finding import find_formula
 from rosenblatt.rules.rows import Floats
@@ -21,7 +19,7 @@ MAX_TERMS = 1000
 LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
 
-class ProductRegressor(RegressorMixin, BaseEstimator):
+class ProductRegressor(FormulaRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
@@ -76,17 +74,8 @@ class ProductRegressor(RegressorMixin, BaseEstimator):
         """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
         self._check_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
-        X, names = _read_dense(X)
-        if X.shape[1] > MAX_COLUMNS:
-            raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
-        assert_all_finite(X, input_name="X")
-        y = _read_target(y, len(X))
-        weight = inputs.read_weights(sample_weight, len(X))
-        if weight is not None and not weight.any():
-            raise ValueError("sample_weight is zero for every row.")
-        shown = tuple(f"x{j}" for j in range(X.shape[1])) if names is None else tuple(names)
-        Formula(shown, ())  # Refuses a name that is used twice.
-
+        X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
+        shown = column_names(names, X.shape[1])
         found = find_formula(
             X, y, weight, shown, losses=LOSSES[self.loss], max_terms=self.max_terms,
             snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
@@ -102,10 +91,7 @@ class ProductRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
-        if not hasattr(self, "formula_"):
-            check_is_fitted(self)
-        matrix, names = _read_dense(X)
-        inputs.check_columns(self, X, matrix, names)
+        matrix = self._read_rows(X)
         if not np.isfinite(matrix).all():
             assert_all_finite(matrix, input_name="X")
         return self.formula_(matrix)

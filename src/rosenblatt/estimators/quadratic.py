@@ -4,12 +4,11 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import assert_all_finite, check_array
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.regression import FormulaRegressor, column_names
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.rules.quadratic import fit_quadratic
 from rosenblatt.rules.quadratic_sample import Floats
@@ -17,7 +16,7 @@ from rosenblatt.rules.quadratic_sample import Floats
 MAX_COLUMNS = 2500
 
 
-class QuadraticRegressor(RegressorMixin, BaseEstimator):
+class QuadraticRegressor(FormulaRegressor):
     """A linear fit plus hidden units that square their input: y = b + w·x + Σ vₖ (wₖ·x)².
 
     It scales the columns, and picks the penalty and the number of units by the error on rows left
@@ -54,19 +53,7 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
-        X, names = _read_dense(X)
-        if X.shape[1] > MAX_COLUMNS:
-            raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
-        if names is not None:
-            Formula(tuple(names), ())  # Refuses a name that is used twice.
-        if not np.isfinite(X).all():
-            inputs.refuse_values(X)
-        y = _read_target(y, len(X))
-        weight = inputs.read_weights(sample_weight, len(X))
-        if weight is None:
-            weight = np.ones(len(X))
-        if not weight.any():
-            raise ValueError("sample_weight is zero for every row.")
+        X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         key = inputs.random_key(self.random_state)
         try:
             with np.errstate(over="raise"):
@@ -87,10 +74,7 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row."""
-        if not hasattr(self, "_polynomial"):
-            check_is_fitted(self)
-        matrix, names = _read_dense(X)
-        inputs.check_columns(self, X, matrix, names)
+        matrix = self._read_rows(X)
         with np.errstate(all="ignore"):
             y = self._polynomial(matrix)
         if not np.isfinite(y).all():
@@ -124,8 +108,7 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
 
     def _names(self) -> tuple[str, ...]:
         check_is_fitted(self)
-        numbered = (f"x{j}" for j in range(self.n_features_in_))
-        return tuple(map(str, getattr(self, "feature_names_in_", numbered)))
+        return column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
 
     def _check_state(self) -> None:
         """Raise ValueError if the fitted arrays disagree, as in a damaged file."""
@@ -142,26 +125,3 @@ class QuadraticRegressor(RegressorMixin, BaseEstimator):
             for array, shape in expected
         ):
             raise ValueError("The network's weights disagree in shape or type.")
-
-
-def _read_dense(X: Any) -> tuple[inputs.Matrix, inputs.Names]:
-    X, names = inputs.read_matrix(X)
-    if sparse.issparse(X):
-        raise ValueError("QuadraticRegressor does not take sparse X. Convert it with X.toarray().")
-    return (X if X.itemsize <= 8 else X.astype(np.float64)), names
-
-
-def _read_target(y: Any, rows: int) -> Floats:
-    if y is None:
-        raise ValueError("QuadraticRegressor requires y to be passed, but the target y is None.")
-    if np.ma.is_masked(y):
-        raise ValueError("y has masked values. Leave their rows out.")
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        y = column_or_1d(y, warn=True)
-    if len(y) != rows:
-        raise ValueError(f"X has {rows} rows, but y has {len(y)}.")
-    target = np.asarray(y, dtype=np.float64)
-    if not np.isfinite(target).all():
-        raise ValueError("y contains NaN or infinity.")
-    return target

@@ -39,7 +39,7 @@ def ratio_text(
     above: tuple[Term, ...], below: tuple[Term, ...], names: tuple[str, ...], digits: int
 ) -> str:
     """N / D, with what all of N's terms share written once."""
-    shared, rest = _factored(above)
+    shared, rest = _factored(above, digits)
     if shared == ONE and not below:
         return sum_text(above, names, digits)
     tops, bottoms = ([f"({sum_text(part, names, digits)})"] * bool(part) for part in (rest, below))
@@ -56,7 +56,7 @@ def root_text(
     return "-" * (outside.coefficient < 0) + _term_text(outside, names, digits, tops, bottoms)
 
 
-def _factored(terms: tuple[Term, ...]) -> tuple[Term, tuple[Term, ...]]:
+def _factored(terms: tuple[Term, ...], digits: int) -> tuple[Term, tuple[Term, ...]]:
     """The shared factors, with one coefficient if the others are simple multiples of it."""
     if len(terms) < 2:
         return terms[0] if terms else Term(0.0), ()
@@ -65,7 +65,8 @@ def _factored(terms: tuple[Term, ...]) -> tuple[Term, tuple[Term, ...]]:
     if len(terms) <= 20 and all(0 < abs(term.coefficient) < inf for term in terms):
         sizes = [abs(term.coefficient) for term in terms]
         best = min(sizes, key=lambda size: sum(_height(other / size) for other in sizes))
-        if all(_height(other / best) < inf for other in sizes) and (common or best % 1):
+        whole = float(f"{best:.{digits}g}").is_integer()
+        if all(_height(other / best) < inf for other in sizes) and (common or not whole):
             size = best
     rest = (
         Term(t.coefficient / size, tuple(f for f in t.factors if f not in common)) for t in terms

@@ -1,4 +1,4 @@
-"""exp and log in plain arithmetic, to a rounding or two. A loop that calls libm's cannot vectorise."""
+"""exp and log in plain arithmetic, right to rounding. A call to libm would not vectorise."""
 
 from math import factorial
 

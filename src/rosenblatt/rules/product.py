@@ -1,9 +1,9 @@
 """A network of product units, and the slope of its error. Unit k, on the logs L of |x|, is
 
-    Tₖ = ± exp(eₖ · L) = ± Π |xⱼ|^eₖⱼ        N = Σ cₖ Tₖ        D = Σ cₖ Tₖ        f = c (N / D)^(1/p)
+    Tₖ = ± exp(eₖ · L) = ± Π |xⱼ|^eₖⱼ      N = Σ cₖ Tₖ      D = Σ cₖ Tₖ      f = c (N / D)^(1/p)
 
 with the first units in N and the others in D. Row k of `theta` is (cₖ, eₖ). Row 0 holds the factor
-c, and exponents that every unit in N shares. A unit takes the sign of each column that is `odd` in it.
+c, and exponents that all of N shares. A unit takes the sign of each column that is `odd` in it.
 """
 
 from typing import NamedTuple
@@ -107,7 +107,7 @@ def _unit(
 def _respond(
     sums: Floats, rows: int, c: float, power: int, knee: float, target: Floats, weight: Floats
 ) -> None:
-    """The residual and its slopes. A root keeps its argument's sign, so that descent can cross 0."""
+    """The residual and its slopes. A root keeps its argument's sign, for descent to cross 0."""
     above, below, residual = sums[N], sums[D], sums[RESIDUAL]
     by_N, by_D, by_factor = sums[BY_N], sums[BY_D], sums[BY_FACTOR]
     for i in range(rows):

@@ -9,7 +9,7 @@ noiseless                  quadratic_law       the exact terms, refitted in the 
 
 import numpy as np
 
-from rosenblatt.rules.quadratic_blas import one_thread
+from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.quadratic_dense import complete
 from rosenblatt.rules.quadratic_law import Laws
 from rosenblatt.rules.quadratic_network import grow

@@ -68,7 +68,8 @@ def _best_penalty(sample: Sample, held: np.ndarray, white: Floats) -> tuple[floa
     t, weight = sample.t[held], sample.weight[held]
     penalty, shares = np.inf, [1.0]
     norms: list[float] = []
-    lengths, gradients, last = [], [], np.zeros(len(t))
+    lengths: list[Floats] = []
+    gradients, last = [], np.zeros(len(t))
     for step in islice(descend(sample.without(held), white, 0), MAX_TRIAL_STEPS):
         norm, values = np.sqrt(step.steepness), step.values[held]
         gradients.append((values - (norm / norms[-1]) ** 2 * last if norms else values) / norm)

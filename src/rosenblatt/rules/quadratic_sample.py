@@ -104,7 +104,7 @@ def distinct_rows(X: Floats, y: Floats, weight: Floats) -> tuple[Indices, Floats
         whole = table.view(f"V{table[0].nbytes}").ravel()
         _, first, group = np.unique(whole, return_index=True, return_inverse=True)
         if 4 * len(first) >= len(rows):
-            return rows[first], np.bincount(group, weight[rows])
+            return rows[first], np.bincount(group, weight[rows]).astype(float)
     return rows, weight[rows]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.formula import Formula, Term
-from rosenblatt.formula.search.verdict import _SIGNIFICANT, Verdict, _likeness, _ranks
+from rosenblatt.formula.search.verdict import Verdict, has_pattern
 from rosenblatt.formula.terms import Floats
 from rosenblatt.formula.text import as_fraction
 from rosenblatt.tables.choosing import fitted_numbers, is_exact
@@ -25,7 +25,6 @@ _DIGITS = range(6, 18)
 _AGREEMENT = 1e-5
 _LONG = "No short formula fits. This long one is the best predictor found, not a law."
 _CONSTANT = "These rows show no formula that does better than a constant."
-_FEWEST_TO_JUDGE = 10
 _FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
 
 
@@ -109,12 +108,9 @@ def _judge(examples: Examples, trial: Trial, X: Floats, y: Floats) -> Verdict:
     """Give a verdict on an estimator that has none of its own."""
     if is_exact(examples, trial):
         return Verdict.EXACT
-    if len(y) < _FEWEST_TO_JUDGE:
-        return Verdict.FITS
     predicted = trial.fit.estimator.predict(X)
-    signs = np.sign(y - predicted - np.median(y - predicted))
-    alike = max(_likeness(_ranks(view), signs) for view in (X[:, :12], predicted[:, None]))
-    return Verdict.APPROXIMATE if alike > _SIGNIFICANT else Verdict.FITS
+    pattern = has_pattern(y - predicted, X[:, :12], predicted[:, None])
+    return Verdict.APPROXIMATE if pattern else Verdict.FITS
 
 
 def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:

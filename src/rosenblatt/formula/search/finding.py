@@ -11,8 +11,10 @@ from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.formula.search.searching import front, search, size
 from rosenblatt.formula.search.verdict import Verdict, judge
 from rosenblatt.formula.terms import Term
+from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.threads import one_blas_thread
+
+_ENOUGH_ROWS = 2000  # Among hundreds of different rows, copies can no longer mislead.
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,15 @@ class Finding:
 
 
 def find_formula(
-    X: Floats, y: Floats, weight: Floats | None, names: tuple[str, ...], *,
+    X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], *,
     losses: tuple[str, ...], max_terms: int | None, snap: bool, deadline: float, seed: int,
 ) -> Finding:  # fmt: skip
     """X and y are finite, and some weight is above zero."""
-    weight = np.ones(len(y)) if weight is None else weight / weight.max()
+    weight = weight / weight.max()
     if not weight.all():
         X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
-    X, weight = np.asarray(X, np.float64), weight / weight.mean()
+    X, y, weight = _without_copies(np.asarray(X, np.float64), y, weight)
+    weight = weight / weight.mean()
     columns = _informative(X)
     if y.min() == y.max() or not len(columns):
         level = float(y[0] + np.average(y - y[0], weights=weight))
@@ -52,7 +55,7 @@ def find_formula(
         return Finding(formula, (), (only,), verdict, losses[0], False)
 
     known = X[:, columns] if len(columns) < X.shape[1] else X
-    with np.errstate(all="ignore"), one_blas_thread():
+    with np.errstate(all="ignore"), one_thread():
         sample = Sample(known, y, weight, Scale.of(known, y))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         candidates: dict[int, Candidate] = {}
@@ -90,11 +93,21 @@ def _polished(fit: Fit, snap: bool) -> Fit:
     return polished if polished.score < np.inf else fit
 
 
+def _without_copies(X: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """Rows that always agree on y are copies, which add weight but are no more evidence."""
+    some = X[:: len(X) // _ENOUGH_ROWS + 1]
+    if len(np.unique(some, axis=0)) < min(len(some), _ENOUGH_ROWS // 4):
+        _, first, group = np.unique(X, axis=0, return_index=True, return_inverse=True)
+        if np.array_equal(y[first][group], y):
+            return X[first], y[first], np.bincount(group, weight)
+    return X, y, weight
+
+
 def _informative(X: Floats) -> Integers:
     """The columns that vary, and are not a multiple of an earlier one."""
     kept: dict[bytes, list[int]] = {}
     some = X[:: len(X) // 200 + 1]
-    for j in np.flatnonzero(X.min(0) < X.max(0)):
+    for j in np.flatnonzero(X.min(0) < X.max(0)).tolist():
         top = some[np.abs(some[:, j]).argmax(), j] or 1.0
         alike = kept.setdefault(((some[:, j] / top).round(8) + 0.0).tobytes(), [])
         row = np.abs(X[:, j]).argmax() if alike else 0

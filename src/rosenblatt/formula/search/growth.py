@@ -21,7 +21,7 @@ from rosenblatt.rules.rows import Floats, Integers
 _CELLS = 1_200_000  # In a dictionary, unless single columns need more.
 _BASES = 6
 # Exponents for products of one column, two, …, in the order in which there is room for them.
-_TIERS = [
+_TIERS: list[list[tuple[float, ...]]] = [
     [(1,), (-1,)],
     [(2,), (-2,)],
     [(1, 1)],

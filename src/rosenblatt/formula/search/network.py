@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class Network:
     @cached_property
     def used(self) -> Integers:
         """Whether each column plays a part."""
-        return self.exponents.any(0) | self.odd.any(0) | self.free[:, 1:].any(0)
+        return np.asarray(((self.exponents != 0) | self.odd | self.free[:, 1:]).any(0))
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -80,7 +80,7 @@ class Network:
         return T, sums, J
 
     def tidied(self) -> "Network":
-        """The same function with no idle or doubled unit, no sum of one unit, and an anchor in each sum."""
+        """The same function with no idle or doubled unit, no D of one unit, and its anchors."""
         theta, free = self.theta.copy(), self.free.copy()
         for side in self.sides:
             first: dict[bytes, int] = {}
@@ -134,8 +134,13 @@ class Network:
         movable = ~scale.has_zero | (self.exponents - lowest > 0.05)
         movable[0] = movable[self.sides[0]].all(0)
         free[:, 1:] &= movable
-        for side in self.sides:  # Moving all of a sum's exponents is the shared ones' work.
-            free[side.start + np.abs(theta[side, 0]).argmax(), 1:] &= ~free[0, 1:]
+        # Moving all of a sum's exponents is the shared ones' work, so its largest unit has none.
+        for side, way in zip(self.sides, (1, -1), strict=False):
+            largest = side.start + np.abs(theta[side, 0]).argmax()
+            common = theta[largest, 1:] * free[0, 1:]
+            theta[side, 1:] -= common
+            theta[0, 1:] += way * common
+            free[largest, 1:] &= ~free[0, 1:]
         return replace(self, theta=theta, free=free).tidied()
 
     def squared(self) -> "Network":
@@ -147,7 +152,7 @@ class Network:
             parts.append(
                 [((1 + (a < b)) * c[a] * c[b], e[a] + e[b], odd[a] ^ odd[b]) for a, b in pairs]
             )
-        c, e, odd = (np.array(column) for column in zip(*sum(parts, []), strict=True))
+        c, e, odd = (np.array(column) for column in zip(*chain(*parts), strict=True))
         square = Network.of(c, e, odd, len(parts[0]), 2, self.theta[0, 0])
         square.theta[0, 1:] += 2 * self.theta[0, 1:]
         square.free[0] = self.free[0]

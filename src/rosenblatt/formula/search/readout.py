@@ -79,11 +79,11 @@ def read_out(
     def term(k: int) -> Term:
         factors = (
             Factor(int(columns[j]), E[k, j].item(), _sign(E[k, j], network.odd[k, j], scale, j))
-            for j in np.flatnonzero((E[k] != 0) | network.odd[k])
+            for j in np.flatnonzero((E[k] != 0) | network.odd[k]).tolist()
         )
-        short = float(f"{c[k]:.10g}")
+        short = float(f"{c[k]:.6g}")
         return Term(
-            short if abs(short - c[k]) < 1e-13 * abs(short) else float(c[k]), tuple(factors)
+            short if abs(short - c[k]) < 1e-11 * abs(short) else float(c[k]), tuple(factors)
         )
 
     above, *below = (tuple(map(term, side)) for side in sides)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from math import inf
 
 import numpy as np
@@ -23,7 +23,7 @@ GUESSES = 24
 PATIENCE = 8  # Networks grown in a row to no avail.
 
 
-class OutOfTime(Exception):  # noqa: N818
+class OutOfTime(Exception):
     pass
 
 
@@ -53,7 +53,8 @@ class Search:
         """The constant and single products."""
         for sample in self.samples:
             self.keep(self.fitter(seeds.constant(sample), sample))
-        for network in seeds.products(self.samples[0]):
+        few = seeds.simple_products(self.samples[0]) if len(self.samples[0]) < 30 else ()
+        for network in chain(few, seeds.products(self.samples[0])):
             for sample in self.samples[::-1]:
                 if not self.best.exact:
                     self.keep(snapped(self.fit(network, sample), self.fitter))
@@ -157,7 +158,7 @@ class Search:
 
     def try_guesses(self, budget: float) -> None:
         sample, used = self.best.sample, self.best.network.used
-        for network in islice(seeds.guesses(sample, used, self.roots), GUESSES * used.any()):
+        for network in islice(seeds.guesses(sample, used, self.roots), GUESSES * bool(used.any())):
             if network.terms <= (self.max_terms or MOST_GROWN):
                 fit = self.fit(network.loosened(sample.scale, used), sample, 100)
                 if fit.misfit < self.best.misfit + 10:

@@ -6,6 +6,7 @@ from math import comb
 
 import numpy as np
 
+from rosenblatt.formula.search.growth import Dictionary
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.rules.rows import Floats, Integers
@@ -28,7 +29,7 @@ def constant(sample: Sample) -> Network:
 
 
 def products(sample: Sample) -> Iterator[Network]:
-    """log |y| on the logs of the columns that help, with all rows alike and with large ones first."""
+    """log |y| on the logs of helpful columns, with rows alike, and with large ones first."""
     scale, (logs, signs), y = sample.scale, sample.columns, sample.y / sample.scale.unit
     # A column with zeros can be a factor only if the target is small where it is zero.
     size = np.abs(y)
@@ -51,6 +52,15 @@ def products(sample: Sample) -> Iterator[Network]:
         sign = np.sign(y @ np.prod(signs[odd], 0)) or 1.0
         network = Network.of([1.0], exponents[None], odd[None], 1, factor=sign * np.exp(level))
         yield network.loosened(scale)
+
+
+def simple_products(sample: Sample) -> Iterator[Network]:
+    """The small products most nearly in proportion to y, for too few rows to fit exponents."""
+    words, y = Dictionary.of(sample, np.ones(sample.X.shape[1], bool)), sample.y / sample.scale.unit
+    factors = words.values @ y / words.squares.sum(1)
+    errors = ((factors[:, None] * words.values - y) ** 2).sum(1) + 1e-24 * (y @ y)
+    for i in np.argsort((len(y) - 1) / 2 * np.log(errors) + words.costs)[:3]:
+        yield Network.of([1.0], words.exponents[[i]], words.odd[[i]], 1, factor=factors[i])
 
 
 def _stepwise(columns: Floats, target: Floats, weight: Floats) -> tuple[Floats, float]:
@@ -176,7 +186,10 @@ def _ratio(sample: Sample, tops: Floats, bottoms: Floats, power: int) -> Network
             below = np.abs(b @ B)
             below += 0.01 * np.median(below) + 1e-150
     sign = np.sign(y.sum()) if power == 2 else 1.0
-    return Network.of(np.append(b @ fitted, b), E, odd, len(tops), power, float(sign))
+    a = b @ fitted
+    for c, units in (a, A), (b, B):  # What is only rounding error can go at once.
+        c[(np.abs(c[:, None] * units) <= 1e-11 * np.median(np.abs(c) @ np.abs(units))).all(1)] = 0
+    return Network.of(np.append(a, b), E, odd, len(tops), power, float(sign))
 
 
 def _least_squares(columns: Floats, targets: Floats) -> Floats:

@@ -68,7 +68,7 @@ def ratios(network: Network, scale: Scale) -> Floats:
 
 
 def cost(network: Network, scale: Scale) -> float:
-    """The columns, units, fixed numbers and signs, and the choice to leave each other number free."""
+    """Of the columns, units, fixed numbers and signs, and of leaving the other numbers free."""
     used = network.used
     columns, chosen = len(used), int(used.sum())
     total = (
@@ -99,6 +99,8 @@ def cost(network: Network, scale: Scale) -> float:
     loose_ratios, simple = (~fixed).sum() - 1, fixed.sum() - len(network.sides)
     total += _looked_up(ratios(network, scale)[fixed], RATIOS, RATIO_COSTS).sum()
     total += FREE_RATIO * loose_ratios - RATIO_COSTS.min() * len(network.sides)
+    # A term is seldom far smaller than the others in its sum.
+    total += 0.4 * -np.log(np.abs(network.theta[1:, 0][~fixed[1:]]).clip(1e-3, 1)).sum()
     # A law's ratios tend to be all simple, and an empirical fit's all measured.
     total += MIXED_RATIOS * min(simple, 2 * loose_ratios)
     if network.terms > 2:  # On a narrow range any three powers fit alike; 0, 1, 2 read best.

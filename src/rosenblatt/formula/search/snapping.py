@@ -70,7 +70,7 @@ def _proposal(
 
 
 def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
-    """For each free parameter: its simple values, their costs, and the cost of a unit of freedom."""
+    """For each free parameter: its simple values, their costs, and the cost of staying free."""
     network, scale = fit.network, fit.sample.scale
     k, j = network.wiring.free.T
     values, costs = np.tile(EXPONENTS, (len(k), 1)), np.tile(EXPONENT_COSTS, (len(k), 1))
@@ -94,7 +94,7 @@ def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
 
 
 def _settled(network: Network) -> Integers:
-    settled = ~network.free[:, 1:].any(1)
+    settled = np.asarray(~network.free[:, 1:].any(1))
     for side in network.sides:
         settled[side] &= settled[side][network.free[side, 0].argmin()]
     return settled

@@ -10,6 +10,7 @@ from rosenblatt.rules.product import RESIDUAL, D, N
 from rosenblatt.rules.rows import Floats
 
 _SHARP = 1e-6
+_COLUMNS = 12
 _ROWS = 2000
 _NEIGHBOURS = 3
 _SIGNIFICANT = 4.0  # Standard deviations.
@@ -38,13 +39,16 @@ def judge(fit: Fit) -> Verdict:
         return Verdict.EXACT if (errors < _SHARP * fit.ranges).all() else Verdict.APPROXIMATE
     sample = fit.sample
     sample = sample.take(slice(None, None, -(-len(sample) // _ROWS)))
-    if len(sample) < 10:
-        return Verdict.FITS
     _, sums, _ = fit.network.linearised(sample.data, slopes=False)
-    signs, ranks = np.sign(sums[RESIDUAL] - np.median(sums[RESIDUAL])), _ranks(sample.X)
-    views = [ranks[:, fit.network.used], ranks[:, :12], _ranks((sums[N] / sums[D])[:, None])]
-    alike = max(_likeness(view, signs) for view in views if 0 < view.shape[1] <= 12)
-    return Verdict.APPROXIMATE if alike > _SIGNIFICANT else Verdict.FITS
+    views = sample.X[:, fit.network.used], sample.X[:, :_COLUMNS], (sums[N] / sums[D])[:, None]
+    return Verdict.APPROXIMATE if has_pattern(sums[RESIDUAL], *views) else Verdict.FITS
+
+
+def has_pattern(errors: Floats, *views: Floats) -> bool:
+    """Whether rows that are near in any view, shaped (rows, columns), tend to err alike."""
+    signs = np.sign(errors - np.median(errors))
+    narrow = (view for view in views if 0 < view.shape[1] <= _COLUMNS and len(view) >= 10)
+    return any(_likeness(_ranks(view), signs) > _SIGNIFICANT for view in narrow)
 
 
 def _ranks(X: Floats) -> Floats:

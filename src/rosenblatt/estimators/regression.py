@@ -1,0 +1,68 @@
+"""What the regressors for tables share: the checks on their input."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from rosenblatt.estimators import inputs
+from rosenblatt.formula import Formula
+from rosenblatt.rules.rows import Floats
+
+
+class FormulaRegressor(RegressorMixin, BaseEstimator):
+    """A regressor on dense columns, whose model is its `formula_`."""
+
+    n_features_in_: int
+
+    def _read_all(
+        self, X: Any, y: Any, sample_weight: Any, most_columns: int
+    ) -> tuple[Floats, Floats, Floats, inputs.Names]:
+        """Check the data for `fit`. Returns X, y, the rows' weights and the columns' names."""
+        X, names = self._read_dense(X)
+        if X.shape[1] > most_columns:
+            raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
+        Formula(column_names(names, X.shape[1]), ())  # Refuses a name that is used twice.
+        assert_all_finite(X, input_name="X")
+        y, weight = _read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
+        if weight is not None and not weight.any():
+            raise ValueError("sample_weight is zero for every row.")
+        return X, y, np.ones(len(X)) if weight is None else weight, names
+
+    def _read_rows(self, X: Any) -> Floats:
+        """Check the rows for `predict`, but for NaN and infinity."""
+        if not hasattr(self, "n_features_in_"):
+            check_is_fitted(self)
+        matrix, names = self._read_dense(X)
+        inputs.check_columns(self, X, matrix, names)
+        return matrix
+
+    def _read_dense(self, X: Any) -> tuple[Floats, inputs.Names]:
+        X, names = inputs.read_matrix(X)
+        if sparse.issparse(X):
+            name = type(self).__name__
+            raise ValueError(f"{name} does not take sparse X. Convert it with X.toarray().")
+        return (X if X.itemsize <= 8 else X.astype(np.float64)), names
+
+
+def column_names(names: inputs.Names, width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width)) if names is None else tuple(map(str, names))
+
+
+def _read_target(y: Any, rows: int) -> Floats:
+    if y is None:
+        raise ValueError("A regressor requires y to be passed, but the target y is None.")
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked values. Leave their rows out.")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        y = column_or_1d(y, warn=True)
+    if len(y) != rows:
+        raise ValueError(f"X has {rows} rows, but y has {len(y)}.")
+    target = np.asarray(y, dtype=np.float64)
+    if not np.isfinite(target).all():
+        raise ValueError("y contains NaN or infinity.")
+    return target
