@@ -61,17 +61,20 @@ def arithmetic(seeds):
 
 def measured(folder):
     print("\n| Data | Formula | Check |\n|---|---|---|")
-    for name in "DanWood", "Misra1d", "Kirby2", "Thurber", "Hahn1", "MGH09":
+    certified_fit = {"max_terms": 1, "snap": False, "loss": "squared"}
+    fits = [(name, {}) for name in ("Misra1d", "Kirby2", "Hahn1", "Thurber")]
+    for name, options in [("DanWood", certified_fit), *fits, ("Thurber", {"loss": "squared"})]:
         path = folder / f"{name}.dat"
         frame = pd.DataFrame(np.loadtxt(path, skiprows=60), columns=["y", "x"])
-        options = {"max_terms": 1, "snap": False, "loss": "squared"} if name == "DanWood" else {}
         model, _ = timed(frame[["x"]], frame["y"], **options)
         certified = float(re.search(r"Residual Sum of Squares:\s+(\S+)", path.read_text())[1])
         check = (
             f"{((model.predict(frame[['x']]) - frame['y']) ** 2).sum() / certified:.3f} × certified"
         )
-        check += "".join(f", {e.value:.10f} ± {e.error:.12f}" for e in model.exponents_ if options)
-        print(f"| {name} | `{model.formula_.to_text(4)}` | {check} |")
+        check += "".join(
+            f", {e.value:.10f} ± {e.error:.12f}" for e in model.exponents_ if not model.snap
+        )
+        print(f"| {name}, {model.loss_} | `{model.formula_.to_text(4)}` | {check} |")
     kepler = pd.read_csv(folder / "KEPLER_solar_system.dat", sep=r"\s+", comment="#")
     for name, frame, target in [
         ("Solar system", kepler, "p"),

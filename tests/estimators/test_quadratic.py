@@ -162,7 +162,7 @@ def test_interactions_go_by_name_and_by_effect():
     N, second, speed = table.to_numpy().T
     model = fit(table, 5 * N * second + 0.1 * N * speed)
     assert list(model.interactions_) == [("N", "speed (m/s)"), ("N", "2nd")]
-    assert str(model.formula_) == "5*N*`2nd` + 0.1*N*`speed (m/s)`"
+    assert str(model.formula_) == "N*(5*`2nd` + 0.1*`speed (m/s)`)"
     with pytest.raises(ValueError, match="feature names"):
         model.predict(table[["2nd", "N", "speed (m/s)"]])
 

@@ -68,7 +68,7 @@ def _best_penalty(sample: Sample, held: np.ndarray, white: Floats) -> tuple[floa
     t, weight = sample.t[held], sample.weight[held]
     penalty, shares = np.inf, [1.0]
     norms: list[float] = []
-    lengths: list[Floats] = []
+    lengths: list[float] = []
     gradients, last = [], np.zeros(len(t))
     for step in islice(descend(sample.without(held), white, 0), MAX_TRIAL_STEPS):
         norm, values = np.sqrt(step.steepness), step.values[held]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from rosenblatt.formula import Formula
+from rosenblatt.formula.search.verdict import Verdict
 from rosenblatt.formula.terms import Floats
 from rosenblatt.formula.text import as_fraction
 from rosenblatt.tables.examples import Examples
@@ -36,12 +37,18 @@ def compare(examples: Examples, trials: Sequence[Trial]) -> tuple[Entrant, ...]:
     sound = [i for i in everyone if not trials[i].held.undefined.any()] or list(everyone)
     best = min(sound, key=lambda i: losses[i].mean())
     close = [i for i in sound if ties(losses[i], losses[best])]
+    # Shortness speaks for a law. A formula known to be no law has only its error to offer.
+    close = [i for i in close if i == best or not _approximates(trials[i])]
     # A handful of rows can hold a law that no fold has enough of them to find.
     tied = [i for i in sound if is_exact(examples, trials[i])] or close
     standings = dict.fromkeys(everyone, Standing.UNDEFINED) | dict.fromkeys(sound, Standing.WORSE)
     standings |= dict.fromkeys(tied, Standing.TIED)
     standings[min(tied, key=lambda i: (sizes[i], i not in close))] = Standing.CHOSEN
     return tuple(_entrant(examples.y, trials[i], sizes[i], standings[i]) for i in everyone)
+
+
+def _approximates(trial: Trial) -> bool:
+    return getattr(trial.fit.estimator, "verdict_", None) is Verdict.APPROXIMATE
 
 
 def is_exact(examples: Examples, trial: Trial) -> bool:

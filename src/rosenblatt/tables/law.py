@@ -20,6 +20,7 @@ from rosenblatt.tables.training import Fit, Trial, quiet_where_undefined, tellin
 _MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
+_FEWEST_TO_JUDGE = 10
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
 _DIGITS = range(6, 18)
 _AGREEMENT = 1e-5

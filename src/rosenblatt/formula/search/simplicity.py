@@ -93,7 +93,7 @@ def cost(network: Network, scale: Scale) -> float:
         outside, inside = outside - shares[1], inside + within[1]
     options = inside + exponent_cost(outside / network.power) * ~free[0]
     total += np.where(loose, options[0, 0], options.min((0, 1))).sum()
-    total += (FREE_EXPONENT + 0.25 * np.abs(theta[free])).sum()
+    total += (FREE_EXPONENT + 0.5 * np.abs(theta[free])).sum()
 
     fixed = ~network.free[:, 0]
     loose_ratios, simple = (~fixed).sum() - 1, fixed.sum() - len(network.sides)
