@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rosenblatt import datasets, plot, study
     from rosenblatt.estimators.averaged import AveragedPerceptron
+    from rosenblatt.estimators.kernel import KernelPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.estimators.product import ProductRegressor
     from rosenblatt.estimators.quadratic import QuadraticRegressor
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AveragedPerceptron",
     "Formula",
+    "KernelPerceptron",
     "Perceptron",
     "ProductRegressor",
     "QuadraticRegressor",
@@ -33,6 +35,7 @@ __all__ = [
 _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "formula",
+    "KernelPerceptron": "estimators.kernel",
     "Perceptron": "estimators.perceptron",
     "ProductRegressor": "estimators.product",
     "QuadraticRegressor": "estimators.quadratic",

@@ -1,0 +1,228 @@
+"""The perceptron for curved boundaries: a kernel, and a budget of support vectors."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.calibration import calibrate, probabilities
+from rosenblatt.estimators.labels import check_class_weight_names, class_weights, read_labels
+from rosenblatt.estimators.linear import Batch, rules_for
+from rosenblatt.rules.kernel_budget import Training
+from rosenblatt.rules.kernel_space import Space
+from rosenblatt.rules.rows import Floats, Rows
+
+MAX_BUDGET = 16_000
+MAX_CELLS = 200_000_000  # In the support vectors and their weights.
+VOTERS = 31
+_CALIBRATION_ROWS = 1000
+
+
+class KernelPerceptron(ClassifierMixin, BaseEstimator):
+    """A classifier with curved boundaries that works on raw columns, with probabilities.
+
+    A standardised row z has the scores s = Σⱼ A[:, j] k(Sⱼ, z) over the support vectors S. With
+    its own class y and best rival r:
+
+        if s[y] − s[r] < margin:    z joins S as Sⱼ,    A[y, j] += 1,    A[r, j] −= 1
+
+    Parameters
+    ----------
+    kernel : "rbf" or "poly"
+        exp(−gamma ‖a − b‖²) or (gamma a·b + coef0) ^ degree, on the standardised rows.
+    gamma : float, "scale", "auto" or None
+        As in scikit-learn. None is "scale", made larger for an RBF kernel on few columns.
+    degree, coef0
+        Of the polynomial kernel.
+    budget : int or "auto"
+        The most support vectors to keep. "auto" is 100 for each column, from 500 to 4,000.
+    voted : bool
+        Let the weights from 31 periods of training vote, instead of averaging them all.
+    margin : float or "auto"
+        How far ahead the right class must be, in updates. A larger margin is smoother.
+    max_iter : int or "auto"
+        Passes over the rows. "auto" gives small tables more.
+    class_weight, shuffle, random_state
+        As in scikit-learn. The default seed makes a fit repeatable.
+
+    Attributes
+    ----------
+    support_ : (vectors,)
+        The numbers of the training rows that were kept.
+    support_vectors_ : (vectors, columns)
+        Those rows, as they were given.
+    classes_ : (classes,)
+    gamma_ : float
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> KernelPerceptron().fit(X, y).predict(X).tolist()
+    [0, 1, 1, 0]
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Literal["rbf", "poly"] = "rbf",
+        gamma: float | Literal["scale", "auto"] | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
+        budget: int | Literal["auto"] = "auto",
+        voted: bool = False,
+        margin: float | Literal["auto"] = "auto",
+        max_iter: int | Literal["auto"] = "auto",
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        shuffle: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.budget = budget
+        self.voted = voted
+        self.margin = margin
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X, shaped (rows, columns), and its labels y."""
+        self._check_params()
+        batch, kept = self._read(X, y, sample_weight)
+        assert batch.weight is not None
+        size, columns = batch.X.shape
+        budget = int(np.clip(100 * columns, 500, 4000) if self.budget == "auto" else self.budget)
+        periods, rules = VOTERS if self.voted else 1, rules_for(len(batch.classes))
+        if min(budget, size) * (columns + periods * rules) > MAX_CELLS:
+            raise ValueError(
+                f"{min(budget, size):,} support vectors, with {columns:,} columns and "
+                f"{len(batch.classes):,} classes, are past the limit of {MAX_CELLS:,} cells. "
+                "Lower the budget, or use AveragedPerceptron."
+            )
+        passes = _passes(size) if self.max_iter == "auto" else int(self.max_iter)
+        margin = _margin(size) if self.margin == "auto" else float(self.margin)
+        random = np.random.default_rng(inputs.random_key(self.random_state))
+        rows = _rows(batch.X)
+        try:
+            space = Space.of(rows, self.kernel == "rbf", self.gamma, self.coef0, self.degree)
+            training = Training(
+                space, rows, batch.label, batch.weight * space.steps(rows) / margin,
+                rules, periods, budget, passes, random if self.shuffle else None,
+            )  # fmt: skip
+            machine, support = training.run(np.arange(size))
+            sample, scores = training.fresh_scores(machine, _CALIBRATION_ROWS, random)
+        except FloatingPointError:
+            inputs.refuse_values(batch.X)
+        self._factor, _ = calibrate(scores, batch.label[sample], batch.weight[sample], False)
+
+        inputs.keep_columns(self, batch.X, batch.names)
+        self.classes_, self._machine = batch.classes, machine
+        self.support_, self.support_vectors_ = kept[support], batch.X[support]
+        self.gamma_, self.n_iter_ = space.gamma, passes
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Log-odds: shape (rows,) for two classes, otherwise (rows, classes)."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class, shaped (rows, classes)."""
+        return probabilities(self._scores(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row."""
+        scores = self._scores(X)
+        return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1))
+
+    def predict_one(self, x: ArrayLike | Mapping[str, float]) -> Any:
+        """The class of one row, or None before `fit`. A dict is read by the columns' names."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        if isinstance(x, Mapping):
+            names = list(getattr(self, "feature_names_in_", ()))
+            if not names or any(name not in x for name in names):
+                raise ValueError(f"x has the keys {list(x)}, but the model's columns are {names}.")
+            x = [x[name] for name in names]
+        row = np.asarray(x)
+        if row.ndim != 1:
+            raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
+        return self.predict(row[None].view(inputs.Unnamed))[0]
+
+    def _scores(self, original: Any) -> Floats:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        X, names = inputs.read_matrix(original)
+        inputs.check_columns(self, original, X, names)
+        self._check_state()
+        try:
+            return self._factor * self._machine.scores(_rows(X), np.arange(X.shape[0]))
+        except FloatingPointError:
+            inputs.refuse_values(X)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, NDArray[np.intp]]:
+        """The rows that have any weight, with weights that average 1, and their numbers."""
+        matrix, names = inputs.read_matrix(X)
+        classes, label = read_labels(y, matrix.shape[0])
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed."
+            )
+        weight = inputs.read_weights(sample_weight, len(label))
+        weight = np.ones(len(label)) if weight is None else weight
+        batch = Batch(matrix, names, classes, label, weight, closed=False)
+        if self.class_weight is not None and weight.any():
+            check_class_weight_names(self.class_weight, classes)
+            weight *= class_weights(self.class_weight, classes, batch.counts()).take(label)
+        kept = np.flatnonzero(weight > 0)
+        if not len(kept):
+            raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+        weight *= len(kept) / weight.sum()
+        return batch if len(kept) == len(label) else batch.take(kept), kept
+
+    def _check_params(self) -> None:
+        if self.kernel not in ("rbf", "poly"):
+            raise ValueError(f"kernel must be 'rbf' or 'poly', not {self.kernel!r}.")
+        if self.gamma not in (None, "scale", "auto"):
+            inputs.check_number("gamma", self.gamma, 0, 1e30, open_ends=True)
+        inputs.check_number("degree", self.degree, 1, 30, whole=True)
+        inputs.check_number("coef0", self.coef0, 0)
+        if self.budget != "auto":
+            inputs.check_number("budget", self.budget, 1, MAX_BUDGET, whole=True)
+        if self.margin != "auto":
+            inputs.check_number("margin", self.margin, 0, open_ends=True)
+        if self.max_iter != "auto":
+            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
+        inputs.check_flags(self, "voted", "shuffle")
+
+    def _check_state(self) -> None:
+        if self.__sklearn_is_fitted__():
+            self._machine.check(rules_for(len(self.classes_)), self.n_features_in_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _passes(rows: int) -> int:
+    return int(np.clip(round(6 * (20_000 / rows) ** 0.4), 2, 40))
+
+
+def _margin(rows: int) -> float:
+    return _passes(rows) / 3
+
+
+def _rows(X: inputs.Matrix) -> Rows:
+    return inputs.as_rows(X, inputs.float_type(X))

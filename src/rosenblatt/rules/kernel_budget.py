@@ -1,0 +1,125 @@
+"""Train the kernel rule within a budget of support vectors.
+
+The first `budget` support vectors stay, as a basis B. Later ones gather in some spare room, and
+when that is full their part f of each score is projected onto the basis, as in the Projectron
+(Orabona, Keshet and Caputo, 2008):
+
+    A[:, B] ← A[:, B] + f(B) k(B, B)⁻¹
+
+That keeps the scores at the basis, and changes them least elsewhere. So no update is forgotten.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from rosenblatt.rules.blas import one_thread
+from rosenblatt.rules.kernel import State, learn
+from rosenblatt.rules.kernel_blocks import LANES, Kernel, lower_gram, scores
+from rosenblatt.rules.kernel_space import Machine, Space
+from rosenblatt.rules.rows import Floats, Integers, Rows
+
+T = dict(rest=4.0, warp=2.0)
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled rows, each with its step η, and how to learn them. No `random` means no shuffle."""
+
+    space: Space
+    X: Rows
+    label: Integers
+    eta: Floats
+    rules: int
+    periods: int
+    budget: int
+    passes: int
+    random: np.random.Generator | None
+
+    def run(self, rows: Integers) -> tuple[Machine, Integers]:
+        """Learn from some of the rows. Returns the model, and the rows that support it."""
+        store, rest = _Store(self), np.zeros(len(self.label), np.float32)
+        for done in range(self.passes):
+            due = rows[rest[rows] < 1]
+            order = due if self.random is None else self.random.permutation(due)
+            # The clock starts slowly, so that the early, poor weights count for less in the mean.
+            clock = ((done + np.arange(len(due)) / max(len(due), 1)) / self.passes) ** T["warp"]
+            for part, Z in self.space.chunks(self.X, order):
+                store.learn(Z, order[part], self.label, self.eta, clock[part])
+            # A row well past the margin would not update soon, so it sits out some passes.
+            rest -= 1
+            rest[due] = T["rest"] * (store.state.lead[due] - 1)
+        store.project()
+        state, kept = store.state, slice(store.count)
+        machine = Machine(self.space, state.S[kept].copy(), state.M[:, :, kept].copy())
+        return machine, state.support[kept]
+
+    def fresh_scores(
+        self, machine: Machine, count: int, random: np.random.Generator
+    ) -> tuple[Integers, Floats]:
+        """Up to `count` rows, and scores like those that `machine` would give to new rows.
+
+        Where it has few support vectors for its rows, it cannot know them by heart and its own
+        scores will do. Otherwise they come from models that were trained without those rows.
+        """
+        size = len(self.label)
+        sample = random.choice(size, min(count, size), replace=False)
+        if size >= _FOLDS * len(machine.S) or size < 2 * _FOLDS:
+            return sample, machine.scores(self.X, sample)
+        folds = np.array_split(sample, -(-_FOLDS * len(sample) // size))
+        models = (self.run(np.delete(np.arange(size), fold))[0] for fold in folds)
+        parts = [model.scores(self.X, fold) for model, fold in zip(models, folds, strict=True)]
+        return sample, np.concatenate(parts)
+
+
+class _Store:
+    """The support vectors of a run."""
+
+    def __init__(self, training: Training) -> None:
+        (rows, columns), budget = training.X.shape, training.budget
+        room = min(budget + max(budget // 2, 4 * LANES), rows) + LANES
+        self.kernel, self.budget, self.count = training.space.kernel, budget, 0
+        self.factor: Any = None
+        self.weights = np.zeros((1 + training.periods, training.rules, room), np.float32)
+        self.state = State(
+            S=np.empty((room, columns), np.float32),
+            A=self.weights[0],
+            M=self.weights[1:],
+            support=np.empty(room, np.intp),
+            slot=np.full(rows, -1, np.int32),
+            lead=np.zeros(rows, np.float32),
+        )
+
+    def learn(self, Z: Floats, rows: Integers, label: Integers, eta: Floats, clock: Floats) -> None:
+        while True:
+            done, self.count = learn(
+                Z, rows, label, eta, clock, self.kernel, self.state, self.count
+            )
+            if done == len(Z):
+                return
+            self.project()
+            Z, rows, clock = Z[done:], rows[done:], clock[done:]
+
+    def project(self) -> None:
+        """Empty the spare room."""
+        if self.count <= self.budget:
+            return
+        basis, spare = self.state.S[: self.budget], slice(self.budget, self.count)
+        weights = self.weights.reshape(-1, self.weights.shape[2])
+        f = scores(self.kernel, self.state.S[spare], weights[:, spare].copy(), basis)
+        with one_thread():
+            self.factor = self.factor or _factorise(self.kernel, basis)
+            weights[:, : self.budget] += cho_solve(self.factor, f, check_finite=False).T
+        weights[:, spare] = 0
+        self.state.slot[self.state.support[spare]] = -1
+        self.count = self.budget
+
+
+def _factorise(kernel: Kernel, basis: Floats) -> Any:
+    K = lower_gram(kernel, basis)
+    # Rows that are nearly alike make K singular. This ridge outweighs its rounding errors.
+    np.fill_diagonal(K, K.diagonal() * (1 + 1e-6 * max(len(K), 100)) + 1e-30)
+    return cho_factor(K, lower=True, overwrite_a=True, check_finite=False)

@@ -1,0 +1,107 @@
+"""A kernel with its scaling of the columns, and a trained model in that space.
+
+Both raise FloatingPointError on meeting a number that is not finite.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rosenblatt.rules.kernel_blocks import LANES, Kernel, scores, standardised
+from rosenblatt.rules.rows import Floats, Integers, Rows
+from rosenblatt.rules.scaling import COUNT, FIRST, SUM, scaling, tally_all
+
+T = dict(g=4.0, g0=1.0)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Rows become z = (x − centre) · gain, which the kernel then compares."""
+
+    centre: Floats
+    gain: Floats
+    radial: bool
+    gamma: float
+    coef0: float
+    degree: int
+
+    @classmethod
+    def of(
+        cls, X: Rows, radial: bool, gamma: float | str | None, coef0: float, degree: int
+    ) -> Self:
+        """Take the scaling from X, and gamma too unless it is a number."""
+        rows, columns = X.shape
+        moments = np.zeros((4, columns))
+        tally_all(X, moments)
+        centre, gain, square = scaling(_finite(moments), rows, centred=True)
+        mean = (moments[COUNT] * moments[FIRST] + moments[SUM]) / rows
+        variance = square - np.sum(((mean - centre) * gain) ** 2) or 1.0
+        if gamma is None:
+            # Few columns are covered densely by their rows, which can then carry more detail.
+            gamma = (T["g0"] + radial * T["g"] / max(variance, 1)) / variance
+        elif isinstance(gamma, str):
+            gamma = 1 / (variance if gamma == "scale" else columns)
+        return cls(centre, gain, radial, float(gamma), float(coef0), int(degree))
+
+    @property
+    def kernel(self) -> Kernel:
+        return Kernel(self.radial, self.gamma, self.coef0, self.degree)
+
+    def chunks(self, X: Rows, rows: Integers) -> Iterator[tuple[slice, Floats]]:
+        """The rows as dense z, a few at a time, so that X is never copied whole."""
+        step = LANES * min(max(8192 // X.shape[1], 1), 128)
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            yield part, _finite(standardised(X, rows[part], self.centre, self.gain))
+
+    def steps(self, X: Rows) -> Floats | float:
+        """Steps that move a usual row's own score by 1, and no row's by more."""
+        if self.radial:
+            return 1.0
+        square = [
+            np.square(Z, dtype=float).sum(1) for _, Z in self.chunks(X, np.arange(X.shape[0]))
+        ]
+        with np.errstate(over="raise"):
+            own = (self.gamma * np.concatenate(square) + self.coef0) ** self.degree
+        if own.max() > 1e30:
+            raise ValueError("The kernel's values are too large. Lower gamma, coef0 or degree.")
+        return 1 / np.maximum(own, max(np.median(own), 1e-6 * own.mean(), 1e-30))
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Support vectors S (vectors, columns), and their weights M (periods, rules, vectors)."""
+
+    space: Space
+    S: Floats
+    M: Floats
+
+    def scores(self, X: Rows, rows: Integers) -> Floats:
+        """Shape (rows, rules): one period's scores, or each class's share of the periods' votes."""
+        periods, rules, vectors = self.M.shape
+        out, A = np.empty((len(rows), rules)), self.M.reshape(periods * rules, vectors)
+        for part, Z in self.space.chunks(X, rows):
+            s = _finite(scores(self.space.kernel, self.S, A, Z)).reshape(len(Z), periods, rules)
+            if periods == 1:
+                out[part] = s[:, 0]
+            else:
+                out[part] = (np.sign(s) if rules == 1 else s == s.max(2, keepdims=True)).mean(1)
+        return out
+
+    def check(self, rules: int, columns: int) -> None:
+        """Raise ValueError unless compiled code can safely be given this model."""
+        shapes = (self.space.centre.shape, self.space.gain.shape, self.S.shape[1:])
+        if (
+            shapes != ((columns,),) * 3
+            or self.M.shape[1:] != (rules, len(self.S))
+            or not self.S.dtype == self.M.dtype == np.float32
+        ):
+            raise ValueError("The support vectors do not fit the model's classes and columns.")
+
+
+def _finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise FloatingPointError
+    return values

@@ -1,0 +1,100 @@
+"""The kernel rule and its budget, against plain NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
+
+from rosenblatt.rules.kernel import State, learn
+from rosenblatt.rules.kernel_blocks import LANES, Kernel, lower_gram, scores
+from rosenblatt.rules.kernel_budget import Training
+from rosenblatt.rules.kernel_space import Machine, Space
+
+KERNELS = pytest.mark.parametrize(
+    "kernel", [Kernel(True, 0.3, 0.0, 1), Kernel(False, 0.1, 0.5, 3)], ids=["rbf", "poly"]
+)
+
+
+def gram(kernel, A, B):
+    A, B = A.astype(float), B.astype(float)
+    if kernel.radial:
+        return rbf_kernel(A, B, kernel.gamma)
+    return polynomial_kernel(A, B, kernel.degree, kernel.gamma, kernel.coef0)
+
+
+def naive(K, label, rules, eta, order):
+    """A after each step."""
+    A = np.zeros((rules, len(label)))
+    for i in order:
+        s, y = A @ K[i], label[i]
+        if rules == 1:
+            A[0, i] += (2 * y - 1) * eta[i] * ((2 * y - 1) * s[0] < 1)
+        else:
+            rival = np.where(np.arange(rules) == y, -np.inf, s).argmax()
+            if s[y] - s[rival] < 1:
+                A[[y, rival], i] += eta[i], -eta[i]
+        yield A.copy()
+
+
+@KERNELS
+@pytest.mark.parametrize("seed", range(10))
+def test_scores_of_any_shape_are_scikit_learns(kernel, seed):
+    random = np.random.default_rng(seed)
+    rows, vectors, columns, rules = random.integers(1, [80, 300, 20, 10])
+    Z, S = (random.standard_normal((n, columns), np.float32) for n in (rows, vectors))
+    A = random.standard_normal((rules, vectors), np.float32)
+    assert_allclose(scores(kernel, S, A, Z), gram(kernel, Z, S) @ A.T, rtol=1e-4, atol=1e-4)
+    assert_allclose(np.tril(lower_gram(kernel, S)), np.tril(gram(kernel, S, S)), 1e-5, 1e-6)
+    assert_array_equal(scores(kernel, S, A, Z[-1:]), scores(kernel, S, A, Z)[-1:])
+
+
+def test_close_rows_far_from_the_origin_keep_their_distance():
+    S, kernel = np.float32([[9, 9], [9, 9.001]]), Kernel(True, 1e6, 0.0, 1)
+    assert lower_gram(kernel, S)[1, 0] == pytest.approx(np.exp(-1), rel=2e-3)
+
+
+@KERNELS
+@pytest.mark.parametrize(("rules", "periods"), [(1, 1), (1, 3), (5, 1), (5, 6)])
+def test_the_rule_is_the_naive_rule(kernel, rules, periods):
+    random, size = np.random.default_rng(rules), 70
+    Z, eta = random.standard_normal((size, 3), np.float32), random.uniform(0.2, 1, size)
+    label = random.integers(max(rules, 2), size=size, dtype=np.int32)
+    room, count = size + LANES, 0
+    state = State(
+        np.empty((room, 3), np.float32), np.zeros((rules, room), np.float32),
+        np.zeros((periods, rules, room), np.float32), np.empty(room, np.intp),
+        np.full(size, -1, np.int32), np.zeros(size, np.float32),
+    )  # fmt: skip
+    orders = np.array([random.permutation(size) for _ in range(3)])
+    for rows, clock in zip(orders, np.arange(3 * size).reshape(3, size) / (3 * size), strict=True):
+        _, count = learn(Z[rows], rows, label, eta, clock, kernel, state, count)
+
+    steps = np.array(list(naive(gram(kernel, Z, Z), label, rules, eta, orders.ravel())))
+    means, support = steps.reshape(periods, -1, rules, size).mean(1), state.support[:count]
+    assert_array_equal(np.sort(support), np.flatnonzero(means.any((0, 1))))
+    assert_allclose(state.M[:, :, :count], means[:, :, support], atol=1e-5)
+
+
+def test_a_basis_that_spans_the_kernel_loses_nothing():
+    # Quadratics in two columns have six dimensions.
+    random = np.random.default_rng(0)
+    X, rows = random.normal(size=(2000, 2)), np.arange(2000)
+    label = (X[:, 0] * X[:, 1] + random.normal(0, 0.5, 2000) > 0).astype(np.int32)
+    space = Space.of(X, False, 0.5, 1.0, 2)
+    (small, _), (whole, _) = (
+        Training(space, X, label, np.full(2000, 0.02), 1, 1, budget, 1, None).run(rows)
+        for budget in (20, 2000)
+    )
+    assert len(small.S) == 20 < 500 < len(whole.S)
+    assert_allclose(small.scores(X, rows), whole.scores(X, rows), rtol=0.02, atol=0.02)
+
+
+def test_each_period_has_one_vote_however_sure_it_is():
+    space = Space(np.zeros(1), np.ones(1), True, 1.0, 0.0, 1)
+
+    def votes(M):
+        machine = Machine(space, np.zeros((1, 1), np.float32), np.float32(M)[:, :, None])
+        return machine.scores(np.zeros((1, 1)), np.arange(1))[0]
+
+    assert_allclose(votes([[100], [-1], [-1]]), [-1 / 3])
+    assert_allclose(votes([[100, 0, 0], [0, 0, 1], [0, 0, 1]]), [1 / 3, 0, 2 / 3])
