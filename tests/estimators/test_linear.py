@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.metrics import recall_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rosenblatt import AveragedPerceptron, Perceptron
+from rosenblatt import AveragedPerceptron, Perceptron, load, save
 
 RANDOM = np.random.default_rng(0)
 X = (RANDOM.integers(1, 5, (60, 4)) * RANDOM.integers(0, 2, (60, 4))).astype(float)
@@ -170,3 +170,36 @@ def test_balanced_classes_work_in_a_stream(cls):
         return recall_score(rare[50:], found)
 
     assert recall("balanced") > recall(None) + 0.2
+
+
+def test_dicts_with_names_that_come_and_go_are_rows_with_zeros(cls, tmp_path):
+    rows = [{name: x for name, x in zip("dcba", row[::-1], strict=True) if x} for row in X]
+    first = next(i for i, row in enumerate(rows) if len(row) == 1)
+    named, plain = cls(), cls()
+    for i in [first, *range(len(y))]:
+        named.learn_one(rows[i], y[i])
+        plain.learn_one(X[i], y[i])
+    save(named, tmp_path / "model")
+    named = pickle.loads(pickle.dumps(load(tmp_path / "model")))
+    assert_allclose(named.coef_[:, np.argsort(named.feature_names_in_)], plain.coef_)
+    assert [named.predict_one(row | {"unseen": 9}) for row in rows] == plain.predict(X).tolist()
+
+    before = pickle.dumps(named)
+    for bad, cause in [({"new": np.nan}, "NaN"), ({"new": "3"}, "not a number")]:
+        with pytest.raises(ValueError, match=cause):
+            named.learn_one(bad, 0)
+    assert pickle.dumps(named) == before
+
+
+def test_a_tables_columns_are_all_needed_and_go_by_name(cls):
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = cls().fit(frame, y)
+    backwards = [row[::-1] for _, row in frame.iterrows()]
+    for rows in backwards, map(dict, backwards):
+        assert [model.predict_one(row) for row in rows] == model.predict(frame).tolist()
+    with pytest.raises(ValueError, match="lacks the column 'b'"):
+        model.predict_one({"a": 1, "B": 2, "c": 3, "d": 4})
+    with pytest.raises(ValueError, match="no column 'e'"):
+        model.learn_one(dict.fromkeys("abcde", 1), 0)
+    with pytest.raises(ValueError, match="without names"):
+        model.fit(X, y).predict_one(dict.fromkeys("abcd", 1))

@@ -1,20 +1,29 @@
 """The perceptron for real tables: scaled, averaged and calibrated."""
 
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import add
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from rosenblatt.cluster import connected
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averager import Averager
 from rosenblatt.estimators.calibration import probabilities
-from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.linear import Batch, LinearClassifier, rules_for
-from rosenblatt.rules.rows import ONES, Floats, Rows
-from rosenblatt.rules.scaling import LARGEST, tally_all
-from rosenblatt.rules.scores import forward
-
-_CALIBRATION_ROWS = 6000
+from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights
+from rosenblatt.estimators.linear import (
+    Batch,
+    LinearClassifier,
+    check_learnable,
+    check_size,
+    rules_for,
+)
+from rosenblatt.estimators.mixing import Cluster, is_lazy, partitions, per_partition
+from rosenblatt.estimators.parts import InTurn, Part, Plan, calibrate, loaded, row_weights
+from rosenblatt.rules.rows import Floats
+from rosenblatt.rules.scaling import LARGEST
 
 
 class AveragedPerceptron(LinearClassifier):
@@ -71,89 +80,116 @@ class AveragedPerceptron(LinearClassifier):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from X, shaped (rows, columns), and its labels y."""
+        """Learn from X, shaped (rows, columns), and its labels y. They may be Dask collections."""
         self._check_params()
-        batch = self._read_all(X, y, sample_weight)
-        check_class_weight_names(self.class_weight, batch.classes)
-        counts = batch.counts()
-        used = _without_weightless(batch)
-        rows, weight = _rows(used), self._row_weights(used, counts, len(used.label))
-        averager = self._start(batch)
-        tally_all(rows, averager.moments)
-        if not np.isfinite(averager.moments).all():
-            inputs.refuse_values(batch.X)
-        averager.rescale(len(used.label))
+        if is_lazy(X):
+            return self._fit(Cluster(partitions(X, y, sample_weight), None))
+        part = Part(self._read_all(X, y, sample_weight))
+        return self._fit(InTurn([lambda: part]))
 
-        epochs = passes(len(used.label)) if self.max_iter == "auto" else int(self.max_iter)
-        random = np.random.default_rng(inputs.random_key(self.random_state))
-        for key in random.integers(2**62, size=epochs).tolist():
-            averager.pass_over(rows, used.label, weight, key if self.shuffle else -1)
-        _calibrate(averager, used, weight, random)
+    def fit_parts(self, parts: Sequence[Callable[[], tuple[Any, ...]]], client: Any = None) -> Self:
+        """Learn from more rows than fit in memory.
 
-        self._keep(batch, *averager.weights())
-        self._averager, self._counts, self.n_iter_ = averager, counts, epochs
-        return self
-
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Learn from more rows, once each and in their order.
-
-        A label not seen before becomes a new class, unless `classes` has been given.
+        Each part is a function that returns (X, y) or (X, y, sample_weight) for some of the rows.
+        Parts are loaded one at a time, again in each pass, and each should be a random share of
+        the rows. With a Dask `client` or a scheduler's address, each is loaded once on a worker
+        and stays there, and may hold any rows.
         """
         self._check_params()
-        batch = self._read_more(X, y, classes, sample_weight)
+        if client is None:
+            return self._fit(InTurn([partial(loaded, part) for part in parts]))
+        with connected(client) as cluster:
+            from dask import delayed
+
+            lazy = [delayed(loaded)(delayed(part, traverse=False)) for part in parts]
+            return self._fit(Cluster(lazy, cluster))
+
+    def _fit(self, parts: InTurn | Cluster) -> Self:
+        surveys = iter(parts.survey())
+        if (first := next(surveys, None)) is None:
+            raise ValueError("There are no rows with weight to learn from.")
+        whole = reduce(add, surveys, first)
+        classes, columns = whole.classes, whole.moments.shape[1]
+        check_learnable(classes, has_weight=True)
+        check_size(len(classes), columns)
+        check_class_weight_names(self.class_weight, classes)
+        plan = Plan.of(whole, self._factors(classes, whole.counts, whole.rows))
+        averager = self._start(len(classes), columns, whole.sparse)
+        averager.moments = whole.moments
+        averager.rescale(whole.rows)
+
+        epochs = passes(whole.rows) if self.max_iter == "auto" else int(self.max_iter)
+        random = np.random.default_rng(inputs.random_key(self.random_state))
+        *keys, last = random.integers(2**62, size=epochs + 1).tolist()
+        parts.train(plan, averager, keys if self.shuffle else [-1] * epochs, whole)
+        calibrate(averager, parts.scores(plan, averager, last))
+
+        self._keep(columns, whole.names, classes, False, *averager.weights())
+        self._averager, self._counts, self.n_iter_ = averager, whole.counts, epochs
+        self._columns = None
+        return self
+
+    def _learn(self, batch: Batch) -> None:
         values = batch.X if isinstance(batch.X, np.ndarray) else batch.X.data
         if values.size and not -LARGEST < float(values.min()) <= float(values.max()) < LARGEST:
             inputs.refuse_values(batch.X)
-        fitted, counts, used = (
-            self.__sklearn_is_fitted__(),
-            self._counts_with(batch),
-            _without_weightless(batch),
-        )
-        averager = self._averager if fitted else self._start(batch)
-        weight = self._row_weights(used, counts, averager.rows + len(used.label))
+        fitted, counts = self.__sklearn_is_fitted__(), self._counts_with(batch)
+        part, columns = Part(batch), batch.X.shape[1]
+        used, sparse = part.batch, not isinstance(batch.X, np.ndarray)
+        averager = self._averager if fitted else self._start(len(batch.classes), columns, sparse)
+        factor = self._factors(batch.classes, counts, averager.rows + len(used.label))
         if fitted and len(batch.classes) > len(self.classes_):
             averager.add_classes(self._places_in(batch.classes), len(batch.classes))
         averager.check(rules_for(len(batch.classes)), batch.X.shape[1])
-        averager.learn(_rows(used), used.label, weight)
-        self._keep(batch, *averager.weights())
+        averager.learn(part.rows, used.label, row_weights(used.label, used.weight, factor))
+        self._keep(columns, batch.names, batch.classes, batch.closed, *averager.weights())
         self._averager, self._counts, self.n_iter_ = averager, counts, 1
-        return self
 
-    def learn_one(self, x: ArrayLike, y: Any) -> Self:
-        """Learn from one row and its label, as `partial_fit` would, in a few microseconds."""
-        known = self.classes_.tolist() if self.__sklearn_is_fitted__() else []
-        if len(known) > 1 and y in known and self.class_weight is None:
-            row, label = np.ascontiguousarray(x, np.float64), known.index(y)
-            if row.ndim == 1 and self._averager.learn_one(row, label, self.coef_, self.intercept_):
-                self._counts[label] += 1
-                return self
-        return self.partial_fit(self._as_batch(x), [y])
+    def _step(self, x: Any, y: Any) -> bool:
+        checked = self._checked
+        if not checked or self.class_weight is not None or len(self._places) < 2:
+            return False
+        (W, b), label, row = checked, self._places.get(y), np.ascontiguousarray(x, np.float64)
+        if label is None or row.ndim != 1 or W is not self.coef_ or b is not self.intercept_:
+            return False
+        if learnt := self._averager.learn_one(row, label, W, b):
+            self._counts[label] += 1
+        return learnt
+
+    def _widen(self, columns: int) -> None:
+        self._averager = self._averager.widened(columns)
+        self.coef_, self.intercept_ = self._checked = self._averager.weights()
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, shaped (rows, classes)."""
+        if is_lazy(X):
+            return per_partition(self.predict_proba, X, np.empty((0, len(self.classes_))))
         scores, _ = self._forward(X, want_scores=True)
         return probabilities(scores) if len(self.classes_) > 1 else np.ones_like(scores)
 
-    def _start(self, batch: Batch) -> Averager:
-        rules, sparse = rules_for(len(batch.classes)), not isinstance(batch.X, np.ndarray)
-        margin, bias = float(self.margin), float(self.fit_intercept)
-        return Averager.start(rules, batch.X.shape[1], sparse, margin, bias)
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row. A Dask collection gives a lazy Dask array."""
+        return per_partition(self.predict, X, self.classes_) if is_lazy(X) else super().predict(X)
 
-    def _row_weights(self, batch: Batch, counts: Floats, rows: int) -> Floats:
-        """Weights that average 1 over all the rows so far, so that their unit does not matter."""
-        if batch.weight is None and self.class_weight is None:
-            return ONES
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows that are classified right."""
+        weight = None if sample_weight is None else np.asarray(sample_weight)
+        if is_lazy(X) or is_lazy(y):
+            from sklearn.metrics import accuracy_score
+
+            return accuracy_score(np.asarray(y), np.asarray(self.predict(X)), sample_weight=weight)
+        return super().score(X, y, weight)
+
+    def _start(self, classes: int, columns: int, sparse: bool) -> Averager:
+        margin, bias = float(self.margin), float(self.fit_intercept)
+        return Averager.start(rules_for(classes), columns, sparse, margin, bias)
+
+    def _factors(self, classes: Classes, counts: Floats, rows: int) -> Floats:
+        """Factors by class that make the rows' weights average 1, whatever their unit."""
         of_class = np.ones(len(counts))
         if self.class_weight is not None:
-            of_class = class_weights(self.class_weight, batch.classes, counts)
-        weight = of_class.take(batch.label) * (1 if batch.weight is None else batch.weight)
-        return weight * (rows / ((counts @ of_class) or 1))
+            of_class = class_weights(self.class_weight, classes, counts)
+        return of_class * (rows / ((counts @ of_class) or 1))
 
     def _check_params(self) -> None:
         inputs.check_number("margin", self.margin, 0, open_ends=True)
@@ -170,30 +206,3 @@ class AveragedPerceptron(LinearClassifier):
 def passes(rows: int) -> int:
     """The default number of passes. Measured: small tables gain from more, large ones do not."""
     return int(np.clip(round(10 * (20_000 / rows) ** 0.35), 3, 20))
-
-
-def _without_weightless(batch: Batch) -> Batch:
-    if batch.weight is None or batch.weight.all():
-        return batch
-    return batch.take(np.flatnonzero(batch.weight))
-
-
-def _rows(batch: Batch) -> Rows:
-    return inputs.as_rows(batch.X, inputs.float_type(batch.X))
-
-
-def _calibrate(averager: Averager, batch: Batch, weight: Floats, random: Any) -> None:
-    """Calibrate on the training rows, or on a sample that keeps the rare classes whole."""
-    weight = weight if len(weight) else np.ones(len(batch.label))
-    if len(batch.label) > _CALIBRATION_ROWS:
-        sizes = np.bincount(batch.label)
-        chance = np.minimum(max(_CALIBRATION_ROWS / len(sizes), 20) / np.maximum(sizes, 1), 1)
-        chosen = np.flatnonzero(random.random(len(weight)) < chance.take(batch.label))
-        batch = batch.take(chosen)
-        weight = weight[chosen] / chance.take(batch.label)
-    W, b = averager.weights(calibrated=False)
-    scores = np.empty((len(weight), len(W)))
-    for block, rows in inputs.in_blocks(batch.X, np.float64):
-        if not forward(rows, W, b, scores[block], np.empty(0, np.intp)):
-            inputs.refuse_values(batch.X)
-    averager.calibrate(scores, batch.label, weight)

@@ -1,6 +1,6 @@
 """The averaged rule in training: its weights, its scaling and its calibration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -116,6 +116,20 @@ class Averager:
 
         self.V, self.U, self.offsets = widen(self.V), widen(self.U), widen(self.offsets)
         self._plan()
+
+    def widened(self, columns: int) -> "Averager":
+        """With more columns, before the intercept."""
+
+        def padded(old: Floats, last: int = 0) -> Floats:
+            new = np.zeros_like(old, shape=(*old.shape[:-1], old.shape[-1] + columns))
+            kept = old.shape[-1] - last
+            new[..., :kept], new[..., kept + columns :] = old[..., :kept], old[..., kept:]
+            return new
+
+        return replace(
+            self, V=padded(self.V, 1), U=padded(self.U, 1), centre=padded(self.centre),
+            gain=padded(self.gain), moments=padded(self.moments),
+        )  # fmt: skip
 
     def check(self, rules: int, columns: int) -> None:
         """Raise ValueError unless compiled code can safely be given this state."""

@@ -1,14 +1,18 @@
 """What the linear classifiers share: `coef_` and `intercept_`, and all that is read from them."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
+from rosenblatt.estimators.named import Columns
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.scores import forward, forward_one
 
@@ -24,6 +28,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     n_features_in_: int
     _counts: Floats  # The weight of the rows seen in each class.
     _closed: bool  # Whether a stream was told its classes, and so refuses other labels.
+    _places: dict[Any, int]  # Of the classes.
+    _checked: tuple[Floats, Floats] | None = None  # The weights, unless they were set by hand.
+    _columns: Columns | None = None
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
@@ -35,15 +42,123 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         _, chosen = self._forward(X, want_scores=False)
         return self.classes_.take(chosen)
 
-    def predict_one(self, x: ArrayLike) -> Any:
-        """The class of one row, or None before anything has been learnt."""
-        if not self.__sklearn_is_fitted__():
-            return None
-        W, b = self._weights()
+    def predict_one(self, x: Any) -> Any:
+        """The class of one row, or None before anything has been learnt.
+
+        The row is an array, a list, or a dict of named numbers.
+        """
+        if (checked := self._checked) is None:
+            return self.predict(self._as_batch(x))[0] if self.__sklearn_is_fitted__() else None
+        W, b = self.coef_, self.intercept_
+        if W is not checked[0] or b is not checked[1]:
+            W, b = self._weights()
+        if type(x) is dict or hasattr(x, "keys"):
+            x = self._by_name(x)
         row = np.ascontiguousarray(x, W.dtype)
         if row.ndim != 1 or (chosen := forward_one(row, W, b)) < 0:
             return self.predict(self._as_batch(x))[0]  # It names the cause.
         return self.classes_[chosen]
+
+    def learn_one(self, x: Any, y: Any) -> Self:
+        """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
+        if type(x) is dict or hasattr(x, "keys"):
+            row = self._columns.whole_row(x) if self._columns and type(x) is dict else None
+            if row is None:
+                return self._learn_named(x, y)
+            x = row
+        return self if self._step(x, y) else self.partial_fit(self._as_batch(x), [y])
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over more rows.
+
+        A label not seen before becomes a new class, unless `classes` has been given.
+        """
+        self._check_params()
+        if sample_weight is not None or not self._step_as_batch(X, y, classes):
+            self._learn(self._read_more(X, y, classes, sample_weight))
+        return self
+
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a sparse matrix, which is smaller after an L1 penalty."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Hold `coef_` as an array again."""
+        check_is_fitted(self)
+        self.coef_ = self._weights()[0]
+        return self
+
+    def _check_params(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, batch: "Batch") -> None:
+        raise NotImplementedError
+
+    def _step(self, x: Any, y: Any) -> bool:
+        """Learn a row in place. False, and no change, if it needs the care that a batch gets."""
+        raise NotImplementedError
+
+    def _widen(self, columns: int) -> None:
+        """Add columns that have been 0 so far. Earlier arrays stay as they are."""
+        raise NotImplementedError
+
+    def _step_as_batch(self, X: Any, y: Any, classes: Any) -> bool:
+        """`_step`, if this is a single row that brings nothing new."""
+        if not (self._checked and isinstance(X, np.ndarray | list) and len(X) == 1):
+            return False
+        rows, labels = np.asanyarray(X), np.asarray(y)
+        plain = type(rows) is np.ndarray and rows.dtype.kind in "fiub" and labels.shape == (1,)
+        same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
+        unnamed = not hasattr(self, "feature_names_in_")
+        return plain and same and unnamed and self._step(rows[0], labels.item())
+
+    def _by_name(self, x: Any) -> Any:
+        """The row's values in the model's order. A pandas row may go by position."""
+        if columns := self._named_columns(x):
+            row = columns.whole_row(x) if type(x) is dict else None
+            return columns.row(x) if row is None else row
+        return x
+
+    def _named_columns(self, x: Any) -> Columns | None:
+        if self._columns is None and hasattr(self, "feature_names_in_"):
+            self._columns = Columns(tuple(self.feature_names_in_), open=False)
+        if self._columns is None and isinstance(x, Mapping):
+            raise ValueError("x has names, but this model learnt from columns without names.")
+        return self._columns
+
+    def _learn_named(self, x: Any, y: Any) -> Self:
+        before, fitted = dict(vars(self)), self.__sklearn_is_fitted__()
+        known = self._named_columns(x) if fitted else Columns((), open=True)
+        if known is None or not (fitted or isinstance(x, Mapping)):
+            return (
+                self.learn_one(np.asarray(x), y)
+                if fitted
+                else self.partial_fit(x.to_frame().T, [y])
+            )
+        columns = known.including(x)
+        try:
+            if fitted and columns is not known:
+                check_size(len(self.classes_), len(columns.names))
+                self._widen(len(columns.names) - len(known.names))
+                self.n_features_in_ = len(columns.names)
+            self.learn_one(columns.row(x), y)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        if columns is not known:
+            texts = all(isinstance(name, str) for name in columns.names)
+            names = np.array(columns.names, object) if texts else None
+            inputs.keep_width(self, len(columns.names), names)
+            self._columns = columns
+        return self
 
     def _forward(self, original: Any, want_scores: bool) -> tuple[Floats, Integers]:
         if not self.__sklearn_is_fitted__():
@@ -64,7 +179,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _weights(self) -> tuple[Floats, Floats]:
         """`coef_` and `intercept_` as compiled code can take them, even if set by hand."""
-        W, b = np.asarray(self.coef_), np.ascontiguousarray(self.intercept_, np.float64)
+        given: Any = self.coef_
+        W = given.toarray() if sparse.issparse(given) else np.asarray(given)
+        b = np.ascontiguousarray(self.intercept_, np.float64)
         if W.dtype.char not in "df" or not W.flags.forc or not W.dtype.isnative:
             W = np.ascontiguousarray(W, np.float64)
         shape = (rules_for(len(self.classes_)), self.n_features_in_)
@@ -80,19 +197,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             self._weights()
             if self._counts.shape != self.classes_.shape:
                 raise ValueError("The counts of rows do not fit the classes.")
+            if list(self._places.values()) != list(range(len(self.classes_))):
+                raise ValueError("The places of the classes do not fit them.")
 
     def _read_all(self, X: Any, y: Any, sample_weight: Any) -> "Batch":
         """Check the data for `fit`."""
-        matrix, names = inputs.read_matrix(X)
-        classes, label = read_labels(y, matrix.shape[0])
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed."
-            )
-        weight = inputs.read_weights(sample_weight, len(label))
-        if weight is not None and not weight.any():
-            raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
-        return Batch(matrix, names, classes, label, weight, closed=False)
+        batch = Batch.read(X, y, sample_weight)
+        check_learnable(batch.classes, batch.weight is None or bool(batch.weight.any()))
+        return batch
 
     def _read_more(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> "Batch":
         """Check the data for `partial_fit`, and add its new labels to the known classes."""
@@ -116,12 +228,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         weight = inputs.read_weights(sample_weight, len(label))
         return Batch(matrix, names, known, place.take(label), weight, closed)
 
-    def _keep(self, batch: "Batch", W: Floats, b: Floats) -> None:
-        inputs.keep_columns(self, batch.X, batch.names)
-        self.classes_, self._closed = batch.classes, batch.closed
-        if len(batch.classes) == 1:  # Zero weights answer with the first class, the only one.
+    def _keep(
+        self, columns: int, names: inputs.Names, classes: Classes, closed: bool,
+        W: Floats, b: Floats,
+    ) -> None:  # fmt: skip
+        inputs.keep_width(self, columns, names)
+        self.classes_, self._closed = classes, closed
+        if len(classes) == 1:  # Zero weights answer with the first class, the only one.
             W, b = np.zeros_like(W), np.zeros_like(b)
-        self.coef_, self.intercept_ = W, b
+        self.coef_, self.intercept_ = self._checked = W, b
+        self._places = {label: k for k, label in enumerate(classes.tolist())}
 
     def _counts_with(self, batch: "Batch") -> Floats:
         """The weight of each class in the stream, once the batch has joined it."""
@@ -157,13 +273,20 @@ class Batch:
         self, X: inputs.Matrix, names: inputs.Names, classes: Classes, label: Integers,
         weight: Floats | None, closed: bool,
     ) -> None:  # fmt: skip
-        if rules_for(len(classes)) * X.shape[1] > MAX_WEIGHTS:
-            raise ValueError(
-                f"{len(classes):,} classes of {X.shape[1]:,} columns are past the limit of "
-                f"{MAX_WEIGHTS:,} weights."
-            )
+        check_size(len(classes), X.shape[1])
         self.X, self.names, self.classes = X, names, classes
         self.label, self.weight, self.closed = label, weight, closed
+
+    @classmethod
+    def read(cls, X: Any, y: Any, sample_weight: Any) -> "Batch":
+        matrix, names = inputs.read_matrix(X)
+        classes, label = read_labels(y, matrix.shape[0])
+        weight = inputs.read_weights(sample_weight, len(label))
+        return cls(matrix, names, classes, label, weight, closed=False)
+
+    def without_weightless(self) -> "Batch":
+        weightless = self.weight is not None and not self.weight.all()
+        return self.take(np.flatnonzero(self.weight)) if weightless else self  # type: ignore[arg-type]
 
     def take(self, rows: Integers) -> "Batch":
         weight = None if self.weight is None else self.weight[rows]
@@ -172,6 +295,21 @@ class Batch:
     def counts(self) -> Floats:
         """The weight of the rows in each class."""
         return np.bincount(self.label, self.weight, len(self.classes)).astype(np.float64)
+
+
+def check_learnable(classes: Classes, has_weight: bool) -> None:
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed.")
+    if not has_weight:
+        raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+
+
+def check_size(classes: int, columns: int) -> None:
+    if rules_for(classes) * columns > MAX_WEIGHTS:
+        raise ValueError(
+            f"{classes:,} classes of {columns:,} columns are past the limit of "
+            f"{MAX_WEIGHTS:,} weights."
+        )
 
 
 def rules_for(classes: int) -> int:

@@ -63,6 +63,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     """
 
     _epochs: int  # Passes so far. With the seed, it sets the order of the next.
+    _stream: tuple[Floats, Floats] | None = None  # Every rule of a stream, spare included.
 
     def __init__(
         self,
@@ -156,27 +157,15 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             history = self._learner(rows, start, task, epoch).retrace(mistakes)
 
         best = pocket.weights if pocket and pocket.weights else last
-        self._keep(batch, *best)
+        self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
         self._last = None if best is last else (_fingerprint(best), *last)
-        self._stream: tuple[Floats, Floats] | None = None
+        self._stream = self._columns = None
         self._counts, self._epochs = counts, epoch + len(mistakes)
         self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
         self.stop_reason_, self.history_ = reason, history
         return self
 
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Make one pass over more rows, with no pocket.
-
-        A label not seen before becomes a new class, unless `classes` has been given.
-        """
-        self._check_params()
-        batch = self._read_more(X, y, classes, sample_weight)
+    def _learn(self, batch: Batch) -> None:
         fitted, counts = self.__sklearn_is_fitted__(), self._counts_with(batch)
         start = self._stream_weights(batch)
         rows = inputs.as_rows(batch.X, start.W.dtype.type)
@@ -194,31 +183,35 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         shown = slice(None) if batch.closed else _shown(len(batch.classes))
         if not batch.closed and history.weights is not None:
             history = History(history.mistakes, history.rows, history.weights[:, shown])
-        self._keep(batch, W[shown], b[shown])
+        self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[shown], b[shown])
         self._stream, self._last = (W, b), None
         self._counts, self._epochs = counts, epoch + 1
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
-        return self
 
-    def learn_one(self, x: ArrayLike, y: Any) -> Self:
-        """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
-        stream = getattr(self, "_stream", None)
-        plain = self.penalty is None and self.class_weight is None and not self.record_weights
-        if stream and plain and self._shows(stream) and y in (known := self.classes_.tolist()):
-            (W, b), label = stream, known.index(y)
-            row, rule = np.ascontiguousarray(x, W.dtype), label - (len(b) == 1)
-            eta, bias = float(self.eta0), float(self.fit_intercept)
-            if row.ndim == 1 and train_one(row, rule, W, b, eta, bias, self.update_on_tie) >= 0:
-                self._counts[label] += 1
-                self.t_ += 1
-                return self
-        return self.partial_fit(self._as_batch(x), [y])
+    def _step(self, x: Any, y: Any) -> bool:
+        stream = self._stream
+        if not stream or self.penalty or self.class_weight is not None or self.record_weights:
+            return False
+        (W, b), label = stream, self._places.get(y)
+        try:  # `coef_` and `intercept_` must still be views of the stream's weights.
+            if label is None or self.coef_.base is not W or self.intercept_.base is not b:
+                return False
+        except AttributeError:
+            return False
+        row, rule = np.ascontiguousarray(x, W.dtype), label - (len(b) == 1)
+        eta, bias = float(self.eta0), float(self.fit_intercept)
+        if row.ndim != 1 or train_one(row, rule, W, b, eta, bias, self.update_on_tie) < 0:
+            return False
+        self._counts[label] += 1
+        self.t_ += 1
+        return True
 
-    def _shows(self, stream: tuple[Floats, Floats]) -> bool:
-        """Whether `coef_` and `intercept_` are still views of the stream's weights."""
-        W, b = getattr(self.coef_, "base", None), getattr(self.intercept_, "base", None)
-        return W is stream[0] and b is stream[1]
+    def _widen(self, columns: int) -> None:
+        # New arrays are no views of the stream's, so the next row goes the way of a batch.
+        self.coef_ = np.pad(self.coef_, ((0, 0), (0, columns)))
+        if self._stream:
+            self._stream = np.pad(self._stream[0], ((0, 0), (0, columns))), self._stream[1]
 
     def _stream_weights(self, batch: Batch) -> Weights:
         """A copy of the weights for a stream to go on from.

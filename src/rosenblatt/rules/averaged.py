@@ -12,9 +12,12 @@ from typing import TypeAlias
 import numpy as np
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.elementary import exp, log
 from rosenblatt.rules.random import shuffle
 from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, entry, look_ahead, span
 from rosenblatt.rules.scaling import COUNT, LARGEST, blank_row, standardise, tally
+
+SOFTNESS = 0.2  # Of the margin.
 
 
 @inlined
@@ -62,6 +65,38 @@ def epoch(
         look_ahead(X, label, order, place, V)
         standardise(X, i, centre, gain, Z)
         step(Z, label[i], weight[i] if len(weight) else 1.0, V, U, t + place, margin, s)
+
+
+@compiled_exactly
+def pull(
+    X: Rows, label: Integers, weight: Floats, state: State, margin: float, bias: float
+) -> float:
+    """Add to U the updates that the rows would make to V, were it held still. Return their loss.
+
+    The rule's sharp tests are softened: each rival pulls by its share of a softmax over how far
+    it comes into the margin. The updates are then minus the slope of a smooth loss.
+    """
+    V, U, centre, gain, _ = state
+    Z, s, loss = blank_row(X, centre, bias), np.empty(max(len(V), 2)), 0.0
+    softness, hidden = SOFTNESS * margin, len(s) - len(V)
+    for i in range(len(label)):
+        y, w = label[i], weight[i] if len(weight) else 1.0
+        standardise(X, i, centre, gain, Z)
+        s[0] = 0.0
+        dots(Z, 0, V, s[hidden:])
+        s[y] -= margin
+        own, top, total = s[y], s[y], 0.0
+        for k in range(len(s)):
+            top = max(top, s[k])
+        for k in range(len(s)):
+            s[k] = exp((s[k] - top) / softness)
+            total += s[k]
+        loss += w * (top - own + softness * log(total))
+        for k in range(hidden, len(s)):
+            change = (k == y) - s[k] / total
+            if abs(change) > 1e-7:
+                add(Z, 0, U, k - hidden, w * change)
+    return loss
 
 
 @compiled_exactly

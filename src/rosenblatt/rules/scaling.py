@@ -41,6 +41,19 @@ def tally_all(X: Rows, moments: Floats) -> None:
         tally(X, i, moments)
 
 
+def merged(one: Floats, other: Floats) -> Floats:
+    """The moments of two sets of rows together."""
+    first = np.where(one[COUNT], one[FIRST], other[FIRST])
+    count, shift = other[COUNT], other[FIRST] - first
+    squares = other[SQUARES] + shift * (2 * other[SUM] + count * shift)
+    sums = one[SUM] + other[SUM] + count * shift
+    return np.array([one[COUNT] + count, first, sums, one[SQUARES] + squares])
+
+
+def means(moments: Floats, rows: int) -> Floats:
+    return (moments[COUNT] * moments[FIRST] + moments[SUM]) / rows
+
+
 def scaling(moments: Floats, rows: int, centred: bool) -> tuple[Floats, Floats, float]:
     """Each column's centre and gain, and the mean of ‖z‖². A constant column gets no gain."""
     count = np.maximum(moments[COUNT], 1)

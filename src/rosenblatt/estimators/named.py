@@ -1,0 +1,61 @@
+"""Rows that come as dicts of named numbers."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from operator import itemgetter
+from struct import Struct
+from struct import error as StructError
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.rules.rows import Floats
+
+
+@dataclass
+class Columns:
+    """The place of each name.
+
+    A stream that began with dicts is `open`: a name that a row lacks is 0, and a new name is a new
+    column. Columns that came from a table are all needed, since there 0 would be a wrong value.
+    """
+
+    names: tuple[Hashable, ...]
+    open: bool
+
+    def __post_init__(self) -> None:
+        self.places = {name: j for j, name in enumerate(self.names)}
+        # With a single name, itemgetter would not give a tuple.
+        self._values = itemgetter(*self.names) if len(self.names) > 1 else None
+        self._pack = Struct(f"{len(self.names)}d").pack
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Columns, (self.names, self.open)
+
+    def whole_row(self, x: dict[Any, Any]) -> Floats | None:
+        """The usual case, quickly: x has just these names. Otherwise None."""
+        if self._values and len(x) == len(self.names):
+            try:
+                return np.frombuffer(self._pack(*self._values(x)))
+            except (KeyError, StructError):
+                pass
+        return None
+
+    def row(self, x: Mapping[Any, Any]) -> Floats:
+        """The values of the known names. Others are passed over."""
+        if not self.open and (missing := [name for name in self.names if name not in x]):
+            raise ValueError(f"x lacks the column {missing[0]!r}.")
+        row, places = np.zeros(len(self.names)), self.places
+        for name, value in x.items():
+            if name in places:
+                if not hasattr(value, "__float__"):
+                    raise ValueError(f"x[{name!r}] is {value!r}, not a number.")
+                row[places[name]] = value
+        return row
+
+    def including(self, x: Mapping[Any, Any]) -> "Columns":
+        """With the new names in x, sorted, so that the order within x makes no difference."""
+        new = sorted((name for name, _ in x.items() if name not in self.places), key=str)
+        if new and not self.open:
+            raise ValueError(f"The model has no column {new[0]!r}.")
+        return Columns((*self.names, *new), self.open) if new else self
