@@ -10,9 +10,7 @@ import pytest
 import rosenblatt
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.tables import TableModel, choosing, law, training
-from rosenblatt.tables.examples import read_examples
 from rosenblatt.tables.least_squares import LeastSquares
-from rosenblatt.tables.table import open_table
 
 
 @pytest.fixture
@@ -54,9 +52,8 @@ def standings(report):
         (["1.5", "2.25", "-", "7", "8", "none"], False),
     ],
 )
-def test_classes_or_numbers(target, classes):
-    with open_table(pd.DataFrame({"x": range(len(target)), "y": target})) as table:
-        examples = read_examples(table, None, (), None, classifies=None)
+def test_classes_or_numbers(target, classes, examples_of):
+    examples = examples_of(pd.DataFrame({"x": range(len(target)), "y": target}), classifies=None)
     assert examples.task.classifies is classes
     assert np.isfinite(examples.y).all()
 

@@ -42,10 +42,10 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
     assert sorted(saw_the_row) == [(False, False)] + [(True, True)] * 5
 
 
-def test_batches_add_up(frame, monkeypatch):
+def test_batches_add_up(frame, chunks_of):
     large = pd.concat([frame] * 60, ignore_index=True)
     large.loc[:7000, "noise"] = np.nan
-    monkeypatch.setattr(encoding, "_BATCH_CELLS", 1)
+    chunks_of(100_000)
     model = TableModel().fit(large)
     numbers = large[["tiny", "noise"]]
     np.testing.assert_allclose(model.encoder_.fill, numbers.mean())

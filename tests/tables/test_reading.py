@@ -7,9 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rosenblatt.tables import Kind, ReadOptions
-from rosenblatt.tables.examples import read_examples
-from rosenblatt.tables.table import open_table
+from rosenblatt.tables import Kind
 
 NAMES = ["size", "count", "colour", "label"]
 ROWS = [[f"{i}.25", str(990 + 3 * i), ["red", "blue"][i % 2], "ab"[i % 3 > 0]] for i in range(30)]
@@ -27,13 +25,8 @@ def with_cell(i, j, cell):
     return [[cell if (a, b) == (i, j) else c for b, c in enumerate(r)] for a, r in enumerate(ROWS)]
 
 
-def examples_of(source, target=None, kinds=None, **options):
-    with open_table(source, ReadOptions(**options)) as table:
-        return read_examples(table, target, (), kinds, classifies=True)
-
-
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, examples_of):
     def read(content, **options):
         path = tmp_path / "data[1].csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -161,14 +154,14 @@ def test_names_are_found_loosely(read):
         read(text(), target="lable")
 
 
-def test_frames_and_parquet(tmp_path):
+def test_frames_and_parquet(tmp_path, examples_of):
     frame = pd.DataFrame(ROWS, columns=NAMES).astype({"size": float, "count": int})
     frame.to_parquet(tmp_path / "t[1].parquet")
     for source in frame, pl.from_pandas(frame), tmp_path / "t[1].parquet":
         assert_clean(examples_of(source))
 
 
-def test_a_remark_may_follow_numbers_parted_by_spaces(tmp_path):
+def test_a_remark_may_follow_numbers_parted_by_spaces(tmp_path, examples_of):
     rows = "".join(f"{i}.5 {i % 2} # body {i}\n" for i in range(8))
     (tmp_path / "t").write_text("d label\n" + rows)
     examples = examples_of(tmp_path / "t")

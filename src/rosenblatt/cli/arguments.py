@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from rosenblatt.tables.paths import files_in
+
 if TYPE_CHECKING:
     from rosenblatt.tables import TableModel
 
-TablePath = Annotated[
-    str,
-    Argument(metavar="TABLE", help="Delimited text, gzipped or not, or Parquet; - for a pipe."),
+TablePaths = Annotated[
+    list[str],
+    Argument(
+        metavar="TABLE...",
+        help="Files of delimited text, Parquet or LIBSVM, or folders of them; - for a pipe.",
+    ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fit --out.")]
 Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
@@ -34,6 +39,8 @@ def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> 
         raise ValueError(f"{option} {out} must name a file in a folder that exists.")
     for given in inputs:
         path = Path("/dev/stdin" if given == "-" else given)
+        if path.is_dir() and out.resolve() in (Path(f).resolve() for f in files_in(path)):
+            raise ValueError(f"{option} {out} would replace a file in {path}, which is an input.")
         if out.is_file() and path.exists() and out.samefile(path):
             raise ValueError(f"{option} {out} would replace an input. Choose another name.")
 

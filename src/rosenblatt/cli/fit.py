@@ -7,12 +7,13 @@ from typer import Option
 
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
-from rosenblatt.tables import Kind, ReadOptions
+from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.learners import AUTO, MODELS
+from rosenblatt.tables.options import KIND_CHOICES
 
 
 def fit(
-    table: arguments.TablePath,
+    tables: arguments.TablePaths,
     target: Annotated[
         str | None,
         Option(metavar="COLUMN", help="What to predict, by name or number.  [default: the last]"),
@@ -33,9 +34,17 @@ def fit(
     seed: Annotated[
         int, Option(min=0, max=2**32 - 1, metavar="N", help="Decides the order of the rows.")
     ] = 0,
+    passes: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="A classifier's passes over the rows.  [default: its own]"),
+    ] = None,
+    scheduler: arguments.Scheduler = None,
     kind: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN=KIND", help=f"Read a column as {', '.join(Kind)}. Can be repeated."),
+        Option(
+            metavar="COLUMN=KIND",
+            help=f"Read a column as {', '.join(KIND_CHOICES)}. Can be repeated.",
+        ),
     ] = None,
     header: arguments.Header = None,
     skip: arguments.Skip = None,
@@ -50,14 +59,15 @@ def fit(
         raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
     kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
     if out:
-        arguments.check_destination(out, table)
+        arguments.check_destination(out, *tables)
         _refuse_to_replace_other_files(out)
 
     with progress("Reading the table") as step:
         from rosenblatt import TableModel, save
         from rosenblatt.cli.report import print_report
 
-        fitted = TableModel(target, model, ignore or (), kinds, seed).fit(table, options, step)
+        fitted = TableModel(target, model, ignore or (), kinds, seed, passes)
+        fitted.fit(tables, options, step, client=scheduler)
         if out:
             save(fitted, out)
     print_report(fitted.report_, as_json=json)

@@ -1,7 +1,7 @@
 """`rosenblatt predict`."""
 
-import io
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +9,13 @@ from typer import Option
 
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, printable, progress
-from rosenblatt.files import atomic_write
 from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.wording import counted
 
 
 def predict(
     model: arguments.ModelPath,
-    table: arguments.TablePath,
+    tables: arguments.TablePaths,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here.  [default: standard output]")
     ] = None,
@@ -33,21 +32,26 @@ def predict(
     """Write a prediction for each row of a table, as CSV."""
     options = ReadOptions(header, skip, separator, decimal, dates, encoding)
     if out:
-        arguments.check_destination(out, table, model)
-    with progress("Predicting"):
-        fitted = arguments.load_table_model(model)
-        predictions = fitted.apply(table, options, probabilities=probabilities)
-    if out:
-        with atomic_write(out) as path, path.open("w", encoding="utf-8", newline="") as file:
-            predictions.write_csv(file)
-    elif sys.stdout.isatty():
-        predictions.write_csv(text := io.StringIO())
-        sys.stdout.write(printable(text.getvalue()))
-    else:
-        predictions.write_csv(sys.stdout)
-    sys.stdout.flush()
-    if (score := predictions.score) is not None:
+        arguments.check_destination(out, *tables, model)
+    # Standard output too gets nothing until the last row has been checked.
+    with tempfile.TemporaryDirectory(prefix="rosenblatt-") as folder:
+        path = out or Path(folder, "answers.csv")
+        with progress("Predicting"):
+            fitted = arguments.load_table_model(model)
+            score, rows = fitted.write_predictions(
+                tables, path, options, probabilities=probabilities
+            )
+        if not out:
+            _print(path)
+    if score is not None:
         from rosenblatt.cli.formula_report import r_squared
 
         figure = f"Accuracy {score:.1%}" if fitted.report_.classes else f"R² {r_squared(score)}"
-        note(f"{figure} on {counted(predictions.scored, 'row')}.")
+        note(f"{figure} on {counted(rows, 'row')}.")
+
+
+def _print(path: Path) -> None:
+    with path.open(encoding="utf-8", newline="") as file:
+        while text := file.read(1 << 16):
+            sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    sys.stdout.flush()

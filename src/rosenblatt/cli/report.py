@@ -12,6 +12,7 @@ from rosenblatt.tables.wording import counted, listed
 
 _MOST_COLUMNS = 25
 _MOST_CLASSES = 12
+_TERMS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
 
 
 def print_report(report: Report, *, as_json: bool = False) -> None:
@@ -70,7 +71,7 @@ def _use(column: ColumnReport) -> str:
         if column.kind is Kind.DATE:
             fill = str(date(1970, 1, 1) + timedelta(column.fill or 0))
         return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""
-    parts = [counted(column.values, "word" if column.kind is Kind.TEXT else "value")]
+    parts = [counted(column.values, _TERMS.get(column.kind, "value"))]
     if (unused := column.values + bool(column.missing) - column.features) > 0:
         parts[0] += f" ({unused:,} too rare)"
     if column.missing:
@@ -133,6 +134,8 @@ def _weights(report: Report) -> None:
 def _feature(weight: Weight, kind: Kind | None) -> str:
     if weight.value is None:
         return weight.column
+    if kind is Kind.SPARSE:
+        return f"feature {weight.value}"
     if kind is Kind.TEXT:
         return f'{weight.column} has "{weight.value}"'
     return f"{weight.column} = {weight.value}" if weight.value else f"{weight.column} is missing"

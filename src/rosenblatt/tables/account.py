@@ -1,68 +1,67 @@
 """Draw up the report of a fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.tables.encoding import by_column
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.law import describe
-from rosenblatt.tables.measures import rms, score
+from rosenblatt.tables.learners import CLASSIFIER, Learner
+from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind
+from rosenblatt.tables.outline import Outline
 from rosenblatt.tables.report import ColumnReport, Entrant, Report, Weight
-from rosenblatt.tables.table import Table
 from rosenblatt.tables.training import Fit, Trial, telling_rows
 from rosenblatt.tables.wording import counted, listed
 
 _FEWEST_TO_SCORE = 5
 
 
-def account(
-    table: Table,
-    examples: Examples,
-    chosen: Trial,
-    trials: Sequence[Trial],
-    comparison: tuple[Entrant, ...],
-) -> Report:
-    fit, held = chosen.fit, chosen.held
-    classes = tuple(str(label) for label in examples.classes)
-    k, notes = len(classes), list(examples.notes)
-    confusion, formula, law = np.zeros((k, k), int), None, None
-    if classes:
-        np.add.at(confusion, (held.truth, held.predicted), 1)
-        if rare := [classes[i] for i in np.flatnonzero(np.bincount(examples.y) < _FEWEST_TO_SCORE)]:
-            notes.append(
-                f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
-            )
-    else:
-        formula, law = describe(examples, chosen, trials)
-        notes += _formula_notes(examples, chosen, trials)
-    columns = {column.name: column for column in (*examples.left_out, *_columns(examples, fit))}
+def account(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Report:
+    classes, notes = tuple(str(label) for label in outline.classes), list(outline.notes)
+    if rare := [classes[i] for i in np.flatnonzero(outline.sizes < _FEWEST_TO_SCORE)]:
+        notes.append(
+            f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
+        )
+    weighs = hasattr(fit.estimator, "coef_")
+    if classes and not weighs:
+        notes.append(
+            f"The {learner.name} model compares a row with training rows, so it has no weight for "
+            f"each column. --model {CLASSIFIER} has."
+        )
+    columns = {column.name: column for column in (*outline.left_out, *_columns(outline, fit))}
     return Report(
-        model=chosen.learner.name,
-        target=examples.target.name,
+        model=learner.name,
+        target=outline.target.name,
         task="classes" if classes else "numbers",
-        task_reason=examples.task.reason,
-        format=table.format(),
-        rows=table.n_rows,
-        rows_without_target=table.n_read - table.n_rows - examples.blank_rows,
-        blank_rows=examples.blank_rows,
-        lines_above=table.file.layout.notes if table.file else 0,
-        columns=tuple(columns[name] for name in table.names if name in columns),
+        task_reason=outline.task.reason,
+        format=outline.heading.format,
+        rows=outline.rows,
+        rows_without_target=outline.rows_without_target,
+        blank_rows=outline.blank_rows,
+        lines_above=outline.heading.lines_above,
+        columns=tuple(columns[name] for name in outline.heading.names if name in columns),
         metric="accuracy" if classes else "r2",
-        score=score(held.truth, held.predicted, classifies=bool(classes)),
-        baseline=score(held.truth, held.baseline, classifies=bool(classes)),
-        error=None if classes else rms(held.predicted - held.truth),
-        folds=held.folds,
-        held_out=len(held.truth),
+        **vars(scores),
         classes=classes,
-        confusion=tuple(map(tuple, confusion.tolist())),
-        weights=_weights(fit, classes) if classes else (),
-        formula=formula,
-        law=law,
-        comparison=comparison,
+        weights=_weights(fit, classes) if classes and weighs else (),
+        formula=None,
+        law=None,
+        comparison=(),
         notes=tuple(notes),
     )
+
+
+def account_for_formula(
+    examples: Examples, chosen: Trial, trials: Sequence[Trial], comparison: tuple[Entrant, ...]
+) -> Report:
+    report = account(examples, chosen.learner, chosen.fit, chosen.held.scores())
+    formula, law = describe(examples, chosen, trials)
+    notes = (*report.notes, *_formula_notes(examples, chosen, trials))
+    return replace(report, formula=formula, law=law, comparison=comparison, notes=notes)
 
 
 def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
@@ -90,9 +89,9 @@ def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -
     return notes
 
 
-def _columns(examples: Examples, fit: Fit) -> list[ColumnReport]:
+def _columns(outline: Outline, fit: Fit) -> list[ColumnReport]:
     totals, reports = fit.totals, []
-    for i, column in enumerate(examples.numbers):
+    for i, column in enumerate(outline.numbers):
         used, filled = bool(fit.kept.numbers[i]), int(totals.filled[i])
         reason = None if used else "it never varies" if filled else "it is empty"
         fill = float(totals.mean[i]) if used else None
@@ -101,8 +100,8 @@ def _columns(examples: Examples, fit: Fit) -> list[ColumnReport]:
             ColumnReport(column.name, column.kind, int(used), None, missing, fill, reason)
         )
     taken = dict(zip(fit.encoder.categories, fit.encoder.terms, strict=True))
-    tallies = totals.by_column(examples.categories)
-    for (column, terms), counts in zip(examples.categories, tallies, strict=True):
+    tallies = by_column(totals.terms, outline.categories)
+    for (column, terms), counts in zip(outline.categories, tallies, strict=True):
         features = len(taken.get(column, ()))
         missing = int(counts[terms.index("")]) if "" in terms else 0
         values = len(terms) - ("" in terms)

@@ -1,143 +1,155 @@
-"""Read a new table as a fitted model expects it, and hold the answers."""
+"""Read a new table as a fitted model expects it, and answer for each row."""
 
-import csv
-import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.tables.columns import Column, Typed, Typist
-from rosenblatt.tables.encoding import Batch, Encoder, read_batches
-from rosenblatt.tables.examples import read_labels, read_numbers
+from rosenblatt.tables.chunk import Chunk
+from rosenblatt.tables.columns import Column, Typist
+from rosenblatt.tables.encoding import Encoder, by_column
+from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.layout import numbered
-from rosenblatt.tables.measures import score
+from rosenblatt.tables.libsvm import SparseFile
+from rosenblatt.tables.marking import ClassMarks, NumberMarks, Strangers, warn
 from rosenblatt.tables.options import Kind
+from rosenblatt.tables.plan import Plan, Rows, settle
+from rosenblatt.tables.predictions import Predictions
 from rosenblatt.tables.table import Table
-from rosenblatt.tables.terms import Terms
+from rosenblatt.tables.terms import Glossary
+from rosenblatt.tables.training import quiet_where_undefined
 from rosenblatt.tables.wording import counted, listed, quoted
 
-_PLAIN_SIGNED = re.compile(r"[-+]+|[-+][\d.,]+([eE][-+]?\d+)?")
+_CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """One answer for each row. `score` is over the `scored` rows whose target the table holds."""
+class _Stretch:
+    """A chunk's rows, `blank` of them empty. `filled` run up to the last that is not."""
 
-    values: NDArray[Any]
-    classes: NDArray[Any]
-    probabilities: NDArray[np.float64] | None
-    score: float | None
-    scored: int
-
-    def write_csv(self, file: IO[str]) -> None:
-        """Write the column `prediction`, and any probabilities in a column for each class."""
-        header, answers = ["prediction"], self.values.tolist()
-        if self.values.dtype.kind == "U":
-            safe = {label: _as_text(label) for label in self.classes.tolist()}
-            answers = list(map(safe.__getitem__, answers))
-        columns = [answers]
-        if self.probabilities is not None:
-            header += [f"probability_{label}" for label in self.classes]
-            columns += self.probabilities.T.tolist()
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(zip(*columns, strict=True))
+    rows: Rows
+    blank: int
+    filled: int
 
 
-def _as_text(label: str) -> str:
-    """Keep a spreadsheet from running a label as a formula."""
-    runs = label.startswith(("=", "+", "-", "@")) and not _PLAIN_SIGNED.fullmatch(label)
-    return "'" + label if runs else label
+class Application:
+    """One pass of a model over a table. `names` are the columns that it was fitted on."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        target: Column,
+        classes: NDArray[Any],
+        encoder: Encoder,
+        estimator: Any,
+        probabilities: bool,
+    ) -> None:
+        self.names, self.target, self.classes = names, target, classes
+        self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
+        self.marks = ClassMarks(classes) if len(classes) else NumberMarks()
+        self._categories = list(zip(encoder.categories, encoder.terms, strict=True))
+        self._glossary = Glossary(self._categories)
+        self._strangers = [Strangers() for _ in encoder.categories]
+
+    def answers(self, table: Table) -> Iterator[Predictions]:
+        """Yield the answers in order, some rows at a time, and then give any warnings."""
+        plan, blank = self._plan(table), 0
+        below: list[Predictions] = []
+        # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
+        for stretch in filter(None, table.map(partial(_read, plan))):
+            blank += stretch.blank
+            if stretch.filled:
+                yield from below
+                below = []
+            yield from self._answer(stretch.rows, 0, stretch.filled)
+            if (end := len(stretch.rows.batch)) > stretch.filled:
+                below += self._answer(stretch.rows, stretch.filled, end, quietly=True)
+        if inside := blank - sum(len(one.values) for one in below):
+            warn(
+                f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
+            )
+        for column, new in zip(self.encoder.categories, self._strangers, strict=True):
+            if new.rows:
+                warn(
+                    f"In {counted(new.rows, 'row')}, {quoted(column.name)} has a value that was "
+                    f"unseen or rare in training, so it counts for nothing: {new.listed(3)}."
+                )
+
+    def _answer(
+        self, rows: Rows, start: int, stop: int, *, quietly: bool = False
+    ) -> Iterator[Predictions]:
+        encoder, places = self.encoder, self._glossary.places(rows.spellings)
+        if not quietly:
+            self._note_strangers(rows, places)
+        dense = len(encoder.numbers if encoder.is_sparse else encoder.spread)
+        step = _CELLS_AT_ONCE // (dense + len(self.classes) + 8) + 1
+        for first in range(start, stop, step):
+            span = slice(first, min(first + step, stop))
+            X = encoder.encode([rows.batch.take(span).renumbered(places, self._glossary.width)])
+            with quiet_where_undefined():
+                values = self.estimator.predict(X)
+            if not quietly:
+                self.marks.add(values, rows.y[span], rows.labels)
+            chances = self.estimator.predict_proba(X) if self.probabilities else None
+            values = self.classes[values] if len(self.classes) else values
+            yield Predictions(values, self.classes, chances, None, 0)
+
+    def _note_strangers(self, rows: Rows, places: NDArray[np.int32]) -> None:
+        found = list(zip(self.encoder.categories, rows.spellings, strict=True))
+        unknown = np.bincount(rows.batch.terms.indices, minlength=len(places)) * (places < 0)
+        for i, counts in enumerate(by_column(unknown, found)):
+            if found[i][0].kind is Kind.CATEGORY:
+                self._strangers[i].add(found[i][1], counts)
+
+    def _plan(self, table: Table) -> Plan:
+        needed = (*self.encoder.numbers, *self.encoder.categories)
+        is_sparse = any(column.kind is Kind.SPARSE for column in needed)
+        if is_sparse != (table.heading.format == SparseFile.format):
+            raise ValueError(
+                f"The model was {'' if is_sparse else 'not '}fitted on a LIBSVM file, and this "
+                f"table is {'not ' if is_sparse else ''}one."
+            )
+        places = locate(table.heading, self.names, self.target.name)
+        if absent := [column.name for column in needed if column.name not in places]:
+            raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
+        columns = {places[column.name]: column for column in needed}
+        table.needed = set(columns)
+        if (goal := places.get(self.target.name)) is not None:
+            columns[goal] = self.target
+        for chunk in table.heads():
+            if not chunk.one(f"SELECT bool_and({chunk.blank}) FROM cells")[0]:
+                typist = Typist(chunk, Plan(columns, goal).measured)
+                shown = {j: typist.read_as(j, column).column for j, column in columns.items()}
+                return settle(Plan(columns, goal), typist, shown, table.lessons)
+        raise ValueError("The table has no rows.")
 
 
-def locate(table: Table, names: Sequence[str], target: str) -> dict[str, int]:
+def _read(plan: Plan, chunk: Chunk) -> _Stretch | None:
+    if not chunk.load(plan.shortcut).n_read:
+        return None
+    last, blank = chunk.one(
+        f"SELECT max(rowid) FILTER (NOT blank), count(*) FILTER (blank) "
+        f"FROM (SELECT rowid, {chunk.blank} AS blank FROM cells)"
+    )
+    return _Stretch(plan.read(chunk), blank, 0 if last is None else last + 1)
+
+
+def locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:
     """Find a model's columns in a table: by name or, where neither has names, by position."""
-    if table.has_header:
-        return {name: j for name in names if (j := table.matching(name)) is not None}
+    if heading.has_header:
+        return {name: j for name in names if (j := heading.matching(name)) is not None}
     if tuple(names) != numbered(len(names)):
         raise ValueError(
             f"The table has no header with the model's columns, {listed(names)}. "
             "Add one or, if it has one, give --header."
         )
-    if len(table.names) not in (len(names), len(names) - 1):
+    if len(heading.names) not in (len(names), len(names) - 1):
         raise ValueError(
-            f"The table has {counted(len(table.names), 'column')} and no header. The model needs "
+            f"The table has {counted(len(heading.names), 'column')} and no header. The model needs "
             f"{len(names) - 1}, or {len(names)} with the target."
         )
-    present = [name for name in names if name != target or len(table.names) == len(names)]
+    present = [name for name in names if name != target or len(heading.names) == len(names)]
     return {name: j for j, name in enumerate(present)}
-
-
-def read_features(table: Table, encoder: Encoder, places: dict[str, int]) -> Iterator[Batch]:
-    """Deliver every row, and warn of values that the model has no weight for."""
-    needed = (*encoder.numbers, *encoder.categories)
-    if absent := [column.name for column in needed if column.name not in places]:
-        raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
-    # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
-    last, blank = table.one(
-        f"SELECT max(rowid) FILTER (NOT blank), count(*) FILTER (blank) "
-        f"FROM (SELECT rowid, {table.blank} AS blank FROM cells)"
-    )
-    if last is None:
-        raise ValueError("The table has no rows.")
-    table.keep(f"rowid <= {last}")
-    if inside := blank - (table.n_read - table.n_rows):
-        _warn(f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing.")
-    typist = Typist(table, (places[column.name] for column in encoder.numbers))
-    numbers = [typist.read_as(places[column.name], column) for column in encoder.numbers]
-    terms = []
-    for column, known in zip(encoder.categories, encoder.terms, strict=True):
-        found = Terms(table, Typed(column, places[column.name]))
-        terms.append((found, known))
-        new = [i for i in np.flatnonzero(found.positions(known) < 0) if found.spellings[i]]
-        if new and column.kind is Kind.CATEGORY:
-            _warn(
-                f"In {counted(found.counts[new].sum(), 'row')}, {quoted(column.name)} has a value "
-                f"that was unseen or rare in training, so it counts for nothing: "
-                f"{listed([found.spellings[i] for i in new], 3)}."
-            )
-    return read_batches(typist, numbers, terms)
-
-
-def warn_where_undefined(predicted: NDArray[Any]) -> None:
-    if len(rows := np.flatnonzero(~np.isfinite(predicted))):
-        message = (
-            f"The formula is undefined on {len(rows):,} of {counted(len(predicted), 'row')}, first "
-            f"on row {rows[0] + 1:,}. Their answers are inf or nan, and no score counts them."
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-
-
-def score_against(
-    table: Table, j: int, target: Column, classes: NDArray[Any], predicted: NDArray[Any]
-) -> tuple[float | None, int]:
-    """Score the rows that have a target and an answer, unless its labels are not the model's."""
-    if not len(classes):
-        typist = Typist(table, [j])
-        truth: NDArray[Any] = read_numbers(typist, typist.read_as(j, target))
-        given = ~np.isnan(truth) & np.isfinite(predicted)
-    else:
-        column = Terms(table, Typed(target, j))
-        truth = read_labels(column, classes)
-        codes = column.codes_in_order()
-        given = np.array([bool(spelling) for spelling in column.spellings])[codes]
-        if (new := given & (truth < 0)).any():
-            labels = listed([column.spellings[i] for i in np.unique(codes[new])])
-            if 5 * new.sum() > given.sum():
-                _warn(
-                    f"The labels differ, so there is no score: the table has {labels}, where the "
-                    f"model knows {listed(classes.tolist())}."
-                )
-                return None, 0
-            _warn(f"New labels count as mistakes, in {counted(new.sum(), 'row')}: {labels}.")
-    if not given.any():
-        return None, 0
-    return score(truth[given], predicted[given], classifies=bool(len(classes))), int(given.sum())
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)

@@ -85,7 +85,7 @@ def _entrant(y: Floats, trial: Trial, size: int, standing: Standing) -> Entrant:
     return Entrant(
         model=trial.learner.name,
         size=size,
-        score=score(truth, predicted, classifies=False),
+        score=score(truth, predicted),
         error=rms(predicted - truth),
         relative_error=rms(misses(y, truth, predicted, True)) if spans_decades(y) else None,
         undefined=int(trial.held.undefined.sum()),

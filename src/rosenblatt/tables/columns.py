@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NoReturn
 
 from rosenblatt.tables import values
-from rosenblatt.tables.options import MISSING_NUMBER, Kind
+from rosenblatt.tables.chunk import Chunk
+from rosenblatt.tables.heading import Heading
+from rosenblatt.tables.options import KIND_CHOICES, MISSING_NUMBER, Kind
+from rosenblatt.tables.pieces import Shortcut
 from rosenblatt.tables.sql import is_missing, trimmed
-from rosenblatt.tables.table import Table
 from rosenblatt.tables.wording import quoted
 
 _IDENTIFIER = re.compile(
@@ -29,7 +32,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Typed:
-    """A column of an open table. A number or a date has `value`, the SQL that reads it."""
+    """A column of a loaded chunk. A number or a date has `value`, the SQL that reads it."""
 
     column: Column
     index: int
@@ -82,20 +85,15 @@ class _Survey:
 
 
 class Typist:
-    """Gives the chosen columns of a table their kinds, and refuses a cell that does not fit."""
+    """Gives the chosen columns of a chunk their kinds, and refuses a cell that does not fit."""
 
-    def __init__(self, table: Table, indices: Iterable[int]) -> None:
-        self.table, self.indices = table, list(indices)
+    def __init__(self, chunk: Chunk, indices: Iterable[int]) -> None:
+        self.chunk, self.indices = chunk, list(indices)
         self._surveys: dict[int, _Survey] = {}
-        texts = [j for j in self.indices if not table.is_numeric(j)]
+        texts = [j for j in self.indices if not chunk.is_numeric(j)]
         # One quick pass finds the columns of bare numbers, which need no closer look.
-        checks = [
-            f"count(c{j}) = count(CASE WHEN NOT contains({table.text(j)}, '_') "
-            f"THEN try_cast({table.text(j)} AS DOUBLE) END)"
-            for j in texts
-        ]
-        bare = table.one(f"SELECT {', '.join(checks)} FROM used") if texts else ()
-        self.irregular = {j for j, is_bare in zip(texts, bare, strict=True) if not is_bare}
+        odd = "contains({0}, '_') OR try_cast({0} AS DOUBLE) IS NULL"
+        self.irregular = self._with_any(texts, odd)
 
     def guess(self, j: int) -> Kind:
         """Say what most of a column's cells are."""
@@ -103,41 +101,74 @@ class Typist:
 
     def decide(self, j: int, kind: Kind | None = None, *, may_identify: bool = True) -> Typed:
         """Type a column from its cells, unless `kind` is given."""
-        if kind is None:
+        if self.chunk.is_sparse and j == 0:
+            kind = Kind.SPARSE
+        elif kind is None:
             kind = Kind.IDENTIFIER if may_identify and self._is_identifier(j) else self.guess(j)
-        return self.read_as(j, Column(self.table.names[j], kind))
+        return self.read_as(j, Column(self.chunk.names[j], kind))
 
-    def read_as(self, j: int, column: Column) -> Typed:
-        """Read a column as a known kind. Its known style settles what the cells leave open."""
+    def read_as(self, j: int, column: Column, settled: str = "") -> Typed:
+        """Read a column as a known kind.
+
+        Its known style settles what the cells leave open. A `settled` one overrules the cells.
+        """
         if column.kind is Kind.NUMBER:
-            style, value = self._number(j, column.style)
+            style, value = self._number(j, column.style, self.chunk.options.decimal or settled)
         elif column.kind is Kind.DATE:
-            style, value = self._date(j, column.style)
+            style, value = self._date(j, column.style, self.chunk.options.dates or settled)
         else:
             return Typed(column, j)
         return Typed(Column(column.name, column.kind, style), j, value)
 
+    def empty(self, indices: Iterable[int]) -> set[int]:
+        """Find the columns whose every cell is missing."""
+        return set(indices := list(indices)) - self._with_any(indices, "true")
+
+    def shortcut(self, styles: Mapping[int, str]) -> Shortcut:
+        """Pick, among columns of numbers with these decimal marks, those that need no tidying."""
+        texts = [j for j in styles if not self.chunk.is_numeric(j)]
+        if "," in styles.values():
+            odd = (
+                "regexp_matches({0}, '[._]') OR try_cast(replace({0}, ',', '.') AS DOUBLE) IS NULL"
+            )
+            return Shortcut(frozenset(texts) - self._with_any(texts, odd), ",")
+        if self._commas_likely and "." not in styles.values():
+            return Shortcut()
+        return Shortcut(frozenset(texts) - self.irregular)
+
     def refuse(self, j: int, condition: str, problem: str) -> NoReturn:
         """Point at the first filled cell that meets a condition."""
-        text = self.table.text(j)
-        row, cell, n = self.table.one(
+        text = self.chunk.text(j)
+        row, cell, n = self.chunk.one(
             f"SELECT min(row), arg_min({trimmed(text)}, row), count(*) FROM used "
             f"WHERE ({condition}) AND NOT {is_missing(text, MISSING_NUMBER)}"
         )
         others = f" (and {n - 1:,} more)" if n > 1 else ""
-        raise ValueError(f"{self.table.place(row, j)}: {quoted(cell)}{others} {problem}")
+        raise ValueError(f"{self.chunk.place(row, j)}: {quoted(cell)}{others} {problem}")
+
+    def _with_any(self, indices: list[int], condition: str) -> set[int]:
+        """Find the columns with a filled cell that meets a condition, where {0} is its text."""
+        checks = [
+            f"bool_or(CASE WHEN {condition.format(text)} "
+            f"THEN NOT {is_missing(text, MISSING_NUMBER)} END)"
+            for text in map(self.chunk.text, indices)
+        ]
+        found = self.chunk.one(f"SELECT {', '.join(checks)} FROM used") if checks else ()
+        return set(compress(indices, found))
 
     def _is_identifier(self, j: int) -> bool:
-        if not self.table.has_header or not _IDENTIFIER.fullmatch(self.table.header[j]):
+        if not self.chunk.heading.has_header or not _IDENTIFIER.fullmatch(
+            self.chunk.heading.header[j]
+        ):
             return False
-        return self.table.one(f"SELECT count(DISTINCT c{j}) = count(c{j}) FROM used")[0]
+        return self.chunk.one(f"SELECT count(DISTINCT c{j}) = count(c{j}) FROM used")[0]
 
     def _survey(self, j: int) -> _Survey:
         if j not in self._surveys:
             digits = "regexp_matches(v, '[0-9]')"
-            counts = self.table.one(f"""
+            counts = self.chunk.one(f"""
                 WITH cell AS (SELECT {trimmed("raw")} AS v, sum(n) AS n
-                    FROM (SELECT {self.table.text(j)} AS raw, count(*) AS n FROM used GROUP BY ALL)
+                    FROM (SELECT {self.chunk.text(j)} AS raw, count(*) AS n FROM used GROUP BY ALL)
                     WHERE NOT {is_missing("raw", MISSING_NUMBER)} GROUP BY ALL),
                 read AS (SELECT v, n, CASE WHEN {digits} THEN {values.number("v", ".")} END AS p,
                     CASE WHEN {digits} THEN {values.number("v", ",")} END AS c FROM cell)
@@ -153,35 +184,34 @@ class Typist:
         return self._surveys[j]
 
     def _marks(self, indices: Iterable[int]) -> set[str]:
-        surveys = [self._survey(j) for j in indices if not self.table.is_numeric(j)]
+        surveys = [self._survey(j) for j in indices if not self.chunk.is_numeric(j)]
         return {s.mark for s in surveys if s.mark and s.guess() is Kind.NUMBER}
 
     @cached_property
     def _commas_likely(self) -> bool:
         """Say whether 1.234 may mean more than a thousand in this table."""
-        file = self.table.file
-        return bool(file and file.separator == ";") or "," in self._marks(self.irregular)
+        return self.chunk.members[0].separator == ";" or "," in self._marks(self.irregular)
 
     @cached_property
     def _table_mark(self) -> str:
         marks = self._marks(self.indices)
         return marks.pop() if len(marks) == 1 else ""
 
-    def _number(self, j: int, known: str) -> tuple[str, str]:
-        text, given = self.table.text(j), self.table.options.decimal
-        if self.table.is_numeric(j):
+    def _number(self, j: int, known: str, given: str) -> tuple[str, str]:
+        text = self.chunk.text(j)
+        if self.chunk.is_numeric(j):
             return "", f"c{j}::DOUBLE"
         bare = f"try_cast({text} AS DOUBLE)"
         if j not in self.irregular and (
             given == "." or not (given or known == "," or self._commas_likely)
         ):
-            return given or "", bare
+            return given, bare
         survey = self._survey(j)
         mark = given or survey.mark
         if survey.either and not mark:
             mark = self._table_mark or known
             point, comma = values.number(text, "."), values.number(text, ",")
-            commas = self.table.one(f"SELECT bool_or(contains({text}, ',')) FROM used")[0]
+            commas = self.chunk.one(f"SELECT bool_or(contains({text}, ',')) FROM used")[0]
             if not mark and (commas or self._commas_likely):
                 self.refuse(
                     j,
@@ -201,10 +231,10 @@ class Typist:
             self.refuse(j, f"{sign} <> {usual}", "is in another currency than the rest.")
         return mark, value
 
-    def _date(self, j: int, known: str) -> tuple[str, str]:
-        text, given = self.table.text(j), self.table.options.dates
+    def _date(self, j: int, known: str, given: str) -> tuple[str, str]:
+        text = self.chunk.text(j)
         dmy, mdy = values.days("v", "dmy"), values.days("v", "mdy")
-        filled, day_first, month_first, differ = self.table.one(
+        filled, day_first, month_first, differ = self.chunk.one(
             f"SELECT count(*), count(d), count(m), bool_or(d <> m) FROM (SELECT {dmy} AS d, "
             f"{mdy} AS m FROM (SELECT DISTINCT {text} AS v FROM used) "
             f"WHERE NOT {is_missing('v', MISSING_NUMBER)})"
@@ -223,7 +253,7 @@ class Typist:
         return order, value
 
     def _misfit(self, j: int, what: str) -> str:
-        name = self.table.names[j]
+        name = self.chunk.names[j]
         option = f"{name}=category" if name.isidentifier() else f"{j + 1}=category"
         return (
             f"is not {what} like the rest. Mend or empty the cell or, if the column holds "
@@ -231,9 +261,10 @@ class Typist:
         )
 
 
-def given_kinds(table: Table, kinds: Mapping[str, str] | None) -> dict[int, Kind]:
+def given_kinds(heading: Heading, kinds: Mapping[str, str] | None) -> dict[int, Kind]:
     """Check a caller's choice of kinds, and key it by position."""
     for kind in (kinds or {}).values():
-        if kind not in list(Kind):
-            raise ValueError(f"A column's kind is one of {', '.join(Kind)}, not {quoted(kind)}.")
-    return {table.find(name): Kind(kind) for name, kind in (kinds or {}).items()}
+        if kind not in KIND_CHOICES:
+            choices = ", ".join(KIND_CHOICES)
+            raise ValueError(f"A column's kind is one of {choices}, not {quoted(kind)}.")
+    return {heading.find(name): Kind(kind) for name, kind in (kinds or {}).items()}

@@ -1,192 +1,160 @@
-"""Delimited text, parsed by DuckDB under settings that let no row be lost, merged or rounded.
-
-Every cell is read as text. DuckDB's sniffer names the separator and nothing else, since it
-passes over rows that do not fit its guess.
-"""
+"""Delimited text, parsed by DuckDB under settings that let no row be lost, merged or rounded."""
 
 import csv
-import gzip
-import io
 import re
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import duckdb
 
-from rosenblatt.tables.layout import Layout, Record, find_layout
-from rosenblatt.tables.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
-from rosenblatt.tables.sql import literal, path_literal
+from rosenblatt.tables.layout import Record, find_layout
+from rosenblatt.tables.lessons import UNQUOTED, Lessons, StartOver
+from rosenblatt.tables.options import MAX_ROW_BYTES, ReadOptions, check_width
+from rosenblatt.tables.pieces import Piece, Shortcut, Source
+from rosenblatt.tables.scratch import Scratch
+from rosenblatt.tables.separators import find_separator, split_at_gaps, whole_rows
+from rosenblatt.tables.sql import literal, literals, path_literal
+from rosenblatt.tables.text import TextFile, count_lines, lines_in
 from rosenblatt.tables.wording import counted
 
 _HEAD_LINES = 1_000
-_BLANK_LINE = re.compile(r"\n[ \t]+(?=\n)")
-_QUOTED_OR_GAP = re.compile(r'("[^"\n]*")|[ \t]+')
-_NUMBERS_THEN_REMARK = re.compile(r"(\s*(?:[-+.\d][-+.\deE]*\s+){2,})#\s*[^\W\d]")
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs or spaces", "|": "bars"}
+_USUAL_GAPS = ("", "NA", "?", "N/A", "#N/A", "null", "NULL", "\\N")
+_DIGIT_GROUPS = re.compile(rb"_(?<=\d_)\d")  # DuckDB would take 1_000 for a number.
 
 
-class DelimitedFile:
-    """A text file, copied to `scratch` as UTF-8 with one kind of line end."""
+class DelimitedFile(Source):
+    """`known` are column names to expect, which help to find the header."""
 
-    def __init__(self, stream: io.BufferedReader, scratch: Path, options: ReadOptions) -> None:
-        self.path, self.options = scratch / "table.txt", options
-        self.separator, self.quote = ",", '"'
-        self.layout = Layout(None, 0, 0, 0)
-        self._has_quotes = False
-        packed = stream.peek(2).startswith(b"\x1f\x8b")
-        try:
-            self._copy(gzip.GzipFile(fileobj=stream) if packed else stream)
-        except UnicodeError:
-            raise ValueError(
-                f"The file is not {options.encoding} text. Name its encoding with --encoding: "
-                "cp1252 is usual from Windows, and utf-16 for Excel's Unicode text."
-            ) from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise ValueError("The gzip file is damaged or cut short.") from None
+    def __init__(
+        self,
+        text: TextFile,
+        scratch: Scratch,
+        options: ReadOptions,
+        known: Sequence[str],
+        lessons: Lessons,
+    ) -> None:
+        self.text, self.scratch = text, scratch
+        found = find_separator(text, scratch, options)
+        self.aligned, self.separator = found == " ", found.replace(" ", "\t")
+        self.quote = "" if self.separator == "\t" and UNQUOTED in lessons else '"'
+        with self.doubting_quotes():
+            layout = find_layout(self._head(options.skip or 0), options, known)
+        self.header, self.width = layout.header, layout.width
+        self.lines_above, self.skip = layout.notes, layout.skip
+        named = _SEPARATORS.get(self.separator, repr(self.separator))
+        self.format = f"separated by {named}, {'with a' if self.header else 'no'} header"
 
-    def _copy(self, stream: IO[bytes] | gzip.GzipFile) -> None:
-        text = io.TextIOWrapper(stream, self.options.encoding)
-        with self.path.open("w", encoding="utf-8", newline="\n") as copy:
-            block = text.read(1 << 20).removeprefix("\ufeff")
-            while block:
-                rest = text.readline(MAX_ROW_BYTES)
-                if len(rest) == MAX_ROW_BYTES:
-                    raise ValueError(f"A line is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
-                if "\0" in block:
-                    raise UnicodeError
-                block += rest if (block + rest).endswith("\n") else rest + "\n"
-                self._has_quotes |= '"' in block
-                copy.write(_BLANK_LINE.sub("\n", "\n" + block)[1:])
-                block = text.read(1 << 20)
-        text.detach()
+    def pieces(self, size: int) -> Iterator[Piece]:
+        blocks, above = self.text.blocks(size, self.skip), self.skip
+        if self.aligned:
+            blocks = ("".join(map(split_at_gaps, lines_in(block))).encode() for block in blocks)
+        for block in whole_rows(blocks, self.separator) if self.quote else blocks:
+            yield _Block(self, block, above)
+            above += count_lines(block)
 
-    def load(self, db: duckdb.DuckDBPyConnection, known: Sequence[str]) -> None:
-        """Create the table `cells`, with a text column for each column of the file."""
-        self.separator = self._find_separator(db)
-        if self.separator == " ":
-            self._turn_gaps_into_tabs()
-        try:
-            self._read(db, known)
-            if not self._merged_rows(db):
-                return
-        except _QuoteError:
-            if self.separator != "\t":
-                raise
-        # Tab-separated files often use no quoting, so a quote in them is only a character.
-        self.quote = ""
-        self._read(db, known)
-
-    def line_of(self, row: int) -> int:
-        """Return the line on which a row of `cells` starts."""
-        records = self._records(self.layout.skip)
-        rows = (record for record in records if record.cells or self.layout.width == 1)
-        return next(islice(rows, row, None)).line
-
-    def _find_separator(self, db: duckdb.DuckDBPyConnection) -> str:
-        if given := self.options.separator:
-            return {"tab": "\t", "space": " "}.get(given, given)
-        with self.path.open(encoding="utf-8") as file:
-            start = self.options.skip or 0
-            lines = [line for line in islice(file, start, start + 100) if line.strip()]
-        if lines and (declared := re.match(r'"?sep=(.)', lines[0])):
-            return declared[1]
-        sample = self.path.with_name("sample.txt")
-        # Notes above the table mislead the sniffer, so it sees the later lines.
-        sample.write_text("".join(lines[len(lines) // 2 if len(lines) > 8 else 0 :]), "utf-8")
-
-        def sniff(settings: str) -> str | None:
-            try:
-                [(separator, width, skipped)] = db.execute(
-                    f"SELECT Delimiter, len(Columns), SkipRows FROM sniff_csv("
-                    f"{path_literal(sample)}, all_varchar=true, comment='', {settings})"
-                ).fetchall()
-            except duckdb.InvalidInputException:
-                return None
-            return separator if width > 1 and 2 * skipped < min(len(lines), 50) else None
-
-        # A comma comes after the others, since it also stands inside numbers and sentences.
-        rarer = [mark for mark in "\t;" if any(mark in line for line in lines)]
-        for settings in (*(f"delim={literal(mark)}" for mark in rarer), "null_padding=false"):
-            if found := sniff(settings):
-                return found
-        if found := sniff("null_padding=true"):
-            return found if lines and sum(found in line for line in lines) > len(lines) / 2 else ","
-        widths = [len(_split_at_gaps(line).split("\t")) for line in lines[-50:]]
-        even = widths and 4 * widths.count(max(set(widths), key=widths.count)) >= 3 * len(widths)
-        return " " if even and sorted(widths)[len(widths) // 2] > 1 else ","
-
-    def _turn_gaps_into_tabs(self) -> None:
-        """DuckDB takes each space for a separator, where aligned columns mean a run of them."""
-        spaced, self.path = self.path, self.path.with_name("tabbed.txt")
-        with (
-            spaced.open(encoding="utf-8") as lines,
-            self.path.open("w", encoding="utf-8", newline="\n") as copy,
-        ):
-            copy.writelines(_split_at_gaps(line) + "\n" for line in lines)
-        spaced.unlink()
-        self.separator = "\t"
-
-    def _records(self, skip: int) -> Iterator[Record]:
+    def records(self, lines: Iterable[str], above: int) -> Iterator[Record]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-        with self.path.open(encoding="utf-8") as file:
-            reader = csv.reader(
-                islice(file, skip, None),
-                delimiter=self.separator,
-                quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-                skipinitialspace=True,
-            )
-            done = skip
-            try:
-                for cells in reader:
-                    yield Record(done + 1, skip + reader.line_num, tuple(map(str.strip, cells)))
-                    done = skip + reader.line_num
-            except csv.Error:
-                raise _QuoteError(done + 1) from None
+        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True)
+        done = above
+        try:
+            for cells in reader:
+                yield Record(done + 1, above + reader.line_num, tuple(map(str.strip, cells)))
+                done = above + reader.line_num
+        except csv.Error:
+            raise _QuoteError(done + 1) from None
 
-    def _read(self, db: duckdb.DuckDBPyConnection, known: Sequence[str]) -> None:
+    @contextmanager
+    def doubting_quotes(self) -> Iterator[None]:
+        """Tab-separated files often use no quoting, so a quote in them is only a character."""
+        try:
+            yield
+        except _QuoteError:
+            if self.separator == "\t" and self.quote:
+                raise StartOver({UNQUOTED: True}) from None
+            raise
+
+    def _head(self, skip: int) -> list[Record]:
+        lines = self.text.lines(skip)
         head: list[Record] = []
-        for record in self._records(self.options.skip or 0):
-            if len(record.cells) > MAX_COLUMNS:
-                raise ValueError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
+        for record in self.records(map(split_at_gaps, lines) if self.aligned else lines, skip):
+            check_width(len(record.cells))
             if record.filled and not (record.line == 1 and record.cells[0].startswith("sep=")):
                 head.append(record)
             if len(head) >= max(100, min(_HEAD_LINES, 50_000 // (len(record.cells) + 1))):
                 break
-        self.layout = find_layout(head, self.options, known)
-        # DuckDB counts skipped lines in its own way when they hold quotes, so they are blanked.
-        with self.path.open("rb") as file:
-            above = b"".join(islice(file, self.layout.skip))
-        self._overwrite(b"\n" * len(above))
+        return head
+
+
+class _Block(Piece):
+    """Whole rows of a file, below its first `above` lines."""
+
+    def __init__(self, file: DelimitedFile, block: bytes, above: int) -> None:
+        self.file, self.block, self.above, self.size = file, block, above, len(block)
+
+    def load(self, db: duckdb.DuckDBPyConnection, shortcut: Shortcut) -> None:
+        """Read every cell as text, or straight as a number where the shortcut holds."""
+        path = self.file.scratch.new_path()
+        path.write_bytes(self.block)
         try:
-            db.execute(f"CREATE OR REPLACE TABLE cells AS {self._scan(self.quote, len(above))}")
-            return
-        except duckdb.InvalidInputException as error:
-            reason = str(error)
+            with self.file.doubting_quotes():
+                if not self._took_shortcut(db, path, shortcut):
+                    try:
+                        self._parse(db, path, Shortcut())
+                    except duckdb.InvalidInputException as error:
+                        raise self._fault(str(error)) from None
+                self._refuse_merged_rows(db)
         finally:
-            self._overwrite(above)
-        raise self._fault(reason, len(above))
+            path.unlink()
 
-    def _overwrite(self, start: bytes) -> None:
-        with self.path.open("r+b") as file:
-            file.write(start)
+    def where(self, row: int) -> str:
+        return f"Line {self._line_of(row)}"
 
-    def _scan(self, quote: str, skip: int) -> str:
-        columns = ", ".join(f"c{j}: 'VARCHAR'" for j in range(self.layout.width))
-        return (
-            f"FROM read_csv({path_literal(self.path)}, auto_detect=false, header=false, "
-            f"skip={skip}, delim={literal(self.separator)}, quote={literal(quote)}, "
-            f"escape={literal(quote)}, comment='', new_line='\\n', strict_mode=true, "
-            f"hive_partitioning=false, max_line_size={MAX_ROW_BYTES}, columns={{{columns}}})"
+    def _line_of(self, row: int) -> int:
+        rows = (record for record in self._records() if record.cells or self.file.width == 1)
+        return next(islice(rows, row, None)).line
+
+    def _records(self) -> Iterator[Record]:
+        return self.file.records(lines_in(self.block), self.above)
+
+    def _took_shortcut(self, db: duckdb.DuckDBPyConnection, path: Path, shortcut: Shortcut) -> bool:
+        if not shortcut.numbers or (b"_" in self.block and _DIGIT_GROUPS.search(self.block)):
+            return False
+        for gaps in (_USUAL_GAPS[:1], _USUAL_GAPS):  # Looking for more marks slows each cell.
+            with suppress(duckdb.ConversionException, duckdb.InvalidInputException):
+                self._parse(db, path, shortcut, gaps)
+                return True
+        return False
+
+    def _parse(
+        self,
+        db: duckdb.DuckDBPyConnection,
+        path: Path,
+        shortcut: Shortcut,
+        gaps: Sequence[str] = ("",),
+    ) -> None:
+        file = self.file
+        types = ("DOUBLE" if j in shortcut.numbers else "VARCHAR" for j in range(file.width))
+        columns = ", ".join(f"c{j}: '{kind}'" for j, kind in enumerate(types))
+        db.execute(
+            f"CREATE OR REPLACE TEMP TABLE piece AS FROM read_csv({path_literal(path)}, "
+            f"auto_detect=false, header=false, delim={literal(file.separator)}, "
+            f"quote={literal(file.quote)}, escape={literal(file.quote)}, comment='', "
+            f"new_line='\\n', strict_mode=true, hive_partitioning=false, nullstr={literals(gaps)}, "
+            f"decimal_separator={literal(shortcut.mark)}, max_line_size={MAX_ROW_BYTES}, "
+            f"columns={{{columns}}})"
         )
 
-    def _fault(self, reason: str, blanked: int) -> ValueError:
+    def _fault(self, reason: str) -> ValueError:
         """Find the line that DuckDB refused, since it counts rows and not lines."""
-        width = self.layout.width
+        width = self.file.width
         if "Maximum line size" in reason:
             return ValueError(f"A row is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
-        for record in self._records(self.layout.skip):
+        for record in self._records():
             if record.cells and (len(record.cells) < width or record.reach > width):
                 if record.last_line > record.line:
                     return _QuoteError(record.line)
@@ -197,27 +165,25 @@ class DelimitedFile:
                     f"has {counted(width, 'column')}. Mend or remove that line."
                 )
         found = re.search(r"Line: (\d+)", reason)
-        row = int(found[1]) - blanked - 1 if found else 0
-        record = next(islice(self._records(self.layout.skip), max(row, 0), None), record)
-        return _QuoteError(record.line)
+        row = int(found[1]) - 1 if found else 0
+        return _QuoteError(next(islice(self._records(), max(row, 0), None), record).line)
 
-    def _merged_rows(self, db: duckdb.DuckDBPyConnection) -> bool:
-        """Say whether two stray quotes have turned whole rows into one cell."""
-        width, separator = self.layout.width, literal(self.separator)
-        if not self._has_quotes or width == 1:
-            return False
-        suspect = " OR ".join(
-            f"(contains(c{j}, chr(10)) AND contains(c{j}, {separator}))" for j in range(width)
-        )
-        cells = ", ".join(f"coalesce(c{j}, '')" for j in range(width))
-        found = db.execute(
-            f"SELECT min(rowid) FROM cells WHERE ({suspect}) AND list_bool_and(list_transform("
-            f"string_split(concat_ws({separator}, {cells}), chr(10)), "
-            f"lambda line: len(string_split(line, {separator})) = {width}))"
-        ).fetchall()[0][0]
-        if found is not None and self.separator != "\t" and width > 2:
-            raise _QuoteError(self.line_of(found))
-        return found is not None and self.separator == "\t"
+    def _refuse_merged_rows(self, db: duckdb.DuckDBPyConnection) -> None:
+        """Two stray quotes can turn whole rows into one cell."""
+        width, separator = self.file.width, literal(self.file.separator)
+        fewest = 2 if self.file.separator == "\t" else 3
+        if not self.file.quote or width < fewest or b'"' not in self.block:
+            return
+        texts = [j for j, kind in enumerate(db.table("piece").types) if kind.id == "varchar"]
+        suspect = [f"(contains(c{j}, chr(10)) AND contains(c{j}, {separator}))" for j in texts]
+        cells = ", ".join(f"coalesce(c{j}, '')" if j in texts else "''" for j in range(width))
+        [(found,)] = db.execute(
+            f"SELECT min(rowid) FROM piece WHERE CASE WHEN {' OR '.join(suspect) or 'false'} THEN "
+            f"list_bool_and(list_transform(string_split(concat_ws({separator}, {cells}), chr(10)), "
+            f"lambda line: len(string_split(line, {separator})) = {width})) END"
+        ).fetchall()
+        if found is not None:
+            raise _QuoteError(self._line_of(found))
 
 
 class _QuoteError(ValueError):
@@ -226,9 +192,3 @@ class _QuoteError(ValueError):
             f'Line {line} has a quote (") that does not close at the end of its cell. '
             'Inside a quoted cell, a quote is written twice ("").'
         )
-
-
-def _split_at_gaps(line: str) -> str:
-    if "#" in line and (remarked := _NUMBERS_THEN_REMARK.match(line)):
-        line = remarked[1]
-    return _QUOTED_OR_GAP.sub(lambda found: found[1] or "\t", line.strip())

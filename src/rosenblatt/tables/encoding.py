@@ -1,7 +1,7 @@
-"""Typed columns → batches of rows → the matrix that an estimator takes."""
+"""Batches of rows → the matrix that an estimator takes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import Any
 
@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.tables.columns import Column, Typed, Typist
+from rosenblatt.tables.columns import Column
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.terms import Terms
 
-_BATCH_CELLS = 4_000_000
 _MOST_DENSE_TERMS = 200
 _MANY_VALUES = 50
 
@@ -23,7 +21,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows as numbers (NaN where missing) and as a 0/1 matrix of the terms that they hold."""
+    """Rows as numbers (NaN where missing) and as a matrix of the terms that they hold.
+
+    Its entries are 1, other than for the features of a LIBSVM file.
+    """
 
     numbers: Floats
     terms: sparse.csr_array
@@ -31,8 +32,20 @@ class Batch:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def take(self, rows: NDArray[np.bool_]) -> "Batch":
+    def take(self, rows: Any) -> "Batch":
         return Batch(self.numbers[rows], self.terms[rows])
+
+    def renumbered(self, places: NDArray[np.int32], width: int) -> "Batch":
+        """Move each term to its place among `width` terms, or drop it if that is -1."""
+        old, moved = self.terms, places[self.terms.indices]
+        data = np.where(moved < 0, 0, old.data)
+        if not width:
+            return Batch(self.numbers, sparse.csr_array((len(self), 0)))
+        terms = sparse.csr_array(
+            (data, np.maximum(moved, 0), old.indptr.copy()), (len(self), width)
+        )
+        terms.eliminate_zeros()
+        return Batch(self.numbers, terms)
 
 
 @dataclass(frozen=True)
@@ -47,74 +60,63 @@ class Selection:
         return Batch(numbers, batch.terms if self.terms.all() else batch.terms[:, self.terms])
 
 
-def read_batches(
-    typist: Typist, numbers: Sequence[Typed], terms: Sequence[tuple[Terms, Sequence[str]]]
-) -> Iterator[Batch]:
-    """Deliver a table's rows in order. Each column of terms comes with the ones to look for."""
-    table = typist.table
-    places = [column.positions(wanted) for column, wanted in terms]
-    starts = np.cumsum([0, *(len(wanted) for _, wanted in terms)])
-    selected = "".join(f", {typed.value} AS n{i}" for i, typed in enumerate(numbers))
-    size = max(_BATCH_CELLS // (len(numbers) + len(terms) + 1), 5_000)
-    for first in range(0, table.n_read, size):
-        span = f"row >= {first} AND row < {first + size}"
-        found = table.db.execute(f"SELECT row{selected} FROM used WHERE {span}").fetchnumpy()
-        rows = np.asarray(found.pop("row"))
-        block = np.empty((len(numbers), len(rows)))
-        for i, cells in enumerate(found.values()):
-            block[i] = np.ma.filled(cells, np.nan)
-        for i in np.flatnonzero((np.abs(block) > 1e150).any(axis=1)).tolist():
-            typed = numbers[i]
-            typist.refuse(typed.index, f"abs({typed.value}) > 1e150", "is too large to learn from.")
-        within = np.zeros(size, np.int32)
-        within[rows - first] = np.arange(len(rows))
-        at, term = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-        for (column, _), place, start in zip(terms, places, starts, strict=False):
-            row, code = column.codes(span)
-            known = place[code] >= 0
-            at.append(within[row[known] - first])
-            term.append((place[code[known]] + start).astype(np.int32))
-        where = np.concatenate(at), np.concatenate(term)
-        held = sparse.csr_array((np.ones(len(where[0])), where), shape=(len(rows), starts[-1]))
-        if len(rows):
-            yield Batch(np.ascontiguousarray(block.T), held)
-
-
 @dataclass(frozen=True)
 class Totals:
-    """What an encoder learns from rows. Totals of batches add up, so no row need be kept."""
+    """What an encoder learns from rows. Totals of batches add up, so no row need be kept.
+
+    `moments` has each term's count of rows, and the sums of its values and of their squares.
+    """
 
     rows: int
     filled: NDArray[np.int64]
     mean: Floats
     squares: Floats
-    terms: NDArray[np.int64]
+    moments: Floats
 
     @classmethod
     def of(cls, batch: Batch) -> "Totals":
         missing = np.isnan(batch.numbers)
-        filled = len(batch) - missing.sum(axis=0)
-        cells = np.where(missing, 0.0, batch.numbers)
-        mean = cells.sum(axis=0) / np.maximum(filled, 1)
-        cells -= mean
-        cells[missing] = 0.0
-        terms = np.bincount(batch.terms.indices, minlength=batch.terms.shape[1])
-        return cls(len(batch), filled, mean, np.einsum("ij,ij->j", cells, cells), terms)
+        gaps = missing.any()
+        filled = len(batch) - (missing.sum(axis=0) if gaps else np.zeros(missing.shape[1], int))
+        cells = np.where(missing, 0.0, batch.numbers) if gaps else batch.numbers
+        mean = np.einsum("ij->j", cells) / np.maximum(filled, 1)
+        cells = cells - mean
+        if gaps:
+            cells[missing] = 0.0
+        held, values = batch.terms, batch.terms.data
+        moments = [np.bincount(held.indices, w, held.shape[1]) for w in (None, values, values**2)]
+        squares = np.einsum("ij,ij->j", cells, cells)
+        return cls(len(batch), filled, mean, squares, np.array(moments, dtype=float))
 
-    def by_column(
-        self, categories: Sequence[tuple[Column, Sequence[str]]]
-    ) -> list[NDArray[np.int64]]:
-        """Part the counts of terms among their columns."""
-        return np.split(self.terms, np.cumsum([len(terms) for _, terms in categories], dtype=int))[
-            :-1
-        ]
+    @property
+    def terms(self) -> NDArray[np.int64]:
+        return self.moments[0].astype(np.int64)
+
+    @property
+    def term_spread(self) -> Floats:
+        _, mean, square = self.moments / self.rows
+        variance = square - mean * mean
+        return np.sqrt(np.where(variance > 1e-13 * square, variance, 0))
+
+    def renumbered(self, places: NDArray[np.int32], width: int) -> "Totals":
+        moments = [np.bincount(places[: len(row)], row, width) for row in self.moments]
+        return replace(self, moments=np.array(moments, dtype=float))
 
     def __add__(self, other: "Totals") -> "Totals":
+        """`other` may know of more terms."""
         filled = self.filled + other.filled
         share, gap = other.filled / np.maximum(filled, 1), other.mean - self.mean
         squares = self.squares + other.squares + gap * gap * self.filled * share
-        mean = self.mean + gap * share
-        return Totals(self.rows + other.rows, filled, mean, squares, self.terms + other.terms)
+        moments = other.moments.copy()
+        moments[:, : self.moments.shape[1]] += self.moments
+        return Totals(self.rows + other.rows, filled, self.mean + gap * share, squares, moments)
+
+
+def by_column(
+    of_terms: NDArray[Any], categories: Sequence[tuple[Column, Sequence[str]]]
+) -> list[NDArray[Any]]:
+    """Part an array with a place for each term among the terms' columns."""
+    return np.split(of_terms, np.cumsum([len(terms) for _, terms in categories], dtype=int))[:-1]
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,9 @@ class Encoder:
         names: dict[str, None] = {}
         for column, value in self.features():
             name = column.name
-            if value is not None:
+            if column.kind is Kind.SPARSE:
+                name = f"x{value}"
+            elif value is not None:
                 link = " has " if column.kind is Kind.TEXT else "="
                 name += link + value if value else " is missing"
             while name in names:
@@ -156,11 +160,13 @@ class Encoder:
         return tuple(names)
 
     def encode(self, batches: Sequence[Batch], kept: Selection | None = None) -> Any:
-        """Return C-ordered or CSR float64. `kept` picks this encoder's share of a wider batch."""
+        """Return C-ordered or CSR floats. `kept` picks this encoder's share of a wider batch."""
         if kept is not None:
             batches = [kept.of(batch) for batch in batches]
         p, ends = len(self.numbers), np.cumsum([0, *map(len, batches)])
-        X = np.empty((ends[-1], p if self.is_sparse else len(self.spread)))
+        X = np.empty(
+            (ends[-1], p if self.is_sparse else len(self.spread)), batches[0].numbers.dtype
+        )
         held = [batch.terms for batch in batches]
         for batch, terms, (start, end) in zip(batches, held, pairwise(ends), strict=True):
             numbers = X[start:end, :p]
@@ -173,7 +179,9 @@ class Encoder:
                 X[start:end, p:] = terms.toarray()
         if not self.is_sparse:
             return X
-        return sparse.hstack([sparse.csr_array(X), sparse.vstack(held)], format="csr")
+        X = sparse.hstack([sparse.csr_array(X), sparse.vstack(held)], format="csr")
+        X.sort_indices()
+        return X
 
     def check(self) -> None:
         """Raise ValueError if the parts disagree."""
@@ -190,6 +198,13 @@ class Encoder:
             and len(self.terms) == len(self.categories)
         ):
             raise ValueError("The table model's columns and features disagree.")
+
+
+def encoded_bytes(rows: int, numbers: int, terms: int, entries: int) -> int:
+    """Estimate the memory that rows take as features, where they hold `entries` terms in all."""
+    if terms > _MOST_DENSE_TERMS:
+        return 16 * (rows * (numbers + 2) + entries)
+    return 8 * (rows * (numbers + terms + 4) + 2 * entries)
 
 
 def learn_encoder(
@@ -209,7 +224,6 @@ def learn_encoder(
     deviation = np.sqrt(totals.squares / totals.rows)
     varies = deviation > 1e-13 * np.abs(totals.mean)
     mean, deviation = totals.mean[varies], deviation[varies]
-    share = totals.terms[kept] / totals.rows
     # A classifier cannot centre the columns of a sparse matrix, so that is done here.
     centre = learner.standardise or (learner.classifies and kept.sum() > _MOST_DENSE_TERMS)
     encoder = Encoder(
@@ -219,7 +233,7 @@ def learn_encoder(
         scale=deviation if learner.standardise else np.ones_like(mean),
         categories=tuple(terms),
         terms=tuple(terms.values()),
-        spread=np.concatenate([deviation, np.sqrt(share * (1 - share))]),
+        spread=np.concatenate([deviation, totals.term_spread[kept]]),
     )
     return encoder, Selection(varies, kept)
 
@@ -229,10 +243,11 @@ def _choose_terms(
 ) -> list[NDArray[np.bool_]]:
     """Mark, in each column, the values or words that get a feature."""
     chosen = []
-    for counts in totals.by_column(categories):
+    varying = by_column(totals.term_spread > 0, categories)
+    for counts, varies in zip(by_column(totals.terms, categories), varying, strict=True):
         # In a formula or among many values, a weight for one in a single row only recalls that row.
         fewest = 1 if learner.classifies and np.count_nonzero(counts) <= _MANY_VALUES else 2
-        chosen.append((counts >= fewest) & (counts < totals.rows))
+        chosen.append((counts >= fewest) & varies)
     if (room := learner.most_terms) is not None:
         for i in np.argsort([wanted.sum() for wanted in chosen], kind="stable"):
             chosen[i] &= categories[i][0].kind is not Kind.TEXT and chosen[i].sum() <= room

@@ -1,40 +1,39 @@
-"""A table read for training: its rows in batches, their targets, and an account of both."""
+"""A table read for training: its rows in memory if they are few, and otherwise on disk."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.tables.columns import Column, Typed, Typist, given_kinds
-from rosenblatt.tables.encoding import Batch, read_batches
-from rosenblatt.tables.options import MISSING_NUMBER, Kind
-from rosenblatt.tables.report import ColumnReport
-from rosenblatt.tables.sql import is_missing
+from rosenblatt.tables.census import HELD_OUT_SHARE, Census, shuffled
+from rosenblatt.tables.encoding import Batch
+from rosenblatt.tables.outline import Numbering, Outline, bytes_needed, check_growth, draw_outline
+from rosenblatt.tables.reading import Request, prepare
+from rosenblatt.tables.spill import Spill
 from rosenblatt.tables.table import Table
-from rosenblatt.tables.target import Task, check_classes, decide_task, keep_rows_with_target
-from rosenblatt.tables.terms import Terms, Vocabulary
-from rosenblatt.tables.wording import listed, quoted
 
-_FEWEST_FOR_A_FORMULA = 3
+# All in bytes of features. Training makes a few copies of the rows that are in memory.
+_MOST_IN_MEMORY = 48_000_000
+_SAMPLE = 120_000_000
+_PART = 32_000_000
+_FEWEST_SAMPLED = 30  # Rows of each class, on average.
 
 
 @dataclass(frozen=True)
-class Examples:
-    """`y` holds numbers or, if there are `classes`, each row's place among them."""
+class Examples(Outline):
+    """Rows in memory. `y` holds numbers or, if there are `classes`, each row's place among them."""
 
     batches: list[Batch]
     y: NDArray[Any]
-    target: Column
-    classes: NDArray[Any]
-    numbers: list[Column]
-    categories: list[tuple[Column, tuple[str, ...]]]
-    left_out: list[ColumnReport]
-    blank_rows: int
-    notes: list[str]
-    task: Task
+
+    @classmethod
+    def of(cls, outline: Outline, rows: list[tuple[Batch, NDArray[Any]]]) -> "Examples":
+        batches, y = zip(*rows, strict=True)
+        return cls(**vars(outline), batches=list(batches), y=np.concatenate(y))
 
     @cached_property
     def complete(self) -> NDArray[np.bool_]:
@@ -47,120 +46,59 @@ class Examples:
         return [b if m.all() else b.take(m) for b, m in zip(self.batches, masks, strict=True)]
 
 
+@dataclass(frozen=True)
+class Spilled:
+    """Rows on disk, whose features would take `size` bytes of memory."""
+
+    outline: Outline
+    census: Census
+    numbering: Numbering
+    spill: Spill
+    size: int
+
+    @property
+    def parts(self) -> int:
+        """How many parts to read them in. The first fifth of the parts has the held-out rows."""
+        return HELD_OUT_SHARE * ceil(self.size / _PART / HELD_OUT_SHARE)
+
+    def part(self, i: int) -> tuple[Batch, NDArray[Any]]:
+        return self.numbering.of(*self.spill.part(i, self.parts))
+
+    def sample(self, seed: int) -> Examples:
+        """Draw as many rows at random as memory allows, with some from every class."""
+        outline, share, rows = self.outline, _SAMPLE / self.size, []
+        random, chances = np.random.default_rng(seed), _FEWEST_SAMPLED / outline.sizes
+        for batch, y in map(self.part, range(self.parts)):
+            chance = np.maximum(chances, share)[y] if len(chances) else share
+            if (chosen := random.random(len(y)) < chance).any():
+                rows.append((batch.take(chosen), y[chosen]))
+        return Examples.of(outline, rows)
+
+
 def read_examples(
     table: Table,
-    target: str | int | None,
-    ignore: Iterable[str | int],
-    kinds: Mapping[str, str] | None,
+    request: Request,
+    seed: int = 0,
     *,
-    classifies: bool | None,
-) -> Examples:
-    """Type every column and read the rows that have a target.
-
-    Where `classifies` is None, the target decides.
-    """
-    goal = len(table.names) - 1 if target is None else table.find(target)
-    ignored, given = {table.find(name) for name in ignore}, given_kinds(table, kinds)
-    if goal in ignored:
-        raise ValueError(f"{quoted(table.names[goal])} is the target, so it cannot be ignored.")
-    if len(table.names) == 1:
-        raise ValueError(
-            "The table has only one column. If it has more, name what parts them with --separator."
-        )
-    blank_rows = keep_rows_with_target(table, goal, classifies=classifies is not False)
-    typist = Typist(table, (j for j in range(len(table.names)) if j not in ignored))
-    task = decide_task(typist, goal, given.get(goal), classifies)
-    if classifies is None and not task.classifies and goal in typist.irregular:
-        # Among numbers, more marks mean "missing".
-        blank_rows = keep_rows_with_target(table, goal, classifies=False)
-        typist = Typist(table, typist.indices)
-
-    notes: list[str] = []
-    y: NDArray[Any]
-    if task.classifies:
-        aim = Typed(Column(table.names[goal], Kind.CATEGORY), goal)
-        column = Terms(table, aim)
-        labels = column.vocabulary()
-        check_classes(typist, goal, labels, given.get(goal))
-        notes += _spelling_notes(aim.column.name, labels)
-        y, classes = read_labels(column, labels.terms), _as_stored(table, goal, labels.terms)
-    else:
-        aim = typist.decide(goal, given.get(goal), may_identify=False)
-        if aim.column.kind is not Kind.NUMBER:
-            raise ValueError(f"This model predicts numbers, but {quoted(aim.column.name)} is text.")
-        y, classes = read_numbers(typist, aim), np.array([], dtype=str)
-        if len(y) < _FEWEST_FOR_A_FORMULA:
-            raise ValueError(
-                f"A formula needs at least {_FEWEST_FOR_A_FORMULA} rows with a target, and the "
-                f"table has {len(y)}."
-            )
-
-    left_out = [ColumnReport(table.names[j], None, left_out="ignored") for j in ignored]
-    numbers, terms, categories = [], [], []
-    for typed in (typist.decide(j, given.get(j)) for j in typist.indices if j != goal):
-        name, kind = typed.column.name, typed.column.kind
-        if kind is Kind.IDENTIFIER:
-            left_out.append(ColumnReport(name, kind, left_out="it only names the rows"))
-        elif typed.value:
-            numbers.append(typed)
-        else:
-            column = Terms(table, typed)
-            vocabulary = column.vocabulary()
-            notes += _spelling_notes(name, vocabulary)
-            terms.append((column, vocabulary.terms))
-            categories.append((typed.column, vocabulary.terms))
-    _refuse_units_row(table, numbers)
-    batches = list(read_batches(typist, numbers, terms))
-    columns = [typed.column for typed in numbers]
-    return Examples(
-        batches, y, aim.column, classes, columns, categories, left_out, blank_rows, notes, task
-    )
-
-
-def read_labels(column: Terms, classes: Iterable[Any]) -> NDArray[np.int64]:
-    """Give each row its place among `classes`, or -1."""
-    return column.positions([str(label) for label in classes])[column.codes_in_order()]
-
-
-def read_numbers(typist: Typist, typed: Typed) -> NDArray[np.float64]:
-    return np.concatenate([batch.numbers[:, 0] for batch in read_batches(typist, [typed], [])])
-
-
-def _refuse_units_row(table: Table, numbers: list[Typed]) -> None:
-    """A row of units seldom has one for the target, and would pass as a row without a target."""
-    if table.n_rows == table.n_read or table.one("SELECT min(row) FROM used")[0] == 0:
-        return
-    for typed in numbers:
-        text = table.text(typed.index)
-        cell, is_text = table.one(
-            f"SELECT {text}, {typed.value} IS NULL AND NOT {is_missing(text, MISSING_NUMBER)} "
-            "FROM cells WHERE rowid = 0"
-        )
-        if is_text:
-            raise ValueError(
-                f"{table.place(0, typed.index)}: {quoted(cell)} is not a {typed.column.kind}. "
-                "If that row holds units, remove it."
-            )
-
-
-def _as_stored(table: Table, j: int, labels: tuple[str, ...]) -> NDArray[Any]:
-    """Give labels the type that they have in a frame or a Parquet file."""
-    if table.types[j] == "BOOLEAN":
-        return np.array(labels) == "true"
-    if not table.is_numeric(j):
-        return np.array(labels)
-    return np.array([int(label) if "INT" in table.types[j] else float(label) for label in labels])
-
-
-def _spelling_notes(name: str, vocabulary: Vocabulary) -> list[str]:
-    notes = []
-    if vocabulary.merged:
-        pairs = [f"{quoted(other)} as {quoted(usual)}" for other, usual in vocabulary.merged]
-        more = f", and {len(pairs) - 5:,} more such" if len(pairs) > 5 else ""
-        notes.append(f"In {quoted(name)}, spellings were merged: {', '.join(pairs[:5])}{more}.")
-    if vocabulary.kept_apart:
-        notes.append(
-            f"In {quoted(name)}, codes that differ only in case were kept apart: "
-            f"{listed(vocabulary.kept_apart)}."
-        )
-    return notes
+    streams: bool = False,
+    progress: Callable[[str], None] = lambda doing: None,
+) -> Examples | Spilled:
+    """Parse the table once. `streams` says that a classifier will read the rows part by part."""
+    reader = prepare(table, request)
+    census = Census(len(reader.plan.categories))
+    spill = Spill(table.scratch.new_path(), rough=streams and reader.task.classifies)
+    kept: list[tuple[Batch, NDArray[Any]]] = []
+    for rows in reader.rows(table, census):
+        kept.append(census.enter(rows))
+        check_growth(reader, census)
+        progress(f"Reading the table ({census.read:,} rows)")
+        if census.totals or bytes_needed(reader, census) > _MOST_IN_MEMORY:
+            for i, (batch, y) in enumerate(kept):
+                mixed = shuffled(batch, y, (seed, census.rows, i))
+                census.measure(*mixed)
+                spill.add(*mixed)
+            kept.clear()
+    outline, numbering = draw_outline(reader, census)
+    if kept:
+        return Examples.of(outline, [numbering.of(batch, y) for batch, y in kept])
+    return Spilled(outline, census, numbering, spill, bytes_needed(reader, census))

@@ -20,9 +20,15 @@ class Learner:
     """With more columns of numbers it is too slow to join a comparison."""
     slow: bool = False
     """Whether a fit takes seconds even on a small table, so that folds are worth saving."""
+    streams: bool = False
+    """Whether it has `fit_parts`, and so can learn from more rows than memory holds."""
+    passes: int | None = None
+    """A caller's choice of the passes over the rows."""
 
     def create(self, seed: int) -> Any:
         estimator = resolve_name(self.home)()
+        if self.passes is not None:
+            estimator.set_params(max_iter=self.passes)
         seeded = "random_state" in estimator.get_params()
         return estimator.set_params(random_state=seed) if seeded else estimator
 
@@ -30,8 +36,9 @@ class Learner:
 LEARNERS = {
     learner.name: learner
     for learner in (
-        Learner("averaged", "rosenblatt:AveragedPerceptron"),
+        Learner("averaged", "rosenblatt:AveragedPerceptron", streams=True),
         Learner("perceptron", "rosenblatt:Perceptron", standardise=True),
+        Learner("kernel", "rosenblatt:KernelPerceptron"),
         Learner("linear", "rosenblatt.tables.least_squares:LeastSquares", classifies=False),
         Learner(
             "product",

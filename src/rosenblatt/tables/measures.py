@@ -1,6 +1,7 @@
 """How far answers are from the truth."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,39 @@ from rosenblatt.formula.terms import Floats
 EXACT_TO_SPREAD, _EXACT_TO_SIZE = 1e-9, 1e-13
 
 
-def score(truth: NDArray[Any], predicted: NDArray[Any], *, classifies: bool) -> float:
-    """Return the accuracy, or R² for numbers."""
-    if classifies:
-        return float(np.mean(truth == predicted))
-    if truth.min() == truth.max():
-        return float(np.allclose(predicted, truth, rtol=1e-12, atol=0))
-    return float(1 - min(rms(predicted - truth) / rms(truth - truth.mean()), 1e100) ** 2)
+@dataclass(frozen=True)
+class Scores:
+    """How a model did on `held_out` rows. The fields are those of `Report`."""
+
+    score: float
+    baseline: float
+    error: float | None
+    folds: int
+    held_out: int
+    confusion: tuple[tuple[int, ...], ...] = ()
+
+    @classmethod
+    def of_classes(cls, counts: NDArray[np.int64], baseline: float, folds: int) -> Self:
+        rows, table = int(counts.sum()), tuple(map(tuple, counts.tolist()))
+        return cls(int(np.trace(counts)) / rows, float(baseline), None, folds, rows, table)
+
+
+def confusion(truth: NDArray[Any], predicted: NDArray[Any], classes: int) -> NDArray[np.int64]:
+    cells = np.bincount(truth.astype(int) * classes + predicted, minlength=classes**2)
+    return cells.reshape(classes, classes)
+
+
+def score(truth: Floats, predicted: Floats) -> float:
+    """Return R²."""
+    spread = rms(truth - truth.mean()) if truth.min() < truth.max() else 0.0
+    return r_squared(rms(predicted - truth), spread, truth[0])
+
+
+def r_squared(error: float, spread: float, size: float) -> float:
+    """A target with no spread is either met, to within rounding of its `size`, or not."""
+    if not spread:
+        return float(error <= 1e-12 * abs(size))
+    return float(1 - min(error / spread, 1e100) ** 2)
 
 
 def rms(values: Floats) -> float:

@@ -1,50 +1,53 @@
 """The model of a whole table: how to read its columns, and an estimator on the result."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.estimators.inputs import check_number
+from rosenblatt.files import atomic_write
 from rosenblatt.formula import Formula
-from rosenblatt.tables.account import account
-from rosenblatt.tables.applying import (
-    Predictions,
-    locate,
-    read_features,
-    score_against,
-    warn_where_undefined,
-)
-from rosenblatt.tables.choosing import compare
+from rosenblatt.tables.applying import Application
 from rosenblatt.tables.columns import Column
 from rosenblatt.tables.encoding import Encoder
-from rosenblatt.tables.examples import read_examples
-from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies, entrants
+from rosenblatt.tables.fitting import Fitting
+from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies
+from rosenblatt.tables.lessons import Lessons, with_lessons
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.report import Report, Standing
-from rosenblatt.tables.table import open_table
-from rosenblatt.tables.training import quiet_where_undefined, try_out
+from rosenblatt.tables.predictions import Predictions
+from rosenblatt.tables.reading import Request
+from rosenblatt.tables.report import Report
+from rosenblatt.tables.scratch import open_scratch
+from rosenblatt.tables.table import Table
+
+T = TypeVar("T")
 
 
 class TableModel(BaseEstimator):
     """Predict one column of a table from the others: ŷ = estimator(encode(row)).
 
-    A table is the path of delimited text or Parquet, "-" for standard input, or a data frame.
+    A table is the path of delimited text, Parquet or LIBSVM, a folder or a list of such files, "-"
+    for standard input, or a data frame. Files may be larger than memory.
 
     Parameters
     ----------
     target : str or int, optional
         A column's name, or its number from 1. By default the last column.
     model : str
-        For classes, "averaged" or "perceptron". For numbers, "linear", "product", "quadratic",
-        "square", or "compare" for the shortest of the first three that is as good as any on
-        held-out rows. "auto" is "averaged" or "compare", whichever suits the target.
+        For classes, "averaged", "perceptron" or "kernel". For numbers, "linear", "product",
+        "quadratic", "square", or "compare" for the shortest of the first three that is as good as
+        any on held-out rows. "auto" is "averaged" or "compare", whichever suits the target.
     ignore : sequence of columns to leave out
     kinds : mapping from a column to "number", "date", "category", "text" or "identifier"
     random_state : int
+    passes : int, optional
+        A classifier's passes over the rows. By default the estimator's own choice.
 
     Attributes
     ----------
@@ -79,46 +82,41 @@ class TableModel(BaseEstimator):
         ignore: Sequence[str | int] = (),
         kinds: Mapping[str, str] | None = None,
         random_state: int = 0,
+        passes: int | None = None,
     ) -> None:
         self.target = target
         self.model = model
         self.ignore = ignore
         self.kinds = kinds
         self.random_state = random_state
+        self.passes = passes
 
     def fit(
         self,
         table: Any,
         options: ReadOptions | None = None,
         progress: Callable[[str], None] = lambda doing: None,
+        *,
+        client: Any = None,
     ) -> Self:
-        """Score on held-out rows, then fit on all. `progress` is told of each step."""
-        wants_classes = classifies(self.model)
+        """Score on held-out rows, then fit on all. `progress` is told of each step.
+
+        With a Dask `client`, or a scheduler's address, its workers read the files and train.
+        """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
+        if self.passes is not None:
+            check_number("passes", self.passes, 1, whole=True)
         ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
-        with open_table(table, options) as opened:
-            examples = read_examples(
-                opened, self.target, ignore, self.kinds, classifies=wants_classes
-            )
-        classes = examples.task.classifies
-        learners, let_off = entrants(self.model, classes=classes, numbers=len(examples.numbers))
-        examples.notes.extend(
-            f"The {learner.name} model was not tried on over {learner.most_numbers} columns of "
-            f"numbers. --model {learner.name} asks for it."
-            for learner in let_off
+        request = Request(self.target, ignore, self.kinds, classifies(self.model))
+        job = Fitting(
+            request, options or ReadOptions(), self.model, self.passes, self.random_state, progress
         )
-        trials = try_out(examples, learners, self.random_state, progress)
-        if not trials:
-            raise ValueError(
-                "No column is left to learn from: each is ignored, constant, an identifier or "
-                "of a kind that this model does not take."
-            )
-        comparison = () if classes else compare(examples, trials)
-        chosen = trials[0 if classes else [e.standing for e in comparison].index(Standing.CHOSEN)]
-        self.report_ = account(opened, examples, chosen, trials, comparison)
-        self.columns_, self.target_, self.classes_ = opened.names, examples.target, examples.classes
-        self.encoder_, self.estimator_ = chosen.fit.encoder, chosen.fit.estimator
+        read, fit, self.report_ = (
+            job.here(table) if client is None else job.on_cluster(table, client)
+        )
+        self.columns_, self.target_, self.classes_ = read.heading.names, read.target, read.classes
+        self.encoder_, self.estimator_ = fit.encoder, fit.estimator
         return self
 
     @property
@@ -129,28 +127,33 @@ class TableModel(BaseEstimator):
         self, table: Any, options: ReadOptions | None = None, *, probabilities: bool = False
     ) -> Predictions:
         """Predict each row, and score the answers if the table has the target."""
-        check_is_fitted(self)
-        if probabilities and not hasattr(self.estimator_, "predict_proba"):
-            hint = f", but {CLASSIFIER!r} does" if len(self.classes_) else ": it predicts numbers"
-            raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
-        answers, chances = [], []
-        with open_table(table, options, self.columns_) as opened:
-            places = locate(opened, self.columns_, self.target_.name)
-            for batch in read_features(opened, self.encoder_, places):
-                X = self.encoder_.encode([batch])
-                with quiet_where_undefined():
-                    answers.append(self.estimator_.predict(X))
-                if probabilities:
-                    chances.append(self.estimator_.predict_proba(X))
-            values, score, scored = np.concatenate(answers), None, 0
-            warn_where_undefined(values)
-            if (j := places.get(self.target_.name)) is not None:
-                score, scored = score_against(opened, j, self.target_, self.classes_, values)
-        if len(self.classes_):
-            values = self.classes_[values]
+        answers, score, scored = self._run(table, options, probabilities, list)
+        chances = [one.probabilities for one in answers if one.probabilities is not None]
+        values = np.concatenate([one.values for one in answers])
         return Predictions(
             values, self.classes_, np.concatenate(chances) if chances else None, score, scored
         )
+
+    def write_predictions(
+        self,
+        table: Any,
+        path: str | os.PathLike[str],
+        options: ReadOptions | None = None,
+        *,
+        probabilities: bool = False,
+    ) -> tuple[float | None, int]:
+        """Write `apply`'s answers as CSV, whole or not at all, without holding them in memory.
+
+        Returns the score and the number of rows that it covers.
+        """
+
+        def write(answers: Iterator[Predictions]) -> None:
+            with temporary.open("w", encoding="utf-8", newline="") as file:
+                for i, some in enumerate(answers):
+                    some.write_csv(file, header=not i)
+
+        with atomic_write(path) as temporary:
+            return self._run(table, options, probabilities, write)[1:]
 
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
@@ -159,6 +162,28 @@ class TableModel(BaseEstimator):
     def predict_proba(self, table: Any, options: ReadOptions | None = None) -> NDArray[np.float64]:
         """Return probabilities of shape (rows, classes), in the order of `classes_`."""
         return np.asarray(self.apply(table, options, probabilities=True).probabilities)
+
+    def _run(
+        self,
+        table: Any,
+        options: ReadOptions | None,
+        probabilities: bool,
+        take: Callable[[Iterator[Predictions]], T],
+    ) -> tuple[T, float | None, int]:
+        """Give the answers to `take`, which is called again if the read has to start over."""
+        check_is_fitted(self)
+        if probabilities and not hasattr(self.estimator_, "predict_proba"):
+            hint = f", but {CLASSIFIER!r} does" if len(self.classes_) else ": it predicts numbers"
+            raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
+        fitted = self.columns_, self.target_, self.classes_, self.encoder_, self.estimator_
+
+        def attempt(lessons: Lessons) -> tuple[T, float | None, int]:
+            opened = Table(table, scratch, options or ReadOptions(), lessons, self.columns_)
+            application = Application(*fitted, probabilities)
+            return take(application.answers(opened)), *application.marks.result()
+
+        with open_scratch() as scratch:
+            return with_lessons(attempt)
 
     def _check_state(self) -> None:
         parts = {"report_": Report, "columns_": tuple, "target_": Column, "encoder_": Encoder}

@@ -7,6 +7,8 @@ from enum import StrEnum
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 1_000
 MAX_ROW_BYTES = 2_000_000
+MAX_TERMS = 5_000_000
+LARGEST = 1e150  # Its square is still finite.
 
 # Both compared in lower case. "None" or "-" may be a real category, but never a real number.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n")
@@ -21,6 +23,16 @@ class Kind(StrEnum):
     CATEGORY = "category"
     TEXT = "text"
     IDENTIFIER = "identifier"
+    SPARSE = "sparse"
+    """All the numbered features of a LIBSVM file."""
+
+
+KIND_CHOICES = tuple(kind for kind in Kind if kind is not Kind.SPARSE)
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """The column to predict: classes or numbers."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rosenblatt.tables.chunk import Chunk
 from rosenblatt.tables.columns import Typist
 from rosenblatt.tables.learners import CLASSIFIER, COMPARE
 from rosenblatt.tables.options import MAX_CLASSES, MISSING, MISSING_NUMBER, Kind
 from rosenblatt.tables.sql import is_missing
-from rosenblatt.tables.table import Table
 from rosenblatt.tables.terms import Vocabulary
 from rosenblatt.tables.wording import counted, quoted
 
 _FEW_VALUES = 12
 _WELL_FILLED = 5
+_NOT_NUMBERS = "it is not a column of numbers"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,9 @@ class Task:
 
     classifies: bool
     reason: str
+
+
+UNDECIDED = Task(True, "")
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,30 @@ class _Tally:
     low: float
     high: float
     whole: bool
+
+    @classmethod
+    def of(cls, values: NDArray[np.float64], counts: NDArray[Any]) -> Self:
+        if not len(values):
+            return cls(0, 0, 0, np.nan, np.nan, False)
+        whole = bool((np.floor(values) == values).all())
+        return cls(len(values), counts.sum(), counts.min(), values.min(), values.max(), whole)
+
+    @classmethod
+    def of_labels(cls, labels: Vocabulary) -> Self | None:
+        """Return None unless the labels are numbers."""
+        filled = [i for i, term in enumerate(labels.terms) if term.lower() not in MISSING_NUMBER]
+        try:
+            values = np.array([float(labels.terms[i].replace(",", ".")) for i in filled])
+        except ValueError:
+            return None
+        return cls.of(values, np.take(labels.counts, filled))
+
+    def task(self) -> Task:
+        has = f"{counted(self.values, 'distinct value')} in {counted(self.rows, 'row')}"
+        if self.look_like_labels():
+            return Task(True, f"it has only {has} (--model {COMPARE} takes it for numbers)")
+        otherwise = f" (--model {CLASSIFIER} takes it for classes)"
+        return Task(False, f"it has {has}{otherwise if self.whole else ', not all whole'}")
 
     @property
     def mostly_single(self) -> bool:
@@ -52,17 +82,10 @@ class _Tally:
         return numbered and self.rarest >= max(_WELL_FILLED, usual / 5)
 
 
-def keep_rows_with_target(table: Table, j: int, *, classifies: bool) -> int:
-    """Leave out the rows with no target, and return how many of them are wholly blank."""
-    missing = is_missing(table.text(j), MISSING if classifies else MISSING_NUMBER)
-    table.keep(f"NOT {missing}")
-    if not table.n_rows:
-        raise ValueError(
-            f"The target {quoted(table.names[j])} is empty. Name another with --target."
-        )
-    if table.n_rows == table.n_read:
-        return 0
-    return table.one(f"SELECT count(*) FROM cells WHERE {table.blank}")[0]
+def keep_rows_with_target(chunk: Chunk, j: int, *, classifies: bool) -> None:
+    missing = is_missing(chunk.text(j), MISSING if classifies else MISSING_NUMBER)
+    [gaps] = chunk.one(f"SELECT bool_or({missing}) FROM (SELECT DISTINCT c{j} FROM cells)")
+    chunk.keep(f"NOT {missing}" if gaps else "true")
 
 
 def decide_task(typist: Typist, j: int, given: Kind | None, classifies: bool | None) -> Task:
@@ -72,20 +95,31 @@ def decide_task(typist: Typist, j: int, given: Kind | None, classifies: bool | N
     if given is not None:
         return Task(given is not Kind.NUMBER, f"its kind was given as {given}")
     if typist.guess(j) is not Kind.NUMBER:
-        return Task(True, "it is not a column of numbers")
-    if j in typist.irregular and typist.table.one(f"SELECT count(DISTINCT c{j}) FROM used")[0] == 2:
+        return Task(True, _NOT_NUMBERS)
+    if j in typist.irregular and typist.chunk.one(f"SELECT count(DISTINCT c{j}) FROM used")[0] == 2:
         return Task(True, "it has only 2 values")
-    tally = _tally(typist, j)
-    has = f"{counted(tally.values, 'distinct value')} in {counted(tally.rows, 'row')}"
-    if tally.look_like_labels():
-        return Task(True, f"it has only {has} (--model {COMPARE} takes it for numbers)")
-    otherwise = f" (--model {CLASSIFIER} takes it for classes)"
-    return Task(False, f"it has {has}{otherwise if tally.whole else ', not all whole'}")
+    value = typist.decide(j, Kind.NUMBER).value
+    found = typist.chunk.db.execute(
+        f"SELECT {value} AS v, count(*) AS n FROM used WHERE v IS NOT NULL GROUP BY ALL"
+    ).fetchnumpy()
+    tally = _Tally.of(np.asarray(found["v"]), np.asarray(found["n"]))
+    if typist.chunk.is_whole:
+        return tally.task()
+    # The top of a sorted file says little, so what could be classes is read as such for now.
+    if tally.values <= 2 or (tally.whole and tally.values <= MAX_CLASSES):
+        return UNDECIDED
+    return Task(False, f"its first rows have {counted(tally.values, 'distinct value')}")
 
 
-def check_classes(typist: Typist, j: int, labels: Vocabulary, given: Kind | None) -> None:
+def settle_task(labels: Vocabulary) -> Task:
+    """Decide what `decide_task` left open, from all the labels."""
+    tally = _Tally.of_labels(labels)
+    return tally.task() if tally else Task(True, _NOT_NUMBERS)
+
+
+def check_classes(name: str, j: int, labels: Vocabulary, given: Kind | None) -> None:
     """Refuse a target that is not a set of classes."""
-    name, n, rows = typist.table.names[j], len(labels.counts), np.sum(labels.counts)
+    n, rows = len(labels.counts), sum(labels.counts)
     if n < 2:
         raise ValueError(
             f"The target {quoted(name)} has only one class, {quoted(labels.terms[0])}. "
@@ -93,8 +127,7 @@ def check_classes(typist: Typist, j: int, labels: Vocabulary, given: Kind | None
         )
     has = f"The target {quoted(name)} has {counted(n, 'value')} in {counted(rows, 'row')}"
     if given is not Kind.CATEGORY and n > 2:
-        if (given or typist.guess(j)) is Kind.NUMBER:
-            tally = _tally(typist, j)
+        if tally := _Tally.of_labels(labels):
             if not tally.whole and (tally.mostly_single or n > _FEW_VALUES):
                 raise ValueError(
                     f"{has}, so it looks like a measurement and not like classes. Leave out "
@@ -105,13 +138,3 @@ def check_classes(typist: Typist, j: int, labels: Vocabulary, given: Kind | None
             raise ValueError(f"{has}, too many to be classes. Name the target with --target.")
     if n > MAX_CLASSES:
         raise ValueError(f"{has}, above the limit of {MAX_CLASSES:,} classes.")
-
-
-def _tally(typist: Typist, j: int) -> _Tally:
-    value = typist.decide(j, Kind.NUMBER).value
-    return _Tally(
-        *typist.table.one(
-            "SELECT count(*), coalesce(sum(n), 0), min(n), min(v), max(v), bool_and(v % 1 = 0) "
-            f"FROM (SELECT {value} AS v, count(*) AS n FROM used GROUP BY ALL) WHERE v IS NOT NULL"
-        )
-    )

@@ -1,18 +1,21 @@
-"""The distinct values of a category column, or the words of a text column."""
+"""The distinct values of a category column, the words of a text column, or LIBSVM's indices."""
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from rosenblatt.tables import values
-from rosenblatt.tables.columns import Typed
+from rosenblatt.tables.chunk import Chunk
+from rosenblatt.tables.columns import Column
 from rosenblatt.tables.options import MISSING, Kind
 from rosenblatt.tables.sql import is_missing
-from rosenblatt.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -25,74 +28,98 @@ class Vocabulary:
     kept_apart: tuple[str, ...]
 
 
-class Terms:
-    """A column's spellings, numbered in DuckDB so that rows reach NumPy as whole numbers."""
+def read_terms(
+    chunk: Chunk, j: int, kind: Kind, rows: NDArray[np.int64]
+) -> tuple[list[Any], sparse.csr_array]:
+    """Return a column's spellings, and a matrix of which of them each of the used `rows` holds."""
+    if kind is Kind.SPARSE:
+        X = chunk.matrix[rows]
+        indices, codes = np.unique(X.indices, return_inverse=True)
+        shape = len(rows), len(indices)
+        return indices.tolist(), sparse.csr_array((X.data, codes, X.indptr), shape=shape)
+    text = chunk.text(j)
+    term = f"coalesce({text}, '')"
+    if kind is Kind.TEXT:
+        cell = f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END"
+        term = f"unnest({values.words(cell)})"
+    # As an ENUM the spellings are numbered in DuckDB, and rows reach NumPy as whole numbers.
+    chunk.db.execute(
+        f"CREATE OR REPLACE TEMP TABLE terms AS SELECT row, {term} AS term FROM used;"
+        f"CREATE OR REPLACE TEMP TYPE spelling AS ENUM (SELECT DISTINCT term FROM terms ORDER BY 1)"
+    )
+    if not (spellings := chunk.one("SELECT enum_range(NULL::spelling)")[0]):
+        return [], sparse.csr_array((len(rows), 0))
+    query = "SELECT row, enum_code(term::spelling)::INTEGER AS code FROM terms"
+    found = chunk.db.execute(query).fetchnumpy()
+    within = np.zeros(chunk.n_read, np.int32)
+    within[rows] = np.arange(len(rows))
+    at = within[found["row"]], found["code"]
+    return spellings, sparse.csr_array((np.ones(len(at[0])), at), (len(rows), len(spellings)))
 
-    def __init__(self, table: Table, typed: Typed) -> None:
-        self.table, self.type = table, f"terms{typed.index}"
-        text = table.text(typed.index)
-        if typed.column.kind is Kind.TEXT:
-            cell = f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END"
-            self.term = f"unnest({values.words(cell)})"
-        else:
-            self.term = f"coalesce({text}, '')"
-        self.is_text = typed.column.kind is Kind.TEXT
-        table.db.execute(
-            f"CREATE OR REPLACE TABLE tally AS SELECT term, count(*) AS n FROM "
-            f"(SELECT {self.term} AS term FROM used) GROUP BY ALL ORDER BY term;"
-            f"CREATE OR REPLACE TYPE {self.type} AS ENUM (SELECT term FROM tally ORDER BY term)"
-        )
-        tally = table.db.execute("FROM tally ORDER BY term").fetchall()
-        self.spellings: list[str] = [term if self.is_text else _tidy(term) for term, _ in tally]
-        self.counts = np.array([n for _, n in tally], dtype=np.int64)
 
-    def codes(self, rows: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Return the row and the spelling's number for each term in the rows that meet `rows`."""
-        if not self.spellings:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        found = self.table.db.execute(
-            f"SELECT row, enum_code(term::{self.type})::BIGINT AS code "
-            f"FROM (SELECT row, {self.term} AS term FROM used WHERE {rows})"
-        ).fetchnumpy()
-        return np.asarray(found["row"]), np.asarray(found["code"])
+def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
+    """Merge the spellings that differ only in case, or that are the same number."""
+    if kind is not Kind.CATEGORY:
+        ordered = sorted(tally)
+        return Vocabulary(tuple(map(str, ordered)), tuple(tally[t] for t in ordered), (), ())
+    counts: Counter[str] = Counter()
+    for spelling in sorted(tally):
+        counts[tidy(spelling)] += tally[spelling]
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for spelling in counts:
+        groups[_key(spelling)].append(spelling)
+    merged: list[tuple[str, str]] = []
+    apart: list[str] = []
+    for group in (group for group in groups.values() if len(group) > 1):
+        if any(map(_case_matters, group)):
+            apart += group
+            continue
+        usual = max(group, key=counts.__getitem__)
+        merged += [(other, usual) for other in group if other != usual]
+        counts[usual] = sum(counts.pop(spelling) for spelling in group)
+    terms = tuple(sorted(counts, key=_order))
+    return Vocabulary(terms, tuple(counts[t] for t in terms), tuple(merged), tuple(apart))
 
-    def codes_in_order(self) -> NDArray[np.int64]:
-        """Return the number of each row's spelling, for a column with one term a row."""
-        return self.codes("true")[1]
 
-    def vocabulary(self) -> Vocabulary:
-        """Merge the spellings that differ only in case, or that are the same number."""
-        if self.is_text:
-            return Vocabulary(tuple(self.spellings), tuple(self.counts.tolist()), (), ())
-        groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for spelling, n in zip(self.spellings, self.counts.tolist(), strict=True):
-            groups[_key(spelling)][spelling] += n
-        counts: dict[str, int] = {}
-        merged: list[tuple[str, str]] = []
-        apart: list[str] = []
-        for group in groups.values():
-            if len(group) > 1 and any(map(_case_matters, group)):
-                counts.update(group)
-                apart += group
-                continue
-            usual = max(group, key=group.__getitem__)
-            counts[usual] = group.total()
-            merged += [(other, usual) for other in group if other != usual]
-        terms = tuple(sorted(counts, key=_order))
-        return Vocabulary(terms, tuple(counts[t] for t in terms), tuple(merged), tuple(apart))
+class Lookup:
+    """Finds spellings among the terms that are known for a column."""
 
-    def positions(self, terms: Sequence[str]) -> NDArray[np.int64]:
-        """Give each spelling its place among `terms`, or -1."""
-        exact = {term: i for i, term in enumerate(terms)}
-        found = np.array([exact.get(spelling, -1) for spelling in self.spellings], dtype=np.int64)
-        if not self.is_text and (found < 0).any():
-            alike = {_key(term): i for term, i in exact.items() if not _case_matters(term)}
-            for i in np.flatnonzero(found < 0):
-                found[i] = alike.get(_key(self.spellings[i]), -1)
+    def __init__(self, kind: Kind, terms: Collection[Any]) -> None:
+        self.kind, self.size = kind, len(terms)
+        self._exact = {str(term): i for i, term in enumerate(terms)}
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        return {_key(term): i for term, i in self._exact.items() if not _case_matters(term)}
+
+    def places(self, spellings: Sequence[Any]) -> NDArray[np.int32]:
+        """Give each spelling its place among the terms, or -1."""
+        found = np.array([self._exact.get(str(s), -1) for s in spellings], dtype=np.int32)
+        if self.kind is Kind.CATEGORY:
+            for i in np.flatnonzero(found < 0).tolist():
+                spelling = tidy(spellings[i])
+                found[i] = self._exact.get(spelling, self._alike.get(_key(spelling), -1))
         return found
 
 
-def _tidy(cell: str) -> str:
+class Glossary:
+    """Numbers the terms of several columns, one column after another."""
+
+    def __init__(self, categories: Sequence[tuple[Column, Sequence[str]]]) -> None:
+        self._lookups = [Lookup(column.kind, terms) for column, terms in categories]
+        self.width = sum(lookup.size for lookup in self._lookups)
+
+    def places(self, spellings: Sequence[Sequence[Any]]) -> NDArray[np.int32]:
+        """Give each spelling of each column its number, or -1."""
+        found, start = [np.zeros(0, np.int32)], 0
+        for lookup, column in zip(self._lookups, spellings, strict=True):
+            places = lookup.places(column)
+            found.append(np.where(places < 0, places, places + start))
+            start += lookup.size
+        return np.concatenate(found)
+
+
+def tidy(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFC", cell).strip("\u200b\ufeff").split())
     return "" if text.lower() in MISSING else text
 

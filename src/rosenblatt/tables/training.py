@@ -18,10 +18,14 @@ from rosenblatt.rules.blas import one_thread
 from rosenblatt.tables.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.learners import Learner
-from rosenblatt.tables.measures import rms, rounding_error
+from rosenblatt.tables.measures import Scores, confusion, rms, rounding_error, score
 
 Mask = NDArray[np.bool_]
 
+NOTHING_TO_LEARN = (
+    "No column is left to learn from: each is ignored, constant, an identifier or of a kind that "
+    "this model does not take."
+)
 _FOLDS = 5
 # From here on, one fifth of the rows gives the score to within about a point.
 _ROWS_FOR_ONE_FOLD = 10_000
@@ -55,6 +59,16 @@ class HeldOut:
     predicted: NDArray[Any]
     baseline: NDArray[Any]
     undefined: Mask
+
+    def scores(self, classes: int = 0) -> Scores:
+        truth, predicted, baseline = self.truth, self.predicted, self.baseline
+        if classes:
+            counts = confusion(truth, predicted, classes)
+            return Scores.of_classes(counts, np.mean(truth == baseline), self.folds)
+        error = rms(predicted - truth)
+        return Scores(
+            score(truth, predicted), score(truth, baseline), error, self.folds, len(truth)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,132 @@
+"""As many rows as fit in memory with ease, held in DuckDB. A small table is one chunk."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import Any, Self
+
+import duckdb
+from scipy import sparse
+
+from rosenblatt.tables.heading import Heading
+from rosenblatt.tables.options import ReadOptions
+from rosenblatt.tables.pieces import Piece, Shortcut, blaming
+from rosenblatt.tables.wording import quoted
+
+
+@dataclass(frozen=True)
+class Member:
+    """A piece, its file's name if there are several, and where it has each of the columns."""
+
+    piece: Piece
+    file: str
+    separator: str
+    places: list[int | None]
+
+
+class Chunk:
+    """Once loaded, the view `used` has columns c0, c1, … and each row's number.
+
+    `is_whole` says that the table has no other rows.
+    """
+
+    def __init__(
+        self,
+        db: duckdb.DuckDBPyConnection,
+        members: list[Member],
+        heading: Heading,
+        options: ReadOptions,
+        is_whole: bool,
+    ) -> None:
+        self.db, self.members, self.heading, self.options = db, members, heading, options
+        self.names, self.is_whole = heading.names, is_whole
+        self.types: list[str] = []
+
+    def load(self, shortcut: Shortcut | None = None) -> Self:
+        if not self.types:
+            self._fill(shortcut or Shortcut())
+            # The shortcut cannot tell a row of "NA" from an empty one.
+            if shortcut and self.one(f"SELECT bool_or({self.blank}) FROM cells")[0]:
+                self._fill(Shortcut())
+        self.keep("true")
+        return self
+
+    def one(self, query: str) -> tuple[Any, ...]:
+        """Run a query that gives one row."""
+        return self.db.execute(query).fetchall()[0]
+
+    def keep(self, condition: str) -> None:
+        """Use only the rows that meet a condition."""
+        self.n_rows: int = self.one(f"SELECT count(*) FROM cells WHERE {condition}")[0]
+        where = "" if self.n_rows == self.n_read else f"WHERE {condition}"
+        self.db.execute(
+            f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
+        )
+
+    @property
+    def blank(self) -> str:
+        """The condition that a row has nothing in it."""
+        cells = (
+            f"nullif(trim(c{j}), '') IS NULL" if kind == "VARCHAR" else f"c{j} IS NULL"
+            for j, kind in enumerate(self.types)
+        )
+        return (
+            f"(NOT coalesce({', '.join(f'nullif(NOT ({cell}), false)' for cell in cells)}, false))"
+        )
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.members[0].piece.matrix is not None
+
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """The features of LIBSVM files."""
+        blocks: list[Any] = [member.piece.matrix for member in self.members]
+        width = max(block.shape[1] for block in blocks)
+        for block in blocks:
+            block.resize(block.shape[0], width)
+        return sparse.vstack(blocks, format="csr")
+
+    def is_numeric(self, j: int) -> bool:
+        """Say whether a column is already held as numbers."""
+        return self.types[j] != "VARCHAR" and self.types[j] != "BOOLEAN"
+
+    def text(self, j: int) -> str:
+        return f"c{j}" if self.types[j] == "VARCHAR" else f"c{j}::VARCHAR"
+
+    def place(self, row: int, j: int) -> str:
+        """Say where a cell is, for a message."""
+        i = bisect_right(self._starts, row) - 1
+        member, name, own = self.members[i], self.names[j], f"column {j + 1}"
+        where = f"{member.file}: " * bool(member.file) + member.piece.where(row - self._starts[i])
+        return f"{where}, {name if name == own else f'column {quoted(name)}'}"
+
+    def _fill(self, shortcut: Shortcut) -> None:
+        self.db.execute("SET enable_progress_bar = false; DROP TABLE IF EXISTS cells")
+        self._starts: list[int] = []
+        self.n_read = 0
+        for member in self.members:
+            numbers = (member.places[j] for j in shortcut.numbers)
+            own = Shortcut(frozenset(j for j in numbers if j is not None), shortcut.mark)
+            with blaming(member.file):
+                member.piece.load(self.db, own)
+            self._append(member.places)
+            self._starts.append(self.n_read)
+            self.n_read = self.one("SELECT count(*) FROM cells")[0]
+
+    def _append(self, places: list[int | None]) -> None:
+        """Add the table `piece` to `cells`. Where their types differ, a column becomes text."""
+        found = [str(kind) for kind in self.db.table("piece").types]
+        types = ["VARCHAR" if at is None else found[at] for at in places]
+        cells = ("NULL::VARCHAR" if at is None else f"c{at}" for at in places)
+        query = f"SELECT {', '.join(f'{cell} AS c{j}' for j, cell in enumerate(cells))} FROM piece"
+        if not self._starts:
+            self.types = types
+            as_it_is = places == list(range(len(found)))
+            rename = "ALTER TABLE piece RENAME TO cells"
+            self.db.execute(rename if as_it_is else f"CREATE TEMP TABLE cells AS {query}")
+            return
+        for j, kind in enumerate(types):
+            if self.types[j] not in (kind, "VARCHAR"):
+                self.db.execute(f"ALTER TABLE cells ALTER c{j} TYPE VARCHAR")
+                self.types[j] = "VARCHAR"
+        self.db.execute(f"INSERT INTO cells {query}")

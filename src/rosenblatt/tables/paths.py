@@ -1,0 +1,39 @@
+"""The files that a caller means by a path, a folder or a list of them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+
+def as_list(table: Any) -> list[Any]:
+    """Return paths as strings, or one frame."""
+    given = list(table) if isinstance(table, list | tuple) else [table]
+    if given and all(isinstance(one, str | os.PathLike) for one in given):
+        return [os.fspath(one) for one in given]
+    if not hasattr(table, "columns"):
+        raise ValueError(
+            f"A table is a path, a list of paths or a data frame, not a {type(table).__name__}."
+        )
+    return given
+
+
+def files_in(table: Any) -> list[Any]:
+    """Replace each folder by the files below it, in order. A name is never a pattern."""
+    files = []
+    for given in as_list(table):
+        if not isinstance(given, str) or given == "-":
+            files.append(given)
+        elif not Path(given).is_dir():
+            Path(given).stat()  # An absent last file should not wait for the others to be read.
+            files.append(given)
+        elif found := sorted(_below(Path(given))):
+            files += found
+        else:
+            raise ValueError(f"The folder {given} has no files.")
+    return files
+
+
+def _below(folder: Path) -> list[str]:
+    """Pass over hidden files, and markers such as Spark's _SUCCESS."""
+    shown = (path for path in folder.iterdir() if not path.name.startswith((".", "_")))
+    return [name for path in shown for name in (_below(path) if path.is_dir() else [str(path)])]

@@ -1,0 +1,33 @@
+import pytest
+
+from rosenblatt.tables import ReadOptions, examples, table
+from rosenblatt.tables.lessons import with_lessons
+from rosenblatt.tables.reading import Request
+from rosenblatt.tables.scratch import open_scratch
+
+
+@pytest.fixture
+def examples_of():
+    def examples_of(source, target=None, kinds=None, classifies=True, **options):
+        request = Request(target, (), kinds, classifies)
+        with open_scratch() as scratch:
+            return with_lessons(
+                lambda lessons: examples.read_examples(
+                    table.Table(source, scratch, ReadOptions(**options), lessons), request
+                )
+            )
+
+    return examples_of
+
+
+@pytest.fixture
+def chunks_of(monkeypatch):
+    """Make small files take the ways of large ones."""
+
+    def chunks_of(size, *, on_disk=False):
+        monkeypatch.setattr(table, "CHUNK_BYTES", size)
+        if on_disk:
+            monkeypatch.setattr(examples, "_MOST_IN_MEMORY", size)
+            monkeypatch.setattr(examples, "_PART", size)
+
+    return chunks_of
