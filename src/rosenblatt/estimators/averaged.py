@@ -16,6 +16,7 @@ from rosenblatt.estimators.labels import Classes, check_class_weight_names, clas
 from rosenblatt.estimators.linear import (
     Batch,
     LinearClassifier,
+    Step,
     check_learnable,
     check_size,
     rules_for,
@@ -145,20 +146,25 @@ class AveragedPerceptron(LinearClassifier):
         self._keep(columns, batch.names, batch.classes, batch.closed, *averager.weights())
         self._averager, self._counts, self.n_iter_ = averager, counts, 1
 
-    def _step(self, x: Any, y: Any) -> bool:
-        checked = self._checked
-        if not checked or self.class_weight is not None or len(self._places) < 2:
-            return False
-        (W, b), label, row = checked, self._places.get(y), np.ascontiguousarray(x, np.float64)
-        if label is None or row.ndim != 1 or W is not self.coef_ or b is not self.intercept_:
-            return False
-        if learnt := self._averager.learn_one(row, label, W, b):
-            self._counts[label] += 1
-        return learnt
+    def _stepper(self, places: dict[Any, int]) -> Step | None:
+        W, b = self._weights()
+        writable = W is self.coef_ and b is self.intercept_ and W.flags.writeable
+        if self.class_weight is not None or len(places) < 2 or not writable or W.dtype != float:
+            return None
+        learn, counts = self._averager.one_by_one(W, b), self._counts
+
+        def step(x: Any, y: Any) -> bool:
+            row, label = np.ascontiguousarray(x, np.float64), places.get(y)
+            if label is None or row.ndim != 1 or not learn(row, label):
+                return False
+            counts[label] += 1
+            return True
+
+        return step
 
     def _widen(self, columns: int) -> None:
         self._averager = self._averager.widened(columns)
-        self.coef_, self.intercept_ = self._checked = self._averager.weights()
+        self.coef_, self.intercept_ = self._averager.weights()
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, shaped (rows, classes)."""

@@ -1,12 +1,15 @@
 """The averaged rule in training: its weights, its scaling and its calibration."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from rosenblatt.estimators.calibration import calibrate
 from rosenblatt.rules.averaged import State, epoch, read_out, stream, stream_one
+from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats, Integers, Rows, Sparse
 from rosenblatt.rules.scaling import scaling
 
@@ -81,20 +84,24 @@ class Averager:
             self._advance(count)
             start += count
 
-    def learn_one(self, x: Floats, label: int, W: Floats, b: Floats) -> bool:
-        """`learn` one row and write the weights to W and b. False if the row needs more care."""
-        scores, labels, _ = self.unseen
-        place = len(labels) - (self.stock_at - self.rows)
-        if place + 1 == len(labels) or not stream_one(
-            x, label, self.state, self.steps, self.margin, self.bias,
-            scores[place : place + 1] if place >= 0 else scores[:0],
-            self.factor / self.margin, self.offsets, W, b,
-        ):  # fmt: skip
-            return False
-        if place >= 0:
-            labels[place] = label
-        self._advance(1)
-        return True
+    def one_by_one(self, W: Floats, b: Floats) -> Callable[[Floats, int], bool]:
+        """`learn` for single rows, writing the weights to W and b. It declines to take stock."""
+        (scores, labels, _), state, stock_at = self.unseen, self.state, self.stock_at
+        held = state, self.margin, self.bias, self.factor / self.margin, self.offsets, W, b, scores
+        kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0, 0), *held)
+        first = stock_at - len(labels)
+
+        def learn(x: Floats, label: int) -> bool:
+            place = self.rows - first
+            if self.rows + 1 == stock_at or not kernel(x, label, self.steps, place):
+                return False
+            if place >= 0:
+                labels[place] = label
+            self.steps += 1
+            self.rows += 1
+            return True
+
+        return learn
 
     def weights(self, calibrated: bool = True) -> tuple[Floats, Floats]:
         """Weights on the raw columns. Uncalibrated, their scores are in margins."""

@@ -1,9 +1,11 @@
 """What the linear classifiers share: `coef_` and `intercept_`, and all that is read from them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy import ascontiguousarray, ndarray
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -13,8 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.named import Columns
+from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.scores import forward, forward_one
+
+# Learns a row and its label. False, and no change, if they need the care that a batch gets.
+Step = Callable[[Any, Any], bool]
 
 MAX_WEIGHTS = 500_000_000
 
@@ -28,8 +34,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     n_features_in_: int
     _counts: Floats  # The weight of the rows seen in each class.
     _closed: bool  # Whether a stream was told its classes, and so refuses other labels.
-    _places: dict[Any, int]  # Of the classes.
-    _checked: tuple[Floats, Floats] | None = None  # The weights, unless they were set by hand.
+    _predicts: tuple[Callable[[Floats], int], Any] | None = None
+    _learns: Step | None = None
     _columns: Columns | None = None
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -47,26 +53,27 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
         The row is an array, a list, or a dict of named numbers.
         """
-        if (checked := self._checked) is None:
-            return self.predict(self._as_batch(x))[0] if self.__sklearn_is_fitted__() else None
-        W, b = self.coef_, self.intercept_
-        if W is not checked[0] or b is not checked[1]:
-            W, b = self._weights()
-        if type(x) is dict or hasattr(x, "keys"):
-            x = self._by_name(x)
-        row = np.ascontiguousarray(x, W.dtype)
-        if row.ndim != 1 or (chosen := forward_one(row, W, b)) < 0:
+        shortcut = self._predicts or self._predicting()
+        if shortcut is None:
+            return None
+        if type(x) is not ndarray and hasattr(x, "keys"):
+            whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
+            x = self._by_name(x) if whole is None else whole
+        choose, dtype = shortcut
+        row = ascontiguousarray(x, dtype)
+        if row.ndim != 1 or (chosen := choose(row)) < 0:
             return self.predict(self._as_batch(x))[0]  # It names the cause.
         return self.classes_[chosen]
 
     def learn_one(self, x: Any, y: Any) -> Self:
         """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
-        if type(x) is dict or hasattr(x, "keys"):
+        if type(x) is not ndarray and hasattr(x, "keys"):
             row = self._columns.whole_row(x) if self._columns and type(x) is dict else None
             if row is None:
                 return self._learn_named(x, y)
             x = row
-        return self if self._step(x, y) else self.partial_fit(self._as_batch(x), [y])
+        step = self._learns or self._learning()
+        return self if step and step(x, y) else self.partial_fit(self._as_batch(x), [y])
 
     def partial_fit(
         self,
@@ -102,30 +109,61 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _learn(self, batch: "Batch") -> None:
         raise NotImplementedError
 
-    def _step(self, x: Any, y: Any) -> bool:
-        """Learn a row in place. False, and no change, if it needs the care that a batch gets."""
+    def _stepper(self, places: dict[Any, int]) -> Step | None:
+        """A function that learns a row in place, if the settings allow one."""
         raise NotImplementedError
 
     def _widen(self, columns: int) -> None:
         """Add columns that have been 0 so far. Earlier arrays stay as they are."""
         raise NotImplementedError
 
+    def _predicting(self) -> tuple[Callable[[Floats], int], Any] | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        W, b = self._weights()
+        held = W, b, np.empty(len(W), W.dtype)
+        shortcut = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held), W.dtype
+        if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
+            self.__dict__["_predicts"] = shortcut
+        return shortcut
+
+    def _learning(self) -> Step | None:
+        if self.__sklearn_is_fitted__():
+            self._check_params()
+            self._check_state()
+            places = {label: k for k, label in enumerate(self.classes_.tolist())}
+            self.__dict__["_learns"] = self._stepper(places)
+        return self._learns
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The shortcuts for single rows hold weights and settings, so any change ends them."""
+        super().__setattr__(name, value)
+        if self._predicts or self._learns:
+            self.__dict__.update(_predicts=None, _learns=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__().items()
+        return {name: value for name, value in state if name not in ("_predicts", "_learns")}
+
     def _step_as_batch(self, X: Any, y: Any, classes: Any) -> bool:
-        """`_step`, if this is a single row that brings nothing new."""
-        if not (self._checked and isinstance(X, np.ndarray | list) and len(X) == 1):
+        """Take the shortcut, if this is a single row that brings nothing new."""
+        if not (
+            isinstance(X, ndarray | list)
+            and np.shape(X if type(X) is ndarray else X[:2])[:1] == (1,)
+        ):
+            return False
+        if not (step := self._learns or self._learning()):
             return False
         rows, labels = np.asanyarray(X), np.asarray(y)
         plain = type(rows) is np.ndarray and rows.dtype.kind in "fiub" and labels.shape == (1,)
         same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
         unnamed = not hasattr(self, "feature_names_in_")
-        return plain and same and unnamed and self._step(rows[0], labels.item())
+        return plain and same and unnamed and step(rows[0], labels.item())
 
     def _by_name(self, x: Any) -> Any:
         """The row's values in the model's order. A pandas row may go by position."""
-        if columns := self._named_columns(x):
-            row = columns.whole_row(x) if type(x) is dict else None
-            return columns.row(x) if row is None else row
-        return x
+        columns = self._named_columns(x)
+        return columns.row(x) if columns else x
 
     def _named_columns(self, x: Any) -> Columns | None:
         if self._columns is None and hasattr(self, "feature_names_in_"):
@@ -151,7 +189,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 self.n_features_in_ = len(columns.names)
             self.learn_one(columns.row(x), y)
         except BaseException:
-            self.__dict__ = before
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
         if columns is not known:
             texts = all(isinstance(name, str) for name in columns.names)
@@ -197,8 +236,6 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             self._weights()
             if self._counts.shape != self.classes_.shape:
                 raise ValueError("The counts of rows do not fit the classes.")
-            if list(self._places.values()) != list(range(len(self.classes_))):
-                raise ValueError("The places of the classes do not fit them.")
 
     def _read_all(self, X: Any, y: Any, sample_weight: Any) -> "Batch":
         """Check the data for `fit`."""
@@ -236,8 +273,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self._closed = classes, closed
         if len(classes) == 1:  # Zero weights answer with the first class, the only one.
             W, b = np.zeros_like(W), np.zeros_like(b)
-        self.coef_, self.intercept_ = self._checked = W, b
-        self._places = {label: k for k, label in enumerate(classes.tolist())}
+        self.coef_, self.intercept_ = W, b
 
     def _counts_with(self, batch: "Batch") -> Floats:
         """The weight of each class in the stream, once the batch has joined it."""

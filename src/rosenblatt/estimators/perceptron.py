@@ -1,17 +1,20 @@
 """The textbook perceptron as a scikit-learn classifier."""
 
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy import ascontiguousarray
 from numpy.typing import ArrayLike
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.epochs import Judge, Learner, Pocket, Weights, cost, run_epochs
 from rosenblatt.estimators.history import History, StopReason
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.linear import Batch, LinearClassifier, rules_for
+from rosenblatt.estimators.linear import Batch, LinearClassifier, Step, rules_for
 from rosenblatt.estimators.patience import LAST_MISTAKE, Patience
+from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.perceptron import Task, train_one
 from rosenblatt.rules.rows import ONES, Floats, Rows
 
@@ -189,23 +192,25 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
 
-    def _step(self, x: Any, y: Any) -> bool:
-        stream = self._stream
-        if not stream or self.penalty or self.class_weight is not None or self.record_weights:
-            return False
-        (W, b), label = stream, self._places.get(y)
-        try:  # `coef_` and `intercept_` must still be views of the stream's weights.
-            if label is None or self.coef_.base is not W or self.intercept_.base is not b:
+    def _stepper(self, places: dict[Any, int]) -> Step | None:
+        if not self._stream or self.penalty or self.class_weight is not None or self.record_weights:
+            return None
+        (W, b), state, dtype = self._stream, self.__dict__, self._stream[0].dtype
+        shown = getattr(self.coef_, "base", None), getattr(self.intercept_, "base", None)
+        if shown[0] is not W or shown[1] is not b:  # They were set by hand, or loaded.
+            return None
+        settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
+        held = W, b, np.empty(len(W), dtype), self._counts, *settings
+        learn = partial(entry(train_one, *held, np.empty(0, dtype), 0), *held)
+
+        def step(x: Any, y: Any) -> bool:
+            row, label = ascontiguousarray(x, dtype), places.get(y)
+            if label is None or row.ndim != 1 or not learn(row, label):
                 return False
-        except AttributeError:
-            return False
-        row, rule = np.ascontiguousarray(x, W.dtype), label - (len(b) == 1)
-        eta, bias = float(self.eta0), float(self.fit_intercept)
-        if row.ndim != 1 or train_one(row, rule, W, b, eta, bias, self.update_on_tie) < 0:
-            return False
-        self._counts[label] += 1
-        self.t_ += 1
-        return True
+            state["t_"] += 1
+            return True
+
+        return step
 
     def _widen(self, columns: int) -> None:
         # New arrays are no views of the stream's, so the next row goes the way of a batch.

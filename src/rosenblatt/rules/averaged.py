@@ -141,16 +141,19 @@ def read_out(state: State, t: int, factor: float, offsets: Floats, W: Floats, b:
 
 @compiled_exactly
 def stream_one(
-    x: Floats, y: int, state: State, t: int, margin: float, bias: float, unseen: Floats,
-    factor: float, offsets: Floats, W: Floats, b: Floats,
+    state: State, margin: float, bias: float, factor: float, offsets: Floats, W: Floats, b: Floats,
+    unseen: Floats, x: Floats, y: int, t: int, place: int,
 ) -> bool:  # fmt: skip
-    """`stream` one row and `read_out`. False, and no change, if the row is not fit to learn."""
-    V = state[0]
-    if V.shape != (len(b), len(x) + 1) or W.shape != (len(b), len(x)):
+    """`stream` one row and `read_out`. False, and no change, if the row is not fit to learn.
+
+    Its scores go to `unseen[place]`, unless that is below zero.
+    """
+    if len(x) != W.shape[1]:
         return False
     for j in range(len(x)):
         if not abs(x[j]) < LARGEST:
             return False
-    stream(x[None], np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, unseen)
+    kept = unseen[max(place, 0) : max(place + 1, 0)]
+    stream(x[None], np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, kept)
     read_out(state, t + 1, factor, offsets, W, b)
     return True

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, typeof
 from numba.core.caching import FunctionCache, NullCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,10 +40,23 @@ def inlined(function: Function) -> Function:
     return njit(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
 
 
-def _cached(function: Any, fastmath: set[str] | bool) -> Any:
+def compiled_briefly(function: Function) -> Function:
+    """`compiled_exactly`, for work on one row: it holds the GIL and cannot allocate."""
+    return _cached(function, fastmath=False, nogil=False, _nrt=False)
+
+
+def entry(function: Any, *args: Any) -> Callable[..., Any]:
+    """The machine code for arguments like these. It spares each call a look at their types.
+
+    So the caller must see to it that arrays keep their type, dimensions and layout.
+    """
+    return function.compile(tuple(map(typeof, args)))
+
+
+def _cached(function: Any, **options: Any) -> Any:
     # Numba names machine code after the function, so each product of a factory needs its own name.
     function.__qualname__ += f"_{_digest(_identity(function))}"
-    dispatcher = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    dispatcher = njit(error_model="numpy", **{"nogil": True} | options)(function)
     dispatcher._cache = _DiskCache(function)
     return dispatcher
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, inlined
 from rosenblatt.rules.penalty import Penalty, clip, shrink
 from rosenblatt.rules.random import bits, shuffle
 from rosenblatt.rules.rows import Floats, Integers, Rows, add, look_ahead
@@ -114,20 +114,19 @@ def train(
     return len(log.mistakes)
 
 
-@compiled_exactly
+@compiled_briefly
 def train_one(
-    x: Floats, label: int, W: Floats, b: Floats, eta: float, bias: float, on_tie: bool
-) -> int:
-    """Learn one row, whose own rule is W[label], if any. Return the mistakes made on it.
-
-    A row that does not fit the weights, or whose score is not finite, gives −1 and no change.
-    """
-    X, s, mistakes = x[None], np.empty(len(W), W.dtype), 0
-    if len(x) != W.shape[1] or len(b) != len(W) or score(X, 0, W, b, s, 0.0) == np.inf:
-        return -1
+    W: Floats, b: Floats, s: Floats, counts: Floats, eta: float, bias: float, on_tie: bool,
+    x: Floats, label: int,
+) -> bool:  # fmt: skip
+    """Learn and count one row. False, and no change, if it does not fit or has no finite score."""
+    X, own = x[None], label - (len(W) == 1)
+    if len(x) != W.shape[1] or score(X, 0, W, b, s, 0.0) == np.inf:
+        return False
     for k in range(len(W)):
-        mistakes += correct(X, 0, 1.0 if k == label else -1.0, s[k], W, b, k, eta, bias, on_tie)
-    return mistakes
+        correct(X, 0, 1.0 if k == own else -1.0, s[k], W, b, k, eta, bias, on_tie)
+    counts[label] += 1
+    return True
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, inlined
 from rosenblatt.rules.rows import (
     Floats,
     Integers,
@@ -77,12 +77,11 @@ def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers) ->
     return True
 
 
-@compiled_exactly
-def forward_one(x: Floats, W: Floats, b: Floats) -> int:
+@compiled_briefly
+def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
     """The class of one row, or −1 if it does not fit the weights or its score is not finite."""
-    if len(x) != W.shape[1] or len(b) != len(W):
+    if len(x) != W.shape[1]:
         return -1
-    s = np.empty(len(W), W.dtype)
     return winner(s, 0, len(W)) if score(x[None], 0, W, b, s, 0.0) < np.inf else -1
 
 
