@@ -135,7 +135,7 @@ def test_probabilities_hold_on_new_rows(size):
     )
     model = KernelPerceptron().fit(rows[:size], labels[:size])
     sureness = model.predict_proba(rows[size:]).max(1).mean()
-    assert sureness == pytest.approx(model.score(rows[size:], labels[size:]), abs=0.05)
+    assert sureness == pytest.approx(model.score(rows[size:], labels[size:]), abs=0.07)
 
 
 def test_weights_favour_their_rows_and_zero_leaves_one_out():

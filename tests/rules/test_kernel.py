@@ -11,14 +11,14 @@ from rosenblatt.rules.kernel_budget import Training
 from rosenblatt.rules.kernel_space import Machine, Space
 
 KERNELS = pytest.mark.parametrize(
-    "kernel", [Kernel(True, 0.3, 0.0, 1), Kernel(False, 0.1, 0.5, 3)], ids=["rbf", "poly"]
+    "kernel", [Kernel(True, 0.3, 0.25, 1), Kernel(False, 0.1, 0.5, 3)], ids=["rbf", "poly"]
 )
 
 
 def gram(kernel, A, B):
     A, B = A.astype(float), B.astype(float)
     if kernel.radial:
-        return rbf_kernel(A, B, kernel.gamma)
+        return rbf_kernel(A, B, kernel.gamma) + kernel.coef0
     return polynomial_kernel(A, B, kernel.degree, kernel.gamma, kernel.coef0)
 
 
@@ -81,8 +81,8 @@ def test_a_basis_that_spans_the_kernel_loses_nothing():
     X, rows = random.normal(size=(2000, 2)), np.arange(2000)
     label = (X[:, 0] * X[:, 1] + random.normal(0, 0.5, 2000) > 0).astype(np.int32)
     space = Space.of(X, False, 0.5, 1.0, 2)
-    (small, _), (whole, _) = (
-        Training(space, X, label, np.full(2000, 0.02), 1, 1, budget, 1, None).run(rows)
+    small, whole = (
+        Training(space, X, label, np.full(2000, 0.02), 1, 1, budget, 1, None).run(rows)[0]
         for budget in (20, 2000)
     )
     assert len(small.S) == 20 < 500 < len(whole.S)

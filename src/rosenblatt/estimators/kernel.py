@@ -35,17 +35,17 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
     kernel : "rbf" or "poly"
         exp(−gamma ‖a − b‖²) or (gamma a·b + coef0) ^ degree, on the standardised rows.
     gamma : float, "scale", "auto" or None
-        As in scikit-learn. None is "scale", made larger for an RBF kernel on few columns.
+        As in scikit-learn. None is "scale", made larger for RBF, most on few columns.
     degree, coef0
         Of the polynomial kernel.
     budget : int or "auto"
-        The most support vectors to keep. "auto" is 100 for each column, from 500 to 4,000.
+        The most support vectors to keep. "auto" is 80 for each column, from 500 to 4,000.
     voted : bool
         Let the weights from 31 periods of training vote, instead of averaging them all.
     margin : float or "auto"
         How far ahead the right class must be, in updates. A larger margin is smoother.
     max_iter : int or "auto"
-        Passes over the rows. "auto" gives small tables more.
+        The most passes over the rows. "auto" is from 3 on large tables to 40 on small ones.
     class_weight, shuffle, random_state
         As in scikit-learn. The default seed makes a fit repeatable.
 
@@ -99,7 +99,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         batch, kept = self._read(X, y, sample_weight)
         assert batch.weight is not None
         size, columns = batch.X.shape
-        budget = int(np.clip(100 * columns, 500, 4000) if self.budget == "auto" else self.budget)
+        budget = int(np.clip(80 * columns, 500, 4000) if self.budget == "auto" else self.budget)
         periods, rules = VOTERS if self.voted else 1, rules_for(len(batch.classes))
         if min(budget, size) * (columns + periods * rules) > MAX_CELLS:
             raise ValueError(
@@ -107,8 +107,9 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
                 f"{len(batch.classes):,} classes, are past the limit of {MAX_CELLS:,} cells. "
                 "Lower the budget, or use AveragedPerceptron."
             )
-        passes = _passes(size) if self.max_iter == "auto" else int(self.max_iter)
-        margin = _margin(size) if self.margin == "auto" else float(self.margin)
+        usual = _passes(size, columns)
+        passes = usual if self.max_iter == "auto" else int(self.max_iter)
+        margin = max(usual / 3.5, 2.5) if self.margin == "auto" else float(self.margin)
         random = np.random.default_rng(inputs.random_key(self.random_state))
         rows = _rows(batch.X)
         try:
@@ -117,7 +118,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
                 space, rows, batch.label, batch.weight * space.steps(rows) / margin,
                 rules, periods, budget, passes, random if self.shuffle else None,
             )  # fmt: skip
-            machine, support = training.run(np.arange(size))
+            machine, support, passes = training.run(np.arange(size))
             sample, scores = training.fresh_scores(machine, _CALIBRATION_ROWS, random)
         except FloatingPointError:
             inputs.refuse_values(batch.X)
@@ -216,12 +217,9 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _passes(rows: int) -> int:
-    return int(np.clip(round(6 * (20_000 / rows) ** 0.4), 2, 40))
-
-
-def _margin(rows: int) -> float:
-    return _passes(rows) / 3
+def _passes(rows: int, columns: int) -> int:
+    """Measured: few rows need more passes, and so do the fine boundaries of few columns."""
+    return int(np.clip(round(np.clip(60 / columns, 4, 10) * (20_000 / rows) ** 0.5), 3, 40))
 
 
 def _rows(X: inputs.Matrix) -> Rows:

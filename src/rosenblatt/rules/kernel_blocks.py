@@ -23,7 +23,7 @@ _SERIES = tuple(np.float32(log(2) ** n / factorial(n)) for n in reversed(range(7
 
 
 class Kernel(NamedTuple):
-    """exp(−gamma ‖a − b‖²) if `radial`, otherwise (gamma a·b + coef0) ^ degree."""
+    """exp(−gamma ‖a − b‖²) + coef0 if `radial`, otherwise (gamma a·b + coef0) ^ degree."""
 
     radial: bool
     gamma: float
@@ -110,14 +110,14 @@ def score_block(kernel: Kernel, S: Floats, A: Floats, count: int, lanes: Floats,
 def compare(kernel: Kernel, S: Floats, lanes: Floats, K: Floats) -> None:
     """K[j, b] ← k(Sⱼ, row b)."""
     values = K.reshape(K.size)[: len(S) * LANES]
+    gamma, coef0 = np.float32(kernel.gamma), np.float32(kernel.coef0)
     if kernel.radial:
         _sums(S, lanes, K, True)
         rate = np.float32(-kernel.gamma * _LOG2_E)
         for at in range(len(values)):
-            values[at] = _power_of_two(rate * values[at])
+            values[at] = _power_of_two(rate * values[at]) + coef0
     else:
         _sums(S, lanes, K, False)
-        gamma, coef0 = np.float32(kernel.gamma), np.float32(kernel.coef0)
         base = np.empty_like(values)
         for at in range(len(values)):
             values[at] = base[at] = gamma * values[at] + coef0

@@ -21,7 +21,7 @@ from rosenblatt.rules.kernel_blocks import LANES, Kernel, lower_gram, scores
 from rosenblatt.rules.kernel_space import Machine, Space
 from rosenblatt.rules.rows import Floats, Integers, Rows
 
-T = dict(rest=4.0, warp=2.0)
+_REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
 _FOLDS = 5
 
 
@@ -39,23 +39,27 @@ class Training:
     passes: int
     random: np.random.Generator | None
 
-    def run(self, rows: Integers) -> tuple[Machine, Integers]:
-        """Learn from some of the rows. Returns the model, and the rows that support it."""
-        store, rest = _Store(self), np.zeros(len(self.label), np.float32)
-        for done in range(self.passes):
-            due = rows[rest[rows] < 1]
-            order = due if self.random is None else self.random.permutation(due)
+    def run(self, rows: Integers) -> tuple[Machine, Integers, int]:
+        """Learn from some rows. Returns the model, the rows that support it, and the passes."""
+        store, due, done = _Store(self), rows, 0
+        lead, wake = store.state.lead, np.full(len(self.label), np.inf, np.float32)
+        few = np.bincount(self.label) // 200
+        while done < self.passes:
+            order = self._shuffled(due, first=not done)
             # The clock starts slowly, so that the early, poor weights count for less in the mean.
-            clock = ((done + np.arange(len(due)) / max(len(due), 1)) / self.passes) ** T["warp"]
+            clock = ((done + np.arange(len(due)) / max(len(due), 1)) / self.passes) ** 2
             for part, Z in self.space.chunks(self.X, order):
                 store.learn(Z, order[part], self.label, self.eta, clock[part])
-            # A row well past the margin would not update soon, so it sits out some passes.
-            rest -= 1
-            rest[due] = T["rest"] * (store.state.lead[due] - 1)
+            done, leads = done + 1, lead[due]
+            updates = np.bincount(self.label[due[leads < 1]], minlength=len(few))
+            if (updates < few).all():  # Every class is as good as separated.
+                break
+            wake[due] = done + _REST * (leads - 1)
+            due = np.flatnonzero(wake < done + 1)
         store.project()
         state, kept = store.state, slice(store.count)
         machine = Machine(self.space, state.S[kept].copy(), state.M[:, :, kept].copy())
-        return machine, state.support[kept]
+        return machine, state.support[kept], done
 
     def fresh_scores(
         self, machine: Machine, count: int, random: np.random.Generator
@@ -74,13 +78,29 @@ class Training:
         parts = [model.scores(self.X, fold) for model, fold in zip(models, folds, strict=True)]
         return sample, np.concatenate(parts)
 
+    def _shuffled(self, rows: Integers, first: bool) -> Integers:
+        """The first pass starts with some rows of each rare class, or the basis might lack it."""
+        if self.random is None:
+            return rows
+        order = self.random.permutation(rows)
+        if not first or len(rows) <= self.budget:
+            return order
+        label = self.label[order]
+        sizes = np.bincount(label)
+        few = min(4, self.budget // (2 * len(sizes)))
+        rare = np.flatnonzero(sizes * self.budget < 2 * few * len(order))
+        if not len(rare):
+            return order
+        places = np.concatenate([np.flatnonzero(label == k)[:few] for k in rare])
+        return np.concatenate([order[np.sort(places)], np.delete(order, places)])
+
 
 class _Store:
     """The support vectors of a run."""
 
     def __init__(self, training: Training) -> None:
         (rows, columns), budget = training.X.shape, training.budget
-        room = min(budget + max(budget // 2, 4 * LANES), rows) + LANES
+        room = min(budget + max(budget, 4 * LANES), rows) + LANES
         self.kernel, self.budget, self.count = training.space.kernel, budget, 0
         self.factor: Any = None
         self.weights = np.zeros((1 + training.periods, training.rules, room), np.float32)

@@ -13,7 +13,7 @@ from rosenblatt.rules.kernel_blocks import LANES, Kernel, scores, standardised
 from rosenblatt.rules.rows import Floats, Integers, Rows
 from rosenblatt.rules.scaling import COUNT, FIRST, SUM, scaling, tally_all
 
-T = dict(g=4.0, g0=1.0)
+_INTERCEPT = 0.25  # Added to the RBF kernel. Without it, rows far from all others would score zero.
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,12 @@ class Space:
         variance = square - np.sum(((mean - centre) * gain) ** 2) or 1.0
         if gamma is None:
             # Few columns are covered densely by their rows, which can then carry more detail.
-            gamma = (T["g0"] + radial * T["g"] / max(variance, 1)) / variance
+            gamma = (1.25 + 3 / max(variance, 1) if radial else 1) / variance
         elif isinstance(gamma, str):
             gamma = 1 / (variance if gamma == "scale" else columns)
-        return cls(centre, gain, radial, float(gamma), float(coef0), int(degree))
+        # Rows are made dense in any case, so even a column that is mostly zero can be centred.
+        coef0 = _INTERCEPT if radial else float(coef0)
+        return cls(mean, gain, radial, float(gamma), coef0, int(degree))
 
     @property
     def kernel(self) -> Kernel:
