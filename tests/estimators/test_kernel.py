@@ -191,7 +191,7 @@ def test_a_saved_model_is_the_same(options, tmp_path):
         (lambda m: m.predict([[np.inf, 0]]), "infinity"),
         (lambda m: m.predict_one([np.nan, 0]), "NaN"),
         (lambda m: m.predict_one([1, 2, 3]), "3 features"),
-        (lambda m: m.predict_one({"a": 1}), "keys"),
+        (lambda m: m.predict_one({"a": 1}), "without names"),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(call, cause):

@@ -10,14 +10,15 @@ from sklearn.exceptions import NotFittedError
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.calibration import calibrate, probabilities
-from rosenblatt.estimators.labels import check_class_weight_names, class_weights, read_labels
-from rosenblatt.estimators.linear import Batch, rules_for
+from rosenblatt.estimators.labels import check_class_weight_names, class_weights
+from rosenblatt.estimators.linear import Batch, check_learnable, rules_for
+from rosenblatt.estimators.named import Columns
 from rosenblatt.rules.kernel_budget import Training
 from rosenblatt.rules.kernel_space import Space
 from rosenblatt.rules.rows import Floats, Rows
 
 MAX_BUDGET = 16_000
-MAX_CELLS = 200_000_000  # In the support vectors and their weights.
+MAX_CELLS = 100_000_000  # In the support vectors and their weights.
 VOTERS = 31
 _CALIBRATION_ROWS = 1000
 
@@ -144,15 +145,14 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         scores = self._scores(X)
         return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1))
 
-    def predict_one(self, x: ArrayLike | Mapping[str, float]) -> Any:
+    def predict_one(self, x: Any) -> Any:
         """The class of one row, or None before `fit`. A dict is read by the columns' names."""
         if not self.__sklearn_is_fitted__():
             return None
-        if isinstance(x, Mapping):
-            names = list(getattr(self, "feature_names_in_", ()))
-            if not names or any(name not in x for name in names):
-                raise ValueError(f"x has the keys {list(x)}, but the model's columns are {names}.")
-            x = [x[name] for name in names]
+        if hasattr(x, "keys") and hasattr(self, "feature_names_in_"):
+            x = Columns(tuple(self.feature_names_in_), open=False).row(x)
+        elif isinstance(x, Mapping):
+            raise ValueError("x has names, but this model learnt from columns without names.")
         row = np.asarray(x)
         if row.ndim != 1:
             raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
@@ -171,23 +171,15 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, NDArray[np.intp]]:
         """The rows that have any weight, with weights that average 1, and their numbers."""
-        matrix, names = inputs.read_matrix(X)
-        classes, label = read_labels(y, matrix.shape[0])
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed."
-            )
-        weight = inputs.read_weights(sample_weight, len(label))
-        weight = np.ones(len(label)) if weight is None else weight
-        batch = Batch(matrix, names, classes, label, weight, closed=False)
+        batch = Batch.read(X, y, sample_weight)
+        weight = batch.weight = np.ones(len(batch.label)) if batch.weight is None else batch.weight
         if self.class_weight is not None and weight.any():
-            check_class_weight_names(self.class_weight, classes)
-            weight *= class_weights(self.class_weight, classes, batch.counts()).take(label)
+            check_class_weight_names(self.class_weight, batch.classes)
+            weight *= class_weights(self.class_weight, batch.classes, batch.counts())[batch.label]
         kept = np.flatnonzero(weight > 0)
-        if not len(kept):
-            raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+        check_learnable(batch.classes, len(kept) > 0)
         weight *= len(kept) / weight.sum()
-        return batch if len(kept) == len(label) else batch.take(kept), kept
+        return batch.without_weightless(), kept
 
     def _check_params(self) -> None:
         if self.kernel not in ("rbf", "poly"):

@@ -1,8 +1,8 @@
 """Train the kernel rule within a budget of support vectors.
 
-The first `budget` support vectors stay, as a basis B. Later ones gather in some spare room, and
-when that is full their part f of each score is projected onto the basis, as in the Projectron
-(Orabona, Keshet and Caputo, 2008):
+There is room for three times the budget. When it first fills, or training ends, the heaviest support
+vectors become a lasting basis B. Then, and each time it fills again, the others' part f of each
+score is projected onto the basis, as in the Projectron (Orabona, Keshet and Caputo, 2008):
 
     A[:, B] ← A[:, B] + f(B) k(B, B)⁻¹
 
@@ -49,7 +49,7 @@ class Training:
             # The clock starts slowly, so that the early, poor weights count for less in the mean.
             clock = ((done + np.arange(len(due)) / max(len(due), 1)) / self.passes) ** 2
             for part, Z in self.space.chunks(self.X, order):
-                store.learn(Z, order[part], self.label, self.eta, clock[part])
+                store.learn(Z, order[part], clock[part])
             done, leads = done + 1, lead[due]
             updates = np.bincount(self.label[due[leads < 1]], minlength=len(few))
             if (updates < few).all():  # Every class is as good as separated.
@@ -100,8 +100,9 @@ class _Store:
 
     def __init__(self, training: Training) -> None:
         (rows, columns), budget = training.X.shape, training.budget
-        room = min(budget + max(budget, 4 * LANES), rows) + LANES
+        room = min(budget + max(2 * budget, 4 * LANES), rows) + LANES
         self.kernel, self.budget, self.count = training.space.kernel, budget, 0
+        self.label, self.eta = training.label, training.eta
         self.factor: Any = None
         self.weights = np.zeros((1 + training.periods, training.rules, room), np.float32)
         self.state = State(
@@ -113,10 +114,10 @@ class _Store:
             lead=np.zeros(rows, np.float32),
         )
 
-    def learn(self, Z: Floats, rows: Integers, label: Integers, eta: Floats, clock: Floats) -> None:
+    def learn(self, Z: Floats, rows: Integers, clock: Floats) -> None:
         while True:
             done, self.count = learn(
-                Z, rows, label, eta, clock, self.kernel, self.state, self.count
+                Z, rows, self.label, self.eta, clock, self.kernel, self.state, self.count
             )
             if done == len(Z):
                 return
@@ -127,6 +128,8 @@ class _Store:
         """Empty the spare room."""
         if self.count <= self.budget:
             return
+        if self.factor is None:
+            self._choose_basis()
         basis, spare = self.state.S[: self.budget], slice(self.budget, self.count)
         weights = self.weights.reshape(-1, self.weights.shape[2])
         f = scores(self.kernel, self.state.S[spare], weights[:, spare].copy(), basis)
@@ -136,6 +139,19 @@ class _Store:
         weights[:, spare] = 0
         self.state.slot[self.state.support[spare]] = -1
         self.count = self.budget
+
+    def _choose_basis(self) -> None:
+        """Bring the heaviest support vectors to the front, in the same share of each class."""
+        S, _, M, support, slot, _ = self.state
+        used = np.arange(self.count)
+        label = self.label[support[used]]
+        order = np.lexsort((-np.abs(M[:, :, : self.count]).sum((0, 1)), label))
+        sizes, label = np.bincount(label), label[order]
+        rank = used - (sizes.cumsum() - sizes)[label]
+        order = order[np.argsort(rank / sizes[label], kind="stable")]
+        S[used], support[used] = S[order], support[order]
+        self.weights[:, :, used] = self.weights[:, :, order]
+        slot[support[used]] = used
 
 
 def _factorise(kernel: Kernel, basis: Floats) -> Any:
