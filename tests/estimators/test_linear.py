@@ -203,3 +203,13 @@ def test_a_tables_columns_are_all_needed_and_go_by_name(cls):
         model.learn_one(dict.fromkeys("abcde", 1), 0)
     with pytest.raises(ValueError, match="without names"):
         model.fit(X, y).predict_one(dict.fromkeys("abcd", 1))
+
+
+def test_single_rows_follow_changes_made_by_hand(cls):
+    model = cls().partial_fit(X, y).learn_one(X[0], y[0])
+    first = model.predict_one(X[1])
+    model.coef_ *= -1
+    model.intercept_ = -model.intercept_
+    assert model.predict_one(X[1]) == model.sparsify().predict_one(X[1]) == 1 - first
+    with pytest.raises(ValueError, match="shuffle"):
+        model.densify().set_params(shuffle="yes").learn_one(X[0], y[0])

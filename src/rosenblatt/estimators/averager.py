@@ -158,7 +158,10 @@ class Averager:
         if self.rows == self.stock_at:
             scores, labels, weights = self.unseen
             if len(labels) >= 30:
-                self.calibrate(scores / self.margin, labels, weights)
+                # Offsets move the boundary, and few rows would move it at random.
+                with_offsets = bool(self.bias) and len(labels) >= 300
+                found = calibrate(scores / self.margin, labels, weights, with_offsets)
+                self.factor, self.offsets = found
             self.rescale(self.rows)
 
     def _plan(self) -> None:
