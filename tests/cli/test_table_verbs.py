@@ -88,3 +88,15 @@ def test_the_planets_give_keplers_third_law(run):
     assert answers == pytest.approx([247.9, 4.6, float("nan")], rel=0.005, nan_ok=True)
     assert "undefined on 1 of 3 rows" in printed.err
     assert re.search(r"R² 0\.99\d+ on 2 rows", printed.err)
+
+
+def test_several_files_are_one_table(run):
+    Path("more").mkdir()
+    Path("more/u.csv").write_text(TABLE)
+    assert json.loads(run("fit t.csv more --passes 2 --json --out m").out)["rows"] == 80
+    assert len(run("predict m more t.csv").out.splitlines()) == 81
+    assert "is an input" in run("predict m more --out more/u.csv", 1).err
+    Path("more/v.csv").write_text(TABLE + "12 kg,[red]\n")
+    printed = run("predict m more", 1)
+    assert "v.csv: Line 42" in printed.err
+    assert not printed.out

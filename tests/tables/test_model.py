@@ -84,3 +84,24 @@ def test_parts_that_disagree_are_refused(frame):
     model.classes_ = model.classes_[:1]
     with pytest.raises(ValueError, match="does not fit"):
         model._check_state()
+
+
+def test_a_model_without_weights_says_so(frame, tmp_path):
+    frame["label"] = (frame.tiny > 0) == (frame.noise > 0)
+    rosenblatt.save(TableModel(model="kernel").fit(frame), tmp_path / "m")
+    model = rosenblatt.load(tmp_path / "m")
+    assert model.report_.score > 0.8
+    assert not model.report_.weights
+    assert "no weight" in model.report_.notes[0]
+    assert model.predict_proba(frame).shape == (200, 2)
+
+
+def test_words_that_weigh_most_are_reported():
+    rng = np.random.default_rng(0)
+    spam = rng.random(300) < 0.3
+    words = [" ".join(f"w{i}" for i in rng.integers(400, size=8)) for _ in spam]
+    texts = [f"{text} {'FREE!' * int(s)}" for text, s in zip(words, spam, strict=True)]
+    model = TableModel().fit(pd.DataFrame({"message": texts, "spam": spam}))
+    assert model.encoder_.is_sparse
+    assert model.report_.score > 0.95
+    assert model.report_.weights[0].value == "free"

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
 from rosenblatt.tables import ReadOptions
@@ -63,24 +64,25 @@ def fit(
         _refuse_to_replace_other_files(out)
 
     with progress("Reading the table") as step:
-        from rosenblatt import TableModel, save
         from rosenblatt.cli.report import print_report
+        from rosenblatt.tables.job import Job
 
-        fitted = TableModel(target, model, ignore or (), kinds, seed, passes)
-        fitted.fit(tables, options, step, client=scheduler)
+        job = Job(target, model, ignore or (), kinds, seed, passes)
+        if scheduler is None:
+            fitted = job.fit_from_cold(tables, options, step)
+        else:
+            fitted = rosenblatt.TableModel(**vars(job)).fit(tables, options, step, client=scheduler)
         if out:
-            save(fitted, out)
+            rosenblatt.save(fitted, out)
     print_report(fitted.report_, as_json=json)
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:
-    from rosenblatt import load
-
     if out.is_file() and out.stat().st_size:
         try:
-            load(out)
+            rosenblatt.load(out)
         except ValueError:
             raise ValueError(
                 f"--out {out} would replace a file that is not a model. "

@@ -120,7 +120,7 @@ class Application:
         if (goal := places.get(self.target.name)) is not None:
             columns[goal] = self.target
         for chunk in table.heads():
-            if not chunk.one(f"SELECT bool_and({chunk.blank}) FROM cells")[0]:
+            if len(chunk.blank_rows()) < chunk.n_read:
                 typist = Typist(chunk, Plan(columns, goal).measured)
                 shown = {j: typist.read_as(j, column).column for j, column in columns.items()}
                 return settle(Plan(columns, goal), typist, shown, table.lessons)
@@ -130,11 +130,9 @@ class Application:
 def _read(plan: Plan, chunk: Chunk) -> _Stretch | None:
     if not chunk.load(plan.shortcut).n_read:
         return None
-    last, blank = chunk.one(
-        f"SELECT max(rowid) FILTER (NOT blank), count(*) FILTER (blank) "
-        f"FROM (SELECT rowid, {chunk.blank} AS blank FROM cells)"
-    )
-    return _Stretch(plan.read(chunk), blank, 0 if last is None else last + 1)
+    blank = chunk.blank_rows()
+    below = np.count_nonzero(blank == np.arange(chunk.n_read - len(blank), chunk.n_read))
+    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below))
 
 
 def locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:

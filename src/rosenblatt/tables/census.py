@@ -101,4 +101,5 @@ class Census:
 
 def shuffled(batch: Batch, y: NDArray[Any], key: Iterable[int]) -> tuple[Batch, NDArray[Any]]:
     order = np.random.default_rng(list(key)).permutation(len(y))
-    return Batch(batch.numbers.take(order, axis=0), batch.terms[order]), y[order]
+    terms = batch.terms[order] if batch.terms.nnz else batch.terms
+    return Batch(batch.numbers.take(order, axis=0), terms), y[order]

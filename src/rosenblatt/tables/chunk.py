@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.tables.heading import Heading
@@ -40,38 +42,39 @@ class Chunk:
         self.db, self.members, self.heading, self.options = db, members, heading, options
         self.names, self.is_whole = heading.names, is_whole
         self.types: list[str] = []
+        self.n_read = self.n_rows = 0
 
     def load(self, shortcut: Shortcut | None = None) -> Self:
         if not self.types:
             self._fill(shortcut or Shortcut())
             # The shortcut cannot tell a row of "NA" from an empty one.
-            if shortcut and self.one(f"SELECT bool_or({self.blank}) FROM cells")[0]:
+            if shortcut and len(self.blank_rows()):
                 self._fill(Shortcut())
-        self.keep("true")
+        self.keep()
         return self
 
     def one(self, query: str) -> tuple[Any, ...]:
         """Run a query that gives one row."""
         return self.db.execute(query).fetchall()[0]
 
-    def keep(self, condition: str) -> None:
-        """Use only the rows that meet a condition."""
-        self.n_rows: int = self.one(f"SELECT count(*) FROM cells WHERE {condition}")[0]
-        where = "" if self.n_rows == self.n_read else f"WHERE {condition}"
+    def keep(self, condition: str | None = None) -> None:
+        """Use only the rows that meet a condition, or all."""
+        where, self.n_rows = "", self.n_read
+        if condition:
+            where = f"WHERE {condition}"
+            [self.n_rows] = self.one(f"SELECT count(*) FROM cells {where}")
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
         )
 
-    @property
-    def blank(self) -> str:
-        """The condition that a row has nothing in it."""
-        cells = (
-            f"nullif(trim(c{j}), '') IS NULL" if kind == "VARCHAR" else f"c{j} IS NULL"
-            for j, kind in enumerate(self.types)
-        )
-        return (
-            f"(NOT coalesce({', '.join(f'nullif(NOT ({cell}), false)' for cell in cells)}, false))"
-        )
+    def blank_rows(self) -> NDArray[np.int64]:
+        """Find the rows with nothing in them."""
+        numeric = [j for j in range(len(self.types)) if self.is_numeric(j)]
+        if numeric and self.one(f"SELECT count(c{numeric[0]}) = count(*) FROM cells")[0]:
+            return np.zeros(0, np.int64)
+        cells = ", ".join(f"nullif(trim({self.text(j)}), '')" for j in range(len(self.types)))
+        query = f"SELECT rowid FROM cells WHERE coalesce({cells}) IS NULL"
+        return np.asarray(self.db.sql(query).fetchnumpy()["rowid"])
 
     @property
     def is_sparse(self) -> bool:

@@ -1,7 +1,7 @@
 """Whether a column is a number, a date, a category, text or an identifier."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -120,9 +120,12 @@ class Typist:
             return Typed(column, j)
         return Typed(Column(column.name, column.kind, style), j, value)
 
-    def empty(self, indices: Iterable[int]) -> set[int]:
+    def empty(self, indices: Collection[int]) -> set[int]:
         """Find the columns whose every cell is missing."""
-        return set(indices := list(indices)) - self._with_any(indices, "true")
+        # A glance at the top clears most columns.
+        for rows in ("(FROM used LIMIT 100)", "used"):
+            indices = set(indices) - self._with_any(list(indices), "true", rows)
+        return set(indices)
 
     def shortcut(self, styles: Mapping[int, str]) -> Shortcut:
         """Pick, among columns of numbers with these decimal marks, those that need no tidying."""
@@ -146,14 +149,14 @@ class Typist:
         others = f" (and {n - 1:,} more)" if n > 1 else ""
         raise ValueError(f"{self.chunk.place(row, j)}: {quoted(cell)}{others} {problem}")
 
-    def _with_any(self, indices: list[int], condition: str) -> set[int]:
+    def _with_any(self, indices: list[int], condition: str, rows: str = "used") -> set[int]:
         """Find the columns with a filled cell that meets a condition, where {0} is its text."""
         checks = [
             f"bool_or(CASE WHEN {condition.format(text)} "
             f"THEN NOT {is_missing(text, MISSING_NUMBER)} END)"
             for text in map(self.chunk.text, indices)
         ]
-        found = self.chunk.one(f"SELECT {', '.join(checks)} FROM used") if checks else ()
+        found = self.chunk.one(f"SELECT {', '.join(checks)} FROM {rows}") if checks else ()
         return set(compress(indices, found))
 
     def _is_identifier(self, j: int) -> bool:

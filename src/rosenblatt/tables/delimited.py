@@ -146,7 +146,7 @@ class _Block(Piece):
             f"quote={literal(file.quote)}, escape={literal(file.quote)}, comment='', "
             f"new_line='\\n', strict_mode=true, hive_partitioning=false, nullstr={literals(gaps)}, "
             f"decimal_separator={literal(shortcut.mark)}, max_line_size={MAX_ROW_BYTES}, "
-            f"columns={{{columns}}})"
+            f"parallel=false, columns={{{columns}}})"
         )
 
     def _fault(self, reason: str) -> ValueError:

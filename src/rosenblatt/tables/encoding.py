@@ -37,10 +37,10 @@ class Batch:
 
     def renumbered(self, places: NDArray[np.int32], width: int) -> "Batch":
         """Move each term to its place among `width` terms, or drop it if that is -1."""
-        old, moved = self.terms, places[self.terms.indices]
-        data = np.where(moved < 0, 0, old.data)
         if not width:
             return Batch(self.numbers, sparse.csr_array((len(self), 0)))
+        old, moved = self.terms, places[self.terms.indices]
+        data = np.where(moved < 0, 0, old.data)
         terms = sparse.csr_array(
             (data, np.maximum(moved, 0), old.indptr.copy()), (len(self), width)
         )
@@ -163,6 +163,9 @@ class Encoder:
         """Return C-ordered or CSR floats. `kept` picks this encoder's share of a wider batch."""
         if kept is not None:
             batches = [kept.of(batch) for batch in batches]
+        shifts = self.offset.any() or (self.scale != 1).any()
+        if len(batches) == 1 and not (self.terms or shifts or np.isnan(batches[0].numbers).any()):
+            return np.ascontiguousarray(batches[0].numbers)
         p, ends = len(self.numbers), np.cumsum([0, *map(len, batches)])
         X = np.empty(
             (ends[-1], p if self.is_sparse else len(self.spread)), batches[0].numbers.dtype
@@ -172,7 +175,7 @@ class Encoder:
             numbers = X[start:end, :p]
             numbers[:] = batch.numbers
             np.copyto(numbers, self.fill, where=np.isnan(batch.numbers))
-            if self.offset.any() or (self.scale != 1).any():
+            if shifts:
                 numbers -= self.offset
                 numbers /= self.scale
             if not self.is_sparse:

@@ -7,6 +7,7 @@ and one that starts at 1, and files need not agree on their number of columns.
 import io
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import islice
 
 import duckdb
@@ -83,7 +84,9 @@ class _Lines(Piece):
 
 
 def _parse(block: bytes) -> sparse.csr_array | None:
-    from sklearn.datasets import load_svmlight_file  # Slow to import, and seldom needed.
+    # Slow to import. The package comes first, since another thread may be halfway through it.
+    import_module("sklearn")
+    from sklearn.datasets import load_svmlight_file
 
     try:
         X = sparse.csr_array(load_svmlight_file(io.BytesIO(block), zero_based=True)[0])

@@ -10,21 +10,23 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.estimators.inputs import check_number
 from rosenblatt.files import atomic_write
 from rosenblatt.formula import Formula
 from rosenblatt.tables.applying import Application
 from rosenblatt.tables.columns import Column
 from rosenblatt.tables.encoding import Encoder
-from rosenblatt.tables.fitting import Fitting
-from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies
+from rosenblatt.tables.examples import Examples, Spilled
+from rosenblatt.tables.fitting import learn, learn_on_cluster
+from rosenblatt.tables.job import Job
+from rosenblatt.tables.learners import AUTO, CLASSIFIER
 from rosenblatt.tables.lessons import Lessons, with_lessons
 from rosenblatt.tables.options import ReadOptions
+from rosenblatt.tables.outline import Outline
 from rosenblatt.tables.predictions import Predictions
-from rosenblatt.tables.reading import Request
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.scratch import open_scratch
 from rosenblatt.tables.table import Table
+from rosenblatt.tables.training import Fit
 
 T = TypeVar("T")
 
@@ -105,18 +107,18 @@ class TableModel(BaseEstimator):
         """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        if self.passes is not None:
-            check_number("passes", self.passes, 1, whole=True)
-        ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
-        request = Request(self.target, ignore, self.kinds, classifies(self.model))
-        job = Fitting(
-            request, options or ReadOptions(), self.model, self.passes, self.random_state, progress
-        )
-        read, fit, self.report_ = (
-            job.here(table) if client is None else job.on_cluster(table, client)
-        )
+        job, options = Job(**self.get_params(deep=False)), options or ReadOptions()
+        if client is not None:
+            return self._keep(*learn_on_cluster(job, table, options, client, progress))
+        with open_scratch() as scratch:
+            return self._learn(job.read(table, scratch, options, progress), progress)
+
+    def _learn(self, rows: Examples | Spilled, progress: Callable[[str], None]) -> Self:
+        return self._keep(*learn(Job(**self.get_params(deep=False)), rows, progress))
+
+    def _keep(self, read: Outline, fit: Fit, report: Report) -> Self:
         self.columns_, self.target_, self.classes_ = read.heading.names, read.target, read.classes
-        self.encoder_, self.estimator_ = fit.encoder, fit.estimator
+        self.encoder_, self.estimator_, self.report_ = fit.encoder, fit.estimator, report
         return self
 
     @property

@@ -16,6 +16,8 @@ from rosenblatt.tables.options import LARGEST, Kind
 from rosenblatt.tables.pieces import Shortcut
 from rosenblatt.tables.terms import read_terms
 
+_TILE = 8192  # Rows that stay in the cache while their columns are woven together.
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -105,12 +107,15 @@ def _read_numbers(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return the places of the used rows, and their numbers with NaN where one is missing."""
     selected = "".join(f", {typed.value} AS n{i}" for i, typed in enumerate(numbers))
-    found = typist.chunk.db.execute(f"SELECT row{selected} FROM used").fetchnumpy()
+    found = typist.chunk.db.sql(f"SELECT row{selected} FROM used").fetchnumpy()
     rows = np.asarray(found.pop("row"))
-    block = np.empty((len(numbers), len(rows)))
-    for line, cells, typed in zip(block, found.values(), numbers, strict=True):
-        line[:] = np.ma.filled(cells, np.nan)
-        if (np.abs(line) > LARGEST).any():
+    columns = [np.ma.filled(cells, np.nan) for cells in found.values()]
+    for cells, typed in zip(columns, numbers, strict=True):
+        if not max(cells.max(), -cells.min()) <= LARGEST and (np.abs(cells) > LARGEST).any():
             beyond = f"abs({typed.value}) > {LARGEST} AND NOT isnan({typed.value})"
             typist.refuse(typed.index, beyond, "is too large to learn from.")
-    return rows, np.ascontiguousarray(block.T)
+    block = np.empty((len(rows), len(columns)))
+    for start in range(0, len(rows) if columns else 0, _TILE):
+        tile = slice(start, start + _TILE)
+        np.stack([cells[tile] for cells in columns], axis=1, out=block[tile])
+    return rows, block

@@ -51,9 +51,7 @@ class Reader:
         keep_rows_with_target(
             chunk.load(self.plan.shortcut), self.goal, classifies=self.task.classifies
         )
-        blank = 0
-        if chunk.n_rows < chunk.n_read:
-            blank = chunk.one(f"SELECT count(*) FROM cells WHERE {chunk.blank}")[0]
+        blank = len(chunk.blank_rows()) if chunk.n_rows < chunk.n_read else 0
         rows = self.plan.read(chunk) if chunk.n_rows else None
         return rows, chunk.n_read, blank, chunk.types[self.goal]
 
@@ -85,7 +83,7 @@ def prepare(table: Table, request: Request) -> Reader:
         columns[goal] = lessons.get(goal, aim)
     plan = settle(Plan(columns, goal), typist, columns, lessons)
     if not typist.chunk.is_whole:
-        empty = typist.empty(j for j in typed if j not in kinds and not typist.chunk.is_sparse)
+        empty = typist.empty([j for j in typed if j not in kinds and not typist.chunk.is_sparse])
         numbers = {j: Column(names[j], Kind.NUMBER) for j in empty}
         plan = replace(plan, columns=columns | numbers, unknown=empty)
     return Reader(heading, plan, goal, task, given.get(goal))

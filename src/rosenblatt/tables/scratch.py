@@ -61,7 +61,8 @@ def open_scratch() -> Iterator[Scratch]:
         with duckdb.connect(config=config) as db:
             scratch = Scratch(Path(folder), db)
             try:
-                db.execute("SET GLOBAL TimeZone = 'UTC'")
+                # Chunks run side by side, which costs less than DuckDB's threads within one.
+                db.execute("SET GLOBAL TimeZone = 'UTC'; SET threads = 1")
                 yield scratch
             except (duckdb.InterruptException, RuntimeError) as error:
                 if "interrupted" in str(error).lower():

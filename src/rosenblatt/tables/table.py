@@ -18,7 +18,7 @@ from rosenblatt.tables.typed import TypedSource
 
 T = TypeVar("T")
 
-CHUNK_BYTES = 16_000_000
+CHUNK_BYTES = 12_000_000
 
 
 class Table:

@@ -85,7 +85,8 @@ class _Tally:
 def keep_rows_with_target(chunk: Chunk, j: int, *, classifies: bool) -> None:
     missing = is_missing(chunk.text(j), MISSING if classifies else MISSING_NUMBER)
     [gaps] = chunk.one(f"SELECT bool_or({missing}) FROM (SELECT DISTINCT c{j} FROM cells)")
-    chunk.keep(f"NOT {missing}" if gaps else "true")
+    if gaps:
+        chunk.keep(f"NOT {missing}")
 
 
 def decide_task(typist: Typist, j: int, given: Kind | None, classifies: bool | None) -> Task:

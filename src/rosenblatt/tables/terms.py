@@ -38,23 +38,29 @@ def read_terms(
         shape = len(rows), len(indices)
         return indices.tolist(), sparse.csr_array((X.data, codes, X.indptr), shape=shape)
     text = chunk.text(j)
-    term = f"coalesce({text}, '')"
-    if kind is Kind.TEXT:
-        cell = f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END"
-        term = f"unnest({values.words(cell)})"
-    # As an ENUM the spellings are numbered in DuckDB, and rows reach NumPy as whole numbers.
+    if kind is Kind.CATEGORY:
+        spellings, found = _numbered(chunk, f"(SELECT row, coalesce({text}, '') AS term FROM used)")
+        parts = np.ones(len(rows)), found["code"], np.arange(len(rows) + 1, dtype=np.int32)
+        return spellings, sparse.csr_array(parts, (len(rows), len(spellings)))
+    words = values.words(f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END")
     chunk.db.execute(
-        f"CREATE OR REPLACE TEMP TABLE terms AS SELECT row, {term} AS term FROM used;"
-        f"CREATE OR REPLACE TEMP TYPE spelling AS ENUM (SELECT DISTINCT term FROM terms ORDER BY 1)"
+        f"CREATE OR REPLACE TEMP TABLE words AS SELECT row, unnest({words}) AS term FROM used"
     )
-    if not (spellings := chunk.one("SELECT enum_range(NULL::spelling)")[0]):
+    if not chunk.one("SELECT count(*) FROM words")[0]:
         return [], sparse.csr_array((len(rows), 0))
-    query = "SELECT row, enum_code(term::spelling)::INTEGER AS code FROM terms"
-    found = chunk.db.execute(query).fetchnumpy()
-    within = np.zeros(chunk.n_read, np.int32)
-    within[rows] = np.arange(len(rows))
-    at = within[found["row"]], found["code"]
+    spellings, found = _numbered(chunk, "words")
+    at = rows.searchsorted(found["row"]).astype(np.int32), found["code"]
     return spellings, sparse.csr_array((np.ones(len(at[0])), at), (len(rows), len(spellings)))
+
+
+def _numbered(chunk: Chunk, terms: str) -> tuple[list[str], dict[str, Any]]:
+    """As an ENUM the spellings are numbered in DuckDB, and rows reach NumPy as whole numbers."""
+    [spellings] = chunk.one(
+        f"CREATE OR REPLACE TEMP TYPE spelling AS ENUM (SELECT DISTINCT term FROM {terms} "
+        "ORDER BY term); SELECT enum_range(NULL::spelling)"
+    )
+    query = f"SELECT enum_code(term::spelling)::INTEGER AS code, row FROM {terms}"
+    return spellings, chunk.db.sql(query).fetchnumpy()
 
 
 def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
