@@ -148,7 +148,9 @@ class AveragedPerceptron(LinearClassifier):
 
     def _stepper(self, places: dict[Any, int]) -> Step | None:
         W, b = self._weights()
-        writable = W is self.coef_ and b is self.intercept_ and W.flags.writeable
+        writable = (
+            W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
+        )
         if self.class_weight is not None or len(places) < 2 or not writable or W.dtype != float:
             return None
         learn, counts = self._averager.one_by_one(W, b), self._counts

@@ -51,23 +51,29 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
 
 def _canonical(X: Any) -> Any:
     """Sound CSR with sorted columns and no repeats. The caller's matrix is left as it is."""
-    if X.format != "csr":
-        X = X.copy()
-        if hasattr(X, "check_format"):
-            X.check_format()
-        X = X.tocsr()
-    starts, stored = X.indptr, min(len(X.indices), len(X.data))
-    sound = len(starts) == X.shape[0] + 1 and starts[0] == 0 and starts[-1] <= stored
-    if not sound or (starts[1:] < starts[:-1]).any():
-        raise ValueError("X is a malformed sparse matrix: its indptr does not fit its entries.")
-    columns = np.ascontiguousarray(X.indices[: starts[-1]])
-    largest, rising = inspect(columns.view(f"u{columns.itemsize}"), starts.astype(np.uint64))
-    if not 0 <= largest < X.shape[1]:
-        raise ValueError(f"X is a malformed sparse matrix: an index is not in [0, {X.shape[1]}).")
+    if X.format == "csc":
+        _check_compressed(X, *X.shape[::-1])
+    elif X.format != "csr":
+        X = X.tocoo(copy=True)  # A new one has its indices checked.
+    X = X.tocsr()
+    rising, starts = _check_compressed(X, *X.shape), X.indptr
     if not rising:
         X = sparse.csr_array((X.data, X.indices, starts), X.shape, dtype=float_type(X), copy=True)
         X.sum_duplicates()
     return X
+
+
+def _check_compressed(X: Any, lines: int, width: int) -> bool:
+    """Refuse what SciPy's own loops would crash on. Say whether each line's indices rise."""
+    starts, stored = X.indptr, min(len(X.indices), len(X.data))
+    sound = len(starts) == lines + 1 and starts[0] == 0 and starts[-1] <= stored
+    if not sound or (starts[1:] < starts[:-1]).any():
+        raise ValueError("X is a malformed sparse matrix: its indptr does not fit its entries.")
+    places = np.ascontiguousarray(X.indices[: starts[-1]])
+    largest, rising = inspect(places.view(f"u{places.itemsize}"), starts.astype(np.uint64))
+    if not 0 <= largest < width:
+        raise ValueError(f"X is a malformed sparse matrix: an index is not in [0, {width}).")
+    return rising
 
 
 def float_type(*arrays: Any) -> type[np.floating[Any]]:

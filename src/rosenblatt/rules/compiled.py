@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import njit, typeof
+from numba import config, njit, typeof
 from numba.core.caching import FunctionCache, NullCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -90,7 +90,8 @@ class _DiskCache(NullCache):
     def _file(self, signature: Any) -> FunctionCache:
         # Numba takes the folder from the code's file, and the file's name from the function's.
         stand_in = FunctionType(_nothing.__code__, globals())
-        key = _digest(f"{self.function.__module__} {self.function.__qualname__} {signature}")
+        name = f"{self.function.__module__} {self.function.__qualname__}"
+        key = _digest(f"{name} {signature} {bool(config.BOUNDSCHECK)}")
         stand_in.__qualname__ = f"{self.function.__name__}_{key}"
         return FunctionCache(stand_in)
 

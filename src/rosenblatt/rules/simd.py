@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_cast, models, overload, register_model
@@ -70,7 +70,7 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         zeros = context.get_value_type(vector)(None)
         pointer = _pointer(context, builder, array, args, zeros.type)
-        mask = _first(builder, args[2], vector.width)
+        mask = _mask(context, builder, array, args, vector.width)
         name = f"llvm.masked.load.{vector}.p0"
         return _call(builder, name, zeros.type, pointer, _INT(1), mask, zeros)
 
@@ -83,7 +83,7 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _pointer(context, builder, array, args, args[3].type)
-        mask = _first(builder, args[2], vector.width)
+        mask = _mask(context, builder, array, args, vector.width)
         name = f"llvm.masked.store.{vector}.p0"
         _call(builder, name, ir.VoidType(), args[3], pointer, _INT(1), mask)
 
@@ -184,6 +184,14 @@ def _repeat(builder: Any, value: Any, size: int) -> Any:
     return builder.shuffle_vector(one, one, ir.VectorType(_INT, size)(None))
 
 
-def _first(builder: Any, count: Any, size: int) -> Any:
+def _mask(context: Any, builder: Any, array: Any, args: Any, size: int) -> Any:
+    """The first `count` places. Under NUMBA_BOUNDSCHECK, both ends must be in the array."""
+    at, count = args[1:3]
+    if config.BOUNDSCHECK:
+        whole, items = count.type(size), context.make_array(array)(context, builder, args[0]).nitems
+        taken = builder.select(builder.icmp_signed("<", count, whole), count, whole)
+        with builder.if_then(builder.icmp_signed(">", taken, count.type(0))):
+            for end in at, builder.add(at, builder.sub(taken, count.type(1))):
+                cgutils.do_boundscheck(context, builder, end, items)
     places = ir.VectorType(_INT, size)(list(range(size)))
     return builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, _INT), size))
