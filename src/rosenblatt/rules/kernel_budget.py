@@ -1,8 +1,8 @@
 """Train the kernel rule within a budget of support vectors.
 
-There is room for three times the budget. When it first fills, or training ends, the heaviest support
-vectors become a lasting basis B. Then, and each time it fills again, the others' part f of each
-score is projected onto the basis, as in the Projectron (Orabona, Keshet and Caputo, 2008):
+There is room for three times the budget. When it first fills, or training ends, the heaviest
+support vectors become a lasting basis B. Then, and each time it fills again, the others' part f of
+each score is projected onto the basis, as in the Projectron (Orabona, Keshet and Caputo, 2008):
 
     A[:, B] ← A[:, B] + f(B) k(B, B)⁻¹
 
