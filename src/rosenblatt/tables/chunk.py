@@ -43,6 +43,7 @@ class Chunk:
         self.names, self.is_whole = heading.names, is_whole
         self.types: list[str] = []
         self.n_read = self.n_rows = 0
+        self._facts: dict[str, dict[Any, Any]] = {}
 
     def load(self, shortcut: Shortcut | None = None) -> Self:
         if not self.types:
@@ -63,6 +64,8 @@ class Chunk:
         if condition:
             where = f"WHERE {condition}"
             [self.n_rows] = self.one(f"SELECT count(*) FROM cells {where}")
+        # What has been found out about these rows, since the first chunk is asked twice.
+        self.facts = self._facts.setdefault(where, {})
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
         )

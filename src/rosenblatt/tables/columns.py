@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import NoReturn
 
 from rosenblatt.tables import values
@@ -15,6 +14,7 @@ from rosenblatt.tables.pieces import Shortcut
 from rosenblatt.tables.sql import is_missing, trimmed
 from rosenblatt.tables.wording import quoted
 
+_COLUMNS_A_QUERY = 64  # Planning a query takes more than linear time in its width.
 _IDENTIFIER = re.compile(
     r"(?i:|id|.*[ _.-]id|id[ _.-].*|uuid|row[ _.]?(names?|number|id)|unnamed: \d+"
     r"|__index_level_\d+__)|.*[a-z]I[dD]"
@@ -89,7 +89,7 @@ class Typist:
 
     def __init__(self, chunk: Chunk, indices: Iterable[int]) -> None:
         self.chunk, self.indices = chunk, list(indices)
-        self._surveys: dict[int, _Survey] = {}
+        self._surveys: dict[int, _Survey] = chunk.facts.setdefault("surveys", {})
         texts = [j for j in self.indices if not chunk.is_numeric(j)]
         # One quick pass finds the columns of bare numbers, which need no closer look.
         odd = "contains({0}, '_') OR try_cast({0} AS DOUBLE) IS NULL"
@@ -122,10 +122,11 @@ class Typist:
 
     def empty(self, indices: Collection[int]) -> set[int]:
         """Find the columns whose every cell is missing."""
-        # A glance at the top clears most columns.
-        for rows in ("(FROM used LIMIT 100)", "used"):
-            indices = set(indices) - self._with_any(list(indices), "true", rows)
-        return set(indices)
+        # A bare number at the top clears most columns.
+        tops = "".join(f", isfinite(try_cast(c{j} AS DOUBLE))" for j in indices)
+        cleared = self.chunk.one(f"SELECT 0{tops} FROM used LIMIT 1")[1:]
+        rest = [j for j, clear in zip(indices, cleared, strict=True) if not clear]
+        return set(rest) - self._with_any(rest, "true")
 
     def shortcut(self, styles: Mapping[int, str]) -> Shortcut:
         """Pick, among columns of numbers with these decimal marks, those that need no tidying."""
@@ -149,15 +150,21 @@ class Typist:
         others = f" (and {n - 1:,} more)" if n > 1 else ""
         raise ValueError(f"{self.chunk.place(row, j)}: {quoted(cell)}{others} {problem}")
 
-    def _with_any(self, indices: list[int], condition: str, rows: str = "used") -> set[int]:
+    def _with_any(self, indices: list[int], condition: str) -> set[int]:
         """Find the columns with a filled cell that meets a condition, where {0} is its text."""
-        checks = [
-            f"bool_or(CASE WHEN {condition.format(text)} "
-            f"THEN NOT {is_missing(text, MISSING_NUMBER)} END)"
-            for text in map(self.chunk.text, indices)
-        ]
-        found = self.chunk.one(f"SELECT {', '.join(checks)} FROM {rows}") if checks else ()
-        return set(compress(indices, found))
+        chunk, found = self.chunk, self.chunk.facts.setdefault(condition, {})
+        asked = [j for j in indices if j not in found]
+        for start in range(0, len(asked), _COLUMNS_A_QUERY):
+            some = asked[start : start + _COLUMNS_A_QUERY]
+            texts = list(map(chunk.text, some))
+            counts = (f"count(CASE WHEN {condition.format(t)} THEN {t} END)" for t in texts)
+            suspects = chunk.one(f"SELECT {', '.join(counts)} FROM used")
+            for j, text, n in zip(some, texts, suspects, strict=True):
+                # The marks of a missing cell are slow to look for, so stop at the first other one.
+                odd = f"({condition.format(text)}) AND NOT {is_missing(text, MISSING_NUMBER)}"
+                first = f"SELECT count(*) FROM (FROM used WHERE {odd} LIMIT 1)"
+                found[j] = n and chunk.one(first)[0]
+        return {j for j in indices if found[j]}
 
     def _is_identifier(self, j: int) -> bool:
         if not self.chunk.heading.has_header or not _IDENTIFIER.fullmatch(

@@ -137,6 +137,7 @@ class _Block(Piece):
         shortcut: Shortcut,
         gaps: Sequence[str] = ("",),
     ) -> None:
+        """Beware of parallel=false, under which the rows after an unclosed quote vanish."""
         file = self.file
         types = ("DOUBLE" if j in shortcut.numbers else "VARCHAR" for j in range(file.width))
         columns = ", ".join(f"c{j}: '{kind}'" for j, kind in enumerate(types))
@@ -146,7 +147,7 @@ class _Block(Piece):
             f"quote={literal(file.quote)}, escape={literal(file.quote)}, comment='', "
             f"new_line='\\n', strict_mode=true, hive_partitioning=false, nullstr={literals(gaps)}, "
             f"decimal_separator={literal(shortcut.mark)}, max_line_size={MAX_ROW_BYTES}, "
-            f"parallel=false, columns={{{columns}}})"
+            f"columns={{{columns}}})"
         )
 
     def _fault(self, reason: str) -> ValueError:
