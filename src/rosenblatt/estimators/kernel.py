@@ -40,7 +40,8 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
     degree, coef0
         Of the polynomial kernel.
     budget : int or "auto"
-        The most support vectors to keep. "auto" is 80 for each column, from 500 to 4,000.
+        The most support vectors to keep. "auto" is 80 a column and at least 500, or 16,000 for
+        more than 50 columns.
     voted : bool
         Let the weights from 31 periods of training vote, instead of averaging them all.
     margin : float or "auto"
@@ -100,7 +101,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         batch, kept = self._read(X, y, sample_weight)
         assert batch.weight is not None
         size, columns = batch.X.shape
-        budget = int(np.clip(80 * columns, 500, 4000) if self.budget == "auto" else self.budget)
+        budget = _budget(columns) if self.budget == "auto" else int(self.budget)
         periods, rules = VOTERS if self.voted else 1, rules_for(len(batch.classes))
         if min(budget, size) * (columns + periods * rules) > MAX_CELLS:
             raise ValueError(
@@ -207,6 +208,11 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _budget(columns: int) -> int:
+    """Measured: in many columns, a few thousand vectors cannot stand in for the rest."""
+    return max(80 * columns, 500) if columns <= 50 else MAX_BUDGET
 
 
 def _passes(rows: int, columns: int) -> int:

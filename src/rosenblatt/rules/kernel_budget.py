@@ -74,7 +74,8 @@ class Training:
         if size >= _FOLDS * len(machine.S) or size < 2 * _FOLDS:
             return sample, machine.scores(self.X, sample)
         folds = np.array_split(sample, -(-_FOLDS * len(sample) // size))
-        models = (self.run(np.delete(np.arange(size), fold))[0] for fold in folds)
+        every = 2 if size > 10_000 else 1  # Half of a large table will do, at a quarter the cost.
+        models = (self.run(np.delete(np.arange(size), fold)[::every])[0] for fold in folds)
         parts = [model.scores(self.X, fold) for model, fold in zip(models, folds, strict=True)]
         return sample, np.concatenate(parts)
 
