@@ -109,6 +109,16 @@ def test_late_rows_teach_the_reader(examples_of, chunks_of):
         examples_of(write("t", ["13/02/2024"] * 385 + ["02/13/2024"] * 400))
 
 
+@pytest.mark.parametrize(("separator", "quote"), [(";", ""), (",", '"')])
+def test_a_late_point_among_decimal_commas_marks_thousands(
+    examples_of, chunks_of, separator, quote
+):
+    chunks_of(5000)
+    cells = [f"{quote}{i},5{quote}" for i in range(1000)]
+    found = examples_of(write("t", [*cells, "1.234"], f"x{separator}y", separator))
+    assert contents(found)[0][-2:, 0].tolist() == [999.5, 1234]
+
+
 def test_a_sorted_target_is_judged_on_all_its_rows(examples_of, chunks_of):
     chunks_of(8000)
     for y, classes in (np.arange(3000) // 1000 + 5, True), (np.arange(3000) ** 2 // 9000, False):

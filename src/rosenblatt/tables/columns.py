@@ -12,6 +12,7 @@ from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.options import KIND_CHOICES, MISSING_NUMBER, Kind
 from rosenblatt.tables.pieces import Shortcut
 from rosenblatt.tables.sql import is_missing, trimmed
+from rosenblatt.tables.survey import Survey, survey_of
 from rosenblatt.tables.wording import quoted
 
 _COLUMNS_A_QUERY = 64  # Planning a query takes more than linear time in its width.
@@ -39,57 +40,12 @@ class Typed:
     value: str = ""
 
 
-@dataclass(frozen=True)
-class _Survey:
-    """Counts over a column's filled cells."""
-
-    filled: int
-    distinct: int
-    numbers: int
-    distinct_numbers: int
-    only_point: int
-    only_comma: int
-    either: int
-    with_units: int
-    currencies: int
-    dates: int
-    words: float
-
-    @property
-    def mark(self) -> str:
-        """The decimal mark that the column itself shows."""
-        if self.only_point or self.only_comma:
-            return "." if self.only_point >= self.only_comma else ","
-        return ""
-
-    def guess(self) -> Kind:
-        # A few cells that do not fit are faults to point out. Many make it a column of codes.
-        def mostly(n: int) -> bool:
-            return n >= 0.9 * self.filled or (n > self.filled / 2 and self.filled - n <= 2)
-
-        odd_values = self.distinct - self.distinct_numbers
-        if (
-            mostly(self.numbers)
-            or (self.distinct_numbers > 10 and odd_values <= 3)
-            or (self.distinct > 20 and mostly(self.numbers + self.with_units))
-        ):
-            return Kind.NUMBER
-        if mostly(self.dates):
-            return Kind.DATE
-        varied = self.distinct > self.filled / 2
-        if (self.words >= 4 and (varied or self.distinct > 100)) or (
-            self.words >= 2 and varied and self.distinct > 20
-        ):
-            return Kind.TEXT
-        return Kind.IDENTIFIER if self.distinct == self.filled > 20 else Kind.CATEGORY
-
-
 class Typist:
     """Gives the chosen columns of a chunk their kinds, and refuses a cell that does not fit."""
 
     def __init__(self, chunk: Chunk, indices: Iterable[int]) -> None:
         self.chunk, self.indices = chunk, list(indices)
-        self._surveys: dict[int, _Survey] = chunk.facts.setdefault("surveys", {})
+        self._surveys: dict[int, Survey] = chunk.facts.setdefault("surveys", {})
         texts = [j for j in self.indices if not chunk.is_numeric(j)]
         # One quick pass finds the columns of bare numbers, which need no closer look.
         odd = "contains({0}, '_') OR try_cast({0} AS DOUBLE) IS NULL"
@@ -173,24 +129,9 @@ class Typist:
             return False
         return self.chunk.one(f"SELECT count(DISTINCT c{j}) = count(c{j}) FROM used")[0]
 
-    def _survey(self, j: int) -> _Survey:
+    def _survey(self, j: int) -> Survey:
         if j not in self._surveys:
-            digits = "regexp_matches(v, '[0-9]')"
-            counts = self.chunk.one(f"""
-                WITH cell AS (SELECT {trimmed("raw")} AS v, sum(n) AS n
-                    FROM (SELECT {self.chunk.text(j)} AS raw, count(*) AS n FROM used GROUP BY ALL)
-                    WHERE NOT {is_missing("raw", MISSING_NUMBER)} GROUP BY ALL),
-                read AS (SELECT v, n, CASE WHEN {digits} THEN {values.number("v", ".")} END AS p,
-                    CASE WHEN {digits} THEN {values.number("v", ",")} END AS c FROM cell)
-                SELECT sum(n), count(*), sum(n) FILTER (coalesce(p, c) IS NOT NULL),
-                    count(coalesce(p, c)), sum(n) FILTER (p IS NOT NULL AND c IS NULL),
-                    sum(n) FILTER (p IS NULL AND c IS NOT NULL), sum(n) FILTER (p <> c),
-                    sum(n) FILTER (coalesce(p, c) IS NULL AND {values.has_unit("v")}),
-                    count(DISTINCT {values.currency("v")}),
-                    sum(n) FILTER ({values.looks_like_date("v")}),
-                    avg(len(string_split_regex(v, '\\s+')))
-                FROM read""")
-            self._surveys[j] = _Survey(*(count or 0 for count in counts))
+            self._surveys[j] = survey_of(self.chunk, j)
         return self._surveys[j]
 
     def _marks(self, indices: Iterable[int]) -> set[str]:

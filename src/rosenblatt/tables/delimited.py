@@ -122,7 +122,9 @@ class _Block(Piece):
         return self.file.records(lines_in(self.block), self.above)
 
     def _took_shortcut(self, db: duckdb.DuckDBPyConnection, path: Path, shortcut: Shortcut) -> bool:
-        if not shortcut.numbers or (b"_" in self.block and _DIGIT_GROUPS.search(self.block)):
+        if not shortcut.numbers or shortcut.mark == self.file.separator:
+            return False
+        if b"_" in self.block and _DIGIT_GROUPS.search(self.block):
             return False
         for gaps in (_USUAL_GAPS[:1], _USUAL_GAPS):  # Looking for more marks slows each cell.
             with suppress(duckdb.ConversionException, duckdb.InvalidInputException):

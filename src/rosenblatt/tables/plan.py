@@ -98,7 +98,7 @@ def settle(plan: Plan, typist: Typist, shown: Mapping[int, Column], lessons: Les
     styles = {j: lessons.get(j, column).style for j, column in shown.items()}
     if typist.chunk.is_whole:
         return replace(plan, styles=styles)
-    marks = {j: styles[j] for j, column in plan.columns.items() if column.kind is Kind.NUMBER}
+    marks = {j: styles[j] or c.style for j, c in plan.columns.items() if c.kind is Kind.NUMBER}
     return replace(plan, styles=styles, shortcut=typist.shortcut(marks))
 
 

@@ -58,7 +58,8 @@ def days(text: str, order: str) -> str:
     return (
         # A bare ISO date is the usual one in large files, and needs no tidying.
         f"epoch(CASE WHEN {text} LIKE '____-__-__' AND try_cast({text} AS DATE) IS NOT NULL "
-        f"THEN try_cast({text} AS DATE)::TIMESTAMP WHEN regexp_matches({cell}, {literal('^' + _YEAR_FIRST)}) "
+        f"THEN try_cast({text} AS DATE)::TIMESTAMP "
+        f"WHEN regexp_matches({cell}, {literal('^' + _YEAR_FIRST)}) "
         f"THEN try_cast(replace({date}, '.', '-') || regexp_replace(substr({cell}, "
         f"length({date}) + 1), '^([ T]\\d\\d?:\\d\\d)$', '\\1:00') AS TIMESTAMPTZ)::TIMESTAMP "
         f"ELSE try_strptime({tidy}, {formats}) END) / 86400"
