@@ -213,3 +213,18 @@ def test_single_rows_follow_changes_made_by_hand(cls):
     assert model.predict_one(X[1]) == model.sparsify().predict_one(X[1]) == 1 - first
     with pytest.raises(ValueError, match="shuffle"):
         model.densify().set_params(shuffle="yes").learn_one(X[0], y[0])
+
+
+@pytest.mark.parametrize("classes", [2, 3, 9, 40])
+def test_many_rows_in_either_order_get_the_plain_product(classes):
+    rows = np.random.default_rng(classes).integers(-3, 4, (4000, 30)).astype(float)
+    model = Perceptron(max_iter=1).fit(rows, np.arange(4000) % classes)
+    scores = rows @ model.coef_.T + model.intercept_
+    for form in rows, np.asfortranarray(rows), np.asfortranarray(np.r_[rows, rows])[:4000]:
+        assert_array_equal(model.decision_function(form), scores.squeeze())
+        assert_array_equal(
+            model.predict(form), scores.argmax(1) + (scores[:, 0] > 0) * (classes == 2)
+        )
+    form[7, 3], model.coef_[:, 3] = np.nan, 0
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(form)

@@ -172,7 +172,7 @@ class AveragedPerceptron(LinearClassifier):
         """The probability of each class, shaped (rows, classes)."""
         if is_lazy(X):
             return per_partition(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        scores, _ = self._forward(X, want_scores=True)
+        scores = self._forward(X, classes=False)
         return probabilities(scores) if len(self.classes_) > 1 else np.ones_like(scores)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

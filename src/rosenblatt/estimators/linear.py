@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.named import Columns
+from rosenblatt.estimators.scoring import scored
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.scores import forward, forward_one
+from rosenblatt.rules.scores import forward_one
 
 # Learns a row and its label. False, and no change, if they need the care that a batch gets.
 Step = Callable[[Any, Any], bool]
@@ -40,12 +41,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
-        scores, _ = self._forward(X, want_scores=True)
+        scores = self._forward(X, classes=False)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
-        _, chosen = self._forward(X, want_scores=False)
+        chosen = self._forward(X, classes=True)
         return self.classes_.take(chosen)
 
     def predict_one(self, x: Any) -> Any:
@@ -199,22 +200,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             self._columns = columns
         return self
 
-    def _forward(self, original: Any, want_scores: bool) -> tuple[Floats, Integers]:
+    def _forward(self, original: Any, classes: bool) -> Floats | Integers:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         W, b = self._weights()
         X, names = inputs.read_matrix(original)
         inputs.check_columns(self, original, X, names)
-        dtype = inputs.float_type(X, W)
-        W = W.astype(dtype, copy=False)
-        scores = np.empty((X.shape[0] if want_scores else 0, len(W)), dtype)
-        chosen = np.empty(0 if want_scores else X.shape[0], np.intp)
-        for block, rows in inputs.in_blocks(X, dtype):
-            if not forward(rows, W, b, scores[block], chosen[block]):
-                if not (np.isfinite(W).all() and np.isfinite(b).all()):
-                    raise ValueError("coef_ or intercept_ contains NaN or infinity.")
-                inputs.refuse_values(X)
-        return scores, chosen
+        return scored(X, W, b, classes=classes)
 
     def _weights(self) -> tuple[Floats, Floats]:
         """`coef_` and `intercept_` as compiled code can take them, even if set by hand."""

@@ -12,9 +12,9 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averager import Averager
 from rosenblatt.estimators.labels import Classes, merge_classes
 from rosenblatt.estimators.linear import Batch
+from rosenblatt.estimators.scoring import scored
 from rosenblatt.rules.rows import ONES, Floats, Integers, Rows
 from rosenblatt.rules.scaling import merged, tally_all
-from rosenblatt.rules.scores import forward
 
 CALIBRATION_ROWS = 6000
 
@@ -109,12 +109,7 @@ class Part:
             chosen = np.flatnonzero(draws < plan.chance.astype(np.float32).take(label))
             X, label = X[chosen], label[chosen]
             weight = weight[chosen] / plan.chance.take(label)
-        W, b = averager.weights(calibrated=False)
-        scores = np.empty((len(label), len(W)))
-        for block, rows in inputs.in_blocks(X, np.float64):
-            if not forward(rows, W, b, scores[block], np.empty(0, np.intp)):
-                inputs.refuse_values(X)
-        return scores, label, weight
+        return scored(X, *averager.weights(calibrated=False), classes=False), label, weight
 
 
 class InTurn:

@@ -17,9 +17,16 @@ from rosenblatt.rules.rows import (
 )
 
 
+@inlined
+def score(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float) -> float:
+    """s ← W x + b. `settle` explains `size`."""
+    dots(X, i, W, s)
+    return settle(X, i, W, b, s, size)
+
+
 @by_layout
-def score(X: Any, i: Any, W: Any, b: Any, s: Any, size: Any) -> Any:
-    """s ← W x + b, with the sign that adding the terms one by one would give.
+def settle(X: Any, i: Any, W: Any, b: Any, s: Any, size: Any) -> Any:
+    """s ← s + b, where s is W x, with the sign that adding the terms one by one would give.
 
     Vector code adds in another order. That matters only next to zero, but there it decides an
     update, and data with few decimals has many ties. So a score that is small beside `size`, the
@@ -29,7 +36,6 @@ def score(X: Any, i: Any, W: Any, b: Any, s: Any, size: Any) -> Any:
     doubt = 64 * float(np.finfo(str(W.dtype)).eps)
 
     def body(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float) -> float:
-        dots(X, i, W, s)
         for k in range(len(W)):
             s[k] += b[k]
             if not doubt * size < abs(s[k]) <= size:
@@ -60,18 +66,33 @@ def winner(s: Floats, first: int, rules: int) -> int:
     return best
 
 
+@inlined
+def decide(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float, many: bool) -> float:
+    """`settle`, for a prediction. Among `many` classes a score's sign plays no part."""
+    if not many:
+        return settle(X, i, W, b, s, size)
+    finite = True
+    for k in range(len(W)):
+        s[k] += b[k]
+        finite &= abs(s[k]) < np.inf
+    return size if finite else np.inf
+
+
 @compiled_exactly
-def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers) -> bool:
-    """Fill `scores` and `classes`, unless they are empty. False if a score is not finite."""
-    s, size = np.empty(len(W), W.dtype), 0.0
+def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers, given: bool) -> bool:
+    """Fill `scores`, and `classes` unless that is empty. False if a score is not finite.
+
+    If W x is `given`, `scores` holds it already. Otherwise one row of `scores` can serve for all.
+    """
+    size = 0.0
     for i in range(X.shape[0]):
-        fetch_weights(X, i + 2, W)
-        size = score(X, i, W, b, s, size)
+        s = scores[min(i, len(scores) - 1)]
+        if not given:
+            fetch_weights(X, i + 2, W)
+            dots(X, i, W, s)
+        size = decide(X, i, W, b, s, size, len(W) > 1)
         if size == np.inf:
             return False
-        if len(scores):
-            for k in range(len(W)):
-                scores[i, k] = s[k]
         if len(classes):
             classes[i] = winner(s, 0, len(W))
     return True
@@ -82,7 +103,8 @@ def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
     """The class of one row, or −1 if it does not fit the weights or its score is not finite."""
     if len(x) != W.shape[1]:
         return -1
-    return winner(s, 0, len(W)) if score(x[None], 0, W, b, s, 0.0) < np.inf else -1
+    dots(x[None], 0, W, s)
+    return winner(s, 0, len(W)) if decide(x[None], 0, W, b, s, 0.0, len(W) > 1) < np.inf else -1
 
 
 @compiled_exactly
@@ -93,7 +115,8 @@ def count_errors(
     s, size, rules = np.empty(len(W), W.dtype), 0.0, len(W) // len(errors)
     for i in range(X.shape[0]):
         fetch_weights(X, i + 2, W)
-        size = score(X, i, W, b, s, size)
+        dots(X, i, W, s)
+        size = decide(X, i, W, b, s, size, rules > 1)
         cost = weight[i] if len(weight) else 1.0
         for model in range(len(errors)):
             errors[model] += cost * (winner(s, model * rules, rules) != label[i])
