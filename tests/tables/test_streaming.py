@@ -199,7 +199,8 @@ def test_ctrl_c_leaves_no_files(frame, chunks_of):
 def test_a_cluster_learns_from_one_class_a_file(frame, cluster, tmp_path):
     for label, rows in frame.groupby("label"):
         rows.to_csv(tmp_path / f"{label}.csv", index=False)
-    here, there = TableModel().fit(tmp_path), TableModel().fit(tmp_path, client=cluster)
+    address = cluster.scheduler.address
+    here, there = TableModel().fit(tmp_path), TableModel().fit(tmp_path, client=address)
     assert there.report_.rows == 4000
     assert there.report_.score == pytest.approx(here.report_.score, abs=0.04)
     np.testing.assert_allclose(there.encoder_.spread, here.encoder_.spread)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -51,5 +52,7 @@ def main(args: list[str] | None = None) -> None:
     # Imports make a million objects and no garbage. Searching them took a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # A table is read while modules are imported, and its threads need Python often but briefly.
+    sys.setswitchinterval(0.0005)
     with plain_failures():
         app(args, prog_name="rosenblatt")

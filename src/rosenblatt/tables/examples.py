@@ -18,7 +18,7 @@ from rosenblatt.tables.table import Table
 
 # All in bytes of features. Training makes a few copies of the rows that are in memory.
 _MOST_IN_MEMORY = 48_000_000
-_SAMPLE = 120_000_000
+_SAMPLE = 100_000_000
 _PART = 24_000_000
 _FEWEST_SAMPLED = 30  # Rows of each class, on average.
 
