@@ -70,6 +70,8 @@ def test_a_frame_with_text_labels_and_an_empty_partition():
     assert_array_equal(model.predict(rows).compute(), model.predict(known))
     assert_allclose(model.predict_proba(rows).compute(), model.predict_proba(known))
     assert model.score(rows, lazy["label"]) > 0.7
+    in_memory = AveragedPerceptron().fit(rows, frame["label"][300:], sample_weight=2.0)
+    assert_array_equal(in_memory.coef_, model.coef_)
 
 
 def test_a_killed_worker_changes_nothing(cluster, monkeypatch):

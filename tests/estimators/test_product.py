@@ -42,6 +42,11 @@ def evaluated(text, X):
         ("x0*x1/(x0 + x1)", 10 ** rows(-6, 6, (100, 2))),
         ("x0 - x1", rows(1000, 1001, (100, 2))),
         ("x0/(x1 - x2)", rows(-2, 2, (200, 3))),
+        ("x2/sqrt(x0^2 + x1^2)", rows(-3, 3, (200, 3))),
+        ("x0*x1/sqrt(16 - x0^2)", rows(-3, 3, (200, 2))),
+        ("x0^2 - 4010*x0 + 4020025", np.arange(1990, 2021.0)[:, None]),
+        ("x0^2 - 552*x0 + 76176", rows(274, 278, (200, 1))),
+        ("x0 + 1e+06", rows(1, 5, (200, 1))),
         ("x0*x1 + x2", rows(0, 6, (100, 3)).round()),
         ("3.3*x0^2.6/(x0^2.6 + 17)", np.linspace(0, 10, 60)[:, None]),
         ("2.2*x0^1.37 + 0.7/x1^0.58", rows(1, 9, (100, 2))),
@@ -142,6 +147,29 @@ def test_an_outlier_earns_no_pole():
     y = x + 0.1 * noise(40) + 2 * (np.arange(40) == 17)
     model = ProductRegressor().fit(x[:, None], y)
     assert abs(model.predict(np.linspace(1, 5, 100_000)[:, None])).max() < 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wrong_row_is_not_memorised(seed):
+    X, new = rows(1, 5, (200, 3), seed), rows(1, 5, (10_000, 3), 9)
+    model = ProductRegressor().fit(X, X[:, 0] * X[:, 1] + 10 * (np.arange(200) == 5))
+    np.testing.assert_allclose(model.predict(new), new[:, 0] * new[:, 1], rtol=0.05)
+
+
+def test_counts_rounded_targets_and_single_precision():
+    X = rows(1, 5, (400, 3))
+    y = X[:, 0] / X[:, 1]
+    counts = np.random.default_rng(0).poisson(y)
+    assert ProductRegressor().fit(X, counts).predict(X).mean() == pytest.approx(y.mean(), rel=0.1)
+    assert ProductRegressor().fit(X, y.round(1)).verdict_ == "fits"
+    assert ProductRegressor().fit(X.astype("f4"), y.astype("f4")).verdict_ == "exact"
+
+
+def test_a_term_that_shows_on_five_rows_of_many():
+    X = rows(1, 5, (120_000, 3))
+    X[:, 2] = np.arange(len(X)) < 5
+    model = ProductRegressor().fit(X, X[:, 0] * X[:, 1] + 50 * X[:, 2])
+    assert str(model.formula_) == "x0*x1 + 50*x2"
 
 
 def test_undefined_rows_get_no_plausible_number():

@@ -9,7 +9,7 @@ import pytest
 
 import rosenblatt
 from rosenblatt.formula import Factor, Formula, Term
-from rosenblatt.tables import TableModel, choosing, law, training
+from rosenblatt.tables import TableModel, choosing, training
 from rosenblatt.tables.least_squares import LeastSquares
 
 
@@ -132,9 +132,9 @@ def test_terms_that_cancel_get_more_digits():
     X = np.linspace(2000, 2010, 50)[:, None]
     terms = Term(np.pi, (Factor(0, 2),)), Term(-4000 * np.pi, (Factor(0),)), Term(4e6 * np.pi + 1)
     formula = Formula(("x",), terms)
-    text = formula.to_text(law.digits_needed(formula, X))
+    text = str(formula.precise_on(X))
     np.testing.assert_allclose(evaluated(text, {"x": X[:, 0]}), formula(X), rtol=1e-4)
-    assert law.digits_needed(replace(formula, numerator=terms[:1]), X) == 6
+    assert replace(formula, numerator=terms[:1]).precise_on(X).digits == 6
 
 
 def test_a_tie_is_within_chance_and_one_huge_miss_is_not(rng):

@@ -183,6 +183,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 else self.partial_fit(x.to_frame().T, [y])
             )
         columns = known.including(x)
+        if not columns.names:
+            raise ValueError("The first row must name at least one column.")
         try:
             if fitted and columns is not known:
                 check_size(len(self.classes_), len(columns.names))
@@ -280,7 +282,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _as_batch(self, x: Any) -> Any:
         """One row as a matrix. It has no column names, so none are asked of it."""
-        row = np.asarray(x)
+        row = x.toarray().squeeze() if sparse.issparse(x) else np.asarray(x)
         if row.ndim != 1:
             raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
         return row[None].view(inputs.Unnamed)

@@ -39,7 +39,7 @@ def partitions(*collections: Any) -> list[Any]:
     import dask
     import dask.array as da
 
-    X, *others = (each for each in collections if each is not None)
+    X, *others = (each for each in collections if each is not None and not np.isscalar(each))
     if not others:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     if X.ndim != 2:
@@ -56,7 +56,7 @@ def partitions(*collections: Any) -> list[Any]:
             ):
                 if len(other) != sum(sizes):
                     raise ValueError(f"X has {sum(sizes)} rows, but y or its weights {len(other)}.")
-                other = da.asarray(other if is_lazy(other) else np.asarray(other))
+                other = other if is_lazy(other) else da.from_array(np.asarray(other), -1)
                 other = other.rechunk({0: tuple(sizes)})
         blocks.append(np.ravel(other.to_delayed()))
         if len(blocks[-1]) != len(blocks[0]):

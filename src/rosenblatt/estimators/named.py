@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from math import inf
 from operator import itemgetter
 from struct import Struct
 from struct import error as StructError
+from sys import float_info
 from typing import Any
 
 import numpy as np
@@ -37,7 +39,7 @@ class Columns:
         if self._values and len(x) == len(self.names):
             try:
                 return np.frombuffer(self._pack(*self._values(x)))
-            except (KeyError, StructError):
+            except (KeyError, OverflowError, StructError):
                 pass
         return None
 
@@ -48,8 +50,10 @@ class Columns:
         row, places = np.zeros(len(self.names)), self.places
         for name, value in x.items():
             if name in places:
-                if not hasattr(value, "__float__"):
-                    raise ValueError(f"x[{name!r}] is {value!r}, not a number.")
+                if not hasattr(value, "__float__") or float_info.max < abs(value) < inf:
+                    raise ValueError(
+                        f"x[{name!r}] is {value!r:.40}, not a number that a float holds."
+                    )
                 row[places[name]] = value
         return row
 

@@ -90,7 +90,9 @@ class QuadraticRegressor(FormulaRegressor):
         terms = list(Formula.quadratic(self._polynomial.form, names).numerator)
         terms += [Term(float(c), (Factor(j),)) for j, c in enumerate(self.coef_) if c]
         terms += [Term(self.intercept_)] if self.intercept_ else []
-        return Formula(names, tuple(terms))
+        steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
+        typical = self._polynomial.centre + steps * self._deviation
+        return Formula(names, tuple(terms)).precise_on(typical)
 
     @property
     def interactions_(self) -> dict[tuple[str, str], float]:

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from rosenblatt.formula.terms import ONE, Factor, Floats, Term, total
 from rosenblatt.formula.text import ratio_text, root_text, sum_text
+
+_AGREEMENT = 3e-5  # Of the spread of the values.
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +39,8 @@ class Formula:
     """2 for the square root."""
     outside: Term = ONE
     """F, which only a square root has."""
+    digits: int = 6
+    """How many significant digits it prints with."""
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -93,8 +97,33 @@ class Formula:
         wanted = {Factor(self.names.index(name), n) for name, n in Counter(names).items()}
         return float(sum(t.coefficient for t in self.numerator if set(t.factors) == wanted))
 
-    def to_text(self, digits: int = 6) -> str:
+    def rounded(self, digits: int) -> "Formula":
+        """With its numbers cut to so many significant digits."""
+        above, below, (outside,) = (
+            tuple(term.rounded(digits) for term in terms)
+            for terms in (self.numerator, self.denominator, (self.outside,))
+        )
+        return replace(self, numerator=above, denominator=below, outside=outside)
+
+    def precise_on(self, X: Floats) -> "Formula":
+        """With enough digits that its text, read back, gives its values on these rows.
+
+        Six are too few where terms cancel, as they do in a polynomial of the year.
+        """
+        y = self.evaluate(X)
+        X, y = X[np.isfinite(y)], y[np.isfinite(y)]
+        if not len(y):
+            return self
+        apart = np.abs(y - np.median(y))
+        allowed = _AGREEMENT * (np.maximum(apart, np.median(apart)) if apart.any() else np.abs(y))
+        for digits in range(6, 17):
+            if (np.abs(self.rounded(digits).evaluate(X) - y) <= allowed).all():
+                return replace(self, digits=digits)
+        return replace(self, digits=17)
+
+    def to_text(self, digits: int | None = None) -> str:
         """The right-hand side. A name that is not a plain word stands in backticks."""
+        digits = digits or self.digits
         if self.power == 2:
             return root_text(self.outside, self.numerator, self.denominator, self.names, digits)
         return ratio_text(self.numerator, self.denominator, self.names, digits)
@@ -110,11 +139,11 @@ class Formula:
             y = sum_expression((self.outside,), self.names, digits) * sympy.sqrt(y)
         return y
 
-    def to_latex(self, digits: int = 6) -> str:
+    def to_latex(self, digits: int | None = None) -> str:
         """LaTeX for maths mode, with the names escaped."""
         from rosenblatt.formula.export import latex
 
-        return latex(self.to_sympy(digits))
+        return latex(self.to_sympy(digits or self.digits))
 
     def __str__(self) -> str:
         return self.to_text()

@@ -1,6 +1,6 @@
 """The parts of a formula, and the value of a sum of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -43,6 +43,14 @@ class Term:
 
     coefficient: float
     factors: tuple[Factor, ...] = ()
+
+    def rounded(self, digits: int) -> "Term":
+        """As it is printed. An exponent in twelfths prints as a fraction."""
+        factors = (
+            replace(f, exponent=float(f"{f.exponent:.{digits}g}")) if 12 * f.exponent % 1 else f
+            for f in self.factors
+        )
+        return Term(float(f"{self.coefficient:.{digits}g}"), tuple(factors))
 
 
 ONE = Term(1.0)

@@ -123,20 +123,20 @@ def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
                 store(s, k, rules - k, sums)
                 k += n
         while k < rules:
-            a = spread(W, 0)
-            for at in span(X, i):
+            a = b = c = spread(W, 0)
+            for at in span(X, i):  # Three sums take turns, so that none waits for the last.
                 j, x = entry(X, i, at)
-                a = fused(spread(W, x), load(W, np.intp(j) * rules + k, rules - k), a)
-            store(s, k, rules - k, a)
+                a, b, c = b, c, fused(spread(W, x), load(W, np.intp(j) * rules + k, rules - k), a)
+            store(s, k, rules - k, a + b + c)
             k += n
 
     def entry_by_entry(X: Rows, i: int, W: Floats, s: Floats) -> None:
         for k in range(len(W)):
-            a = W.dtype.type(0)
+            a = b = W.dtype.type(0)
             for at in span(X, i):
                 j, x = entry(X, i, at)
-                a += W[k, j] * x
-            s[k] = a
+                a, b = b, a + W[k, j] * x
+            s[k] = a + b
 
     if W.layout == "F":
         return across_the_rules
@@ -200,7 +200,7 @@ def fetch_weights(X: Any, i: Any, W: Any) -> Any:
     """Start to fetch the weights that a sparse row will need, if they outgrow the cache."""
 
     def sparse(X: Sparse, i: int, W: Floats) -> None:
-        if W.size > 100_000 and i < X.shape[0]:
+        if W.nbytes > 1_500_000 and i < X.shape[0]:
             stride, n = W.strides[1] // W.itemsize, width(W)
             for at in span(X, i):
                 first = np.intp(X.columns[at]) * stride

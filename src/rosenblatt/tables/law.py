@@ -10,7 +10,6 @@ from scipy import sparse
 from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.search.verdict import Verdict, has_pattern
 from rosenblatt.formula.terms import Floats
-from rosenblatt.formula.text import as_fraction
 from rosenblatt.tables.choosing import fitted_numbers, is_exact
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.measures import misses, rms, spans_decades
@@ -22,8 +21,6 @@ _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
 _FEWEST_TO_JUDGE = 10
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
-_DIGITS = range(6, 18)
-_AGREEMENT = 1e-5
 _LONG = "No short formula fits. This long one is the best predictor found, not a law."
 _CONSTANT = "These rows show no formula that does better than a constant."
 _FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
@@ -44,7 +41,7 @@ def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tupl
             sentence = _CONSTANT
         elif verdict is Verdict.FITS and len(y) < _FEWEST_TO_JUDGE:
             sentence = _FEW_ROWS
-        text = formula.to_text(digits_needed(formula, X))
+        text = str(formula.precise_on(X))
         largest = _largest_terms(formula, X) if long else ()
         rivals = tuple(rival for trial in trials for rival in _runners_up(examples, trial, formula))
     exponents = tuple(
@@ -57,38 +54,6 @@ def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tupl
         for e in getattr(estimator, "exponents_", ())
     )
     return text, Law(verdict.value, sentence, len(terms), largest, exponents, rivals)
-
-
-def digits_needed(formula: Formula, X: Floats) -> int:
-    """Find the digits at which the text gives the formula's values, though its terms may cancel."""
-    y = formula(X)
-    X, y = X[np.isfinite(y)], y[np.isfinite(y)]
-    if not len(y):
-        return _DIGITS[0]
-    size = np.maximum(np.abs(y), 0.1 * np.median(np.abs(y)))
-    if y.min() < y.max():  # A large offset must not swallow the part that varies.
-        size = np.minimum(size, 10 * np.ptp(y))
-    enough = (
-        d for d in _DIGITS if (np.abs(_rounded(formula, d)(X) - y) <= _AGREEMENT * size).all()
-    )
-    return next(enough, _DIGITS[-1])
-
-
-def _rounded(formula: Formula, digits: int) -> Formula:
-    def cut(number: float) -> float:
-        return float(f"{number:.{digits}g}")
-
-    def as_printed(term: Term) -> Term:
-        factors = tuple(
-            f
-            if f.exponent % 1 == 0 or as_fraction(f.exponent)
-            else replace(f, exponent=cut(f.exponent))
-            for f in term.factors
-        )
-        return Term(cut(term.coefficient), factors)
-
-    above, below = (tuple(map(as_printed, s)) for s in (formula.numerator, formula.denominator))
-    return replace(formula, numerator=above, denominator=below, outside=as_printed(formula.outside))
 
 
 def _named(fit: Fit, formula: Formula) -> Formula:
@@ -141,7 +106,7 @@ def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[Runne
     for formula in sorted(nearest, key=fitted_numbers):
         if np.isfinite(predicted := formula(X)).all():
             text, error = (
-                formula.to_text(digits_needed(formula, X)),
+                str(formula.precise_on(X)),
                 rms(misses(examples.y, y, predicted, relative)),
             )
             rivals.append(RunnerUp(text, fitted_numbers(formula), error, relative))

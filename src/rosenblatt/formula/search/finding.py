@@ -38,7 +38,8 @@ class Finding:
 
 def find_formula(
     X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], *,
-    losses: tuple[str, ...], max_terms: int | None, snap: bool, deadline: float, seed: int,
+    losses: tuple[str, ...], max_terms: int | None, snap: bool, rounding: float, deadline: float,
+    seed: int,
 ) -> Finding:  # fmt: skip
     """X and y are finite, and some weight is above zero."""
     weight = weight / weight.max()
@@ -54,18 +55,22 @@ def find_formula(
         only = Candidate(formula, 1, _error(formula, X, y, weight))
         return Finding(formula, (), (only,), verdict, losses[0], False)
 
+    if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
+        losses = ("squared",)
     known = X[:, columns] if len(columns) < X.shape[1] else X
     with np.errstate(all="ignore"), one_thread():
-        sample = Sample(known, y, weight, Scale.of(known, y))
+        sample = Sample(known, y, weight, Scale.of(known, y, rounding))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         candidates: dict[int, Candidate] = {}
         winner = None
         for fit in _contenders(fits):
             fit = fit if winner else _polished(fit, snap)
             formula, exponents = read_out(fit, columns, names)
-            error = _error(formula, X, y, weight)
+            some = slice(None, None, len(X) // _ENOUGH_ROWS + 1)
+            formula = _shortened(formula, X[some], y[some], rounding) if fit.exact else formula
+            formula, error = formula.precise_on(X[some]), _error(formula, X, y, weight)
             if np.isfinite(error):
-                winner = winner or (formula, exponents, judge(fit), fit.sample.loss)
+                winner = winner or (formula, exponents, _verdict(fit, error), fit.sample.loss)
                 count = size(fit.network)
                 candidates.setdefault(count, Candidate(formula, count, error))
     if winner is None:
@@ -73,6 +78,23 @@ def find_formula(
     formula, exponents, verdict, loss = winner
     ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
     return Finding(formula, exponents, ranked, verdict, loss, timed_out)
+
+
+def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
+    """An exact law with 3 for 3.0000000000004, if that fits every row as well."""
+    allowed = 2 * np.median(np.abs(formula.evaluate(X) - y)) + rounding * (
+        np.abs(y) + np.median(np.abs(y))
+    )
+    shorter = (formula.rounded(digits) for digits in (4, 6, 9))
+    return next((f for f in shorter if (np.abs(f.evaluate(X) - y) <= allowed).all()), formula)
+
+
+def _verdict(fit: Fit, error: float) -> Verdict:
+    """Rounding the target to a few decimals leaves a pattern, but not one of the law's."""
+    y = fit.sample.y[:_ENOUGH_ROWS]
+    levels = np.unique(y)
+    rounded = 4 < len(levels) < 0.8 * len(y) and error < 0.33 * np.diff(levels).min()
+    return Verdict.FITS if rounded and not fit.exact else judge(fit)
 
 
 def _contenders(fits: list[Fit]) -> list[Fit]:

@@ -10,8 +10,10 @@ from rosenblatt.formula.search import simplicity
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.rules.marquardt import descend
-from rosenblatt.rules.product import BY_D, BY_N, D, N
-from rosenblatt.rules.rows import Floats
+from rosenblatt.rules.product import BY_D, BY_N, D, Measured, N
+from rosenblatt.rules.rows import Floats, Integers
+
+_STEEPEST = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,8 @@ class Fit:
 
     def _hazard(self) -> float:
         network, sample = self.network, self.sample
+        if np.abs(network.exponents).max() > _STEEPEST * network.power:
+            return inf
         if network.terms == 1:
             return 0.0
         T, sums, _ = network.linearised(sample.probes, slopes=False)
@@ -101,18 +105,30 @@ class Fit:
             charge -= log(np.abs(total / self._gross(T, side)).mean() + 1e-300)
         if network.above == network.terms and network.power == 1:
             return charge
-        _, on_rows, _ = network.linearised(sample.data, slopes=False)
-        if network.power == 2 and (on_rows[N] / on_rows[D]).min() < -1e-13:
-            return inf
+        units, on_rows, _ = network.linearised(sample.data, slopes=False)
+        if network.power == 2:
+            if self._radicand(on_rows, sample.data).min() < -1e-13:
+                return inf
+            charge += (10 + len(sample) / 7) * (self._radicand(sums, sample.probes).min() < -1e-13)
+        if network.above == network.terms:
+            return charge
+        nearness = np.abs(on_rows[D]) / self._gross(units, network.sides[1])
         below = np.append(sums[D], on_rows[D])
-        pole = below.min() <= 0 <= below.max()
-        if pole or (network.power == 2 and (sums[N] / sums[D]).min() < -1e-13):
-            # It must halve the error, or quarter it if the target does not soar beside the pole.
-            nearest = np.abs(on_rows[D]).argsort()[: max(len(sample) // 100, 3)]
-            distance = np.abs(sample.y - np.median(sample.y))
-            shown = not pole or np.median(distance[nearest]) > 3 * np.median(distance)
-            charge += 10 + len(sample) * log(2 if shown else 4) * (1 if pole else 0.2)
+        if below.min() <= 0 <= below.max() or nearness.min() < 1e-3 * np.median(nearness):
+            # A pole must halve the error, and the target must soar beside it.
+            shown = nearness.min() > 1e-10 and (self.exact or self._soars(nearness.argsort()))
+            charge += 10 + len(sample) * log(2) if shown else inf
         return charge
+
+    def _radicand(self, sums: Floats, data: Measured) -> Floats:
+        signs = data.signs[self.network.shared_signs]
+        return sums[N] / sums[D] * np.where(signs < 0, -1, 1).prod(0)
+
+    def _soars(self, nearest: Integers) -> bool:
+        """The very nearest rows do not count: each free number could have put the pole on one."""
+        distance = np.abs(self.sample.y - np.median(self.sample.y))
+        beside = nearest[len(self.gram) - 1 :][: max(len(nearest) // 20, 4)]
+        return bool(np.median(distance[beside]) > 2 * np.median(distance) > 0)
 
 
 class Fitter:

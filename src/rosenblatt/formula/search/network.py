@@ -65,6 +65,11 @@ class Network:
         return np.asarray(((self.exponents != 0) | self.odd | self.free[:, 1:]).any(0))
 
     @cached_property
+    def shared_signs(self) -> Integers:
+        """The columns whose sign all of N takes. Under a root, that sign stands outside it."""
+        return np.asarray(self.odd[self.sides[0]].all(0))
+
+    @cached_property
     def wiring(self) -> Wiring:
         free = np.ascontiguousarray(np.array(self.free.nonzero()).T)
         return Wiring(self.odd, self.above, self.power, free)
@@ -156,4 +161,5 @@ class Network:
         square = Network.of(c, e, odd, len(parts[0]), 2, self.theta[0, 0])
         square.theta[0, 1:] += 2 * self.theta[0, 1:]
         square.free[0] = self.free[0]
+        square.odd[square.sides[0]] ^= self.shared_signs
         return square

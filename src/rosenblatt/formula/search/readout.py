@@ -56,6 +56,7 @@ def read_out(
     if network.power == 2:
         E[0] = _outside_the_root(network, E, scale)
         E[network.sides[0]] -= 2 * E[0]
+        network.odd[: network.above + 1] ^= network.shared_signs
     c *= np.prod(np.where(scale.negative & (E % 2 == 1), -1, 1), axis=1)
 
     # Each sum gets a leading coefficient of 1. A ratio's numerator then takes the factor back.
@@ -81,10 +82,7 @@ def read_out(
             Factor(int(columns[j]), E[k, j].item(), _sign(E[k, j], network.odd[k, j], scale, j))
             for j in np.flatnonzero((E[k] != 0) | network.odd[k]).tolist()
         )
-        short = float(f"{c[k]:.6g}")
-        return Term(
-            short if abs(short - c[k]) < 1e-11 * abs(short) else float(c[k]), tuple(factors)
-        )
+        return Term(float(c[k]), tuple(factors))
 
     above, *below = (tuple(map(term, side)) for side in sides)
     formula = Formula(names, above, below[0] if below else (), network.power, term(0))
@@ -98,10 +96,10 @@ def read_out(
 
 
 def _outside_the_root(network: Network, E: Floats, scale: Scale) -> Floats:
-    """Half of each fixed, even exponent that all of N shares, in a column of one sign."""
+    """Half of each fixed, even exponent that all of N shares, unless that would lose a sign."""
     above = network.sides[0]
     shared = (E[above] == E[1]).all(0) & ~network.free[above, 1:].any(0)
-    return np.where(shared & ~scale.mixed & (E[1] % 2 == 0), E[1] / 2, 0)
+    return np.where(shared & (~scale.mixed | network.shared_signs) & (E[1] % 2 == 0), E[1] / 2, 0)
 
 
 def _exactly(exponent: float) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 from rosenblatt.rules.product import Measured
 from rosenblatt.rules.rows import Floats, Integers
 
-EXACT = 1e-12  # Errors this small beside the target are rounding.
 _PROBES = 256
 
 
@@ -24,9 +23,10 @@ class Scale:
     two_sizes: Integers  # Whether |x| takes two values besides 0, so that an exponent has meaning.
     unit: float  # Of the target.
     knee: float  # Relative errors turn absolute below this size.
+    rounding: float  # Errors this small beside the target are only rounding.
 
     @classmethod
-    def of(cls, X: Floats, y: Floats) -> "Scale":
+    def of(cls, X: Floats, y: Floats, rounding: float = 1e-12) -> "Scale":
         low, high, centre, two_sizes = X.min(0), X.max(0), [], []
         for x in X.T:
             size = np.abs(x[x != 0])
@@ -37,7 +37,9 @@ class Scale:
         one_sign = y.min() > 0 or y.max() < 0
         knee = max(1e-3 * size.min() / unit, 1e-100) if one_sign else np.quantile(size, 0.1) / unit
         mixed, has_zero = (low < 0) & (high > 0), (X == 0).any(0)
-        return cls(np.array(centre), mixed, high <= 0, has_zero, np.array(two_sizes), unit, knee)
+        return cls(
+            np.array(centre), mixed, high <= 0, has_zero, np.array(two_sizes), unit, knee, rounding
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ class Sample:
     def floor(self) -> float:
         """The mean squared residual of an exact fit."""
         size = self.data.root_weight * (1 if self.data.knee else self.data.target)
-        return EXACT**2 * float(np.mean(size**2)) + 1e-300
+        return self.scale.rounding**2 * float(np.mean(size**2)) + 1e-300
 
     @cached_property
     def probes(self) -> Measured:

@@ -14,6 +14,8 @@ from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.formula.search.snapping import snapped
 from rosenblatt.formula.search.verdict import Verdict, judge
+from rosenblatt.rules.product import RESIDUAL
+from rosenblatt.rules.rows import Integers
 
 MOST_GROWN = 8  # Units, unless `max_terms` says otherwise.
 MOST_INEXACT = 14  # A longer polynomial is kept only if it is exact, or of degree 1.
@@ -38,7 +40,7 @@ class Search:
         self.fitter, self.grower = Fitter(), Grower()
         self.fits: list[Fit] = []
         self.grown: list[Fit] = []
-        # A square root cannot change sign.
+        # A square root cannot change sign, unless a factor outside it does.
         self.roots = abs(np.sign(sample.y).mean()) > 0.6 or not sample.y.min() < 0 < sample.y.max()
 
     @property
@@ -89,6 +91,11 @@ class Search:
             if polynomials:
                 self.try_polynomials(budget)
             self.try_guesses(budget * 1.2)
+        network = self.best.network
+        # The first exact fit may hide a common factor, or stray exponents.
+        doubtful = network.terms > 3 or (network.terms > 1 and network.free[:, 1:].any())
+        if thorough and self.best.exact and doubtful:
+            self.try_polynomials(self.work + 0.1, most=min(network.terms, 12))
 
     def next_parent(self) -> Fit | None:
         """The best fit not yet grown, with turns for small shapes and for shapes not yet tried."""
@@ -109,9 +116,9 @@ class Search:
         """Try the larger networks that promise most. True if one clearly does."""
         self.grown.append(parent)
         sample, network = parent.sample, parent.network
-        forms = [parent]
+        forms, roots = [parent], self.roots or network.shared_signs.any()
         squared_terms = sum(n * (n + 1) // 2 for n in network.shape[1:])
-        if self.roots and network.power == 1 and squared_terms <= 6 and network.used.any():
+        if roots and network.power == 1 and squared_terms <= 6 and network.used.any():
             forms.append(
                 self.fit(network.squared() if network.terms > 1 else _root(network), sample)
             )
@@ -143,9 +150,9 @@ class Search:
                     loose.append(fit)
                     self.keep(snapped(fit, self.fitter))
 
-    def try_polynomials(self, budget: float) -> None:
+    def try_polynomials(self, budget: float, most: int | None = None) -> None:
         sample = self.best.sample
-        for network in seeds.polynomials(sample, self.best.network.used, self.roots):
+        for network in seeds.polynomials(sample, self.best.network.used, self.roots, most):
             self.fitter.work += 1e-3 + 3e-9 * len(sample) * network.terms**2
             fit = self.fit(network, sample, 40 if network.terms < 30 else 6)
             if fit.misfit < self.best.misfit + 3:
@@ -153,7 +160,7 @@ class Search:
                 linear = (np.abs(fit.network.theta[1:, 1:]).sum(1) <= 1).all()
                 if fit.exact or linear or fit.network.terms <= MOST_INEXACT:
                     self.keep(fit)
-            if self.best.exact or self.work > budget:
+            if (fit.exact if most else self.best.exact) or self.work > budget:
                 break
 
     def try_guesses(self, budget: float) -> None:
@@ -231,12 +238,24 @@ def search(
                 stage.start()
             if len(stage.samples[0]) <= 50_000:
                 stage.grow(0.5 if networks else 2.5, thorough=not networks)
+            elif last and len(worst := _outliers(stage.best)):
+                # A term that shows on only a few rows may have been in no sample.
+                chosen = sample.take(np.union1d(worst, order[:800]))
+                found, timed_out = search(chosen, losses, max_terms, deadline, seed)
+                stage.resume([fit.network for fit in front(found)[::-1]])
         except OutOfTime:
             timed_out = True
         if last:
             return stage.fits, timed_out
         networks, size = [fit.network for fit in front(stage.fits)[::-1]], 20 * size
         losses = tuple(sorted(losses, key=lambda loss: loss != stage.best.sample.loss))
+
+
+def _outliers(fit: Fit) -> Integers:
+    """Up to 200 rows whose errors are far beyond the others'."""
+    errors = np.abs(fit.network.linearised(fit.sample.data, slopes=False)[1][RESIDUAL])
+    worst = np.argpartition(errors, -200)[-200:]
+    return worst[(errors[worst] > 8 * np.sqrt(fit.variance)) & (not fit.exact)]
 
 
 def front(fits: list[Fit]) -> list[Fit]:

@@ -101,7 +101,9 @@ def _signs(sample: Sample, open_to: Integers, exponents: Floats) -> Integers:
     return max(options, key=lambda odd: abs(agreement @ np.prod(signs[odd], 0)))
 
 
-def polynomials(sample: Sample, used: Integers, roots: bool) -> Iterator[Network]:
+def polynomials(
+    sample: Sample, used: Integers, roots: bool, longest: int | None
+) -> Iterator[Network]:
     """Every term up to some degree, in all columns, and in those in use beside the pure factors."""
     everything = np.ones_like(used)
     settings = [(everything, np.zeros(len(used)))]
@@ -112,7 +114,7 @@ def polynomials(sample: Sample, used: Integers, roots: bool) -> Iterator[Network
         width = int(columns.sum())
         terms = comb(width + above, above) + comb(width + below, below) * (below > 0)
         most = _MOST_LINEAR_TERMS if max(above, below) == 1 else _MOST_TERMS
-        if terms <= min(most, 0.75 * len(sample)) and (power == 1 or roots):
+        if terms <= min(longest or most, 0.75 * len(sample)) and (power == 1 or roots):
             tops = _monomials(sample, columns, above) + power * shared
             yield _ratio(sample, tops, _monomials(sample, columns, below), power)
 

@@ -107,6 +107,8 @@ def cost(network: Network, scale: Scale) -> float:
         total += (network.exponents < 0).any(0).sum() * (network.above == network.terms)
     if scale.mixed.any():
         whole = network.exponents[:, scale.mixed]
-        total += ODD_SIGN * (np.abs(whole % 2 - network.odd[:, scale.mixed]) > 1e-9).sum()
+        odd = network.odd.copy()
+        odd[network.sides[0]] ^= network.shared_signs & (network.power == 2)
+        total += ODD_SIGN * (np.abs(whole % 2 - odd[:, scale.mixed]) > 1e-9).sum()
         total += TERM * (whole[: network.above + 1] < 0).any(0).sum()  # A pole at zero.
     return float(total)

@@ -9,7 +9,6 @@ from rosenblatt.formula.search.fitting import Fit
 from rosenblatt.rules.product import RESIDUAL, D, N
 from rosenblatt.rules.rows import Floats
 
-_SHARP = 1e-6
 _COLUMNS = 12
 _ROWS = 2000
 _NEIGHBOURS = 3
@@ -36,7 +35,8 @@ def judge(fit: Fit) -> Verdict:
     if fit.exact:
         # A long enough ratio matches any smooth curve to rounding, but its numbers stay vague.
         errors = np.sqrt(np.abs(fit.covariance().diagonal()))
-        return Verdict.EXACT if (errors < _SHARP * fit.ranges).all() else Verdict.APPROXIMATE
+        sharp = (errors < np.sqrt(fit.sample.scale.rounding) * fit.ranges).all()
+        return Verdict.EXACT if sharp or len(errors) <= 2 else Verdict.APPROXIMATE
     sample = fit.sample
     sample = sample.take(slice(None, None, -(-len(sample) // _ROWS)))
     _, sums, _ = fit.network.linearised(sample.data, slopes=False)
