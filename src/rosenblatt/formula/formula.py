@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rosenblatt.formula.terms import ONE, Factor, Floats, Term, total
 from rosenblatt.formula.text import ratio_text, root_text, sum_text
 
-_AGREEMENT = 3e-5  # Of the spread of the values.
+_AGREEMENT = 1e-5
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,8 +114,9 @@ class Formula:
         X, y = X[np.isfinite(y)], y[np.isfinite(y)]
         if not len(y):
             return self
-        apart = np.abs(y - np.median(y))
-        allowed = _AGREEMENT * (np.maximum(apart, np.median(apart)) if apart.any() else np.abs(y))
+        size = np.maximum(np.abs(y), 0.1 * np.median(np.abs(y)))
+        # A large offset must not swallow the part that varies.
+        allowed = _AGREEMENT * np.minimum(size, 10 * np.ptp(y) or np.inf)
         for digits in range(6, 17):
             if (np.abs(self.rounded(digits).evaluate(X) - y) <= allowed).all():
                 return replace(self, digits=digits)

@@ -24,7 +24,11 @@ def visible(text: str) -> str:
 def as_fraction(number: float) -> Fraction | None:
     """The simple fraction that is exactly this number, if there is one."""
     fraction = Fraction(number).limit_denominator(12)
-    return fraction if float(fraction) == number and abs(number) < 1e6 else None
+    return (
+        fraction
+        if 12 % fraction.denominator == 0 and float(fraction) == number and abs(number) < 1e6
+        else None
+    )
 
 
 def sum_text(terms: tuple[Term, ...], names: tuple[str, ...], digits: int) -> str:
