@@ -18,6 +18,8 @@ from rosenblatt.rules.scaling import merged, tally_all
 
 CALIBRATION_ROWS = 6000
 
+Sample = tuple[Any, Integers, Floats]
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -100,8 +102,8 @@ class Part:
             label = label if len(places) == len(plan.classes) else places.take(label)
         return self.rows, label, row_weights(label, batch.weight, plan.factor)
 
-    def scores(self, plan: Plan, averager: Averager, key: int) -> tuple[Floats, Integers, Floats]:
-        """Scores in margins, labels and weights of the rows that calibration takes."""
+    def sample(self, plan: Plan, averager: Averager, key: int) -> Sample:
+        """The rows that calibration takes, with their labels and weights."""
         _, label, weight = self.lesson(plan, averager)
         X, weight = self.batch.X, weight if len(weight) else np.ones(len(label))
         if plan.chance.min() < 1:
@@ -109,7 +111,10 @@ class Part:
             chosen = np.flatnonzero(draws < plan.chance.astype(np.float32).take(label))
             X, label = X[chosen], label[chosen]
             weight = weight[chosen] / plan.chance.take(label)
-        return scored(X, *averager.weights(calibrated=False), classes=False), label, weight
+        return X, label, weight
+
+    def scores(self, plan: Plan, averager: Averager, key: int) -> Sample:
+        return in_margins(self.sample(plan, averager, key), averager)
 
 
 class InTurn:
@@ -117,23 +122,32 @@ class InTurn:
 
     def __init__(self, loaders: Sequence[Callable[[], Part | None]]) -> None:
         self.loaders = loaders
+        self.samples: list[Sample] = []
 
     def survey(self) -> Iterator[Survey]:
         return map(Part.survey, self._parts(-1))
 
     def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
-        for key in keys:
+        for done, key in enumerate(keys, 1):
             for place, part in enumerate(self._parts(key)):
                 averager.pass_over(*part.lesson(plan, averager), key + place * (key >= 0))
+                if done == len(keys):  # That spares calibration a pass of its own.
+                    self.samples.append(part.sample(plan, averager, abs(key) + place))
 
-    def scores(self, plan: Plan, averager: Averager, key: int) -> list[Any]:
-        return [part.scores(plan, averager, key + k) for k, part in enumerate(self._parts(-1))]
+    def scores(self, plan: Plan, averager: Averager, key: int) -> list[Sample]:
+        return [in_margins(sample, averager) for sample in self.samples]
 
     def _parts(self, key: int) -> Iterator[Part]:
         loaders = list(self.loaders)
         if key >= 0 and len(loaders) > 1:
             Random(key).shuffle(loaders)
         return filter(None, (load() for load in loaders))
+
+
+def in_margins(sample: Sample, averager: Averager) -> Sample:
+    """The sample with scores in place of its rows."""
+    X, label, weight = sample
+    return scored(X, *averager.weights(calibrated=False), classes=False), label, weight
 
 
 def loaded(load: Callable[[], tuple[Any, ...]]) -> Part | None:
@@ -146,5 +160,5 @@ def row_weights(label: Integers, weight: Floats | None, factor: Floats) -> Float
     return factor.take(label) * weight
 
 
-def calibrate(averager: Averager, samples: Sequence[tuple[Floats, Integers, Floats]]) -> None:
+def calibrate(averager: Averager, samples: Sequence[Sample]) -> None:
     averager.calibrate(*map(np.concatenate, zip(*samples, strict=True)))
