@@ -5,6 +5,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from rosenblatt.cli import main
@@ -100,3 +101,23 @@ def test_several_files_are_one_table(run):
     printed = run("predict m more", 1)
     assert "v.csv: Line 42" in printed.err
     assert not printed.out
+
+
+def test_columns_are_kept_as_typed_and_never_as_formulas(run):
+    run("fit t.csv --out m")
+    Path("new.csv").write_text('@id,"a""; drop\x1b[2J"\n007,1.50\n =2+2,NA\n,9e1\n-5,99\n')
+    lines = run("predict m new.csv --keep @ID --keep 2").out.splitlines()
+    assert lines[0].startswith("'@id,")
+    assert [line.rpartition(",")[0] for line in lines[1:]] == [
+        "007,1.50",
+        "' =2+2,NA",
+        ",9e1",
+        "-5,99",
+    ]
+    run("predict m new.csv --keep 1 --probabilities --out p.parquet")
+    written = pq.read_table("p.parquet").to_pydict()
+    assert list(written) == ["@id", "prediction", "probability_=1+1", "probability_[red]"]
+    assert written["@id"] == ["007", " =2+2", None, "-5"]
+    assert written["prediction"][2:] == ["=1+1"] * 2
+    assert "no column 'absent'" in run("predict m new.csv --keep absent", 1).err
+    assert ".csv or .parquet" in run("predict m new.csv --out p.xlsx", 1).err

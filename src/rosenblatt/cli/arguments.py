@@ -14,7 +14,7 @@ TablePaths = Annotated[
     list[str],
     Argument(
         metavar="TABLE...",
-        help="Files of delimited text, Parquet or LIBSVM, or folders of them; - for a pipe.",
+        help="Files of delimited text, Parquet, xlsx or LIBSVM, or folders; - for a pipe.",
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fit --out.")]
@@ -31,6 +31,7 @@ Separator = Annotated[str | None, Option(metavar="MARK", help="One character, ta
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
 Dates = Annotated[str | None, Option(metavar="ORDER", help="dmy (day first) or mdy (month first).")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")]
 
 
 def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> None:

@@ -53,9 +53,10 @@ def fit(
     decimal: arguments.Decimal = None,
     dates: arguments.Dates = None,
     encoding: arguments.Encoding = "utf-8",
+    sheet: arguments.Sheet = None,
 ) -> None:
     """Learn to predict one column of a table from the others."""
-    options = ReadOptions(header, skip, separator, decimal, dates, encoding)
+    options = ReadOptions(header, skip, separator, decimal, dates, encoding, sheet)
     if not all("=" in pair for pair in kind or ()):
         raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
     kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}

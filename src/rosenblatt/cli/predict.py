@@ -17,20 +17,26 @@ def predict(
     model: arguments.ModelPath,
     tables: arguments.TablePaths,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here.  [default: standard output]")
+        Path | None,
+        Option(metavar="FILE", help="Write here: CSV, or .parquet.  [default: standard output]"),
     ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Copy a column beside the answers. Can be repeated."),
+    ] = None,
     header: arguments.Header = None,
     skip: arguments.Skip = None,
     separator: arguments.Separator = None,
     decimal: arguments.Decimal = None,
     dates: arguments.Dates = None,
     encoding: arguments.Encoding = "utf-8",
+    sheet: arguments.Sheet = None,
 ) -> None:
-    """Write a prediction for each row of a table, as CSV."""
-    options = ReadOptions(header, skip, separator, decimal, dates, encoding)
+    """Write a prediction for each row of a table."""
+    options = ReadOptions(header, skip, separator, decimal, dates, encoding, sheet)
     if out:
         arguments.check_destination(out, *tables, model)
     # Standard output too gets nothing until the last row has been checked.
@@ -39,7 +45,7 @@ def predict(
         with progress("Predicting"):
             fitted = arguments.load_table_model(model)
             score, rows = fitted.write_predictions(
-                tables, path, options, probabilities=probabilities
+                tables, path, options, probabilities=probabilities, keep=keep or ()
             )
         if not out:
             _print(path)

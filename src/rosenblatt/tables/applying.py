@@ -1,8 +1,9 @@
 """Read a new table as a fitted model expects it, and answer for each row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from rosenblatt.tables.chunk import Chunk
 from rosenblatt.tables.columns import Column, Typist
 from rosenblatt.tables.encoding import Encoder, by_column
+from rosenblatt.tables.footer import summary_note, total_words
 from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.layout import numbered
 from rosenblatt.tables.libsvm import SparseFile
@@ -33,6 +35,8 @@ class _Stretch:
     rows: Rows
     blank: int
     filled: int
+    kept: dict[str, list[str | None]]
+    summaries: list[str]
 
 
 class Application:
@@ -54,19 +58,23 @@ class Application:
         self._glossary = Glossary(self._categories)
         self._strangers = [Strangers() for _ in encoder.categories]
 
-    def answers(self, table: Table) -> Iterator[Predictions]:
+    def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Predictions]:
         """Yield the answers in order, some rows at a time, and then give any warnings."""
-        plan, blank = self._plan(table), 0
+        kept = [table.heading.find(name) for name in keep]
+        plan, blank, summaries = self._plan(table, kept), 0, []
         below: list[Predictions] = []
         # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
-        for stretch in filter(None, table.map(partial(_read, plan))):
+        for stretch in filter(None, table.map(partial(_read, plan, kept))):
             blank += stretch.blank
+            summaries += stretch.summaries
             if stretch.filled:
                 yield from below
                 below = []
-            yield from self._answer(stretch.rows, 0, stretch.filled)
+            yield from self._answer(stretch, 0, stretch.filled)
             if (end := len(stretch.rows.batch)) > stretch.filled:
-                below += self._answer(stretch.rows, stretch.filled, end, quietly=True)
+                below += self._answer(stretch, stretch.filled, end, quietly=True)
+        if summaries:
+            warn(summary_note(summaries))
         if inside := blank - sum(len(one.values) for one in below):
             warn(
                 f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
@@ -79,8 +87,9 @@ class Application:
                 )
 
     def _answer(
-        self, rows: Rows, start: int, stop: int, *, quietly: bool = False
+        self, stretch: _Stretch, start: int, stop: int, *, quietly: bool = False
     ) -> Iterator[Predictions]:
+        rows = stretch.rows
         encoder, places = self.encoder, self._glossary.places(rows.spellings)
         if not quietly:
             self._note_strangers(rows, places)
@@ -95,7 +104,8 @@ class Application:
                 self.marks.add(values, rows.y[span], rows.labels)
             chances = self.estimator.predict_proba(X) if self.probabilities else None
             values = self.classes[values] if len(self.classes) else values
-            yield Predictions(values, self.classes, chances, None, 0)
+            kept = {name: cells[span] for name, cells in stretch.kept.items()}
+            yield Predictions(values, self.classes, chances, None, 0, kept)
 
     def _note_strangers(self, rows: Rows, places: NDArray[np.int32]) -> None:
         found = list(zip(self.encoder.categories, rows.spellings, strict=True))
@@ -104,7 +114,7 @@ class Application:
             if found[i][0].kind is Kind.CATEGORY:
                 self._strangers[i].add(found[i][1], counts)
 
-    def _plan(self, table: Table) -> Plan:
+    def _plan(self, table: Table, kept: list[int]) -> Plan:
         needed = (*self.encoder.numbers, *self.encoder.categories)
         is_sparse = any(column.kind is Kind.SPARSE for column in needed)
         if is_sparse != (table.heading.format == SparseFile.format):
@@ -116,23 +126,32 @@ class Application:
         if absent := [column.name for column in needed if column.name not in places]:
             raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
         columns = {places[column.name]: column for column in needed}
-        table.needed = set(columns)
+        table.needed = {*columns, *kept}
+        table.ordinary = total_words(chain(map(str, self.classes), *self.encoder.terms))
         if (goal := places.get(self.target.name)) is not None:
             columns[goal] = self.target
         for chunk in table.heads():
             if len(chunk.blank_rows()) < chunk.n_read:
                 typist = Typist(chunk, Plan(columns, goal).measured)
                 shown = {j: typist.read_as(j, column).column for j, column in columns.items()}
-                return settle(Plan(columns, goal), typist, shown, table.lessons)
+                plan = settle(Plan(columns, goal), typist, shown, table.lessons)
+                # The shortcut does not leave cells as they were typed.
+                return replace(plan, shortcut=None) if kept else plan
         raise ValueError("The table has no rows.")
 
 
-def _read(plan: Plan, chunk: Chunk) -> _Stretch | None:
+def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
     if not chunk.load(plan.shortcut).n_read:
         return None
     blank = chunk.blank_rows()
     below = np.count_nonzero(blank == np.arange(chunk.n_read - len(blank), chunk.n_read))
-    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below))
+    cells = {
+        chunk.names[j]: chunk.db.sql(f"SELECT {chunk.text(j)} AS c FROM used")
+        .fetchnumpy()["c"]
+        .tolist()
+        for j in kept
+    }
+    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.summaries)
 
 
 def locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:

@@ -1,7 +1,9 @@
 """As many rows as fit in memory with ease, held in DuckDB. A small table is one chunk."""
 
 from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import duckdb
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rosenblatt.tables.footer import summary_rows
 from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.pieces import Piece, Shortcut, blaming
@@ -23,12 +26,14 @@ class Member:
     file: str
     separator: str
     places: list[int | None]
+    ends_file: bool
 
 
 class Chunk:
     """Once loaded, the view `used` has columns c0, c1, … and each row's number.
 
-    `is_whole` says that the table has no other rows.
+    `is_whole` says that the table has no other rows. `summaries` says where rows of totals stood,
+    which are now blank.
     """
 
     def __init__(
@@ -37,12 +42,14 @@ class Chunk:
         members: list[Member],
         heading: Heading,
         options: ReadOptions,
+        ordinary: Collection[str],
         is_whole: bool,
     ) -> None:
         self.db, self.members, self.heading, self.options = db, members, heading, options
-        self.names, self.is_whole = heading.names, is_whole
+        self.names, self.ordinary, self.is_whole = heading.names, ordinary, is_whole
         self.types: list[str] = []
         self.n_read = self.n_rows = 0
+        self.summaries: list[str] = []
         self._facts: dict[str, dict[Any, Any]] = {}
 
     def load(self, shortcut: Shortcut | None = None) -> Self:
@@ -51,6 +58,7 @@ class Chunk:
             # The shortcut cannot tell a row of "NA" from an empty one.
             if shortcut and len(self.blank_rows()):
                 self._fill(Shortcut())
+            self._clear_summaries()
         self.keep()
         return self
 
@@ -101,10 +109,24 @@ class Chunk:
 
     def place(self, row: int, j: int) -> str:
         """Say where a cell is, for a message."""
+        name, own = self.names[j], f"column {j + 1}"
+        return f"{self._where(row)}, {name if name == own else f'column {quoted(name)}'}"
+
+    def _where(self, row: int) -> str:
         i = bisect_right(self._starts, row) - 1
-        member, name, own = self.members[i], self.names[j], f"column {j + 1}"
-        where = f"{member.file}: " * bool(member.file) + member.piece.where(row - self._starts[i])
-        return f"{where}, {name if name == own else f'column {quoted(name)}'}"
+        member = self.members[i]
+        return f"{member.file}: " * bool(member.file) + member.piece.where(row - self._starts[i])
+
+    def _clear_summaries(self) -> None:
+        spans = pairwise([*self._starts, self.n_read])
+        for member, span in zip(self.members, spans, strict=True):
+            if not member.ends_file:
+                continue
+            found = summary_rows(self.db, *span, whole=self.is_whole, ordinary=self.ordinary)
+            for row in sorted(found):
+                self.summaries.append(self._where(row))
+                cleared = ", ".join(f"c{j} = NULL" for j in range(len(self.types)))
+                self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid = {row}")
 
     def _fill(self, shortcut: Shortcut) -> None:
         self.db.execute("SET enable_progress_bar = false; DROP TABLE IF EXISTS cells")

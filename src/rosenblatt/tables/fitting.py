@@ -8,6 +8,7 @@ from rosenblatt.cluster import connected
 from rosenblatt.tables.account import account, account_for_formula
 from rosenblatt.tables.choosing import compare
 from rosenblatt.tables.examples import Examples, Spilled
+from rosenblatt.tables.giveaways import giveaway_notes
 from rosenblatt.tables.job import Job
 from rosenblatt.tables.learners import CLASSIFIER, entrants
 from rosenblatt.tables.options import ReadOptions
@@ -26,6 +27,9 @@ def learn(job: Job, rows: Examples | Spilled, progress: Callable[[str], None]) -
         return _in_memory(job, rows, progress)
     if not (learner := job.streamer) or not rows.outline.task.classifies:
         return _in_memory(job, rows.sample(job.random_state), progress)
+    batch, y = rows.part(0)
+    rows.outline.notes.extend(giveaway_notes(rows.outline, [batch], y))
+    del batch, y
     progress(f"Fitting and scoring the {learner.name} model")
     fit, scores = train_from_disk(rows, learner, job.random_state)
     return rows.outline, fit, account(rows.outline, learner, fit, scores)
@@ -63,6 +67,7 @@ def _in_memory(job: Job, examples: Examples, progress: Callable[[str], None]) ->
         f"numbers. --model {learner.name} asks for it."
         for learner in let_off
     )
+    examples.notes.extend(giveaway_notes(examples, examples.batches, examples.y))
     if not (trials := try_out(examples, learners, job.random_state, progress)):
         raise ValueError(NOTHING_TO_LEARN)
     if classes:

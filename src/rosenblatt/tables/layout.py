@@ -40,6 +40,10 @@ class Layout:
     skip: int
 
 
+def is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell))
+
+
 def numbered(width: int) -> tuple[str, ...]:
     """Name the columns of a table that has no header."""
     return tuple(f"column {j + 1}" for j in range(width))
@@ -70,7 +74,7 @@ def find_layout(records: Sequence[Record], options: ReadOptions, known: Sequence
         start, top = 0, records[0]
     for record in records[:start]:
         # Above a header anything is a note. Above data it could be a row, or a short header.
-        if not header and (record.filled > 1 or _VALUE.fullmatch(max(record.cells))):
+        if not header and (record.filled > 1 or is_value(max(record.cells))):
             if len(record.cells) >= reach:
                 top = record
                 break
@@ -86,7 +90,7 @@ def find_layout(records: Sequence[Record], options: ReadOptions, known: Sequence
 
 
 def _holds_names(record: Record, names: set[str]) -> bool:
-    found = {cell.casefold() for cell in record.cells if not _VALUE.fullmatch(cell)} & names
+    found = {cell.casefold() for cell in record.cells if not is_value(cell)} & names
     return 2 * len(found) >= len(names) > 0
 
 
@@ -101,7 +105,7 @@ def _first_full(records: Sequence[Record], usual: int, reach: int) -> int:
             break
     # With no clear header below them, thin rows may be data. Only a lone text is a title.
     titles = (i for i in fitting if records[i].reach == 1 < reach)
-    skipped = {i for i in titles if not _VALUE.fullmatch(records[i].cells[0])}
+    skipped = {i for i in titles if not is_value(records[i].cells[0])}
     return next((i for i in fitting if i not in skipped), fitting[0])
 
 
@@ -117,8 +121,7 @@ def _columns(top: Sequence[str], body: Sequence[Sequence[str]]) -> list[tuple[st
 
 def _names_over_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> int:
     return sum(
-        not _VALUE.fullmatch(cell)
-        and 2 * sum(bool(_VALUE.fullmatch(value)) for value in below) > len(below)
+        not is_value(cell) and 2 * sum(is_value(value) for value in below) > len(below)
         for cell, below in _columns(top, body)
     )
 
@@ -126,8 +129,8 @@ def _names_over_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> int
 def _is_header(top: Record, body: Sequence[Sequence[str]], expected: bool) -> bool:
     columns = _columns(top.cells, body)
     names = _names_over_values(top.cells, body)
-    values = [cell for cell, _ in columns if _VALUE.fullmatch(cell)]
-    words = [(cell, below) for cell, below in columns if not _VALUE.fullmatch(cell)]
+    values = [cell for cell, _ in columns if is_value(cell)]
+    words = [(cell, below) for cell, below in columns if not is_value(cell)]
     repeated = sum(cell in below for cell, below in words)
     # Years, wavelengths or the positions that pandas writes can be names too.
     whole = [int(cell) for cell in values if cell.isdecimal() and len(cell) < 10]

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -22,7 +24,7 @@ from rosenblatt.tables.learners import AUTO, CLASSIFIER
 from rosenblatt.tables.lessons import Lessons, with_lessons
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.outline import Outline
-from rosenblatt.tables.predictions import Predictions
+from rosenblatt.tables.predictions import Predictions, writer_for
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.scratch import open_scratch
 from rosenblatt.tables.table import Table
@@ -34,8 +36,8 @@ T = TypeVar("T")
 class TableModel(BaseEstimator):
     """Predict one column of a table from the others: ŷ = estimator(encode(row)).
 
-    A table is the path of delimited text, Parquet or LIBSVM, a folder or a list of such files, "-"
-    for standard input, or a data frame. Files may be larger than memory.
+    A table is the path of delimited text, Parquet, xlsx or LIBSVM, a folder or a list of such
+    files, "-" for standard input, or a data frame. Files may be larger than memory.
 
     Parameters
     ----------
@@ -143,19 +145,17 @@ class TableModel(BaseEstimator):
         options: ReadOptions | None = None,
         *,
         probabilities: bool = False,
+        keep: Sequence[str | int] = (),
     ) -> tuple[float | None, int]:
-        """Write `apply`'s answers as CSV, whole or not at all, without holding them in memory.
+        """Write `apply`'s answers, whole or not at all, without holding them in memory.
 
-        Returns the score and the number of rows that it covers.
+        The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
+        stand before the answers. Returns the score and the number of rows that it covers.
         """
-
-        def write(answers: Iterator[Predictions]) -> None:
-            with temporary.open("w", encoding="utf-8", newline="") as file:
-                for i, some in enumerate(answers):
-                    some.write_csv(file, header=not i)
-
+        write = writer_for(Path(path))
+        keep = [keep] if isinstance(keep, str) else keep
         with atomic_write(path) as temporary:
-            return self._run(table, options, probabilities, write)[1:]
+            return self._run(table, options, probabilities, partial(write, temporary), keep)[1:]
 
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
@@ -171,6 +171,7 @@ class TableModel(BaseEstimator):
         options: ReadOptions | None,
         probabilities: bool,
         take: Callable[[Iterator[Predictions]], T],
+        keep: Sequence[str | int] = (),
     ) -> tuple[T, float | None, int]:
         """Give the answers to `take`, which is called again if the read has to start over."""
         check_is_fitted(self)
@@ -182,7 +183,7 @@ class TableModel(BaseEstimator):
         def attempt(lessons: Lessons) -> tuple[T, float | None, int]:
             opened = Table(table, scratch, options or ReadOptions(), lessons, self.columns_)
             application = Application(*fitted, probabilities)
-            return take(application.answers(opened)), *application.marks.result()
+            return take(application.answers(opened, keep)), *application.marks.result()
 
         with open_scratch() as scratch:
             return with_lessons(attempt)

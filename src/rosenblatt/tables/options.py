@@ -8,6 +8,8 @@ MAX_COLUMNS = 10_000
 MAX_CLASSES = 1_000
 MAX_ROW_BYTES = 2_000_000
 MAX_TERMS = 5_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+MAX_SHEET_CELLS = 20_000_000
 LARGEST = 1e150  # Its square is still finite.
 
 # Both compared in lower case. "None" or "-" may be a real category, but never a real number.
@@ -41,7 +43,8 @@ class ReadOptions:
 
     `header` says whether the first row holds names, and `skip` how many lines stand above the
     table. `separator` is one character, "tab" or "space". `decimal` is "." or ",". `dates` is
-    "dmy" or "mdy". `encoding` is any that Python knows.
+    "dmy" or "mdy". `encoding` is any that Python knows. `sheet` is the name of a workbook's sheet,
+    or its number from 1.
     """
 
     header: bool | None = None
@@ -50,6 +53,7 @@ class ReadOptions:
     decimal: str | None = None
     dates: str | None = None
     encoding: str = "utf-8"
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.skip is not None and self.skip < 0:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rosenblatt.tables.census import Census
 from rosenblatt.tables.columns import Column
 from rosenblatt.tables.encoding import Batch, encoded_bytes
+from rosenblatt.tables.footer import summary_note
 from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.lessons import TASK, StartOver
 from rosenblatt.tables.options import MAX_CLASSES, MAX_TERMS, Kind
@@ -91,6 +92,8 @@ def draw_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
         categories.append((column, found.terms))
     glossary, places = Glossary(categories), np.empty(len(census.terms), np.int32)
     places[census.terms.order] = glossary.places([list(ids) for ids in census.terms.ids])
+    if census.summaries:
+        notes.append(summary_note(census.summaries))
     if census.extra:
         notes.append(f"Columns that the first file lacks were left out: {listed([*census.extra])}.")
     left_out = [
@@ -147,7 +150,7 @@ def _spelling_notes(name: str, vocabulary: Vocabulary) -> list[str]:
         notes.append(f"In {quoted(name)}, spellings were merged: {', '.join(pairs[:5])}{more}.")
     if vocabulary.kept_apart:
         notes.append(
-            f"In {quoted(name)}, codes that differ only in case were kept apart: "
+            f"In {quoted(name)}, values that look alike were kept apart: "
             f"{listed(vocabulary.kept_apart)}."
         )
     return notes

@@ -46,6 +46,8 @@ class Table:
         """The columns that every file must have."""
         self.extra: dict[str, None] = {}
         """The names of columns that only later files have."""
+        self.ordinary: set[str] = set()
+        """Words such as "total" that are known to be values."""
         self._rest = self._chunks()
 
     def heads(self) -> Iterator[Chunk]:
@@ -77,10 +79,14 @@ class Table:
             members.append(member)
             size += member.piece.size
             if 2 * size >= CHUNK_BYTES:
-                yield Chunk(self.scratch.db.cursor(), members, self.heading, self.options, False)
+                yield self._chunk(members, False)
                 members, size, is_first = [], 0, False
         if members:
-            yield Chunk(self.scratch.db.cursor(), members, self.heading, self.options, is_first)
+            yield self._chunk(members, is_first)
+
+    def _chunk(self, members: list[Member], is_whole: bool) -> Chunk:
+        db = self.scratch.db.cursor()
+        return Chunk(db, members, self.heading, self.options, self.ordinary, is_whole)
 
     def _members(self) -> Iterator[Member]:
         for i, file in enumerate(self.files):
@@ -92,8 +98,11 @@ class Table:
                 places = heading.places_of(self.heading, self.needed)
                 spare = set(range(source.width)).difference(places)
                 self.extra |= dict.fromkeys(heading.names[j] for j in sorted(spare))
-                for piece in source.pieces(CHUNK_BYTES):
-                    yield Member(piece, name, source.separator, places)
+                pieces = source.pieces(CHUNK_BYTES)
+                following = next(pieces, None)
+                while piece := following:
+                    following = next(pieces, None)
+                    yield Member(piece, name, source.separator, places, following is None)
 
     def _name(self, file: Any) -> str:
         return file if self._named else ""
@@ -105,8 +114,14 @@ class Table:
         path = self.scratch.rereadable(file)
         with path.open("rb") as stream:
             magic = stream.read(8)
-        if magic[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise ValueError(f"{file} is a workbook or an archive. Save the table as CSV.")
+        if magic[:4] == b"\xd0\xcf\x11\xe0":
+            raise ValueError(
+                "The file is an old xls workbook, or has a password. Save it as plain xlsx or CSV."
+            )
+        if magic[:4] == b"PK\x03\x04":
+            from rosenblatt.tables.sheet import Sheet  # Arrow is slow to import.
+
+            return Sheet(path, self.options, known)
         if magic[:4] == b"PAR1" and b"\x15" in magic[4:]:
             return TypedSource(path, self.scratch.db)
         text = TextFile(path, self.scratch, self.options.encoding)

@@ -17,6 +17,9 @@ from rosenblatt.tables.columns import Column
 from rosenblatt.tables.options import MISSING, Kind
 from rosenblatt.tables.sql import is_missing
 
+_MOST_COMPARED = 10_000
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -84,6 +87,8 @@ def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
         merged += [(other, usual) for other in group if other != usual]
         counts[usual] = sum(counts.pop(spelling) for spelling in group)
     terms = tuple(sorted(counts, key=_order))
+    if len(terms) <= _MOST_COMPARED:
+        apart = list(dict.fromkeys(apart + _look_alikes(terms)))
     return Vocabulary(terms, tuple(counts[t] for t in terms), tuple(merged), tuple(apart))
 
 
@@ -131,15 +136,29 @@ def tidy(cell: str) -> str:
 
 
 def _key(spelling: str) -> str:
-    """Give "Spam" and "spam" one key, and "1", "+1" and "1.0" another. "01" is a code."""
+    """Give "Spam", "spam" and "spam." one key, and "1", "+1" and "1.0" another. "01" is a code."""
+    if not spelling.isascii():
+        spelling = spelling.translate(_NARROW)
     whole, point, rest = spelling.removeprefix("+").partition(".")
     if whole.removeprefix("-").isdecimal() and (not point or rest.isdecimal()):
         return whole + (point + rest).rstrip("0").rstrip(".")
-    return spelling.casefold()
+    stem = spelling.removesuffix(".")
+    return (stem if stem[-1:].isalpha() else spelling).casefold()
+
+
+def _look_alikes(terms: Sequence[str]) -> list[str]:
+    """Find words that differ only in accents, spaces or punctuation, and so may be one value."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for term in terms:
+        letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", term).casefold()))
+        if len(letters) > 3 and letters.isalpha():
+            groups[letters].append(term)
+    return [term for group in groups.values() if len(group) > 1 for term in group]
 
 
 def _case_matters(spelling: str) -> bool:
     """Tell a code such as "Aa" or "AaBb" from a word."""
+    spelling = spelling.removesuffix(".")
     if spelling.lower() in ("no", "ok") or spelling.lower() == spelling.upper():
         return False
     as_word = spelling in (spelling.lower(), spelling.upper(), spelling.title())

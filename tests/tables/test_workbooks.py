@@ -1,0 +1,111 @@
+"""A sheet gives the model that its CSV file does, or a message that names the cause."""
+
+import gzip
+import io
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from rosenblatt.tables import TableModel, workbook
+
+ROWS = [["x", "code", "y"], *([i + 0.125, f"c{i % 3}", "ab"[i % 2]] for i in range(12))]
+
+
+@pytest.fixture
+def book(tmp_path):
+    def book(cells=(), *, corner=(0, 0), **sheets):
+        with xlsxwriter.Workbook(tmp_path / "book") as file:
+            for name, rows in (sheets or {"Data": ROWS}).items():
+                sheet = file.add_worksheet(name)
+                for i, row in enumerate(rows):
+                    sheet.write_row(corner[0] + i, corner[1], row)
+            for place, value in dict(cells).items():
+                if str(value).startswith("#"):
+                    sheet.write_formula(place, "=1/0", None, value)
+                else:
+                    sheet.write(place, value)
+        return tmp_path / "book"
+
+    return book
+
+
+@pytest.mark.parametrize("target", ["label", "amount"])
+def test_every_format_gives_the_same_model(tmp_path, monkeypatch, target):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "tiny": rng.integers(1, 10**6, 60) / 1e13,
+            "count": rng.integers(0, 5000, 60),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 999, 60), "h"),
+            "colour": rng.choice(["red", "blue", None], 60),
+            "amount": np.where(np.arange(60) == 7, np.nan, rng.normal(size=60).round(12)),
+            "label": rng.choice(["yes", "no"], 60),
+        }
+    )
+    text = frame.to_csv(index=False).encode()
+    (tmp_path / "csv").write_bytes(text)
+    (tmp_path / "gz").write_bytes(gzip.compress(text))
+    frame.to_parquet(tmp_path / "parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False, engine="xlsxwriter")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
+    files = [tmp_path / name for name in ("csv", "gz", "parquet", "t.xlsx")]
+    model = TableModel(target, "averaged" if target == "label" else "linear")
+    sources = [*files, "-", frame, pl.from_pandas(frame)]
+    first, *others = (replace(model.fit(source).report_, format="") for source in sources)
+    assert others == [first] * 6
+    assert model.predict(files[3]).tolist() == model.predict(files[0]).tolist()
+
+
+def test_a_title_and_margins_are_passed_over(book, examples_of):
+    examples = examples_of(book({"B2": "Survey, 2024"}, corner=(3, 1)))
+    assert examples.heading.names == ("x", "code", "y")
+    assert examples.batches[0].numbers[:, 0].tolist() == [row[0] for row in ROWS[1:]]
+    with pytest.raises(ValueError, match="Row 9, column 'x': '12 kg'"):
+        examples_of(book({"B9": "12 kg"}, corner=(3, 1)))
+
+
+def test_numbers_have_no_decimal_mark_to_doubt(book, examples_of):
+    assert examples_of(book(), decimal=",").batches[0].numbers[1, 0] == 1.125
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#VALUE!", "#NUM!"])
+def test_a_failed_formula_is_no_gap(book, examples_of, error):
+    with pytest.raises(ValueError, match=f"Row 7, column 'x': '{error}'"):
+        examples_of(book({"B7": error}, corner=(2, 1)))
+
+
+def test_not_available_is_a_gap(book, examples_of):
+    assert np.isnan(examples_of(book({"A3": "#N/A"})).batches[0].numbers[1, 0])
+
+
+def test_the_sheet_is_chosen_only_when_that_is_clear(book, examples_of):
+    assert examples_of(book(Empty=[], Data=ROWS)).rows == 12
+    path = book(Old=ROWS[:7], New=ROWS)
+    with pytest.raises(ValueError, match=r"'Old', 'New'.*--sheet"):
+        examples_of(path)
+    assert [examples_of(path, sheet=sheet).rows for sheet in ("new", 1)] == [12, 6]
+    with pytest.raises(ValueError, match="no sheet 'Newer'"):
+        examples_of(path, sheet="Newer")
+
+
+def test_limits_and_damage(book, examples_of, monkeypatch):
+    with pytest.raises(ValueError, match="row 1,048,576 and column 16,384"):
+        examples_of(book({"XFD1048576": 1}))
+    with pytest.raises(ValueError, match="empty"):
+        examples_of(book(Data=[]))
+    path = book()
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(ValueError, match="damaged"):
+        examples_of(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("table.csv", "x,y")
+    with pytest.raises(ValueError, match="no xlsx workbook"):
+        examples_of(path)
+    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 1000)
+    with pytest.raises(ValueError, match="limit of 1,000 bytes"):
+        examples_of(book())
