@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,10 @@ os.makedirs = refuse
 """
     assert run(warm, 5, before=read_only) == ([10], 1)
     assert len(list(warm.rglob("*.nbi"))) == 2
+
+
+def test_processes_that_compile_at_once_leave_a_sound_cache(warm):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda factors: run(warm, *factors)[0], [(5, 7), (7, 5)])
+    assert first == second[::-1] == [10, 14]
+    assert run(warm, 5, 7) == ([10, 14], 0)

@@ -98,6 +98,7 @@ class Machine:
         if (
             shapes != ((columns,),) * 3
             or self.M.shape[1:] != (rules, len(self.S))
+            or not len(self.M)
             or not self.S.dtype == self.M.dtype == np.float32
         ):
             raise ValueError("The support vectors do not fit the model's classes and columns.")

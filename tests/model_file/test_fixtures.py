@@ -1,0 +1,105 @@
+"""Saved files of every kind of model, which every later version must open.
+
+Never replace one. After raising the format's version, run this file to add that version's folder.
+"""
+
+import io
+import json
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt.model_file.archive import VERSION
+
+FOLDER = Path(__file__).parent / "fixtures"
+FILES = sorted(FOLDER.glob("*/*.model"))
+
+STEPS = np.arange(40)
+X = pd.DataFrame({"a": 1 + STEPS * 7 % 11 / 4, "b": 1 + STEPS * 5 % 13 / 3})
+LABELS = np.array(["low", "middle", "high"])[np.digitize(X.a - X.b, [-1.5, 0])]
+NUMBERS = X.a * X.b**1.37 + np.sin(STEPS) / 50
+TABLE = X.assign(
+    colour=np.array(["red", "green", None])[STEPS % 3],
+    day=[f"2024-03-{1 + step % 28:02}" for step in STEPS],
+    remark=[f"row {step} was rather {label} today" for step, label in enumerate(LABELS)],
+)
+
+
+def models():
+    yield "perceptron", rosenblatt.Perceptron(max_iter=3, record_weights=True).fit(X, LABELS)
+    yield "averaged", rosenblatt.AveragedPerceptron().fit(X, LABELS)
+    yield "kernel", rosenblatt.KernelPerceptron().fit(X, LABELS)
+    for name, model in (
+        ("perceptron", rosenblatt.Perceptron()),
+        ("averaged", rosenblatt.AveragedPerceptron()),
+    ):
+        for row, label in zip(X.to_dict("records"), LABELS.tolist(), strict=True):
+            model.learn_one(row, label)
+        yield f"{name}-stream", model
+    yield "square", rosenblatt.SquareNetwork(random_state=0).fit(X, X.a * X.b)
+    yield "quadratic", rosenblatt.QuadraticRegressor().fit(X, NUMBERS)
+    yield "product", rosenblatt.ProductRegressor().fit(X, NUMBERS)
+    yield "table-classes", rosenblatt.TableModel().fit(TABLE.assign(label=LABELS))
+    for name in "compare", "linear":
+        table = TABLE.drop(columns="remark").assign(y=NUMBERS)
+        yield f"table-{name}", rosenblatt.TableModel(model=name).fit(table)
+
+
+def answers(model):
+    rows = TABLE if isinstance(model, rosenblatt.TableModel) else X
+    return getattr(model, "decision_function", model.predict)(rows)
+
+
+def learn_more(model):
+    if hasattr(model, "partial_fit"):
+        model.partial_fit(X, LABELS if hasattr(model, "classes_") else X.a * X.b)
+    if hasattr(model, "learn_one"):
+        model.learn_one({"a": 1, "b": 2}, "low").predict_one({"a": 1, "b": 2})
+
+
+def test_this_version_has_its_fixtures():
+    assert len(list((FOLDER / f"version-{VERSION}").glob("*.model"))) >= 11
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_saved_model_opens_answers_as_it_did_and_learns_on(path):
+    model, expected = rosenblatt.load(path), json.loads(path.with_suffix(".json").read_text())
+    found = answers(model)
+    assert found.tolist() == (
+        expected if found.dtype.kind != "f" else pytest.approx(np.array(expected), 1e-4, 1e-4)
+    )
+    learn_more(model)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_an_array_of_another_shape_is_refused_or_harmless(path, tmp_path):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for name in (name for name in members if name.endswith(".npy")):
+        array = np.atleast_1d(np.load(io.BytesIO(members[name])))
+        for changed in array[:-1], array[..., :-1], np.concatenate([array, array]), array[None]:
+            np.save(edited := io.BytesIO(), changed)
+            with zipfile.ZipFile(tmp_path / "edited", "w") as archive:
+                for member, data in (members | {name: edited.getvalue()}).items():
+                    archive.writestr(member, data)
+            try:
+                model = rosenblatt.load(tmp_path / "edited")
+            except ValueError as error:
+                assert "damaged" in str(error)
+                continue
+            with warnings.catch_warnings(action="error"):
+                assert len(answers(model)) == len(X)
+                learn_more(model)
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"version-{VERSION}"
+    folder.mkdir(parents=True)
+    for name, model in models():
+        rosenblatt.save(model, folder / f"{name}.model")
+        (folder / f"{name}.json").write_text(json.dumps(answers(model).tolist()) + "\n")
