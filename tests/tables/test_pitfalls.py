@@ -47,7 +47,7 @@ def test_a_category_may_be_called_total(path):
     path.write_text(TABLE.replace("s1", "Total"))
     model = TableModel().fit(path)
     assert model.report_.rows == 20
-    path.write_text(TABLE + "Total,5,10,1\n")
+    path.write_text(TABLE.replace("s1", "s2") + "Total,5,10,1\n")
     assert len(model.predict(path)) == 21
 
 

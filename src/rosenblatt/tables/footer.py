@@ -11,8 +11,8 @@ from rosenblatt.tables.sql import literal
 from rosenblatt.tables.wording import counted
 
 _LABEL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(total[es]?|totaal|sum|summe|gesamt|average|avg|mean|median|合計|合计)"
-    r"\W*(\(.*\))?",
+    r"((grand|sub|overall)[ -]?)?(total[es]?|totaal|sum|summe|gesamt"
+    r"|average|avg|mean|median|合計|合计)\W*(\(.*\))?",
     re.IGNORECASE,
 )
 _LOOKED_AT = 6

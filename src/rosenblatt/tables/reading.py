@@ -80,7 +80,10 @@ def prepare(table: Table, request: Request) -> Reader:
     else:
         aim = typist.decide(goal, kinds.get(goal), may_identify=False).column
         if aim.kind is not Kind.NUMBER:
-            raise ValueError(f"This model predicts numbers, but {quoted(aim.name)} is text.")
+            raise ValueError(
+                f"This model predicts numbers, but {quoted(aim.name)} holds none. "
+                "Name another column with --target."
+            )
         columns[goal] = lessons.get(goal, aim)
     plan = settle(Plan(columns, goal), typist, columns, lessons)
     if not typist.chunk.is_whole:

@@ -1,5 +1,6 @@
 """The distinct values of a category column, the words of a text column, or LIBSVM's indices."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -18,6 +19,7 @@ from rosenblatt.tables.options import MISSING, Kind
 from rosenblatt.tables.sql import is_missing
 
 _MOST_COMPARED = 10_000
+_MARKUP = re.compile(r"</?\w+>|&\w+;|\x1b\[[\d;]*m")  # HTML, and a terminal's colours.
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
 
 
@@ -147,10 +149,11 @@ def _key(spelling: str) -> str:
 
 
 def _look_alikes(terms: Sequence[str]) -> list[str]:
-    """Find words that differ only in accents, spaces or punctuation, and so may be one value."""
+    """Find words that differ only in accents, spaces, punctuation or markup."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for term in terms:
-        letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", term).casefold()))
+        plain = unicodedata.normalize("NFKD", _MARKUP.sub("", term))
+        letters = "".join(filter(str.isalnum, plain.casefold()))
         if len(letters) > 3 and letters.isalpha():
             groups[letters].append(term)
     return [term for group in groups.values() if len(group) > 1 for term in group]
