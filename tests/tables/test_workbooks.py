@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from rosenblatt.tables import TableModel, workbook
+from rosenblatt.tables import TableModel, workbook_size
 
 ROWS = [["x", "code", "y"], *([i + 0.125, f"c{i % 3}", "ab"[i % 2]] for i in range(12))]
 
@@ -79,6 +79,10 @@ def test_a_failed_formula_is_no_gap(book, examples_of, error):
         examples_of(book({"B7": error}, corner=(2, 1)))
 
 
+def test_a_failed_formula_among_categories_is_pointed_out(book, examples_of):
+    assert "read as values: '#REF!'" in examples_of(book({"B3": "#REF!"})).notes[0]
+
+
 def test_not_available_is_a_gap(book, examples_of):
     assert np.isnan(examples_of(book({"A3": "#N/A"})).batches[0].numbers[1, 0])
 
@@ -106,6 +110,9 @@ def test_limits_and_damage(book, examples_of, monkeypatch):
         archive.writestr("table.csv", "x,y")
     with pytest.raises(ValueError, match="no xlsx workbook"):
         examples_of(path)
-    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 100_000)
+    with pytest.raises(ValueError, match="limit of 100,000 bytes"):
+        examples_of(book(Data=[["a" * 30_000]] * 4))
+    monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(ValueError, match="limit of 1,000 bytes"):
         examples_of(book())

@@ -15,6 +15,16 @@ LARGEST = 1e150  # Its square is still finite.
 # Both compared in lower case. "None" or "-" may be a real category, but never a real number.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n")
 MISSING_NUMBER = (*MISSING, "none", "-", "--", "–", "—", ".", "n.a.")
+# What a spreadsheet shows where a formula failed, under fastexcel's names.
+SHEET_ERRORS = {
+    "Div0": "#DIV/0!",
+    "NA": "#N/A",
+    "Name": "#NAME?",
+    "Null": "#NULL!",
+    "Num": "#NUM!",
+    "Ref": "#REF!",
+    "Value": "#VALUE!",
+}
 
 
 class Kind(StrEnum):

@@ -12,7 +12,7 @@ from rosenblatt.tables.encoding import Batch, encoded_bytes
 from rosenblatt.tables.footer import summary_note
 from rosenblatt.tables.heading import Heading
 from rosenblatt.tables.lessons import TASK, StartOver
-from rosenblatt.tables.options import MAX_CLASSES, MAX_TERMS, Kind
+from rosenblatt.tables.options import MAX_CLASSES, MAX_TERMS, SHEET_ERRORS, Kind
 from rosenblatt.tables.reading import Reader
 from rosenblatt.tables.report import ColumnReport
 from rosenblatt.tables.target import UNDECIDED, Task, check_classes, settle_task
@@ -148,6 +148,8 @@ def _spelling_notes(name: str, vocabulary: Vocabulary) -> list[str]:
         pairs = [f"{quoted(other)} as {quoted(usual)}" for other, usual in vocabulary.merged]
         more = f", and {len(pairs) - 5:,} more such" if len(pairs) > 5 else ""
         notes.append(f"In {quoted(name)}, spellings were merged: {', '.join(pairs[:5])}{more}.")
+    if failed := [error for error in SHEET_ERRORS.values() if error in vocabulary.terms]:
+        notes.append(f"In {quoted(name)}, failed formulas were read as values: {listed(failed)}.")
     if vocabulary.kept_apart:
         notes.append(
             f"In {quoted(name)}, values that look alike were kept apart: "
