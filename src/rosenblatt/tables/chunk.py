@@ -72,11 +72,17 @@ class Chunk:
         if condition:
             where = f"WHERE {condition}"
             [self.n_rows] = self.one(f"SELECT count(*) FROM cells {where}")
+        self._where_used = where
         # What has been found out about these rows, since the first chunk is asked twice.
         self.facts = self._facts.setdefault(where, {})
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
         )
+
+    def only(self, *indices: int) -> str:
+        """Return SQL for some columns of `used`, whose every mention costs time for all of them."""
+        columns = "".join(f", c{j}" for j in indices)
+        return f"(SELECT rowid AS row{columns} FROM cells {self._where_used})"
 
     def blank_rows(self) -> NDArray[np.int64]:
         """Find the rows with nothing in them."""

@@ -114,11 +114,11 @@ class Typist:
             some = asked[start : start + _COLUMNS_A_QUERY]
             texts = list(map(chunk.text, some))
             counts = (f"count(CASE WHEN {condition.format(t)} THEN {t} END)" for t in texts)
-            suspects = chunk.one(f"SELECT {', '.join(counts)} FROM used")
+            suspects = chunk.one(f"SELECT {', '.join(counts)} FROM {chunk.only(*some)}")
             for j, text, n in zip(some, texts, suspects, strict=True):
                 # The marks of a missing cell are slow to look for, so stop at the first other one.
                 odd = f"({condition.format(text)}) AND NOT {is_missing(text, MISSING_NUMBER)}"
-                first = f"SELECT count(*) FROM (FROM used WHERE {odd} LIMIT 1)"
+                first = f"SELECT count(*) FROM (FROM {chunk.only(j)} WHERE {odd} LIMIT 1)"
                 found[j] = n and chunk.one(first)[0]
         return {j for j in indices if found[j]}
 

@@ -57,7 +57,7 @@ def survey_of(chunk: Chunk, j: int) -> Survey:
     digits = "regexp_matches(v, '[0-9]')"
     counts = chunk.one(f"""
         WITH cell AS (SELECT {trimmed("raw")} AS v, sum(n) AS n
-            FROM (SELECT {chunk.text(j)} AS raw, count(*) AS n FROM used GROUP BY ALL)
+            FROM (SELECT {chunk.text(j)} AS raw, count(*) AS n FROM {chunk.only(j)} GROUP BY ALL)
             WHERE NOT {is_missing("raw", MISSING_NUMBER)} GROUP BY ALL),
         read AS (SELECT v, n, CASE WHEN {digits} THEN {values.number("v", ".")} END AS p,
             CASE WHEN {digits} THEN {values.number("v", ",")} END AS c FROM cell)

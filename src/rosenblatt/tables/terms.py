@@ -44,7 +44,8 @@ def read_terms(
         return indices.tolist(), sparse.csr_array((X.data, codes, X.indptr), shape=shape)
     text = chunk.text(j)
     if kind is Kind.CATEGORY:
-        spellings, found = _numbered(chunk, f"(SELECT row, coalesce({text}, '') AS term FROM used)")
+        cells = f"(SELECT row, coalesce({text}, '') AS term FROM {chunk.only(j)})"
+        spellings, found = _numbered(chunk, cells)
         parts = np.ones(len(rows)), found["code"], np.arange(len(rows) + 1, dtype=np.int32)
         return spellings, sparse.csr_array(parts, (len(rows), len(spellings)))
     words = values.words(f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END")
