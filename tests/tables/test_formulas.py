@@ -171,7 +171,7 @@ def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatc
     monkeypatch.setattr(LeastSquares, "fit", lambda self, X, y: fit(self, X * (len(y) < 60), y))
     report = TableModel(model="linear").fit(inputs.assign(y=inputs.a)).report_
     assert report.score == pytest.approx(0, abs=1e-9)
-    assert "missed what it found" in report.notes[0]
+    assert "missed what it found" in report.notes[-1]
 
 
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):
