@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from rosenblatt.cli import main
@@ -34,3 +37,58 @@ def test_product_units_divide_and_square_units_do_not(tmp_path, capsys):
     assert "y = a/b\n" in product
     assert "It has learnt to divide" in product
     assert [path.name for path in tmp_path.iterdir()] == ["graph_div.png"]
+
+
+@pytest.mark.parametrize(
+    ("program", "name", "start"), [("moons", "a.GIF", b"GIF"), ("multiply", "a.html", b"<!doctype")]
+)
+def test_an_animation_may_go_into_the_new_folder(program, name, start, tmp_path, capsys):
+    out = tmp_path / "new"
+    assert run(program, "--steps", 3, "--out", out, "--animate", out / name) == 0
+    assert (out / name).read_bytes().startswith(start)
+    assert len(list(out.iterdir())) == 2
+    assert f"Wrote {out / name}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("program", "name", "cause"),
+    [
+        ([], "a.gif", "needs one program"),
+        (["divide"], "a.gif", "cannot show divide"),
+        (["moons"], "a.mp4", "must end in .gif or .html"),
+        (["moons"], "missing/a.gif", "a folder that exists"),
+    ],
+)
+def test_an_animation_that_cannot_be_is_refused_first(program, name, cause, tmp_path, capsys):
+    assert run(*program, "--out", tmp_path, "--animate", tmp_path / name) == 1
+    printed = capsys.readouterr()
+    assert cause in printed.err
+    assert not printed.out
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a screen cannot be hidden.")
+def test_show_says_that_there_is_no_screen(tmp_path, monkeypatch):
+    for name in "DISPLAY", "WAYLAND_DISPLAY":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("MPLBACKEND", "TkAgg")
+    command = [sys.executable, "-m", "rosenblatt", "demo", "moons", "--show", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "There is no screen" in done.stderr
+    assert (tmp_path / "graph_moons.png").exists()
+
+
+def test_show_hands_each_picture_to_a_window(tmp_path, monkeypatch):
+    from matplotlib import pyplot
+
+    demo, shown = sys.modules["rosenblatt.cli.demo"], []
+    pyplot.switch_backend("agg")
+    assert not demo._has_screen()
+    monkeypatch.setattr(demo, "_has_screen", lambda: True)
+    monkeypatch.setattr(
+        pyplot, "show", lambda: shown.extend(map(pyplot.figure, pyplot.get_fignums()))
+    )
+    assert run("--steps", 5, "--show", "--out", tmp_path) == 0
+    pyplot.close("all")
+    assert len(shown) == 2
+    assert all(figure.axes for figure in shown)

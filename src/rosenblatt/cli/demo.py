@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rosenblatt.cli.console import progress, say
+from rosenblatt.cli.arguments import check_destination
+from rosenblatt.cli.console import note, progress, say
 
 VERDICTS = {
     "converged": "It converged: the network has learnt to multiply.",
@@ -40,20 +41,43 @@ def demo(
         int | None, typer.Option(help="Rows to learn from: 500, or 2000 for moons.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path(),
+    animate: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Show multiply or moons learning: GIF or HTML."),
+    ] = None,
+    show: Annotated[bool, typer.Option("--show", help="Open the pictures in windows.")] = False,
 ) -> None:
     """Run the classic programs and draw their pictures."""
+    if animate is not None:
+        _check_animation(animate, program, out)
+    pictures = []
     settings = {"seed": seed, "rate": rate} | ({} if steps is None else {"steps": steps})
     if program in (None, Program.MULTIPLY):
-        _multiply(settings, out / "graph_mul.png")
+        pictures.append(_multiply(settings, out / "graph_mul.png", animate))
     if program is None:
         say()
     if program in (None, Program.MOONS):
-        _moons(settings, out / "graph_moons.png")
+        pictures.append(_moons(settings, out / "graph_moons.png", animate))
     if program is Program.DIVIDE:
-        _divide(settings, out / "graph_div.png")
+        pictures.append(_divide(settings, out / "graph_div.png"))
+    if show:
+        _show(pictures)
 
 
-def _multiply(settings: dict[str, Any], path: Path) -> None:
+def _check_animation(path: Path, program: Program | None, out: Path) -> None:
+    if program not in (Program.MULTIPLY, Program.MOONS):
+        cause = "needs one program" if program is None else f"cannot show {program}"
+        raise ValueError(
+            f"--animate {cause}. Use demo multiply --animate FILE or demo moons --animate FILE."
+        )
+    if path.suffix.lower() not in (".gif", ".html"):
+        raise ValueError(f"--animate {path} must end in .gif or .html.")
+    # The folder for the pictures is made on the way.
+    if out.exists() or path.parent.resolve() != out.resolve():
+        check_destination(path, option="--animate")
+
+
+def _multiply(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
     with progress("Learning to multiply"):
         from rosenblatt import classics, plot
 
@@ -69,10 +93,12 @@ def _multiply(settings: dict[str, Any], path: Path) -> None:
         verdict = VERDICTS[run.outcome].format(steps=len(output) - 1)
         say(f"  {verdict}", "cyan" if run.outcome == "converged" else "yellow")
     titled = {f"{name.capitalize()} recipe: {r.outcome}": r.trajectory for name, r in runs.items()}
-    _write(plot.trajectories(titled, names=["a", "b"]), path)
+    figure = _write(plot.trajectories(titled, names=["a", "b"]), path)
+    _animate(list(runs.values()), animation)
+    return figure
 
 
-def _moons(settings: dict[str, Any], path: Path) -> None:
+def _moons(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
     with progress("Separating the moons"):
         from rosenblatt import classics, plot
 
@@ -88,10 +114,12 @@ def _moons(settings: dict[str, Any], path: Path) -> None:
     ax = plot.boundary(run.perceptron, run.X, run.y)
     ax.set_aspect("equal")
     ax.set_title("Rosenblatt's perceptron after one pass", fontweight="bold")
-    _write(ax, path)
+    figure = _write(ax, path)
+    _animate(run, animation)
+    return figure
 
 
-def _divide(settings: dict[str, Any], path: Path) -> None:
+def _divide(settings: dict[str, Any], path: Path) -> Any:
     with progress("Learning to divide"):
         from rosenblatt import classics, plot
 
@@ -111,16 +139,57 @@ def _divide(settings: dict[str, Any], path: Path) -> None:
             say("  It has learnt to divide: it is exact, also far from its rows.", "cyan")
         else:
             say(f"  It has not learnt to divide: {FAILURES[name]}", "yellow")
-    _write(plot.quotients(formulas, run.inside, run.beyond[1]), path)
+    return _write(plot.quotients(formulas, run.inside, run.beyond[1]), path)
 
 
 def _numbers(values: Any) -> str:
     return "[" + " ".join(f"{x: .4f}" if abs(x) < 1e3 else f"{x: .2e}" for x in values) + "]"
 
 
-def _write(picture: Any, path: Path) -> None:
+def _write(picture: Any, path: Path) -> Any:
+    """Save a picture, and return its whole figure."""
     from rosenblatt import plot
 
     path.parent.mkdir(parents=True, exist_ok=True)
     plot.save(picture, path)
     say(f"\nWrote {path}")
+    return picture.figure.figure
+
+
+def _animate(run: Any, path: Path | None) -> None:
+    from rosenblatt import plot
+
+    if path is not None:
+        with progress("Drawing the frames"):
+            plot.animate(run, path)
+        say(f"Wrote {path}")
+
+
+def _show(figures: list[Any]) -> None:
+    """Open a window for each figure, and wait until all are closed."""
+    from matplotlib import pyplot
+
+    if not _has_screen():
+        note(
+            "There is no screen to show the pictures on, or no Tk or Qt to open a window with. "
+            "They are in the files."
+        )
+        return
+    for figure in figures:
+        # pyplot only manages figures that it has asked for, so answer with the finished one.
+        ready: Any = lambda *_, figure=figure, **__: figure  # noqa: E731
+        pyplot.figure(FigureClass=ready)
+    note("Close the windows to finish.", "dim")
+    pyplot.show()
+
+
+def _has_screen() -> bool:
+    from matplotlib import pyplot
+    from matplotlib.backends import backend_registry
+
+    try:
+        # Without a screen the choice falls on a backend for files, unless the user has set one.
+        pyplot.switch_backend(pyplot.get_backend())
+    except ImportError:
+        return False
+    return backend_registry.resolve_backend(pyplot.get_backend())[1] is not None
