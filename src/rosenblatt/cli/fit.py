@@ -8,6 +8,7 @@ from typer import Option
 import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
+from rosenblatt.cli.show import draw
 from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.learners import AUTO, MODELS
 from rosenblatt.tables.options import KIND_CHOICES
@@ -31,6 +32,7 @@ def fit(
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="MODEL", help="Save the model here.")] = None,
+    plot: arguments.Plot = None,
     json: arguments.Json = False,
     seed: Annotated[
         int, Option(min=0, max=2**32 - 1, metavar="N", help="Decides the order of the rows.")
@@ -63,6 +65,10 @@ def fit(
     if out:
         arguments.check_destination(out, *tables)
         _refuse_to_replace_other_files(out)
+    if plot:
+        arguments.check_picture(plot, *tables)
+        if out and plot.resolve() == out.resolve():
+            raise ValueError(f"--plot and --out both name {out}. Choose another name for one.")
 
     with progress("Reading the table") as step:
         from rosenblatt.cli.report import print_report
@@ -78,6 +84,8 @@ def fit(
     print_report(fitted.report_, as_json=json)
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
+    if plot:
+        draw(fitted, plot, quietly=json)
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:

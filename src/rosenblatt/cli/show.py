@@ -1,10 +1,32 @@
 """`rosenblatt show`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from rosenblatt.cli import arguments
+from rosenblatt.cli.console import note
+
+if TYPE_CHECKING:
+    from rosenblatt.tables import TableModel
 
 
-def show(model: arguments.ModelPath, json: arguments.Json = False) -> None:
+def show(
+    model: arguments.ModelPath, plot: arguments.Plot = None, json: arguments.Json = False
+) -> None:
     """Print a saved model's report again."""
+    if plot:
+        arguments.check_picture(plot, model)
     from rosenblatt.cli.report import print_report
 
-    print_report(arguments.load_table_model(model).report_, as_json=json)
+    fitted = arguments.load_table_model(model)
+    print_report(fitted.report_, as_json=json)
+    if plot:
+        draw(fitted, plot, quietly=json)
+
+
+def draw(model: "TableModel", path: Path, *, quietly: bool) -> None:
+    from rosenblatt import plot
+
+    plot.save(plot.sheet(model), path)
+    if not quietly:
+        note(f"Wrote {path}.", "dim")

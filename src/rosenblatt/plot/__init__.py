@@ -1,7 +1,13 @@
 """Pictures. They need no screen and change no global matplotlib state."""
 
+from rosenblatt.plot.animation import animate
+from rosenblatt.plot.classes import confusion, learning_curve
 from rosenblatt.plot.division import quotients
+from rosenblatt.plot.formulas import curve, fitted, residuals
+from rosenblatt.plot.networks import coefficients, trajectories, trajectory
+from rosenblatt.plot.ranking import weights
 from rosenblatt.plot.regions import boundary
+from rosenblatt.plot.sheets import sheet
 from rosenblatt.plot.studies import (
     final_weights,
     outcome_map,
@@ -10,17 +16,25 @@ from rosenblatt.plot.studies import (
     study_sheet,
 )
 from rosenblatt.plot.style import save
-from rosenblatt.plot.weights import trajectories, trajectory
 
 __all__ = [
+    "animate",
     "boundary",
+    "coefficients",
+    "confusion",
+    "curve",
     "final_weights",
+    "fitted",
+    "learning_curve",
     "outcome_map",
     "outcomes",
     "quotients",
+    "residuals",
     "save",
+    "sheet",
     "steps_to_converge",
     "study_sheet",
     "trajectories",
     "trajectory",
+    "weights",
 ]

@@ -37,7 +37,23 @@ def panel(ax: Axes | None, title: str) -> Axes:
 
 def plain(text: object) -> str:
     """Keep a user's text from being read as mathematics."""
-    return str(text).replace("$", r"\$")
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in str(text)).replace(
+        "$", r"\$"
+    )
+
+
+def brief(text: object, most: int = 32) -> str:
+    """A user's text on one line, short enough to leave room for the picture."""
+    line = " ".join(str(text).split())
+    return plain(line if len(line) <= most else line[: most - 1] + "…")
+
+
+def remark(ax: Axes, text: str) -> None:
+    """Say under the axes what a reader could not see. The text is already `plain`."""
+    ax.annotate(
+        text, (0.5, 0), (0, -4), xycoords=ax.xaxis.label, textcoords="offset points",
+        ha="center", va="top", fontsize=8, color="0.35",
+    )  # fmt: skip
 
 
 def save(picture: Axes | FigureBase, path: str | PathLike[str]) -> None:

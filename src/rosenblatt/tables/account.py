@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rosenblatt.tables.encoding import by_column
 from rosenblatt.tables.examples import Examples
-from rosenblatt.tables.law import describe
+from rosenblatt.tables.law import describe, points_to_draw
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind
@@ -61,7 +61,10 @@ def account_for_formula(
     report = account(examples, chosen.learner, chosen.fit, chosen.held.scores())
     formula, law = describe(examples, chosen, trials)
     notes = (*report.notes, *_formula_notes(examples, chosen, trials))
-    return replace(report, formula=formula, law=law, comparison=comparison, notes=notes)
+    points = points_to_draw(examples, chosen.fit)
+    return replace(
+        report, formula=formula, law=law, comparison=comparison, notes=notes, points=points
+    )
 
 
 def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:

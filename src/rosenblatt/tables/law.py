@@ -13,6 +13,7 @@ from rosenblatt.formula.terms import Floats
 from rosenblatt.tables.choosing import fitted_numbers, is_exact
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.measures import misses, rms, spans_decades
+from rosenblatt.tables.points import Points
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, RunnerUp
 from rosenblatt.tables.training import Fit, Trial, quiet_where_undefined, telling_rows
 
@@ -90,6 +91,10 @@ def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
         LargeTerm(str(replace(formula, numerator=(terms[i],))), float(effects[i]))
         for i in np.argsort(-effects, kind="stable")[:_LARGEST_TERMS]
     )
+
+
+def points_to_draw(examples: Examples, fit: Fit) -> Points:
+    return Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
 
 
 def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[RunnerUp]:

@@ -1,10 +1,13 @@
 """What a fit read, how well it does on held-out rows, and what it learnt."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rosenblatt.tables.options import Kind
+
+if TYPE_CHECKING:
+    from rosenblatt.tables.points import Points
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,22 @@ class Report:
     law: Law | None
     comparison: tuple[Entrant, ...]
     notes: tuple[str, ...]
+    points: "Points | None" = field(default=None, repr=False, compare=False)
+    """For numbers, a sample to draw."""
+
+    def feature(self, weight: Weight) -> str:
+        """Name what a weight is on."""
+        if weight.value is None:
+            return weight.column
+        kind = next(column.kind for column in self.columns if column.name == weight.column)
+        if kind is Kind.SPARSE:
+            return f"feature {weight.value}"
+        if kind is Kind.TEXT:
+            return f'{weight.column} has "{weight.value}"'
+        return (
+            f"{weight.column} = {weight.value}" if weight.value else f"{weight.column} is missing"
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values, ready for JSON."""
-        return asdict(self)
+        """Return plain values, ready for JSON, without the points."""
+        return {name: value for name, value in asdict(self).items() if name != "points"}

@@ -1,14 +1,14 @@
 """A square network's weights against the step."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from rosenblatt.plot.style import COLOURS, DASHES, new_figure, plain, tidy
+from rosenblatt.plot.style import COLOURS, DASHES, new_figure, panel, plain, tidy
 
 if TYPE_CHECKING:
     from rosenblatt.rules.square_run import Trajectory
@@ -17,9 +17,11 @@ MOST_UNITS = 12
 
 
 def trajectory(
-    run: "Trajectory", names: Sequence[str] | None = None, figure: FigureBase | None = None
+    run: Any, names: Sequence[str] | None = None, figure: FigureBase | None = None
 ) -> FigureBase:
-    """Draw a network's `trajectory_`: a panel for each hidden unit, and one for the output."""
+    """Draw a network, a replay or a trajectory: a panel for each hidden unit, and the output."""
+    names = getattr(run, "feature_names_in_", None) if names is None else names
+    run = _recorded(run)
     _, units, inputs = run.hidden.shape
     if units > MOST_UNITS:
         raise ValueError(f"At most {MOST_UNITS} units can be drawn, not {units}.")
@@ -41,9 +43,44 @@ def trajectory(
         ax.set_ylabel("weight")
         ax.margins(x=0.015, y=0.1)
         ax.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, frameon=False, fontsize=9)
-    axes[-1].set_xlabel("step")
-    axes[-1].xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    _count_steps(axes[-1])
     return figure
+
+
+def coefficients(run: Any, ax: Axes | None = None) -> Axes:
+    """The coefficients of a², b² and ab, which close on 0, 0 and 1 as a network learns a·b."""
+    run = _recorded(run)
+    if (inputs := run.hidden.shape[2]) != 2:
+        raise ValueError(f"Only a network of 2 inputs has three coefficients, not one of {inputs}.")
+    ax = panel(ax, "The network multiplied out")
+    a, b = np.moveaxis(run.hidden, 2, 0)
+    with np.errstate(all="ignore"):
+        lines = np.array([(run.output * term).sum(axis=1) for term in (a * a, b * b, 2 * a * b)])
+    lines[~(np.abs(lines) < 1e100)] = np.nan
+    if (np.abs(lines) > 100).any():
+        _stretch(ax, np.log10(np.nanmax(np.abs(lines))))
+    for line, name, colour, dash in zip(lines, ("a²", "b²", "ab"), COLOURS, DASHES, strict=False):
+        ax.plot(line, color=colour, linestyle=dash, label=f"{name}, ends at {line[-1]:.3g}")
+    ax.hlines([0, 1], 0, len(a) - 1, color="0.4", linewidth=0.8, linestyle=":", zorder=1)
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    ax.set_ylabel("coefficient")
+    _count_steps(ax)
+    return ax
+
+
+def _recorded(run: Any) -> "Trajectory":
+    found: Any = getattr(run, "trajectory_", None) or getattr(run, "trajectory", run)
+    if not hasattr(found, "hidden"):
+        raise ValueError(
+            f"This {type(run).__name__} has no trajectory. "
+            "A SquareNetwork keeps one if it is fitted with record_weights=True."
+        )
+    return found
+
+
+def _count_steps(ax: Axes) -> None:
+    ax.set_xlabel("step")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
 def _stretch(ax: Axes, decades: float) -> None:
@@ -55,7 +92,7 @@ def _stretch(ax: Axes, decades: float) -> None:
 
 
 def trajectories(
-    runs: Mapping[str, "Trajectory"],
+    runs: Mapping[str, Any],
     names: Sequence[str] | None = None,
     figure: Figure | None = None,
 ) -> Figure:

@@ -1,0 +1,189 @@
+"""How well a formula, or any regressor, meets the measurements.
+
+Each picture takes a model with X and y, or a `TableModel` alone, which keeps a sample of points.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from rosenblatt.formula.terms import Floats
+from rosenblatt.plot.data import Data, held_at, some
+from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
+from rosenblatt.tables.options import Kind
+from rosenblatt.tables.points import Points, most_telling
+
+_STEPS = 300
+
+
+def fitted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Each row's fitted value against its measured one. A perfect fit lies on the line."""
+    measured, answers, target, note = _pairs(model, X, y)
+    ax = panel(ax, "Fitted against measured")
+    _dots(ax, measured, answers)
+    if _calls_for_log(measured) and (answers > 0).all():
+        _use_log(ax, "x", measured)
+        _use_log(ax, "y", measured)
+    ends = [measured.min(), measured.max()]
+    ax.plot(ends, ends, color=RED, linewidth=1.2)
+    ax.set(xlabel=f"measured {target}", ylabel=f"fitted {target}")
+    remark(ax, note)
+    return ax
+
+
+def residuals(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """What the fit leaves, against the fitted value: a ratio, if the target spans decades."""
+    measured, answers, target, note = _pairs(model, X, y)
+    ax = panel(ax, "Residuals")
+    left, perfect, label = measured - answers, 0, "measured − fitted"
+    if _calls_for_log(measured) and (answers > 0).all():
+        _use_log(ax, "x", answers)
+        if (ratios := measured / answers).max() > 5 * ratios.min():
+            left, perfect, label = ratios, 1, "measured ÷ fitted"
+            _use_log(ax, "y", ratios)
+        else:
+            left, label = 100 * (ratios - 1), "measured − fitted, % of fitted"
+    _dots(ax, answers, left)
+    ax.axhline(perfect, color=RED, linewidth=1.2)
+    ax.set(xlabel=f"fitted {target}", ylabel=label)
+    remark(ax, note)
+    return ax
+
+
+def curve(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    feature: str | int | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """The model's curve through the data along one column, with the rest at their medians.
+
+    By default the column is the one that tells most about the fitted values.
+    """
+    if X is None and y is None and hasattr(model, "report_"):
+        return _kept_curve(model, feature, ax)
+    data = Data(X, y)
+    rows = some(np.arange(len(data.y)))
+    if feature is None:
+        columns = {j: data.column(j)[rows] for j in data.numeric()}
+        j = most_telling(columns, _predict(model, X)[rows])
+    else:
+        j = data.place(feature)
+    held = data.others([j])
+    ax = _draw_curve(
+        ax, data.numbers(j)[rows], data.y[rows].astype(float),
+        lambda along: _predict(model, data.rows({j: along}, held)),
+    )  # fmt: skip
+    ax.set(xlabel=brief(data.names[j], 50), ylabel=_target(y))
+    remark(ax, f"{held_at(data.names, held)}\n{_drawn(len(rows), len(data.y))}".strip())
+    return ax
+
+
+def _kept_curve(model: Any, feature: str | int | None, ax: Axes | None) -> Axes:
+    points, formula = _kept(model), model.formula_
+    if (j := points.column) is None:
+        raise ValueError("The formula uses no column of numbers, so it has no curve.")
+    if feature not in (None, name := formula.names[j]):
+        raise ValueError(f"The model keeps points only along {name!r}. Give X and y for another.")
+
+    def line(along: Floats) -> Floats:
+        rows = np.tile(points.medians, (len(along), 1))
+        rows[:, j] = along
+        return np.asarray(formula.evaluate(rows))
+
+    ax = _draw_curve(ax, points.along, points.measured, line)
+    unit = " (days since 1970)" * (model.encoder_.numbers[j].kind is Kind.DATE)
+    ax.set(xlabel=brief(name, 50) + unit, ylabel=brief(model.report_.target))
+    held = {k: points.medians[k] for k in points.used(formula) if k != j}
+    remark(ax, held_at(formula.names, held))
+    return ax
+
+
+def _draw_curve(
+    ax: Axes | None, along: Floats, measured: Floats, line: Callable[[Floats], Floats]
+) -> Axes:
+    known = np.isfinite(along) & np.isfinite(measured)
+    along, measured = along[known], measured[known]
+    log = _calls_for_log(along)
+    steps = (np.geomspace if log else np.linspace)(along.min(), along.max(), _STEPS)
+    heights = line(steps)
+    ax = panel(ax, "The curve through the data")
+    _dots(ax, along, measured)
+    if log:
+        _use_log(ax, "x", along)
+    if _calls_for_log(measured):
+        _use_log(ax, "y", measured)
+        heights = np.where(heights > 0, heights, np.nan)
+    # A pole must not flatten the data, so the curve may stray only so far beyond it.
+    scale = ax.yaxis.get_transform()
+    low, high = scale.transform(np.array([measured.min(), measured.max()]))
+    near = np.abs(scale.transform(heights) - (low + high) / 2) <= (high - low or np.inf)
+    ax.plot(steps, np.where(near, heights, np.nan), color=RED, linewidth=1.6)
+    return ax
+
+
+def _kept(model: Any) -> Points:
+    if model.report_.classes:
+        raise ValueError("This model predicts classes, and this picture is for numbers.")
+    if model.report_.points is None:
+        raise ValueError("This model was saved without points to draw. Fit it again.")
+    return model.report_.points
+
+
+def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
+    """The measured and fitted values to draw, the target's name, and a note on what is left out."""
+    if X is None and y is None and hasattr(model, "report_"):
+        points, report = _kept(model), model.report_
+        measured, answers = points.measured, points.fitted
+        target, total = brief(report.target), report.rows
+    elif X is None or y is None:
+        raise ValueError("Give X and y, or a fitted TableModel.")
+    else:
+        measured, answers = np.ravel(y).astype(float), _predict(model, X)
+        target, total = _target(y), len(measured)
+        if len(answers) != total:
+            raise ValueError(f"X has {len(answers):,} rows, but y has {total:,}.")
+    if not len(rows := some(np.flatnonzero(np.isfinite(measured) & np.isfinite(answers)))):
+        raise ValueError("No row has both a measured and a fitted value.")
+    return measured[rows], answers[rows], target, _drawn(len(rows), total)
+
+
+def _predict(model: Any, X: Any) -> Floats:
+    """A `Formula` has no `predict`: it is called."""
+    return np.ravel(getattr(model, "predict", model)(X)).astype(float)
+
+
+def _target(y: Any) -> str:
+    return brief(getattr(y, "name", None) or "y")
+
+
+def _drawn(rows: int, total: int) -> str:
+    return f"{rows:,} of the {total:,} rows are drawn." if rows < total else ""
+
+
+def _dots(ax: Axes, across: Floats, up: Floats) -> None:
+    size, alpha = (28, 0.9) if len(up) <= 100 else (12, 0.55) if len(up) <= 1000 else (6, 0.35)
+    ax.scatter(across, up, s=size, color=COLOURS[0], alpha=alpha, linewidths=0)
+
+
+def _calls_for_log(values: Floats) -> bool:
+    """Say whether a linear axis would crowd most of the values into one corner."""
+    low, high = values.min(), values.max()
+    return bool(low > 0 and high > 20 * low and np.median(values) - low < 0.2 * (high - low))
+
+
+def _use_log(ax: Axes, which: str, values: Floats) -> None:
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    if values.max() < 200 * values.min():
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    if values.min() > 1e-4 and values.max() < 1e5:
+        axis.set_major_formatter("{x:g}")
+    elif values.max() < 200 * values.min():
+        axis.set_major_locator(LogLocator())
+    axis.set_minor_formatter(NullFormatter())
