@@ -77,8 +77,9 @@ def _row(
     bar = left.colorbar(gap, ax=ax, location="left", shrink=0.6, ticks=[0, 0.5, 1], extend="max")
     bar.set_label("distance from a·b (the mesh)", fontsize=9)
     bar.ax.tick_params(labelsize=9)
-    ending = f"{run.outcome} at step {last:,}" if run.outcome == "diverged" else run.outcome
-    left.suptitle(f"{run.network.recipe.capitalize()} recipe: {ending}", fontsize=11)
+    ending = f"diverges at step {last:,}" if run.outcome == "diverged" else f"ends {run.outcome}"
+    recipe, rate = run.network.recipe.capitalize(), run.network.learning_rate
+    left.suptitle(f"{recipe} recipe, rate {rate:g}: {ending}", fontsize=11)
     read_out = left.supxlabel("out", fontsize=10)
 
     def go_to(step: int) -> None:
