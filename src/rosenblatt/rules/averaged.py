@@ -154,6 +154,6 @@ def stream_one(
         if not abs(x[j]) < LARGEST:
             return False
     kept = unseen[max(place, 0) : max(place + 1, 0)]
-    stream(np.expand_dims(x, 0), np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, kept)
+    stream(x[None, :], np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, kept)
     read_out(state, t + 1, factor, offsets, W, b)
     return True

@@ -120,7 +120,7 @@ def train_one(
     x: Floats, label: int,
 ) -> bool:  # fmt: skip
     """Learn and count one row. False, and no change, if it does not fit or has no finite score."""
-    X, own = np.expand_dims(x, 0), label - (len(W) == 1)
+    X, own = x[None, :], label - (len(W) == 1)
     if len(x) != W.shape[1] or score(X, 0, W, b, s, 0.0) == np.inf:
         return False
     for k in range(len(W)):

@@ -103,7 +103,7 @@ def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
     """The class of one row, or −1 if it does not fit the weights or its score is not finite."""
     if len(x) != W.shape[1]:
         return -1
-    X = np.expand_dims(x, 0)
+    X = x[None, :]
     dots(X, 0, W, s)
     return winner(s, 0, len(W)) if decide(X, 0, W, b, s, 0.0, len(W) > 1) < np.inf else -1
 
