@@ -11,23 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from rosenblatt.cluster import connected
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averager import Averager
+from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rules_for
 from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights
-from rosenblatt.estimators.linear import (
-    Batch,
-    LinearClassifier,
-    Step,
-    check_learnable,
-    check_size,
-    rules_for,
-)
 from rosenblatt.estimators.mixing import Cluster, is_lazy, partitions, per_partition
 from rosenblatt.estimators.parts import InTurn, Part, Plan, calibrate, loaded, row_weights
+from rosenblatt.estimators.streams import Step, StreamingClassifier
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scaling import LARGEST
 
 
-class AveragedPerceptron(LinearClassifier):
+class AveragedPerceptron(StreamingClassifier):
     """A linear classifier that works on raw columns, with probabilities.
 
     Each row is standardised to z as it is visited. With its own class y and best rival r:

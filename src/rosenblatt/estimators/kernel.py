@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.linear import Batch, check_learnable, rules_for
 from rosenblatt.estimators.named import Columns
 from rosenblatt.rules.kernel_budget import Training
 from rosenblatt.rules.kernel_space import Space

@@ -10,8 +10,8 @@ import numpy as np
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averager import Averager
+from rosenblatt.estimators.batch import Batch
 from rosenblatt.estimators.labels import Classes, merge_classes
-from rosenblatt.estimators.linear import Batch
 from rosenblatt.estimators.scoring import scored
 from rosenblatt.rules.rows import ONES, Floats, Integers, Rows
 from rosenblatt.rules.scaling import merged, tally_all

@@ -9,17 +9,18 @@ from numpy import ascontiguousarray
 from numpy.typing import ArrayLike
 
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.epochs import Judge, Learner, Pocket, Weights, cost, run_epochs
 from rosenblatt.estimators.history import History, StopReason
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.linear import Batch, LinearClassifier, Step, rules_for
 from rosenblatt.estimators.patience import LAST_MISTAKE, Patience
+from rosenblatt.estimators.streams import Step, StreamingClassifier
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.perceptron import Task, train_one
 from rosenblatt.rules.rows import ONES, Floats, Rows
 
 
-class Perceptron(LinearClassifier):
+class Perceptron(StreamingClassifier):
     """Rosenblatt's rule. For each row x with label y = ±1, from zero weights:
 
         if y (w·x + b) ≤ 0:    w ← w + eta0 · y x,    b ← b + eta0 · y

@@ -1,0 +1,61 @@
+"""Checked rows with their labels, as the classifiers learn from them."""
+
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.labels import Classes, read_labels
+from rosenblatt.rules.rows import Floats, Integers
+
+MAX_WEIGHTS = 500_000_000
+
+
+class Batch:
+    """Checked rows, their labels as places in `classes`, and their weights if any."""
+
+    def __init__(
+        self, X: inputs.Matrix, names: inputs.Names, classes: Classes, label: Integers,
+        weight: Floats | None, closed: bool,
+    ) -> None:  # fmt: skip
+        check_size(len(classes), X.shape[1])
+        self.X, self.names, self.classes = X, names, classes
+        self.label, self.weight, self.closed = label, weight, closed
+
+    @classmethod
+    def read(cls, X: Any, y: Any, sample_weight: Any) -> "Batch":
+        matrix, names = inputs.read_matrix(X)
+        classes, label = read_labels(y, matrix.shape[0])
+        weight = inputs.read_weights(sample_weight, len(label))
+        return cls(matrix, names, classes, label, weight, closed=False)
+
+    def without_weightless(self) -> "Batch":
+        weightless = self.weight is not None and not self.weight.all()
+        return self.take(np.flatnonzero(self.weight)) if weightless else self  # type: ignore[arg-type]
+
+    def take(self, rows: Integers) -> "Batch":
+        weight = None if self.weight is None else self.weight[rows]
+        return Batch(self.X[rows], self.names, self.classes, self.label[rows], weight, self.closed)
+
+    def counts(self) -> Floats:
+        """The weight of the rows in each class."""
+        return np.bincount(self.label, self.weight, len(self.classes)).astype(np.float64)
+
+
+def check_learnable(classes: Classes, has_weight: bool) -> None:
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed.")
+    if not has_weight:
+        raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+
+
+def check_size(classes: int, columns: int) -> None:
+    if rules_for(classes) * columns > MAX_WEIGHTS:
+        raise ValueError(
+            f"{classes:,} classes of {columns:,} columns are past the limit of "
+            f"{MAX_WEIGHTS:,} weights."
+        )
+
+
+def rules_for(classes: int) -> int:
+    return 1 if classes <= 2 else classes

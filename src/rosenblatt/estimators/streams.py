@@ -1,0 +1,211 @@
+"""Linear classifiers that learn as rows arrive: in batches, one by one, or as dicts."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy import ascontiguousarray, ndarray
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, check_size
+from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
+from rosenblatt.estimators.linear import LinearClassifier
+from rosenblatt.estimators.named import Columns
+from rosenblatt.rules.compiled import entry
+from rosenblatt.rules.rows import Floats
+from rosenblatt.rules.scores import forward_one
+
+# Learns a row and its label. False, and no change, if they need the care that a batch gets.
+Step = Callable[[Any, Any], bool]
+
+
+class StreamingClassifier(LinearClassifier):
+    """A single row takes a shortcut into compiled code, and goes as a batch if that declines."""
+
+    _predicts: tuple[Callable[[Floats], int], Any] | None = None
+    _learns: Step | None = None
+    _columns: Columns | None = None
+
+    def predict_one(self, x: Any) -> Any:
+        """The class of one row, or None before anything has been learnt.
+
+        The row is an array, a list, or a dict of named numbers.
+        """
+        shortcut = self._predicts or self._predicting()
+        if shortcut is None:
+            return None
+        if type(x) is not ndarray and hasattr(x, "keys"):
+            whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
+            x = self._by_name(x) if whole is None else whole
+        choose, dtype = shortcut
+        row = ascontiguousarray(x, dtype)
+        if row.ndim != 1 or (chosen := choose(row)) < 0:
+            return self.predict(self._as_batch(x))[0]  # It names the cause.
+        return self.classes_[chosen]
+
+    def learn_one(self, x: Any, y: Any) -> Self:
+        """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
+        if type(x) is not ndarray and hasattr(x, "keys"):
+            row = self._columns.whole_row(x) if self._columns and type(x) is dict else None
+            if row is None:
+                return self._learn_named(x, y)
+            x = row
+        step = self._learns or self._learning()
+        return self if step and step(x, y) else self.partial_fit(self._as_batch(x), [y])
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over more rows.
+
+        A label not seen before becomes a new class, unless `classes` has been given.
+        """
+        self._check_params()
+        if sample_weight is not None or not self._step_as_batch(X, y, classes):
+            self._learn(self._read_more(X, y, classes, sample_weight))
+        return self
+
+    def _check_params(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def _stepper(self, places: dict[Any, int]) -> Step | None:
+        """A function that learns a row in place, if the settings allow one."""
+        raise NotImplementedError
+
+    def _widen(self, columns: int) -> None:
+        """Add columns that have been 0 so far. Earlier arrays stay as they are."""
+        raise NotImplementedError
+
+    def _predicting(self) -> tuple[Callable[[Floats], int], Any] | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        W, b = self._weights()
+        held = W, b, np.empty(len(W), W.dtype)
+        shortcut = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held), W.dtype
+        if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
+            self.__dict__["_predicts"] = shortcut
+        return shortcut
+
+    def _learning(self) -> Step | None:
+        if self.__sklearn_is_fitted__():
+            self._check_params()
+            self._check_state()
+            places = {label: k for k, label in enumerate(self.classes_.tolist())}
+            self.__dict__["_learns"] = self._stepper(places)
+        return self._learns
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The shortcuts for single rows hold weights and settings, so any change ends them."""
+        super().__setattr__(name, value)
+        if self._predicts or self._learns:
+            self.__dict__.update(_predicts=None, _learns=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__().items()
+        return {name: value for name, value in state if name not in ("_predicts", "_learns")}
+
+    def _step_as_batch(self, X: Any, y: Any, classes: Any) -> bool:
+        """Take the shortcut, if this is a single row that brings nothing new."""
+        if not (
+            isinstance(X, ndarray | list)
+            and np.shape(X if type(X) is ndarray else X[:2])[:1] == (1,)
+        ):
+            return False
+        if not (step := self._learns or self._learning()):
+            return False
+        rows, labels = np.asanyarray(X), np.asarray(y)
+        plain = type(rows) is np.ndarray and rows.dtype.kind in "fiub" and labels.shape == (1,)
+        same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
+        unnamed = not hasattr(self, "feature_names_in_")
+        return plain and same and unnamed and step(rows[0], labels.item())
+
+    def _by_name(self, x: Any) -> Any:
+        """The row's values in the model's order. A pandas row may go by position."""
+        columns = self._named_columns(x)
+        return columns.row(x) if columns else x
+
+    def _named_columns(self, x: Any) -> Columns | None:
+        if self._columns is None and hasattr(self, "feature_names_in_"):
+            self._columns = Columns(tuple(self.feature_names_in_), open=False)
+        if self._columns is None and isinstance(x, Mapping):
+            raise ValueError("x has names, but this model learnt from columns without names.")
+        return self._columns
+
+    def _learn_named(self, x: Any, y: Any) -> Self:
+        before, fitted = dict(vars(self)), self.__sklearn_is_fitted__()
+        known = self._named_columns(x) if fitted else Columns((), open=True)
+        if known is None or not (fitted or isinstance(x, Mapping)):
+            return (
+                self.learn_one(np.asarray(x), y)
+                if fitted
+                else self.partial_fit(x.to_frame().T, [y])
+            )
+        columns = known.including(x)
+        if not columns.names:
+            raise ValueError("The first row must name at least one column.")
+        try:
+            if fitted and columns is not known:
+                check_size(len(self.classes_), len(columns.names))
+                self._widen(len(columns.names) - len(known.names))
+                self.n_features_in_ = len(columns.names)
+            self.learn_one(columns.row(x), y)
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+        if columns is not known:
+            texts = all(isinstance(name, str) for name in columns.names)
+            names = np.array(columns.names, object) if texts else None
+            inputs.keep_width(self, len(columns.names), names)
+            self._columns = columns
+        return self
+
+    def _read_more(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Batch:
+        """Check the data for `partial_fit`, and add its new labels to the known classes."""
+        matrix, names = inputs.read_matrix(X)
+        seen, label = read_labels(y, matrix.shape[0])
+        known, closed = seen[:0], False
+        if self.__sklearn_is_fitted__():
+            inputs.check_columns(self, X, matrix, names)
+            known, closed = self.classes_, self._closed
+            names = getattr(self, "feature_names_in_", None)
+        if classes is not None:
+            given = known if np.array_equal(classes, known) else read_labels(classes)[0]
+            if len(known) and given.tolist() != known.tolist():
+                raise ValueError(
+                    f"classes={given.tolist()} differ from the model's {known.tolist()}."
+                )
+            if len(given) < 2:
+                raise ValueError(f"classes has only one class or none: {given.tolist()}.")
+            known, closed = given, True
+        known, place = merge_classes(known, seen, closed)
+        weight = inputs.read_weights(sample_weight, len(label))
+        return Batch(matrix, names, known, place.take(label), weight, closed)
+
+    def _counts_with(self, batch: Batch) -> Floats:
+        """The weight of each class in the stream, once the batch has joined it."""
+        counts = batch.counts()
+        if self.__sklearn_is_fitted__():
+            counts[self._places_in(batch.classes)] += self._counts
+        return counts
+
+    def _places_in(self, classes: Classes) -> Any:
+        """Where the known classes stand among `classes`."""
+        return slice(None) if classes is self.classes_ else classes.searchsorted(self.classes_)
+
+    def _as_batch(self, x: Any) -> Any:
+        """One row as a matrix. It has no column names, so none are asked of it."""
+        row = x.toarray().squeeze() if sparse.issparse(x) else np.asarray(x)
+        if row.ndim != 1:
+            raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
+        return row[None].view(inputs.Unnamed)
