@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
 from rosenblatt.cli.formula_report import print_comparison, print_formula
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.report import ColumnReport, Report, Weight
+from rosenblatt.tables.report import ColumnReport, Report
 from rosenblatt.tables.wording import counted, listed
 
 _MOST_COLUMNS = 25
@@ -114,13 +114,12 @@ def _weights(report: Report) -> None:
     grid = new_grid(*headings, right=range(2 - two, 4 - two))
     shown = [w for w in report.weights if w.label in report.classes[:_MOST_CLASSES]]
     largest = max((abs(weight.effect) for weight in shown), default=1.0)
-    kinds = {column.name: column.kind for column in report.columns}
     block, previous = "#" if out.options.ascii_only else "█", None
     for weight in shown:
         bar = block * max(1, round(12 * abs(weight.effect) / largest))
         grid.add_row(
             *([] if two else [weight.label if weight.label != previous else ""]),
-            _feature(weight, kinds[weight.column]),
+            report.feature(weight),
             f"{weight.weight:+.3g}",
             f"{weight.effect:+.2f}",
             styled(bar, "cyan" if weight.effect > 0 else "magenta"),
@@ -129,13 +128,3 @@ def _weights(report: Report) -> None:
     indent(grid)
     if len(shown) < len(report.weights):
         say("  --json has the other classes.", "dim")
-
-
-def _feature(weight: Weight, kind: Kind | None) -> str:
-    if weight.value is None:
-        return weight.column
-    if kind is Kind.SPARSE:
-        return f"feature {weight.value}"
-    if kind is Kind.TEXT:
-        return f'{weight.column} has "{weight.value}"'
-    return f"{weight.column} = {weight.value}" if weight.value else f"{weight.column} is missing"
