@@ -205,6 +205,15 @@ def test_a_tables_columns_are_all_needed_and_go_by_name(cls):
         model.fit(X, y).predict_one(dict.fromkeys("abcd", 1))
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: X.astype(np.int8)])
+def test_shares_of_the_rows_make_up_the_whole(form, monkeypatch):
+    model = Perceptron().fit(X, np.arange(60) % 3)
+    whole = model.decision_function(X), model.predict(X)
+    monkeypatch.setattr("rosenblatt.estimators.scoring._SHARE", 250)
+    assert_array_equal(model.decision_function(form(X)), whole[0])
+    assert_array_equal(model.predict(form(X)), whole[1])
+
+
 def test_single_rows_follow_changes_made_by_hand(cls):
     model = cls().partial_fit(X, y).learn_one(X[0], y[0])
     first = model.predict_one(X[1])

@@ -81,22 +81,27 @@ def float_type(*arrays: Any) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
 
 
-def as_rows(X: Matrix, dtype: type[np.floating[Any]]) -> Rows:
+def as_rows(X: Matrix, dtype: type[np.floating[Any]], rows: slice | None = None) -> Rows:
     """A checked matrix as the rules take it. Nothing large is copied if it has that form."""
     if isinstance(X, np.ndarray):
-        return np.ascontiguousarray(X, dtype)
-    columns = np.ascontiguousarray(X.indices, np.int32).view(np.uint32)
-    shape = (int(X.shape[0]), int(X.shape[1]))
-    return Sparse(np.ascontiguousarray(X.data, dtype), columns, X.indptr.astype(np.uint64), shape)
+        return np.ascontiguousarray(X if rows is None else X[rows], dtype)
+    starts = X.indptr if rows is None else X.indptr[rows.start : rows.stop + 1]
+    entries, shape = slice(starts[0], starts[-1]), (len(starts) - 1, int(X.shape[1]))
+    columns = np.ascontiguousarray(X.indices[entries], np.int32).view(np.uint32)
+    values = np.ascontiguousarray(X.data[entries], dtype)
+    return Sparse(values, columns, (starts - starts[0]).astype(np.uint64), shape)
 
 
-def in_blocks(X: Matrix, dtype: type[np.floating[Any]]) -> Iterator[tuple[slice, Rows]]:
-    """The rows for a single pass, converted a block at a time if they need converting."""
-    ready = not isinstance(X, np.ndarray) or (X.dtype == dtype and X.flags.c_contiguous)
-    if ready:
-        yield slice(None), as_rows(X, dtype)
+def in_blocks(
+    X: Matrix, dtype: type[np.floating[Any]], rows: slice
+) -> Iterator[tuple[slice, Rows]]:
+    """Some rows for a single pass, converted a block at a time if they need converting."""
+    if not isinstance(X, np.ndarray):
+        yield slice(None), as_rows(X, dtype, rows)
         return
-    step = max(_BLOCK // X.shape[1], 16)
+    X = X[rows]
+    ready = X.dtype == dtype and X.flags.c_contiguous
+    step = len(X) if ready else max(_BLOCK // X.shape[1], 16)
     for start in range(0, len(X), step):
         block = slice(start, start + step)
         yield block, as_rows(X[block], dtype)

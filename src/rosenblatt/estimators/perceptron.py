@@ -342,7 +342,9 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 def _start(batch: Batch, coef: Any, intercept: Any) -> Weights:
     """Fresh weights for the batch, laid out for its rows: zeros, or a copy of those given."""
     shape = (rules_for(len(batch.classes)), batch.X.shape[1])
-    order: Any = "C" if isinstance(batch.X, np.ndarray) else "F"
+    # With many rules and few columns, a vector across the rules is the fuller one.
+    narrow = shape[0] >= max(8, shape[1] / 4)
+    order: Any = "C" if isinstance(batch.X, np.ndarray) and not narrow else "F"
     weights = Weights(np.zeros(shape, inputs.float_type(batch.X), order), np.zeros(shape[0]))
     for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
         if given is not None:

@@ -84,6 +84,12 @@ def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers, gi
 
     If W x is `given`, `scores` holds it already. Otherwise one row of `scores` can serve for all.
     """
+    return _forward(X, W, b, scores, classes, given)
+
+
+@inlined
+def _forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers, given: bool) -> bool:
+    """Inlined code counts no references, which taking a row of `scores` would."""
     size = 0.0
     for i in range(X.shape[0]):
         s = scores[min(i, len(scores) - 1)]
