@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -175,9 +174,9 @@ def table(tmp_path, rng):
     return tmp_path / "table.csv"
 
 
-def test_a_saved_formula_keeps_a_few_points_and_draws_them_on_log_axes(table, tmp_path):
-    save(TableModel(3, "linear", ignore=["size"]).fit(table), tmp_path / "model")
-    model, settings = load(tmp_path / "model"), dict(matplotlib.rcParams)
+def test_a_formula_draws_a_few_points_on_log_axes_and_saves_none(table, tmp_path):
+    model, settings = TableModel(3, "linear", ignore=["size"]).fit(table), dict(matplotlib.rcParams)
+    save(model, tmp_path / "model")
     points = model.report_.points
     assert len(points.along) == 500
     assert points.measured == pytest.approx(3 * points.along)
@@ -186,9 +185,11 @@ def test_a_saved_formula_keeps_a_few_points_and_draws_them_on_log_axes(table, tm
     plot.save(figure, tmp_path / "sheet.svg")
     assert [ax.get_xscale() for ax in figure.axes] == ["log"] * 3
     assert dict(matplotlib.rcParams) == settings
-    model.report_ = replace(model.report_, points=None)
-    with pytest.raises(ValueError, match="Fit it again"):
-        plot.sheet(model)
+    loaded = load(tmp_path / "model")
+    assert loaded.report_.points is None
+    assert [len(ax.patches) for ax in plot.sheet(loaded).axes] == [1]
+    with pytest.raises(ValueError, match="keeps no rows"):
+        plot.residuals(loaded)
 
 
 def command(*arguments):

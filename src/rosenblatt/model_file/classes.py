@@ -38,7 +38,6 @@ HOMES = {
     "TableLargeTerm": "rosenblatt.tables.report:LargeTerm",
     "TableLaw": "rosenblatt.tables.report:Law",
     "TableModel": "rosenblatt.tables:TableModel",
-    "TablePoints": "rosenblatt.tables.points:Points",
     "TableReport": "rosenblatt.tables.report:Report",
     "TableRunnerUp": "rosenblatt.tables.report:RunnerUp",
     "TableStanding": "rosenblatt.tables.report:Standing",

@@ -131,7 +131,7 @@ def _kept(model: Any) -> Points:
     if model.report_.classes:
         raise ValueError("This model predicts classes, and this picture is for numbers.")
     if model.report_.points is None:
-        raise ValueError("This model was saved without points to draw. Fit it again.")
+        raise ValueError("A saved model keeps no rows to draw. Draw it just after fitting.")
     return model.report_.points
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
+from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.text import Annotation
 
@@ -11,7 +12,7 @@ from rosenblatt.formula.text import quoted
 from rosenblatt.plot.classes import confusion
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.ranking import weights
-from rosenblatt.plot.style import brief, new_figure, plain
+from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
 from rosenblatt.tables.report import Law, Report
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
         title, score = _formula(report, report.law), _score(report, report.law)
         along = report.points is not None and report.points.column is not None
         pictures: list[Callable[..., object]] = [curve] * along + [fitted, residuals]
-        size = 4.4 * len(pictures), 4.9
+        pictures = [_errors] if report.points is None else pictures
+        size = max(4.4 * len(pictures), 11), 4.9
     else:
         title = f"{brief(report.target, 40)}: {report.score:.1%} accuracy"
         score = (
@@ -48,6 +50,20 @@ def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
     for picture, ax in zip(pictures, axes, strict=True):
         picture(model, ax=ax)
     return figure
+
+
+def _errors(model: "TableModel", ax: Axes) -> None:
+    """What is left to draw of a saved formula, which keeps no rows."""
+    report = model.report_
+    errors = {f"{one.model}\nfitted numbers: {one.size:,}": one.error for one in report.comparison}
+    colours = [COLOURS[0] if one.model == report.model else "0.75" for one in report.comparison]
+    bars = panel(ax, "Error on held-out rows").barh(
+        list(errors), [*errors.values()], 0.6, color=colours
+    )
+    ax.bar_label(bars, fmt="{:.4g}", padding=4, fontsize=9)
+    ax.set_xlabel(f"RMS error in {brief(report.target, 40)}")
+    ax.grid(False, axis="y")
+    ax.invert_yaxis()
 
 
 def _formula(report: Report, law: Law) -> str:

@@ -123,6 +123,13 @@ class TableModel(BaseEstimator):
         self.encoder_, self.estimator_, self.report_ = fit.encoder, fit.estimator, report
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Whoever shares a formula does not mean to share the rows behind its picture."""
+        state = dict(super().__getstate__())
+        if "report_" in state:
+            state["report_"] = replace(self.report_, points=None)
+        return state
+
     @property
     def formula_(self) -> Formula:
         return replace(self.estimator_.formula_, names=self.encoder_.names())
