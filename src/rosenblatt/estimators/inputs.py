@@ -120,10 +120,6 @@ def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:
         )
 
 
-def keep_columns(model: Any, X: Matrix, names: Names) -> None:
-    keep_width(model, X.shape[1], names)
-
-
 def keep_width(model: Any, columns: int, names: Names) -> None:
     model.n_features_in_ = int(columns)
     if names is None:

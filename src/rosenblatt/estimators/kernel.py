@@ -126,7 +126,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
             inputs.refuse_values(batch.X)
         self._factor, _ = calibrate(scores, batch.label[sample], batch.weight[sample], False)
 
-        inputs.keep_columns(self, batch.X, batch.names)
+        inputs.keep_width(self, batch.X.shape[1], batch.names)
         self.classes_, self._machine = batch.classes, machine
         self.support_, self.support_vectors_ = kept[support], batch.X[support]
         self.gamma_, self.n_iter_ = space.gamma, passes

@@ -46,22 +46,26 @@ def partitions(*collections: Any) -> list[Any]:
         raise ValueError(f"X must have two dimensions, not {X.ndim}.")
     blocks = [np.ravel((X.rechunk({1: -1}) if isinstance(X, da.Array) else X).to_delayed())]
     for other in others:
-        if isinstance(X, da.Array) or not is_lazy(other):
-            sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,)
-            if not is_lazy(other) and np.isnan(sizes).any():
-                sizes = dask.compute(*map(dask.delayed(len), blocks[0]))
-            if (
-                not hasattr(other, "to_dask_array")
-                and not np.isnan([*sizes, *np.shape(other)]).any()
-            ):
-                if len(other) != sum(sizes):
-                    raise ValueError(f"X has {sum(sizes)} rows, but y or its weights {len(other)}.")
-                other = other if is_lazy(other) else da.from_array(np.asarray(other), -1)
-                other = other.rechunk({0: tuple(sizes)})
-        blocks.append(np.ravel(other.to_delayed()))
+        blocks.append(np.ravel(_cut_like(X, blocks[0], other).to_delayed()))
         if len(blocks[-1]) != len(blocks[0]):
             raise ValueError(f"X has {len(blocks[0])} partitions, but y has {len(blocks[-1])}.")
     return [dask.delayed(Part.read)(*each) for each in zip(*blocks, strict=True)]
+
+
+def _cut_like(X: Any, blocks: Any, other: Any) -> Any:
+    """Labels or weights in X's partitions. A lazy series, or unknown sizes, stay as they are."""
+    import dask
+    import dask.array as da
+
+    sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,)
+    if not is_lazy(other) and np.isnan(sizes).any():
+        sizes = dask.compute(*map(dask.delayed(len), blocks))
+    if hasattr(other, "to_dask_array") or np.isnan([*sizes, *np.shape(other)]).any():
+        return other
+    if len(other) != sum(sizes):
+        raise ValueError(f"X has {sum(sizes)} rows, but y or its weights {len(other)}.")
+    other = other if is_lazy(other) else da.from_array(np.asarray(other), -1)
+    return other.rechunk({0: tuple(sizes)})
 
 
 def per_partition(method: Callable[[Any], Any], X: Any, example: Any) -> Any:

@@ -82,7 +82,7 @@ class ProductRegressor(FormulaRegressor):
             rounding=2e-7 if single or X.dtype == np.float32 else 1e-12,
             snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
         )  # fmt: skip
-        inputs.keep_columns(self, X, names)
+        inputs.keep_width(self, X.shape[1], names)
         self.formula_, self.exponents_ = found.formula, found.exponents
         self.verdict_, self.candidates_ = found.verdict, found.candidates
         self.loss_, self.timed_out_ = found.loss, found.timed_out

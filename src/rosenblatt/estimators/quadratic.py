@@ -65,7 +65,7 @@ class QuadraticRegressor(FormulaRegressor):
         if ((sizes > 1e153) | ((sizes < 1e-153) & (sizes > 0))).any():
             raise ValueError("The formula's coefficients would overflow or vanish. Rescale X or y.")
 
-        inputs.keep_columns(self, X, names)
+        inputs.keep_width(self, X.shape[1], names)
         self._polynomial, self._deviation = polynomial, deviation
         self.intercept_, self.coef_ = intercept, coef
         self.hidden_weights_, self.output_weights_ = hidden, output

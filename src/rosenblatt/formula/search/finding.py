@@ -14,7 +14,7 @@ from rosenblatt.formula.terms import Term
 from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.rows import Floats, Integers
 
-_ENOUGH_ROWS = 2000  # Among hundreds of different rows, copies can no longer mislead.
+_ENOUGH_ROWS = 2000  # For a check that need not see every row.
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,10 @@ def find_formula(
         sample = Sample(known, y, weight, Scale.of(known, y, rounding))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         candidates: dict[int, Candidate] = {}
-        winner = None
+        winner, some = None, slice(None, None, len(X) // _ENOUGH_ROWS + 1)
         for fit in _contenders(fits):
             fit = fit if winner else _polished(fit, snap)
             formula, exponents = read_out(fit, columns, names)
-            some = slice(None, None, len(X) // _ENOUGH_ROWS + 1)
             formula = _shortened(formula, X[some], y[some], rounding) if fit.exact else formula
             formula, error = formula.precise_on(X[some]), _error(formula, X, y, weight)
             if np.isfinite(error):
@@ -116,7 +115,10 @@ def _polished(fit: Fit, snap: bool) -> Fit:
 
 
 def _without_copies(X: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rows that always agree on y are copies, which add weight but are no more evidence."""
+    """Rows that always agree on y are copies, which add weight but are no more evidence.
+
+    Among hundreds of different rows they cannot mislead, so only a table with fewer is merged.
+    """
     some = X[:: len(X) // _ENOUGH_ROWS + 1]
     if len(np.unique(some, axis=0)) < min(len(some), _ENOUGH_ROWS // 4):
         _, first, group = np.unique(X, axis=0, return_index=True, return_inverse=True)
