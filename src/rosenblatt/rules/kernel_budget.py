@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.kernel import State, learn
 from rosenblatt.rules.kernel_blocks import LANES, Kernel, lower_gram, scores
 from rosenblatt.rules.kernel_space import Machine, Space
 from rosenblatt.rules.rows import Floats, Integers, Rows
+from rosenblatt.rules.threads import one_thread
 
 _REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
 _FOLDS = 5

@@ -9,7 +9,6 @@ noiseless                  quadratic_law       the exact terms, refitted in the 
 
 import numpy as np
 
-from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.quadratic_dense import complete
 from rosenblatt.rules.quadratic_law import Laws
 from rosenblatt.rules.quadratic_network import grow
@@ -24,6 +23,7 @@ from rosenblatt.rules.quadratic_sample import (
     standardise,
 )
 from rosenblatt.rules.quadratic_sparse import few_products, looks_sparse
+from rosenblatt.rules.threads import one_thread
 
 # The side of the direct rule's eigenproblem, which is the lesser of rows and products.
 QUICK = 300

@@ -14,7 +14,7 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from rosenblatt.rules.blas import one_thread
+from rosenblatt.rules.threads import one_thread
 from rosenblatt.tables.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.examples import Examples
 from rosenblatt.tables.learners import Learner

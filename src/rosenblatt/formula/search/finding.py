@@ -11,8 +11,8 @@ from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.formula.search.searching import front, search, size
 from rosenblatt.formula.search.verdict import Verdict, judge
 from rosenblatt.formula.terms import Term
-from rosenblatt.rules.blas import one_thread
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.threads import one_thread
 
 _ENOUGH_ROWS = 2000  # For a check that need not see every row.
 

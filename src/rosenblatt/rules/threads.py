@@ -1,0 +1,85 @@
+"""Share work among the cores, with the same result on any number of them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_libraries, _processors = cache(ThreadpoolController), cache(cpu_count)
+_sharing = ContextVar("sharing", default=False)
+_lock, _limit = Lock(), ExitStack()
+_users = 0
+
+
+def cores() -> int:
+    """As many as scikit-learn's own loops take, so `OMP_NUM_THREADS` and threadpoolctl set it."""
+    if _sharing.get():
+        return 1
+    pools = (pool for pool in _libraries().lib_controllers if pool.user_api == "openmp")
+    return min([_processors(), *(pool.num_threads for pool in pools)])
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> list[Result]:
+    """`list(map(function, items))`, on all cores unless told how many.
+
+    The caller works too, so it loses little if the other threads are late. A call from within
+    `function` starts no more of them.
+    """
+    waiting = deque(enumerate(items))
+    others = len(waiting) > 1 and min(len(waiting), threads or cores()) - 1
+    if not others:
+        return [function(item) for _, item in waiting]
+    results: list[Any] = [None] * len(waiting)
+
+    def work() -> None:
+        _sharing.set(True)
+        try:
+            while job := _take(waiting):
+                results[job[0]] = function(job[1])
+        finally:  # After an error or Ctrl-C, nothing new starts.
+            waiting.clear()
+
+    with ThreadPoolExecutor(others) as pool:
+        started = [pool.submit(copy_context().run, work) for _ in range(others)]
+        copy_context().run(work)
+    for each in started:
+        each.result()
+    return results
+
+
+def _take(waiting: deque[Item]) -> Item | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep BLAS to one thread, since it rounds differently on each number of them.
+
+    The limit holds for the whole process, so of fits that overlap, the last one lifts it.
+    """
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_libraries().select(user_api="blas").limit(limits=1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()

@@ -1,0 +1,36 @@
+import threading
+
+import numpy as np
+import pytest
+import sklearn  # noqa: F401  It brings OpenMP, whose limit the threads follow.
+from threadpoolctl import threadpool_limits
+
+from rosenblatt.rules.threads import cores, in_threads
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_results_come_in_order(threads, count):
+    assert in_threads(lambda n: n * n, range(count), threads) == [n * n for n in range(count)]
+
+
+def test_items_run_side_by_side_and_start_no_more_threads():
+    together = threading.Barrier(3, timeout=30)
+    assert in_threads(lambda _: (together.wait(), cores())[1], range(3), 3) == [1, 1, 1]
+
+
+def test_an_error_in_another_thread_reaches_the_caller_under_its_settings():
+    together, caller = threading.Barrier(2, timeout=30), threading.current_thread()
+
+    def divide(_):
+        together.wait()
+        return np.ones(1) / (threading.current_thread() is caller)
+
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        in_threads(divide, range(2), 2)
+
+
+def test_threadpoolctl_sets_the_limit():
+    with threadpool_limits(1):
+        assert set(in_threads(lambda _: threading.get_ident(), range(9))) == {threading.get_ident()}
+        assert cores() == 1
