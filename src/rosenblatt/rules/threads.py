@@ -15,18 +15,22 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_libraries, _processors = cache(ThreadpoolController), cache(cpu_count)
+_processors = cache(cpu_count)
 _sharing = ContextVar("sharing", default=False)
 _lock, _limit = Lock(), ExitStack()
 _users = 0
+
+
+@cache
+def _pools(kind: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=kind)
 
 
 def cores() -> int:
     """As many as scikit-learn's own loops take, so `OMP_NUM_THREADS` and threadpoolctl set it."""
     if _sharing.get():
         return 1
-    pools = (pool for pool in _libraries().lib_controllers if pool.user_api == "openmp")
-    return min([_processors(), *(pool.num_threads for pool in pools)])
+    return min([_processors(), *(pool.num_threads for pool in _pools("openmp").lib_controllers)])
 
 
 def in_threads(
@@ -74,7 +78,7 @@ def one_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(_libraries().select(user_api="blas").limit(limits=1))
+            _limit.enter_context(_pools("blas").limit(limits=1))
         _users += 1
     try:
         yield
