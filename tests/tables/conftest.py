@@ -1,9 +1,11 @@
 import pytest
 
-from rosenblatt.tables import ReadOptions, examples, table
-from rosenblatt.tables.lessons import with_lessons
-from rosenblatt.tables.reading import Request
-from rosenblatt.tables.scratch import open_scratch
+from rosenblatt.tables import ReadOptions
+from rosenblatt.tables.rows import examples
+from rosenblatt.tables.rows.reading import Request
+from rosenblatt.tables.sources import table
+from rosenblatt.tables.sources.lessons import with_lessons
+from rosenblatt.tables.sources.scratch import open_scratch
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.tables import TableModel, encoding, training
+from rosenblatt.tables import TableModel
+from rosenblatt.tables.rows import encoding
+from rosenblatt.tables.training import folds
 
 
 @pytest.fixture
@@ -35,7 +37,7 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
         seen.append(encoding.learn_encoder(*arguments, **options))
         return seen[-1]
 
-    monkeypatch.setattr(training, "learn_encoder", spy)
+    monkeypatch.setattr(folds, "learn_encoder", spy)
     frame.loc[0, ["noise", "colour"]] = 1e9, "green"
     TableModel().fit(frame)
     saw_the_row = [(encoder.fill[1] > 1e6, "green" in encoder.terms[0]) for encoder, _ in seen]

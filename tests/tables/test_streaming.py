@@ -11,9 +11,10 @@ import pytest
 from scipy import sparse
 
 import rosenblatt
-from rosenblatt.tables import Kind, TableModel, examples, spill
-from rosenblatt.tables.encoding import Batch
-from rosenblatt.tables.separators import whole_rows
+from rosenblatt.tables import Kind, TableModel
+from rosenblatt.tables.rows import examples, spill
+from rosenblatt.tables.rows.encoding import Batch
+from rosenblatt.tables.sources.separators import whole_rows
 
 
 @pytest.fixture(autouse=True)

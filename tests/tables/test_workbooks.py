@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from rosenblatt.tables import TableModel, workbook_size
+from rosenblatt.tables import TableModel
+from rosenblatt.tables.sources import workbook_size
 
 ROWS = [["x", "code", "y"], *([i + 0.125, f"c{i % 3}", "ab"[i % 2]] for i in range(12))]
 

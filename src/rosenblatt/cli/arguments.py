@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rosenblatt.tables.paths import files_in
+from rosenblatt.tables.sources.paths import files_in
 
 if TYPE_CHECKING:
     from rosenblatt.tables import TableModel

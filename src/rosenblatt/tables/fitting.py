@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from rosenblatt.cluster import connected
-from rosenblatt.tables.account import account, account_for_formula
-from rosenblatt.tables.choosing import compare
-from rosenblatt.tables.examples import Examples, Spilled
-from rosenblatt.tables.giveaways import giveaway_notes
+from rosenblatt.tables.formulas.choosing import compare
 from rosenblatt.tables.job import Job
 from rosenblatt.tables.learners import CLASSIFIER, entrants
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.outline import Outline
 from rosenblatt.tables.report import Report, Standing
-from rosenblatt.tables.spreading import train_on_cluster
-from rosenblatt.tables.streaming import train_from_disk
-from rosenblatt.tables.training import NOTHING_TO_LEARN, Fit, try_out
+from rosenblatt.tables.rows.examples import Examples, Spilled
+from rosenblatt.tables.rows.outline import Outline
+from rosenblatt.tables.training.account import account, account_for_formula
+from rosenblatt.tables.training.cluster import train_on_cluster
+from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, try_out
+from rosenblatt.tables.training.giveaways import giveaway_notes
+from rosenblatt.tables.training.streaming import train_from_disk
 from rosenblatt.tables.wording import counted
 
 Result: TypeAlias = tuple[Outline, Fit, Report]

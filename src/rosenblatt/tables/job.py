@@ -7,13 +7,13 @@ from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt.tables.examples import Examples, Spilled, read_examples
 from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, Learner, classifies
-from rosenblatt.tables.lessons import Lessons, with_lessons
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.reading import Request
-from rosenblatt.tables.scratch import Scratch, open_scratch
-from rosenblatt.tables.table import Table
+from rosenblatt.tables.rows.examples import Examples, Spilled, read_examples
+from rosenblatt.tables.rows.reading import Request
+from rosenblatt.tables.sources.lessons import Lessons, with_lessons
+from rosenblatt.tables.sources.scratch import Scratch, open_scratch
+from rosenblatt.tables.sources.table import Table
 
 if TYPE_CHECKING:
     from rosenblatt.tables.model import TableModel

@@ -39,7 +39,9 @@ LEARNERS = {
         Learner("averaged", "rosenblatt:AveragedPerceptron", streams=True),
         Learner("perceptron", "rosenblatt:Perceptron", standardise=True),
         Learner("kernel", "rosenblatt:KernelPerceptron"),
-        Learner("linear", "rosenblatt.tables.least_squares:LeastSquares", classifies=False),
+        Learner(
+            "linear", "rosenblatt.tables.formulas.least_squares:LeastSquares", classifies=False
+        ),
         Learner(
             "product",
             "rosenblatt:ProductRegressor",

@@ -14,21 +14,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.files import atomic_write
 from rosenblatt.formula import Formula
-from rosenblatt.tables.applying import Application
-from rosenblatt.tables.columns import Column
-from rosenblatt.tables.encoding import Encoder
-from rosenblatt.tables.examples import Examples, Spilled
+from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.fitting import learn, learn_on_cluster
 from rosenblatt.tables.job import Job
 from rosenblatt.tables.learners import AUTO, CLASSIFIER
-from rosenblatt.tables.lessons import Lessons, with_lessons
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.outline import Outline
-from rosenblatt.tables.predictions import Predictions, writer_for
+from rosenblatt.tables.predicting.applying import Application
+from rosenblatt.tables.predicting.predictions import Predictions, writer_for
 from rosenblatt.tables.report import Report
-from rosenblatt.tables.scratch import open_scratch
-from rosenblatt.tables.table import Table
-from rosenblatt.tables.training import Fit
+from rosenblatt.tables.rows.encoding import Encoder
+from rosenblatt.tables.rows.examples import Examples, Spilled
+from rosenblatt.tables.rows.outline import Outline
+from rosenblatt.tables.sources.lessons import Lessons, with_lessons
+from rosenblatt.tables.sources.scratch import open_scratch
+from rosenblatt.tables.sources.table import Table
+from rosenblatt.tables.training.folds import Fit
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""A chunk's cells → the kind of each column, and its rows as arrays."""

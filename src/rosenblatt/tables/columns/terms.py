@@ -1,0 +1,176 @@
+"""The distinct values of a category column, the words of a text column, or LIBSVM's indices."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from rosenblatt.tables.columns import values
+from rosenblatt.tables.columns.kinds import Column
+from rosenblatt.tables.options import MISSING, Kind
+from rosenblatt.tables.sources.chunk import Chunk
+from rosenblatt.tables.sources.sql import is_missing
+
+_MOST_COMPARED = 10_000
+_MARKUP = re.compile(r"</?\w+>|&\w+;|\x1b\[[\d;]*m")  # HTML, and a terminal's colours.
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A column's values in their commonest spelling. "" stands for a missing one."""
+
+    terms: tuple[str, ...]
+    counts: tuple[int, ...]
+    merged: tuple[tuple[str, str], ...]
+    kept_apart: tuple[str, ...]
+
+
+def read_terms(
+    chunk: Chunk, j: int, kind: Kind, rows: NDArray[np.int64]
+) -> tuple[list[Any], sparse.csr_array]:
+    """Return a column's spellings, and a matrix of which of them each of the used `rows` holds."""
+    if kind is Kind.SPARSE:
+        X = chunk.matrix[rows]
+        indices, codes = np.unique(X.indices, return_inverse=True)
+        shape = len(rows), len(indices)
+        return indices.tolist(), sparse.csr_array((X.data, codes, X.indptr), shape=shape)
+    text = chunk.text(j)
+    if kind is Kind.CATEGORY:
+        cells = f"(SELECT row, coalesce({text}, '') AS term FROM {chunk.only(j)})"
+        spellings, found = _numbered(chunk, cells)
+        parts = np.ones(len(rows)), found["code"], np.arange(len(rows) + 1, dtype=np.int32)
+        return spellings, sparse.csr_array(parts, (len(rows), len(spellings)))
+    words = values.words(f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END")
+    chunk.db.execute(
+        f"CREATE OR REPLACE TEMP TABLE words AS SELECT row, unnest({words}) AS term FROM used"
+    )
+    if not chunk.one("SELECT count(*) FROM words")[0]:
+        return [], sparse.csr_array((len(rows), 0))
+    spellings, found = _numbered(chunk, "words")
+    at = rows.searchsorted(found["row"]).astype(np.int32), found["code"]
+    return spellings, sparse.csr_array((np.ones(len(at[0])), at), (len(rows), len(spellings)))
+
+
+def _numbered(chunk: Chunk, terms: str) -> tuple[list[str], dict[str, Any]]:
+    """As an ENUM the spellings are numbered in DuckDB, and rows reach NumPy as whole numbers."""
+    [spellings] = chunk.one(
+        f"CREATE OR REPLACE TEMP TYPE spelling AS ENUM (SELECT DISTINCT term FROM {terms} "
+        "ORDER BY term); SELECT enum_range(NULL::spelling)"
+    )
+    query = f"SELECT enum_code(term::spelling)::INTEGER AS code, row FROM {terms}"
+    return spellings, chunk.db.sql(query).fetchnumpy()
+
+
+def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
+    """Merge the spellings that differ only in case, or that are the same number."""
+    if kind is not Kind.CATEGORY:
+        ordered = sorted(tally)
+        return Vocabulary(tuple(map(str, ordered)), tuple(tally[t] for t in ordered), (), ())
+    counts: Counter[str] = Counter()
+    for spelling in sorted(tally):
+        counts[tidy(spelling)] += tally[spelling]
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for spelling in counts:
+        groups[_key(spelling)].append(spelling)
+    merged: list[tuple[str, str]] = []
+    apart: list[str] = []
+    for group in (group for group in groups.values() if len(group) > 1):
+        if any(map(_case_matters, group)):
+            apart += group
+            continue
+        usual = max(group, key=counts.__getitem__)
+        merged += [(other, usual) for other in group if other != usual]
+        counts[usual] = sum(counts.pop(spelling) for spelling in group)
+    terms = tuple(sorted(counts, key=_order))
+    if len(terms) <= _MOST_COMPARED:
+        apart = list(dict.fromkeys(apart + _look_alikes(terms)))
+    return Vocabulary(terms, tuple(counts[t] for t in terms), tuple(merged), tuple(apart))
+
+
+class Lookup:
+    """Finds spellings among the terms that are known for a column."""
+
+    def __init__(self, kind: Kind, terms: Collection[Any]) -> None:
+        self.kind, self.size = kind, len(terms)
+        self._exact = {str(term): i for i, term in enumerate(terms)}
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        return {_key(term): i for term, i in self._exact.items() if not _case_matters(term)}
+
+    def places(self, spellings: Sequence[Any]) -> NDArray[np.int32]:
+        """Give each spelling its place among the terms, or -1."""
+        found = np.array([self._exact.get(str(s), -1) for s in spellings], dtype=np.int32)
+        if self.kind is Kind.CATEGORY:
+            for i in np.flatnonzero(found < 0).tolist():
+                spelling = tidy(spellings[i])
+                found[i] = self._exact.get(spelling, self._alike.get(_key(spelling), -1))
+        return found
+
+
+class Glossary:
+    """Numbers the terms of several columns, one column after another."""
+
+    def __init__(self, categories: Sequence[tuple[Column, Sequence[str]]]) -> None:
+        self._lookups = [Lookup(column.kind, terms) for column, terms in categories]
+        self.width = sum(lookup.size for lookup in self._lookups)
+
+    def places(self, spellings: Sequence[Sequence[Any]]) -> NDArray[np.int32]:
+        """Give each spelling of each column its number, or -1."""
+        found, start = [np.zeros(0, np.int32)], 0
+        for lookup, column in zip(self._lookups, spellings, strict=True):
+            places = lookup.places(column)
+            found.append(np.where(places < 0, places, places + start))
+            start += lookup.size
+        return np.concatenate(found)
+
+
+def tidy(cell: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", cell).strip("\u200b\ufeff").split())
+    return "" if text.lower() in MISSING else text
+
+
+def _key(spelling: str) -> str:
+    """Give "Spam", "spam" and "spam." one key, and "1", "+1" and "1.0" another. "01" is a code."""
+    if not spelling.isascii():
+        spelling = spelling.translate(_NARROW)
+    whole, point, rest = spelling.removeprefix("+").partition(".")
+    if whole.removeprefix("-").isdecimal() and (not point or rest.isdecimal()):
+        return whole + (point + rest).rstrip("0").rstrip(".")
+    stem = spelling.removesuffix(".")
+    return (stem if stem[-1:].isalpha() else spelling).casefold()
+
+
+def _look_alikes(terms: Sequence[str]) -> list[str]:
+    """Find words that differ only in accents, spaces, punctuation or markup."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for term in terms:
+        plain = unicodedata.normalize("NFKD", _MARKUP.sub("", term))
+        letters = "".join(filter(str.isalnum, plain.casefold()))
+        if len(letters) > 3 and letters.isalpha():
+            groups[letters].append(term)
+    return [term for group in groups.values() if len(group) > 1 for term in group]
+
+
+def _case_matters(spelling: str) -> bool:
+    """Tell a code such as "Aa" or "AaBb" from a word."""
+    spelling = spelling.removesuffix(".")
+    if spelling.lower() in ("no", "ok") or spelling.lower() == spelling.upper():
+        return False
+    as_word = spelling in (spelling.lower(), spelling.upper(), spelling.title())
+    return len(spelling) <= 2 or (len(spelling) <= 4 and not as_word)
+
+
+def _order(term: str) -> tuple[bool, float, str]:
+    """Sort numbers by size, then the rest by spelling."""
+    if term.lstrip("+-").replace(".", "", 1).isdecimal() and term[1:2] not in ("+", "-"):
+        return False, float(term), term
+    return True, 0.0, term

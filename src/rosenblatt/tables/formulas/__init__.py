@@ -1,0 +1,1 @@
+"""For a target of numbers: choose among formulas, and describe the chosen one."""

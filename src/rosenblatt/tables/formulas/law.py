@@ -1,0 +1,118 @@
+"""Put a chosen formula into words: its text, how far to trust it, and its rivals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isfinite
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.formula import Formula, Term
+from rosenblatt.formula.search.verdict import Verdict, has_pattern
+from rosenblatt.formula.terms import Floats
+from rosenblatt.tables.formulas.choosing import fitted_numbers, is_exact
+from rosenblatt.tables.measures import misses, rms, spans_decades
+from rosenblatt.tables.points import Points
+from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, RunnerUp
+from rosenblatt.tables.rows.examples import Examples
+from rosenblatt.tables.training.folds import Fit, Trial, quiet_where_undefined, telling_rows
+
+_MOST_SHORT_TERMS = 15
+_LARGEST_TERMS = 8
+_RUNNERS_UP = 3
+_FEWEST_TO_JUDGE = 10
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
+_LONG = "No short formula fits. This long one is the best predictor found, not a law."
+_CONSTANT = "These rows show no formula that does better than a constant."
+_FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
+
+
+def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tuple[str, Law]:
+    """Return the formula's text, and what else there is to say of it."""
+    estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
+    X, y = _sample(examples, chosen.fit)
+    terms = formula.numerator + formula.denominator
+    long = len(terms) > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
+    with quiet_where_undefined():
+        verdict = getattr(estimator, "verdict_", None) or _judge(examples, chosen, X, y)
+        sentence = verdict.sentence
+        if long and verdict is not Verdict.EXACT:
+            verdict, sentence = Verdict.APPROXIMATE, _LONG
+        elif verdict is Verdict.FITS and not any(t.factors for t in (*terms, formula.outside)):
+            sentence = _CONSTANT
+        elif verdict is Verdict.FITS and len(y) < _FEWEST_TO_JUDGE:
+            sentence = _FEW_ROWS
+        text = str(formula.precise_on(X))
+        largest = _largest_terms(formula, X) if long else ()
+        rivals = tuple(rival for trial in trials for rival in _runners_up(examples, trial, formula))
+    exponents = tuple(
+        FreeExponent(
+            int(e.term),
+            formula.names[e.column],
+            float(e.value),
+            float(e.error) if isfinite(e.error) else None,
+        )
+        for e in getattr(estimator, "exponents_", ())
+    )
+    return text, Law(verdict.value, sentence, len(terms), largest, exponents, rivals)
+
+
+def _named(fit: Fit, formula: Formula) -> Formula:
+    return replace(formula, names=fit.encoder.names())
+
+
+def _sample(examples: Examples, fit: Fit) -> tuple[Floats, Floats]:
+    """Take some of the rows that were fitted, from all through the table."""
+    rows = np.flatnonzero(telling_rows(examples))
+    n = min(len(rows), _SAMPLE_ROWS, max(_SAMPLE_CELLS // len(fit.encoder.spread), 20))
+    chosen = np.zeros(len(examples.y), bool)
+    chosen[np.random.default_rng(0).choice(rows, n, replace=False)] = True
+    X = fit.encoder.encode(examples.take(chosen), fit.kept)
+    return X.toarray() if sparse.issparse(X) else X, examples.y[chosen]
+
+
+def _judge(examples: Examples, trial: Trial, X: Floats, y: Floats) -> Verdict:
+    """Give a verdict on an estimator that has none of its own."""
+    if is_exact(examples, trial):
+        return Verdict.EXACT
+    predicted = trial.fit.estimator.predict(X)
+    pattern = has_pattern(y - predicted, X[:, :12], predicted[:, None])
+    return Verdict.APPROXIMATE if pattern else Verdict.FITS
+
+
+def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
+    def effect(term: Term) -> float:
+        values = np.prod([factor(X) for factor in term.factors], axis=0)
+        return abs(term.coefficient) * rms(values - values.mean())
+
+    terms = [term for term in formula.numerator if term.factors]
+    effects = np.array([effect(term) for term in terms])
+    return tuple(
+        LargeTerm(str(replace(formula, numerator=(terms[i],))), float(effects[i]))
+        for i in np.argsort(-effects, kind="stable")[:_LARGEST_TERMS]
+    )
+
+
+def points_to_draw(examples: Examples, fit: Fit) -> Points:
+    return Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
+
+
+def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[RunnerUp]:
+    """List the formulas of a search that are nearest in size to its pick, the winner apart."""
+    estimator = trial.fit.estimator
+    found = [_named(trial.fit, c.formula) for c in getattr(estimator, "candidates_", ())]
+    found = [formula for formula in found if str(formula) != str(winner)]
+    if not found:
+        return []
+    picked = fitted_numbers(estimator.formula_)
+    nearest = sorted(found, key=lambda formula: abs(fitted_numbers(formula) - picked))[:_RUNNERS_UP]
+    X, y = _sample(examples, trial.fit)
+    relative, rivals = spans_decades(examples.y), []
+    for formula in sorted(nearest, key=fitted_numbers):
+        if np.isfinite(predicted := formula(X)).all():
+            text, error = (
+                str(formula.precise_on(X)),
+                rms(misses(examples.y, y, predicted, relative)),
+            )
+            rivals.append(RunnerUp(text, fitted_numbers(formula), error, relative))
+    return rivals

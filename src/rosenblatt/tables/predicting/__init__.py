@@ -1,0 +1,1 @@
+"""Answer for the rows of a new table, score the answers and write them."""

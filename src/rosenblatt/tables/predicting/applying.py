@@ -1,0 +1,172 @@
+"""Read a new table as a fitted model expects it, and answer for each row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rosenblatt.tables.columns.kinds import Column, Typist
+from rosenblatt.tables.columns.plan import Plan, Rows, settle
+from rosenblatt.tables.columns.terms import Glossary
+from rosenblatt.tables.options import Kind
+from rosenblatt.tables.predicting.marking import ClassMarks, NumberMarks, Strangers, warn
+from rosenblatt.tables.predicting.predictions import Predictions
+from rosenblatt.tables.rows.encoding import Encoder, by_column
+from rosenblatt.tables.sources.chunk import Chunk
+from rosenblatt.tables.sources.heading import Heading
+from rosenblatt.tables.sources.layout import numbered
+from rosenblatt.tables.sources.libsvm import SparseFile
+from rosenblatt.tables.sources.table import Table
+from rosenblatt.tables.sources.totals import summary_note, total_words
+from rosenblatt.tables.training.folds import quiet_where_undefined
+from rosenblatt.tables.wording import counted, listed, quoted
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """A chunk's rows, `blank` of them empty. `filled` run up to the last that is not."""
+
+    rows: Rows
+    blank: int
+    filled: int
+    kept: dict[str, list[str | None]]
+    summaries: list[str]
+
+
+class Application:
+    """One pass of a model over a table. `names` are the columns that it was fitted on."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        target: Column,
+        classes: NDArray[Any],
+        encoder: Encoder,
+        estimator: Any,
+        probabilities: bool,
+    ) -> None:
+        self.names, self.target, self.classes = names, target, classes
+        self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
+        self.marks = ClassMarks(classes) if len(classes) else NumberMarks()
+        self._categories = list(zip(encoder.categories, encoder.terms, strict=True))
+        self._glossary = Glossary(self._categories)
+        self._strangers = [Strangers() for _ in encoder.categories]
+
+    def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Predictions]:
+        """Yield the answers in order, some rows at a time, and then give any warnings."""
+        kept = [table.heading.find(name) for name in keep]
+        plan, blank, summaries = self._plan(table, kept), 0, []
+        below: list[Predictions] = []
+        # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
+        for stretch in filter(None, table.map(partial(_read, plan, kept))):
+            blank += stretch.blank
+            summaries += stretch.summaries
+            if stretch.filled:
+                yield from below
+                below = []
+            yield from self._answer(stretch, 0, stretch.filled)
+            if (end := len(stretch.rows.batch)) > stretch.filled:
+                below += self._answer(stretch, stretch.filled, end, quietly=True)
+        if summaries:
+            warn(summary_note(summaries))
+        if inside := blank - sum(len(one.values) for one in below):
+            warn(
+                f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
+            )
+        for column, new in zip(self.encoder.categories, self._strangers, strict=True):
+            if new.rows:
+                warn(
+                    f"In {counted(new.rows, 'row')}, {quoted(column.name)} has a value that was "
+                    f"unseen or rare in training, so it counts for nothing: {new.listed(3)}."
+                )
+
+    def _answer(
+        self, stretch: _Stretch, start: int, stop: int, *, quietly: bool = False
+    ) -> Iterator[Predictions]:
+        rows = stretch.rows
+        encoder, places = self.encoder, self._glossary.places(rows.spellings)
+        if not quietly:
+            self._note_strangers(rows, places)
+        dense = len(encoder.numbers if encoder.is_sparse else encoder.spread)
+        step = _CELLS_AT_ONCE // (dense + len(self.classes) + 8) + 1
+        for first in range(start, stop, step):
+            span = slice(first, min(first + step, stop))
+            X = encoder.encode([rows.batch.take(span).renumbered(places, self._glossary.width)])
+            with quiet_where_undefined():
+                values = self.estimator.predict(X)
+            if not quietly:
+                self.marks.add(values, rows.y[span], rows.labels)
+            chances = self.estimator.predict_proba(X) if self.probabilities else None
+            values = self.classes[values] if len(self.classes) else values
+            kept = {name: cells[span] for name, cells in stretch.kept.items()}
+            yield Predictions(values, self.classes, chances, None, 0, kept)
+
+    def _note_strangers(self, rows: Rows, places: NDArray[np.int32]) -> None:
+        found = list(zip(self.encoder.categories, rows.spellings, strict=True))
+        unknown = np.bincount(rows.batch.terms.indices, minlength=len(places)) * (places < 0)
+        for i, counts in enumerate(by_column(unknown, found)):
+            if found[i][0].kind is Kind.CATEGORY:
+                self._strangers[i].add(found[i][1], counts)
+
+    def _plan(self, table: Table, kept: list[int]) -> Plan:
+        needed = (*self.encoder.numbers, *self.encoder.categories)
+        is_sparse = any(column.kind is Kind.SPARSE for column in needed)
+        if is_sparse != (table.heading.format == SparseFile.format):
+            raise ValueError(
+                f"The model was {'' if is_sparse else 'not '}fitted on a LIBSVM file, and this "
+                f"table is {'not ' if is_sparse else ''}one."
+            )
+        places = locate(table.heading, self.names, self.target.name)
+        if absent := [column.name for column in needed if column.name not in places]:
+            raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
+        columns = {places[column.name]: column for column in needed}
+        table.needed = {*columns, *kept}
+        table.ordinary = total_words(chain(map(str, self.classes), *self.encoder.terms))
+        if (goal := places.get(self.target.name)) is not None:
+            columns[goal] = self.target
+        for chunk in table.heads():
+            if len(chunk.blank_rows()) < chunk.n_read:
+                typist = Typist(chunk, Plan(columns, goal).measured)
+                shown = {j: typist.read_as(j, column).column for j, column in columns.items()}
+                plan = settle(Plan(columns, goal), typist, shown, table.lessons)
+                # The shortcut does not leave cells as they were typed.
+                return replace(plan, shortcut=None) if kept else plan
+        raise ValueError("The table has no rows.")
+
+
+def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
+    if not chunk.load(plan.shortcut).n_read:
+        return None
+    blank = chunk.blank_rows()
+    below = np.count_nonzero(blank == np.arange(chunk.n_read - len(blank), chunk.n_read))
+    cells = {
+        chunk.names[j]: chunk.db.sql(f"SELECT {chunk.text(j)} AS c FROM used")
+        .fetchnumpy()["c"]
+        .tolist()
+        for j in kept
+    }
+    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.summaries)
+
+
+def locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:
+    """Find a model's columns in a table: by name or, where neither has names, by position."""
+    if heading.has_header:
+        return {name: j for name in names if (j := heading.matching(name)) is not None}
+    if tuple(names) != numbered(len(names)):
+        raise ValueError(
+            f"The table has no header with the model's columns, {listed(names)}. "
+            "Add one or, if it has one, give --header."
+        )
+    if len(heading.names) not in (len(names), len(names) - 1):
+        raise ValueError(
+            f"The table has {counted(len(heading.names), 'column')} and no header. The model needs "
+            f"{len(names) - 1}, or {len(names)} with the target."
+        )
+    present = [name for name in names if name != target or len(heading.names) == len(names)]
+    return {name: j for j, name in enumerate(present)}

@@ -1,0 +1,1 @@
+"""All the rows of a table: counted, kept in memory or on disk, and encoded as features."""

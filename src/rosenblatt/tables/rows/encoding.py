@@ -1,0 +1,258 @@
+"""Batches of rows → the matrix that an estimator takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from rosenblatt.tables.columns.kinds import Column
+from rosenblatt.tables.learners import Learner
+from rosenblatt.tables.options import Kind
+
+_MOST_DENSE_TERMS = 200
+_MANY_VALUES = 50
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows as numbers (NaN where missing) and as a matrix of the terms that they hold.
+
+    Its entries are 1, other than for the features of a LIBSVM file.
+    """
+
+    numbers: Floats
+    terms: sparse.csr_array
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Any) -> "Batch":
+        return Batch(self.numbers[rows], self.terms[rows])
+
+    def renumbered(self, places: NDArray[np.int32], width: int) -> "Batch":
+        """Move each term to its place among `width` terms, or drop it if that is -1."""
+        if not width:
+            return Batch(self.numbers, sparse.csr_array((len(self), 0)))
+        old, moved = self.terms, places[self.terms.indices]
+        data = np.where(moved < 0, 0, old.data)
+        terms = sparse.csr_array(
+            (data, np.maximum(moved, 0), old.indptr.copy()), (len(self), width)
+        )
+        terms.eliminate_zeros()
+        return Batch(self.numbers, terms)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of a batch's numbers and terms become features."""
+
+    numbers: NDArray[np.bool_]
+    terms: NDArray[np.bool_]
+
+    def of(self, batch: Batch) -> Batch:
+        numbers = batch.numbers if self.numbers.all() else batch.numbers[:, self.numbers]
+        return Batch(numbers, batch.terms if self.terms.all() else batch.terms[:, self.terms])
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What an encoder learns from rows. Totals of batches add up, so no row need be kept.
+
+    `moments` has each term's count of rows, and the sums of its values and of their squares.
+    """
+
+    rows: int
+    filled: NDArray[np.int64]
+    mean: Floats
+    squares: Floats
+    moments: Floats
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Totals":
+        missing = np.isnan(batch.numbers)
+        gaps = missing.any()
+        filled = len(batch) - (missing.sum(axis=0) if gaps else np.zeros(missing.shape[1], int))
+        cells = np.where(missing, 0.0, batch.numbers) if gaps else batch.numbers
+        mean = np.einsum("ij->j", cells) / np.maximum(filled, 1)
+        cells = cells - mean
+        if gaps:
+            cells[missing] = 0.0
+        held, values = batch.terms, batch.terms.data
+        moments = [np.bincount(held.indices, w, held.shape[1]) for w in (None, values, values**2)]
+        squares = np.einsum("ij,ij->j", cells, cells)
+        return cls(len(batch), filled, mean, squares, np.array(moments, dtype=float))
+
+    @property
+    def terms(self) -> NDArray[np.int64]:
+        return self.moments[0].astype(np.int64)
+
+    @property
+    def term_spread(self) -> Floats:
+        _, mean, square = self.moments / self.rows
+        variance = square - mean * mean
+        return np.sqrt(np.where(variance > 1e-13 * square, variance, 0))
+
+    def renumbered(self, places: NDArray[np.int32], width: int) -> "Totals":
+        moments = [np.bincount(places[: len(row)], row, width) for row in self.moments]
+        return replace(self, moments=np.array(moments, dtype=float))
+
+    def __add__(self, other: "Totals") -> "Totals":
+        """`other` may know of more terms."""
+        filled = self.filled + other.filled
+        share, gap = other.filled / np.maximum(filled, 1), other.mean - self.mean
+        squares = self.squares + other.squares + gap * gap * self.filled * share
+        moments = other.moments.copy()
+        moments[:, : self.moments.shape[1]] += self.moments
+        return Totals(self.rows + other.rows, filled, self.mean + gap * share, squares, moments)
+
+
+def by_column(
+    of_terms: NDArray[Any], categories: Sequence[tuple[Column, Sequence[str]]]
+) -> list[NDArray[Any]]:
+    """Part an array with a place for each term among the terms' columns."""
+    return np.split(of_terms, np.cumsum([len(terms) for _, terms in categories], dtype=int))[:-1]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns a batch into features: first the numbers and dates, then one 0/1 feature a term.
+
+    A missing number becomes `fill`, and a number enters as (x − `offset`) / `scale`. `spread` is
+    each feature's standard deviation over the training rows, in the user's units.
+    """
+
+    numbers: tuple[Column, ...]
+    fill: Floats
+    offset: Floats
+    scale: Floats
+    categories: tuple[Column, ...]
+    terms: tuple[tuple[str, ...], ...]
+    spread: Floats
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.spread) - len(self.numbers) > _MOST_DENSE_TERMS
+
+    def features(self) -> list[tuple[Column, str | None]]:
+        """Name each feature by its column and, for a category or a word, its value."""
+        pairs = zip(self.categories, self.terms, strict=True)
+        return [(c, None) for c in self.numbers] + [(c, t) for c, terms in pairs for t in terms]
+
+    def names(self) -> tuple[str, ...]:
+        """Give each feature a name of its own, for a formula."""
+        names: dict[str, None] = {}
+        for column, value in self.features():
+            name = column.name
+            if column.kind is Kind.SPARSE:
+                name = f"x{value}"
+            elif value is not None:
+                link = " has " if column.kind is Kind.TEXT else "="
+                name += link + value if value else " is missing"
+            while name in names:
+                name += "'"
+            names[name] = None
+        return tuple(names)
+
+    def encode(self, batches: Sequence[Batch], kept: Selection | None = None) -> Any:
+        """Return C-ordered or CSR floats. `kept` picks this encoder's share of a wider batch."""
+        if kept is not None:
+            batches = [kept.of(batch) for batch in batches]
+        shifts = self.offset.any() or (self.scale != 1).any()
+        if len(batches) == 1 and not (self.terms or shifts or np.isnan(batches[0].numbers).any()):
+            return np.ascontiguousarray(batches[0].numbers)
+        p, ends = len(self.numbers), np.cumsum([0, *map(len, batches)])
+        X = np.empty(
+            (ends[-1], p if self.is_sparse else len(self.spread)), batches[0].numbers.dtype
+        )
+        held = [batch.terms for batch in batches]
+        for batch, terms, (start, end) in zip(batches, held, pairwise(ends), strict=True):
+            numbers = X[start:end, :p]
+            numbers[:] = batch.numbers
+            np.copyto(numbers, self.fill, where=np.isnan(batch.numbers))
+            if shifts:
+                numbers -= self.offset
+                numbers /= self.scale
+            if not self.is_sparse:
+                X[start:end, p:] = terms.toarray()
+        if not self.is_sparse:
+            return X
+        X = sparse.hstack([sparse.csr_array(X), sparse.vstack(held)], format="csr")
+        X.sort_indices()
+        return X
+
+    def check(self) -> None:
+        """Raise ValueError if the parts disagree."""
+        p, n_terms = len(self.numbers), sum(map(len, self.terms))
+        shapes = [(self.fill, p), (self.offset, p), (self.scale, p), (self.spread, p + n_terms)]
+        if not (
+            all(
+                isinstance(a, np.ndarray) and a.dtype == float and a.shape == (n,)
+                for a, n in shapes
+            )
+            and all(isinstance(c, Column) for c in (*self.numbers, *self.categories))
+            and all(c.kind in (Kind.NUMBER, Kind.DATE) for c in self.numbers)
+            and all(isinstance(term, str) for terms in self.terms for term in terms)
+            and len(self.terms) == len(self.categories)
+        ):
+            raise ValueError("The table model's columns and features disagree.")
+
+
+def encoded_bytes(rows: int, numbers: int, terms: int, entries: int) -> int:
+    """Estimate the memory that rows take as features, where they hold `entries` terms in all."""
+    if terms > _MOST_DENSE_TERMS:
+        return 16 * (rows * (numbers + 2) + entries)
+    return 8 * (rows * (numbers + terms + 4) + 2 * entries)
+
+
+def learn_encoder(
+    numbers: Sequence[Column],
+    categories: Sequence[tuple[Column, Sequence[str]]],
+    totals: Totals,
+    learner: Learner,
+) -> tuple[Encoder, Selection]:
+    """Build an encoder from the training rows' totals. What never varies in them is left out."""
+    chosen = _choose_terms(categories, totals, learner)
+    kept = np.concatenate([np.zeros(0, bool), *chosen])
+    terms = {
+        column: tuple(compress(vocabulary, wanted))
+        for (column, vocabulary), wanted in zip(categories, chosen, strict=True)
+        if wanted.any()
+    }
+    deviation = np.sqrt(totals.squares / totals.rows)
+    varies = deviation > 1e-13 * np.abs(totals.mean)
+    mean, deviation = totals.mean[varies], deviation[varies]
+    # A classifier cannot centre the columns of a sparse matrix, so that is done here.
+    centre = learner.standardise or (learner.classifies and kept.sum() > _MOST_DENSE_TERMS)
+    encoder = Encoder(
+        numbers=tuple(numbers[i] for i in np.flatnonzero(varies).tolist()),
+        fill=mean,
+        offset=mean if centre else np.zeros_like(mean),
+        scale=deviation if learner.standardise else np.ones_like(mean),
+        categories=tuple(terms),
+        terms=tuple(terms.values()),
+        spread=np.concatenate([deviation, totals.term_spread[kept]]),
+    )
+    return encoder, Selection(varies, kept)
+
+
+def _choose_terms(
+    categories: Sequence[tuple[Column, Sequence[str]]], totals: Totals, learner: Learner
+) -> list[NDArray[np.bool_]]:
+    """Mark, in each column, the values or words that get a feature."""
+    chosen = []
+    varying = by_column(totals.term_spread > 0, categories)
+    for counts, varies in zip(by_column(totals.terms, categories), varying, strict=True):
+        # In a formula or among many values, a weight for one in a single row only recalls that row.
+        fewest = 1 if learner.classifies and np.count_nonzero(counts) <= _MANY_VALUES else 2
+        chosen.append((counts >= fewest) & varies)
+    if (room := learner.most_terms) is not None:
+        for i in np.argsort([wanted.sum() for wanted in chosen], kind="stable"):
+            chosen[i] &= categories[i][0].kind is not Kind.TEXT and chosen[i].sum() <= room
+            room -= chosen[i].sum()
+    return chosen

@@ -1,0 +1,129 @@
+"""Read a table for training: choose its target and columns, then go through its rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rosenblatt.tables.columns.kinds import Column, Typed, Typist, given_kinds
+from rosenblatt.tables.columns.plan import Plan, Rows, settle
+from rosenblatt.tables.columns.target import Task, decide_task, keep_rows_with_target
+from rosenblatt.tables.options import MISSING_NUMBER, Kind
+from rosenblatt.tables.rows.census import Census
+from rosenblatt.tables.sources.chunk import Chunk
+from rosenblatt.tables.sources.heading import Heading
+from rosenblatt.tables.sources.lessons import TASK
+from rosenblatt.tables.sources.sql import is_missing
+from rosenblatt.tables.sources.table import Table
+from rosenblatt.tables.wording import quoted
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a caller asks of a table. Where `classifies` is None, the target decides."""
+
+    target: str | int | None = None
+    ignore: Sequence[str | int] = ()
+    kinds: Mapping[str, str] | None = None
+    classifies: bool | None = None
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A plan for training. `given` is the kind that the caller gave the target, if any."""
+
+    heading: Heading
+    plan: Plan
+    goal: int
+    task: Task
+    given: Kind | None
+
+    def rows(self, table: Table, census: Census) -> Iterator[Rows]:
+        """Yield the rows that have a target, and count the others in the census."""
+        table.needed = set(self.plan.columns)
+        for rows, read, blank, stored, summaries in table.map(self._read):
+            census.read += read - len(summaries)
+            census.blank += blank - len(summaries)
+            census.summaries += summaries
+            if rows:
+                census.stored.add(stored)
+                yield rows
+        census.extra |= table.extra
+
+    def _read(self, chunk: Chunk) -> tuple[Rows | None, int, int, str, list[str]]:
+        keep_rows_with_target(
+            chunk.load(self.plan.shortcut), self.goal, classifies=self.task.classifies
+        )
+        blank = len(chunk.blank_rows()) if chunk.n_rows < chunk.n_read else 0
+        rows = self.plan.read(chunk) if chunk.n_rows else None
+        return rows, chunk.n_read, blank, chunk.types[self.goal], chunk.summaries
+
+
+def prepare(table: Table, request: Request) -> Reader:
+    """Type every column, from the first chunk that has a target."""
+    heading, names, lessons = table.heading, table.heading.names, table.lessons
+    goal = len(names) - 1 if request.target is None else heading.find(request.target)
+    ignored, given = set(map(heading.find, request.ignore)), given_kinds(heading, request.kinds)
+    if goal in ignored:
+        raise ValueError(f"{quoted(names[goal])} is the target, so it cannot be ignored.")
+    if len(names) == 1:
+        raise ValueError(
+            "The table has only one column. If it has more, name what parts them with --separator."
+        )
+    table.needed = set(range(len(names))) - ignored
+    typist, task = _first_with_target(table, goal, given.get(goal), request.classifies)
+
+    kinds = given | {j: lessons[j].kind for j in typist.indices if j in lessons}
+    typed = {j: typist.decide(j, kinds.get(j)) for j in typist.indices if j != goal}
+    _refuse_units_row(typist.chunk, [one for one in typed.values() if one.value])
+    columns = {j: lessons.get(j, one.column) for j, one in typed.items()}
+    if task.classifies:
+        columns[goal] = Column(names[goal], Kind.CATEGORY)
+    else:
+        aim = typist.decide(goal, kinds.get(goal), may_identify=False).column
+        if aim.kind is not Kind.NUMBER:
+            raise ValueError(
+                f"This model predicts numbers, but {quoted(aim.name)} holds none. "
+                "Name another column with --target."
+            )
+        columns[goal] = lessons.get(goal, aim)
+    plan = settle(Plan(columns, goal), typist, columns, lessons)
+    if not typist.chunk.is_whole:
+        empty = typist.empty([j for j in typed if j not in kinds and not typist.chunk.is_sparse])
+        numbers = {j: Column(names[j], Kind.NUMBER) for j in empty}
+        plan = replace(plan, columns=columns | numbers, unknown=empty)
+    return Reader(heading, plan, goal, task, given.get(goal))
+
+
+def _first_with_target(
+    table: Table, goal: int, given: Kind | None, classifies: bool | None
+) -> tuple[Typist, Task]:
+    for chunk in table.heads():
+        keep_rows_with_target(chunk, goal, classifies=classifies is not False)
+        if not chunk.n_rows:
+            continue
+        typist = Typist(chunk, sorted(table.needed))
+        task = table.lessons.get(TASK) or decide_task(typist, goal, given, classifies)
+        if not task.classifies:  # Among numbers, more marks mean "missing".
+            keep_rows_with_target(chunk, goal, classifies=False)
+            if chunk.n_rows < chunk.n_read:
+                typist = Typist(chunk, typist.indices)
+        if chunk.n_rows:
+            return typist, task
+    name = table.heading.names[goal]
+    raise ValueError(f"The target {quoted(name)} is empty. Name another with --target.")
+
+
+def _refuse_units_row(chunk: Chunk, numbers: list[Typed]) -> None:
+    """A row of units seldom has one for the target, and would pass as a row without a target."""
+    if chunk.n_rows == chunk.n_read or chunk.one("SELECT min(row) FROM used")[0] == 0:
+        return
+    for typed in numbers:
+        text = chunk.text(typed.index)
+        cell, is_text = chunk.one(
+            f"SELECT {text}, {typed.value} IS NULL AND NOT {is_missing(text, MISSING_NUMBER)} "
+            "FROM cells WHERE rowid = 0"
+        )
+        if is_text:
+            raise ValueError(
+                f"{chunk.place(0, typed.index)}: {quoted(cell)} is not a {typed.column.kind}. "
+                "If that row holds units, remove it."
+            )

@@ -1,0 +1,1 @@
+"""Files and frames → chunks of cells in DuckDB."""

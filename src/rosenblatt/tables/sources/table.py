@@ -1,0 +1,130 @@
+"""One or more files, or a data frame, as one table that is read a chunk at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Any, TypeVar
+
+from rosenblatt.tables.options import ReadOptions
+from rosenblatt.tables.sources.chunk import Chunk, Member
+from rosenblatt.tables.sources.delimited import DelimitedFile
+from rosenblatt.tables.sources.heading import Heading
+from rosenblatt.tables.sources.lessons import Lessons
+from rosenblatt.tables.sources.libsvm import SparseFile, is_libsvm
+from rosenblatt.tables.sources.paths import files_in
+from rosenblatt.tables.sources.pieces import Source, blaming
+from rosenblatt.tables.sources.scratch import Scratch
+from rosenblatt.tables.sources.text import TextFile
+from rosenblatt.tables.sources.typed import TypedSource
+
+T = TypeVar("T")
+
+CHUNK_BYTES = 12_000_000
+
+
+class Table:
+    """A path, "-" for standard input, a folder, a list of paths, or a frame.
+
+    `known` are the column names that a model was fitted on, which help to find the header.
+    `heading` is that of a larger table, if these files are only a share of it.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        scratch: Scratch,
+        options: ReadOptions,
+        lessons: Lessons,
+        known: Sequence[str] = (),
+        heading: Heading | None = None,
+    ) -> None:
+        self.files, self.scratch, self.options = files_in(source), scratch, options
+        self.lessons, self._named = lessons, len(self.files) > 1 or heading is not None
+        with blaming(self._name(self.files[0])):
+            self._first = self._open(self.files[0], heading.names if heading else known)
+            self.heading = heading or Heading(self._first)
+        self.needed: set[int] = set()
+        """The columns that every file must have."""
+        self.extra: dict[str, None] = {}
+        """The names of columns that only later files have."""
+        self.ordinary: set[str] = set()
+        """Words such as "total" that are known to be values."""
+        self._rest = self._chunks()
+
+    def heads(self) -> Iterator[Chunk]:
+        """Load chunks from the top, for a caller that stops at the first to have what it needs."""
+        empty, chunks = True, self._rest
+        for i, chunk in enumerate(chunks):
+            # As a rule the first chunk will do, and then `map` need not load it again.
+            self._rest = self._chunks() if i else chain([chunk], chunks)
+            if chunk.load().n_read:
+                empty = False
+                yield chunk
+            chunk.db.close()
+        if empty:
+            raise ValueError("The table has no rows.")
+
+    def map(self, read: Callable[[Chunk], T]) -> Iterator[T]:
+        """Go through all the chunks once, several at a time, and answer in order."""
+
+        def visit(chunk: Chunk) -> T:
+            with chunk.db:
+                return read(chunk)
+
+        return self.scratch.map(visit, self._rest)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        """Large files are cut up, and small ones are put together."""
+        members, size, is_first = [], 0, True
+        for member in self._members():
+            members.append(member)
+            size += member.piece.size
+            if 2 * size >= CHUNK_BYTES:
+                yield self._chunk(members, False)
+                members, size, is_first = [], 0, False
+        if members:
+            yield self._chunk(members, is_first)
+
+    def _chunk(self, members: list[Member], is_whole: bool) -> Chunk:
+        db = self.scratch.db.cursor()
+        return Chunk(db, members, self.heading, self.options, self.ordinary, is_whole)
+
+    def _members(self) -> Iterator[Member]:
+        for i, file in enumerate(self.files):
+            with blaming(name := self._name(file)):
+                source = self._open(file, self.heading.names) if i else self._first
+                heading = Heading(source)
+                if isinstance(source, SparseFile) != (self.heading.format == SparseFile.format):
+                    raise ValueError("LIBSVM files cannot be mixed with other formats.")
+                places = heading.places_of(self.heading, self.needed)
+                spare = set(range(source.width)).difference(places)
+                self.extra |= dict.fromkeys(heading.names[j] for j in sorted(spare))
+                pieces = source.pieces(CHUNK_BYTES)
+                following = next(pieces, None)
+                while piece := following:
+                    following = next(pieces, None)
+                    yield Member(piece, name, source.separator, places, following is None)
+
+    def _name(self, file: Any) -> str:
+        return file if self._named else ""
+
+    def _open(self, file: Any, known: Sequence[str]) -> Source:
+        """The content decides the format, not the name."""
+        if not isinstance(file, str):
+            return TypedSource(file, self.scratch.db)
+        path = self.scratch.rereadable(file)
+        with path.open("rb") as stream:
+            magic = stream.read(8)
+        if magic[:4] == b"\xd0\xcf\x11\xe0":
+            raise ValueError(
+                "The file is an old xls workbook, or has a password. Save it as plain xlsx or CSV."
+            )
+        if magic[:4] == b"PK\x03\x04":
+            from rosenblatt.tables.sources.sheet import Sheet  # Arrow is slow to import.
+
+            return Sheet(path, self.options, known)
+        if magic[:4] == b"PAR1" and b"\x15" in magic[4:]:
+            return TypedSource(path, self.scratch.db)
+        text = TextFile(path, self.scratch, self.options.encoding)
+        if self.options.separator is None and is_libsvm(text):
+            return SparseFile(text)
+        return DelimitedFile(text, self.scratch, self.options, known, self.lessons)

@@ -1,0 +1,199 @@
+"""Fit on some rows and score on the others. The encoder too learns from training rows only."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from math import ceil
+from operator import add
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+from rosenblatt.rules.threads import one_thread
+from rosenblatt.tables.learners import Learner
+from rosenblatt.tables.measures import Scores, confusion, rms, rounding_error, score
+from rosenblatt.tables.rows.encoding import Encoder, Selection, Totals, learn_encoder
+from rosenblatt.tables.rows.examples import Examples
+
+Mask = NDArray[np.bool_]
+
+NOTHING_TO_LEARN = (
+    "No column is left to learn from: each is ignored, constant, an identifier or of a kind that "
+    "this model does not take."
+)
+_FOLDS = 5
+# From here on, one fifth of the rows gives the score to within about a point.
+_ROWS_FOR_ONE_FOLD = 10_000
+_ENOUGH_FOR_SLOW_FITS = 600
+_MOST_TO_HOLD_OUT_SINGLY = 10
+_FALLING_SHORT = 1.25
+# Fits that run side by side each hold a copy of the rows.
+_MOST_CELLS_AT_ONCE = 10_000_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`estimator` is None where the rows left nothing to learn."""
+
+    totals: Totals
+    encoder: Encoder
+    kept: Selection
+    estimator: Any
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For each row scored: its place, its target, the answer, and the answer that ignores X.
+
+    `baseline` stands in for the answer on the rows where a formula was `undefined`.
+    """
+
+    folds: int
+    rows: NDArray[np.int64]
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
+    baseline: NDArray[Any]
+    undefined: Mask
+
+    def scores(self, classes: int = 0) -> Scores:
+        truth, predicted, baseline = self.truth, self.predicted, self.baseline
+        if classes:
+            counts = confusion(truth, predicted, classes)
+            return Scores.of_classes(counts, np.mean(truth == baseline), self.folds)
+        error = rms(predicted - truth)
+        return Scores(
+            score(truth, predicted), score(truth, baseline), error, self.folds, len(truth)
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A learner's fit on all rows, and how fits on fewer did on the rest."""
+
+    learner: Learner
+    fit: Fit
+    held: HeldOut
+    recalled: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    """For numbers, the answers of `fit` on its own rows."""
+    fell_short: bool = False
+    """Whether those answers are so much worse than the held-out ones that they replaced them."""
+
+
+def try_out(
+    examples: Examples, learners: Sequence[Learner], seed: int, progress: Callable[[str], None]
+) -> list[Trial]:
+    """Fit each learner on all rows, and score them all on the same held-out rows."""
+    folds = _folds(examples, seed, slow=any(learner.slow for learner in learners))
+    everything = np.ones(len(examples.y), bool)
+
+    def run(learner: Learner, held: Mask | None) -> Any:
+        if held is None:
+            return fit_rows(examples, everything, learner, seed)
+        return _answer(examples, held, learner, seed)
+
+    trials = []
+    with quiet_where_undefined(), _workers(examples) as spread:
+        results = spread(
+            run, *zip(*((a, b) for a in learners for b in (None, *folds)), strict=True)
+        )
+        for learner in learners:
+            progress(f"Fitting the {learner.name} model on all rows")
+            fit, parts = next(results), []
+            for k in range(len(folds)):
+                progress(f"Scoring the {learner.name} model ({k + 1} of {len(folds)})")
+                parts.append(next(results))
+            held = HeldOut(len(folds), *map(np.concatenate, zip(*parts, strict=True)))
+            if fit.estimator is not None:
+                trial = Trial(learner, fit, held)
+                trials.append(trial if learner.classifies else _checked(examples, trial))
+    return trials
+
+
+def fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
+    totals = reduce(add, map(Totals.of, examples.take(chosen)))
+    encoder, kept = learn_encoder(examples.numbers, examples.categories, totals, learner)
+    if not learner.classifies:
+        chosen = telling_rows(examples, chosen)
+    y = examples.y[chosen]
+    if not len(encoder.spread) or len(y) < 2 or (learner.classifies and y.min() == y.max()):
+        return Fit(totals, encoder, kept, None)
+    X = encoder.encode(examples.take(chosen), kept)
+    return Fit(totals, encoder, kept, learner.create(seed).fit(X, y))
+
+
+def telling_rows(examples: Examples, chosen: Mask | None = None) -> Mask:
+    """Narrow rows to those with no number missing, if they can spare the others.
+
+    A filled-in number breaks a law that every complete row obeys.
+    """
+    chosen = np.ones(len(examples.y), bool) if chosen is None else chosen
+    complete, n = chosen & examples.complete, chosen.sum()
+    enough = max(n / 2, min(0.75 * n, 20 * len(examples.numbers)))
+    return complete if complete.sum() >= enough else chosen
+
+
+@contextmanager
+def quiet_where_undefined() -> Iterator[None]:
+    """Silence a formula's warning for each batch, for a caller that counts the rows itself."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
+        yield
+
+
+def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
+    """Hold out every row of a small table once, and a fifth of a large one."""
+    y, n = examples.y, len(examples.y)
+    order = np.random.default_rng(seed).permutation(n)
+    parts = min(_FOLDS, n)
+    if len(examples.classes):  # Dealing out each class in turn gives every fold its share.
+        order = order[np.argsort(y[order].astype(np.int16), kind="stable")]
+    elif n <= _MOST_TO_HOLD_OUT_SINGLY:
+        parts = n
+    fold = np.empty(n, np.int8)
+    fold[order] = np.arange(n) % parts
+    wanted = ceil(_ENOUGH_FOR_SLOW_FITS * parts / n) if slow else parts
+    return [fold == k for k in range(1 if n >= _ROWS_FOR_ONE_FOLD else min(wanted, parts))]
+
+
+def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tuple[Any, ...]:
+    """Return one fold's share of `HeldOut`."""
+    fit, seen = fit_rows(examples, ~held, learner, seed), examples.y[~held]
+    usual = np.bincount(seen).argmax() if learner.classifies else seen.mean()
+    predicted = baseline = np.full(held.sum(), usual)
+    if fit.estimator is not None:
+        predicted = fit.estimator.predict(fit.encoder.encode(examples.take(held), fit.kept))
+    undefined = ~np.isfinite(predicted)
+    predicted = np.where(undefined, baseline, predicted)
+    return np.flatnonzero(held), examples.y[held], predicted, baseline, undefined
+
+
+def _checked(examples: Examples, trial: Trial) -> Trial:
+    """A search on all rows can miss what it found in the folds. Their score is then not its own."""
+    fit, held = trial.fit, trial.held
+    batches = (fit.encoder.encode([batch], fit.kept) for batch in examples.batches)
+    recalled = np.concatenate([fit.estimator.predict(X) for X in batches])
+    own = np.where(np.isfinite(recalled[held.rows]), recalled[held.rows], held.baseline)
+    allowed = _FALLING_SHORT * rms(held.predicted - held.truth) + rounding_error(examples.y)
+    if fell_short := rms(own - held.truth) > allowed:
+        held = replace(held, predicted=own)
+    return replace(trial, held=held, recalled=recalled, fell_short=fell_short)
+
+
+@contextmanager
+def _workers(examples: Examples) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` that runs the fits of a small table side by side."""
+    cells = sum(batch.numbers.size + batch.terms.nnz for batch in examples.batches)
+    if cells > _MOST_CELLS_AT_ONCE:
+        yield map
+        return
+    pool = ThreadPoolExecutor(min(cpu_count(), _MOST_CELLS_AT_ONCE // max(cells, 1)))
+    try:
+        with one_thread():
+            yield pool.map
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

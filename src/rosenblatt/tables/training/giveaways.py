@@ -1,0 +1,79 @@
+"""Columns that tell the target on their own, as one does that was filled in afterwards."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from rosenblatt.tables.options import Kind
+from rosenblatt.tables.rows.encoding import Batch, by_column
+from rosenblatt.tables.rows.outline import Outline
+from rosenblatt.tables.wording import listed
+
+_MOST_ROWS = 2_000
+_FEWEST_ROWS = 10  # Outside the commonest class.
+_MISSES = 0.02  # As a share of the misses of always answering with the commonest class.
+_CORRELATION = 0.9999
+
+
+def giveaway_notes(outline: Outline, batches: list[Batch], y: NDArray[Any]) -> list[str]:
+    """Judge by a sample of the rows. A table's only column is expected to tell the target."""
+    if len(outline.numbers) + len(outline.categories) < 2:
+        return []
+    random = np.random.default_rng(0)
+    rows = np.sort(random.choice(len(y), min(len(y), _MOST_ROWS), replace=False))
+    starts = np.cumsum([0, *map(len, batches)])
+    shares = np.split(rows, rows.searchsorted(starts[1:-1]))
+    taken = [b.take(share - at) for b, share, at in zip(batches, shares, starts, strict=False)]
+    numbers = np.concatenate([batch.numbers for batch in taken])
+    terms = sparse.vstack([batch.terms for batch in taken], format="csr")
+    # Shuffled, or rows that tie would keep the order of a file that is sorted by label.
+    sample = Batch(numbers, terms).take(order := random.permutation(len(rows)))
+    find = _telling_classes if outline.task.classifies else _copies
+    if not (names := find(outline, sample, y[rows][order])):
+        return []
+    return [
+        f"{'Each of ' * (len(names) > 1)}{listed(names)} gives the target away: on its own, it "
+        "tells it in all or nearly all rows. If it is not known before the target is, leave it out "
+        "with --ignore."
+    ]
+
+
+def _telling_classes(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
+    sizes = np.bincount(y)
+    if (others := len(y) - sizes.max()) < _FEWEST_ROWS:
+        return []
+    # In the order of a telling column, the class changes only once for each class.
+    allowed, names = np.count_nonzero(sizes) - 1 + _MISSES * others, []
+    for column, cells in zip(outline.numbers, sample.numbers.T, strict=True):
+        if np.count_nonzero(np.diff(y[cells.argsort()])) <= allowed:
+            names.append(column.name)
+    counts = sample.terms.T @ sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), y)))
+    if counts.shape[0]:
+        # The first row with each value teaches what it stands for, and so is no hit.
+        hits = np.maximum(counts.max(axis=1).toarray().ravel() - 1, 0)
+        shares = by_column(hits, outline.categories)
+        for (column, _), share in zip(outline.categories, shares, strict=True):
+            misses = len(y) - share.sum() - min(np.count_nonzero(share), len(y) / 5)
+            if column.kind is Kind.CATEGORY and misses <= _MISSES * others:
+                names.append(column.name)
+    return names
+
+
+def _copies(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
+    """Find the target in other units. Any other tie between numbers is a law to be found."""
+    names = []
+    for column, cells in zip(outline.numbers, sample.numbers.T, strict=True):
+        if (filled := ~np.isnan(cells)).sum() >= max(_FEWEST_ROWS, len(y) / 2):
+            with np.errstate(all="ignore"):
+                pair = np.array([cells[filled], y[filled]])
+                # Also without the largest rows, since one giant makes any two columns correlate.
+                lower = np.abs(pair[1]).argsort()[: 4 * pair.shape[1] // 5]
+                if _in_step(pair) and _in_step(pair[:, lower]):
+                    names.append(column.name)
+    return names
+
+
+def _in_step(pair: NDArray[Any]) -> bool:
+    return bool(abs(np.corrcoef(pair)[0, 1]) > _CORRELATION)
