@@ -36,10 +36,11 @@ def test_the_network_is_its_equation_and_descent_finds_its_least_error(power, lo
         T[2] *= np.sign(a)
         c, data = theta[:, 0], sample.data
         f = c[0] * (T[0] * (c[1:3] @ T[1:3]) / (c[3:] @ T[3:])) ** (1 / power)
-        return data.root_weight * ((np.arcsinh(f / data.knee) if data.knee else f) - data.target)
+        linked = np.arcsinh(f / data.knee) if data.knee else f
+        return data.root_weight[:300] * (linked - data.target[:300])
 
     start = network.theta[network.free]
-    _, sums, J = network.linearised(sample.data)
+    _, sums, J = network.linearised(sample)
     np.testing.assert_allclose(sums[RESIDUAL], residual(start), atol=1e-12)
     slopes = [(residual(start + h) - residual(start - h)) / 2e-6 for h in 1e-6 * np.eye(len(start))]
     np.testing.assert_allclose(J, slopes, atol=1e-7)

@@ -1,36 +1,101 @@
-"""exp and log in plain arithmetic, right to rounding. A call to libm would not vectorise."""
+"""Elementary functions of doubles, single or in vectors. A call to libm would take only one."""
 
+from collections.abc import Callable
 from math import factorial
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from rosenblatt.rules.compiled import inlined
-from rosenblatt.rules.simd import fused
+from rosenblatt.rules.simd import Vector, fused
 
 LN2, LN2_HIGH, LN2_LOW = np.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
+ROOT_TWO = np.sqrt(2)
 EXP_SERIES = tuple(1 / factorial(n) for n in reversed(range(14)))
 LOG_SERIES = tuple(2 / n for n in range(21, 0, -2))
-ROOT_HALF = np.sqrt(0.5).view(np.int64)
 
 
 @inlined
-def exp(x: float) -> float:
-    """2ᵏ eʳ with r small. It levels off beyond ±700."""
-    x = min(max(x, -700.0), 700.0)
-    k = np.floor(x * (1 / LN2) + 0.5)
-    r, series = fused(k, -LN2_LOW, fused(k, -LN2_HIGH, x)), 0.0
-    for n in range(len(EXP_SERIES)):
+def exp(x: Any) -> Any:
+    """2ᵏ eʳ with r small, right to rounding. It levels off beyond ±700."""
+    within = if_below(x, -700.0, -700.0, if_below(700.0, x, 700.0, x))
+    k = _floor(fused(within, 1 / LN2, 0.5))
+    r = fused(k, -LN2_LOW, fused(k, -LN2_HIGH, within))
+    series = fused(r, EXP_SERIES[0], EXP_SERIES[1])
+    for n in range(2, len(EXP_SERIES)):
         series = fused(series, r, EXP_SERIES[n])
-    return series * np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
+    return series * _two_to(k)
 
 
 @inlined
-def log(x: float) -> float:
+def log(x: Any) -> Any:
     """k log 2 + 2 artanh((m − 1) / (m + 1)), for x = 2ᵏ m above zero and m near 1."""
-    pattern = np.float64(x).view(np.int64)
-    k = (pattern - ROOT_HALF) >> 52
-    m = np.int64(pattern - (k << 52)).view(np.float64)
-    s, series = (m - 1) / (m + 1), 0.0
-    for n in range(len(LOG_SERIES)):
+    k = _exponent(x * ROOT_TWO)
+    m = x * _two_to(k * -1.0)
+    s = (m + -1.0) / (m + 1.0)
+    series = fused(s * s, LOG_SERIES[0], LOG_SERIES[1])
+    for n in range(2, len(LOG_SERIES)):
         series = fused(series, s * s, LOG_SERIES[n])
-    return fused(series, s, np.int32(k) * LN2)
+    return fused(series, s, k * LN2)
+
+
+@intrinsic
+def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then if a < b else otherwise`, place by place."""
+    kind = _doubles(a, b, then, otherwise)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+    return kind(kind, kind, kind, kind), emit
+
+
+def _doubles(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Vector)), types.float64)
+
+
+def _unary(emit: Callable[[Any, Any], Any]) -> Any:
+    """Define a function of one argument by the instructions that `emit(builder, x)` writes."""
+
+    @intrinsic
+    def function(_: Any, x: Any) -> Any:
+        return _doubles(x)(_doubles(x)), lambda _, builder, __, args: emit(builder, args[0])
+
+    return function
+
+
+def _from_llvm(name: str) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        suffix = f"v{x.type.count}f64" if isinstance(x.type, ir.VectorType) else "f64"
+        signature, full = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.{suffix}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full), [x])
+
+    return _unary(emit)
+
+
+def _integers(x: Any, bits: int) -> Any:
+    whole = ir.IntType(bits)
+    return ir.VectorType(whole, x.type.count) if isinstance(x.type, ir.VectorType) else whole
+
+
+@_unary
+def _two_to(builder: Any, k: Any) -> Any:
+    """2ᵏ. Adding 2⁵² leaves the whole number k + 1023 in the lowest bits."""
+    whole = _integers(k, 64)
+    pattern = builder.bitcast(builder.fadd(k, k.type(2.0**52 + 1023)), whole)
+    return builder.bitcast(builder.shl(pattern, whole(52)), k.type)
+
+
+@_unary
+def _exponent(builder: Any, x: Any) -> Any:
+    """⌊log₂ x⌋, read from the bits of x."""
+    whole, short = _integers(x, 64), _integers(x, 32)
+    biased = builder.trunc(builder.lshr(builder.bitcast(x, whole), whole(52)), short)
+    return builder.sitofp(builder.sub(biased, short(1023)), x.type)
+
+
+sqrt, size, _floor = map(_from_llvm, ("sqrt", "fabs", "floor"))

@@ -8,40 +8,62 @@
 import numpy as np
 
 from rosenblatt.rules.compiled import compiled, inlined
-from rosenblatt.rules.product import GROSS, RESIDUAL, Measured, Wiring, linearise
+from rosenblatt.rules.product import (
+    LANES,
+    RESIDUAL,
+    SUMS,
+    Measured,
+    Wiring,
+    get,
+    linearise,
+    put,
+    room,
+)
 from rosenblatt.rules.rows import Floats
+from rosenblatt.rules.simd import fused, spread, total
 
-BLOCK = 256
+BLOCK = 256  # Rows at a time, so that their slopes stay in the cache.
 LARGEST_EXPONENT = 16.0
 LONGEST_STEP = 1.0  # In any exponent.
 
 
-@compiled
 def descend(
-    data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float,
-    gram: Floats,
-) -> int:  # fmt: skip
-    """Improve `theta` in place, until a step would gain under `tolerance` of the squared error.
+    data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float
+) -> tuple[Floats, Floats, int]:
+    """Improve `theta` until a step would gain under `tolerance` of the squared error.
 
-    `gram` gets the products of (J, r) with itself, so its last cell is that error. Returns the
-    number of passes over the rows.
+    Returns the new `theta`; the products of (J, r) with itself, whose last cell is that error; and
+    the number of passes over the rows. It also stops once the error is under `floor`.
     """
-    free, P = wiring.free, len(wiring.free)
-    T, sums, J = (
-        np.empty((len(theta), BLOCK)),
-        np.empty((GROSS + 1, BLOCK)),
-        np.zeros((P + 4, BLOCK)),
-    )
-    trial, tried = theta.copy(), np.empty((P + 1, P + 1))
-    root, move = np.empty((P, P)), np.empty(P)
-    damping, growth, promised, passes = 1e-6, 4.0, 0.0, 0
+    P, units = len(wiring.free), len(theta)
+    # Allocating in compiled code would add a tenth to the time that it takes to compile.
+    block, square = room(units + SUMS + P + 1, BLOCK), np.empty((3, P + 1, P + 1))
+    T, sums, J = block[:units], block[units : units + SUMS], block[units + SUMS :]
+    best, gram = theta.copy(), square[0]
+    passes = _descend(
+        data, best, wiring, steps, tolerance, floor, gram,
+        theta.copy(), square[1], square[2], np.empty(P), T, sums, J,
+    )  # fmt: skip
+    return best, gram, passes
+
+
+@compiled
+def _descend(
+    data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float,
+    gram: Floats, trial: Floats, tried: Floats, root: Floats, move: Floats,
+    T: Floats, sums: Floats, J: Floats,
+) -> int:  # fmt: skip
+    P, damping, growth, promised, passes = len(move), 1e-6, 4.0, 0.0, 0
     while True:
-        _gram(data, trial, wiring, T, sums, J, tried)
+        for first in range(0, len(data.target), BLOCK):
+            rows = min(BLOCK, len(data.target) - first)
+            linearise(data, first, rows, trial, wiring, T, sums, J)
+            _add_products(J, sums, rows, first > 0, tried)
         passes += 1
         if passes == 1 or tried[P, P] < gram[P, P]:
-            gained = gram[P, P] - tried[P, P]
             if passes > 1:
-                damping, growth = damping * max(0.1, 1 - (2 * gained / promised - 1) ** 3), 4.0
+                surprise = 2 * (gram[P, P] - tried[P, P]) / promised - 1
+                damping, growth = damping * max(0.1, 1 - surprise * surprise * surprise), 4.0
             _copy(trial, theta)
             _copy(tried, gram)
         else:
@@ -54,38 +76,31 @@ def descend(
         for _ in range(20):
             promised, sound = _solve(gram, damping, root, move), True
             for p in range(P):
-                k, j = free[p, 0], free[p, 1]
+                k, j = wiring.free[p, 0], wiring.free[p, 1]
                 trial[k, j] = theta[k, j] + move[p]
-                sound &= j == 0 or (
-                    abs(move[p]) < LONGEST_STEP and abs(trial[k, j]) < LARGEST_EXPONENT
-                )
+                if j and not (abs(move[p]) < LONGEST_STEP and abs(trial[k, j]) < LARGEST_EXPONENT):
+                    sound = False
             if sound and promised < np.inf:
                 break
             damping = max(4 * damping, 1e-10)
 
 
-@compiled
-def _gram(
-    data: Measured, theta: Floats, wiring: Wiring, T: Floats, sums: Floats, J: Floats, gram: Floats
-) -> None:
-    size = len(gram)
-    gram.fill(0.0)
-    for first in range(0, len(data.target), BLOCK):
-        rows = min(BLOCK, len(data.target) - first)
-        linearise(data, first, rows, theta, wiring, T, sums, J)
-        for i in range(rows):
-            J[size - 1, i] = sums[RESIDUAL, i]
-        for p in range(size):
-            for q in range(0, p + 1, 4):  # J has spare rows for the last four.
-                a = b = c = d = 0.0
-                for i in range(rows):
-                    x = J[p, i]
-                    a, b = a + x * J[q, i], b + x * J[q + 1, i]
-                    c, d = c + x * J[q + 2, i], d + x * J[q + 3, i]
-                for place, product in enumerate((a, b, c, d)):
-                    if q + place <= p:
-                        gram[p, q + place] += product
-                        gram[q + place, p] = gram[p, q + place]
+@inlined
+def _add_products(J: Floats, sums: Floats, rows: int, add: bool, gram: Floats) -> None:
+    """The products of (J, r) with itself, four at a time so that each load of a row serves four."""
+    for i in range(0, rows, LANES):
+        put(J, len(gram) - 1, i, get(sums, RESIDUAL, i))
+    for p in range(len(gram)):
+        for q in range(0, p + 1, 4):
+            r, s, t = min(q + 1, p), min(q + 2, p), min(q + 3, p)
+            a = b = c = d = spread(J, 0.0)
+            for i in range(0, rows, LANES):
+                x = get(J, p, i)
+                a, b = fused(x, get(J, q, i), a), fused(x, get(J, r, i), b)
+                c, d = fused(x, get(J, s, i), c), fused(x, get(J, t, i), d)
+            products = total(a), total(b), total(c), total(d)
+            for at in range(q, t + 1):
+                gram[p, at] = gram[at, p] = products[at - q] + (gram[p, at] if add else 0.0)
 
 
 @compiled

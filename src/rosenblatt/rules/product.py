@@ -4,19 +4,28 @@
 
 with the first units in N and the others in D. Row k of `theta` is (cₖ, eₖ). Row 0 holds the factor
 c, and exponents that all of N shares. A unit takes the sign of each column that is `odd` in it.
+
+The loops take a vector of `LANES` rows at a time. Plain loops would leave that to the compiler,
+which takes twice as long over them and gives slower code.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.rules.compiled import compiled, inlined
-from rosenblatt.rules.elementary import exp, log
+from rosenblatt.rules.elementary import exp, if_below, log, size, sqrt
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.simd import BYTES, fused, load, spread, store
+
+LANES = BYTES // 8
 
 
 class Measured(NamedTuple):
-    """Rows to fit, column by column. The residual is `root_weight · (link(f) − target)`."""
+    """Rows to fit, column by column. The residual is `root_weight · (link(f) − target)`.
+
+    Copies of the last row, with no weight, fill the last vector.
+    """
 
     logs: Floats  # (columns, rows), and 0 where x is 0.
     signs: Floats  # (columns, rows): −1, 0 or 1.
@@ -33,9 +42,9 @@ class Wiring(NamedTuple):
     free: Integers  # (parameters, 2): the places in `theta` that are learnt.
 
 
-# The rows of `sums`. The slopes are those of the residual by N, by D and by c.
-# GROSS adds up the sizes of the terms under a root.
-N, D, RESIDUAL, BY_N, BY_D, BY_FACTOR, GROSS = range(7)
+# The rows of `sums`. The last three are the slopes of the residual by N, by D and by c.
+# Numba would compile `get` and `put` again for each of Python's own integers.
+N, D, RESIDUAL, BY_N, BY_D, BY_FACTOR = np.arange(SUMS := 6)
 
 
 @compiled
@@ -44,96 +53,90 @@ def linearise(
     T: Floats, sums: Floats, J: Floats,
 ) -> None:  # fmt: skip
     """Fill the units T, the `sums`, and the slope J of the residual by each free parameter."""
-    above, part = wiring.above, slice(first, first + rows)
-    for i in range(rows):
-        sums[GROSS, i], sums[N, i], sums[D, i] = 0.0, 0.0, 1.0 if above == len(theta) - 1 else 0.0
     for k in range(1, len(theta)):
-        _unit(data, first, rows, theta, wiring, k, T[k])
-        total, c = sums[N if k <= above else D], theta[k, 0]
-        for i in range(rows):
-            total[i] += c * T[k, i]
-        if k <= above and wiring.power == 2:
-            for i in range(rows):
-                sums[GROSS, i] += abs(c * T[k, i])
-
-    _respond(
-        sums, rows, theta[0, 0], wiring.power, data.knee, data.target[part], data.root_weight[part]
-    )
+        _unit(data, first, rows, theta, wiring, k, T)
+    for i in range(0, rows, LANES):
+        above = gross = spread(T, 0.0)
+        below = spread(T, 1.0 if wiring.above == len(theta) - 1 else 0.0)
+        for k in range(1, len(theta)):
+            term = theta[k, 0] * get(T, k, i)
+            if k <= wiring.above:
+                above, gross = above + term, gross + size(term)
+            else:
+                below = below + term
+        by_N = 1.0 / below
+        ratio = shape = above * by_N
+        if wiring.power == 2:
+            # The root of a rounding error would be far larger than that error.
+            root = if_below(size(above), 1e-13 * gross, 0.0, sqrt(size(ratio)))
+            # It keeps its argument's sign, so that descent can cross 0.
+            shape = root * if_below(ratio, 0.0, -1.0, 1.0)
+            by_N = if_below(0.0, root, by_N / (2.0 * root), 0.0)
+        f = theta[0, 0] * shape
+        slope = weight = load(data.root_weight, first + i, LANES)
+        if data.knee:
+            u = f * (1 / data.knee)
+            hypotenuse = sqrt(fused(u, u, 1.0))
+            f = log(size(u) + hypotenuse) * if_below(u, 0.0, -1.0, 1.0)
+            slope = weight / (data.knee * hypotenuse)
+        by_N = by_N * slope * theta[0, 0]
+        put(sums, N, i, above)
+        put(sums, D, i, below)
+        put(sums, RESIDUAL, i, weight * fused(load(data.target, first + i, LANES), -1.0, f))
+        put(sums, BY_N, i, by_N)
+        put(sums, BY_D, i, by_N * ratio * -1.0)
+        put(sums, BY_FACTOR, i, slope * shape)
     for p in range(len(wiring.free)):
         k, j = wiring.free[p, 0], wiring.free[p, 1]
-        unit, c = (T[k], theta[k, 0]) if k else (sums[N], 1.0)
-        slope, out = sums[BY_N if k <= above else BY_D], J[p]
-        if j:
-            L = data.logs[j - 1, part]
-            for i in range(rows):
-                out[i] = slope[i] * c * unit[i] * L[i]
-        else:
-            for i in range(rows):
-                out[i] = slope[i] * unit[i] if k else sums[BY_FACTOR, i]
+        by = BY_N if k <= wiring.above else BY_D
+        c, units, unit = (theta[k, 0], T, k) if k else (1.0, sums, N)  # Row 0 acts on all of N.
+        for i in range(0, rows, LANES):
+            slope = get(sums, by, i) * get(units, unit, i) if k or j else get(sums, BY_FACTOR, i)
+            put(J, p, i, slope * c * get(data.logs, j - 1, first + i) if j else slope)
 
 
 @inlined
 def _unit(
-    data: Measured, first: int, rows: int, theta: Floats, wiring: Wiring, k: int, out: Floats
+    data: Measured, first: int, rows: int, theta: Floats, wiring: Wiring, k: int, T: Floats
 ) -> None:
     shared, columns = 1.0 if k <= wiring.above else 0.0, len(data.logs)
-    for i in range(rows):
-        out[i] = 0.0
+    for i in range(0, rows, LANES):
+        put(T, k, i, spread(T, 0.0))
     for j in range(columns):
         e = theta[k, j + 1] + shared * theta[0, j + 1]
-        if e:
-            L = data.logs[j, first : first + rows]
-            for i in range(rows):
-                out[i] += e * L[i]
-    for i in range(rows):
-        out[i] = exp(out[i])
+        for i in range(0, rows if e else 0, LANES):
+            put(T, k, i, fused(e, get(data.logs, j, first + i), get(T, k, i)))
+    for i in range(0, rows, LANES):
+        put(T, k, i, exp(get(T, k, i)))
     for j in range(columns):
-        sign = data.signs[j, first : first + rows]
-        if wiring.odd[k, j]:
-            for i in range(rows):
-                out[i] *= -1.0 if sign[i] < 0 else 1.0
-        # At x = 0, what counts is the exponent once D's lowest power of x has been cancelled.
+        at_negative, at_zero = -1.0 if wiring.odd[k, j] else 1.0, 1.0
         if data.has_zero[j]:
+            # At x = 0, what counts is the exponent once D's lowest power of x has been cancelled.
             lowest = 0.0 if wiring.above == len(theta) - 1 else np.inf
             for below in range(wiring.above + 1, len(theta)):
                 lowest = min(lowest, theta[below, j + 1])
             e = theta[k, j + 1] + shared * theta[0, j + 1] - lowest
-            if abs(e) > 1e-9:
-                for i in range(rows):
-                    out[i] = out[i] if sign[i] else 0.0 if e > 0 else np.nan
+            at_zero = 0.0 if e > 1e-9 else np.nan if e < -1e-9 else 1.0
+        for i in range(0, rows if at_negative != 1 or at_zero != 1 else 0, LANES):
+            sign = get(data.signs, j, first + i)
+            factor = if_below(sign, 0.0, at_negative, if_below(0.0, sign, 1.0, at_zero))
+            put(T, k, i, factor * get(T, k, i))
 
 
 @inlined
-def _respond(
-    sums: Floats, rows: int, c: float, power: int, knee: float, target: Floats, weight: Floats
-) -> None:
-    """The residual and its slopes. A root keeps its argument's sign, for descent to cross 0."""
-    above, below, residual = sums[N], sums[D], sums[RESIDUAL]
-    by_N, by_D, by_factor = sums[BY_N], sums[BY_D], sums[BY_FACTOR]
-    for i in range(rows):
-        by_N[i] = 1 / below[i]
-        by_factor[i] = by_D[i] = above[i] * by_N[i]
-    if power == 2:
-        for i in range(rows):
-            # The root of a rounding error would be far larger than that error.
-            root = 0.0 if abs(above[i]) < 1e-13 * sums[GROSS, i] else np.sqrt(abs(by_factor[i]))
-            by_factor[i], by_N[i] = (
-                np.copysign(root, by_factor[i]),
-                by_N[i] / (2 * root) if root else 0.0,
-            )
-    if knee:
-        for i in range(rows):
-            u = c * by_factor[i] * (1 / knee)
-            hypotenuse = np.sqrt(u * u + 1)
-            residual[i] = np.copysign(log(abs(u) + hypotenuse), u) + 0 * hypotenuse  # Keeps NaN.
-            slope = 1 / (knee * hypotenuse)
-            by_N[i], by_factor[i] = by_N[i] * slope, by_factor[i] * slope
-    else:
-        for i in range(rows):
-            residual[i] = c * by_factor[i]
-    for i in range(rows):
-        residual[i] = weight[i] * (residual[i] - target[i])
-        by_factor[i] *= weight[i]
-    for i in range(rows):
-        by_N[i] *= weight[i] * c
-        by_D[i] *= -by_N[i]
+def get(array: Floats, row: Any, i: int) -> Any:
+    """array[row, i : i + LANES]"""
+    return load(array, row * array.shape[1] + i, LANES)
+
+
+@inlined
+def put(array: Floats, row: Any, i: int, vector: Any) -> None:
+    store(array, row * array.shape[1] + i, LANES, vector)
+
+
+def room(lines: int, rows: int) -> Floats:
+    """An array with whole vectors for so many rows. It is aligned, which doubles their speed."""
+    width = rows + -rows % LANES
+    cells = np.empty(lines * width + LANES)
+    start = -cells.ctypes.data % BYTES // 8
+    return cells[start : start + lines * width].reshape(lines, width)

@@ -19,7 +19,7 @@ def choose(
     standard errors, or stay free at the cost `staying[p] − log(its standard error)`. The first
     choice need only beat staying free; later ones must be sure.
     """
-    size, column = len(estimate), np.empty(len(estimate))
+    size = len(estimate)
     for count in range(len(order)):
         surest, pick, value = 0.0, -1, 0.0
         for p in range(size):
@@ -39,15 +39,12 @@ def choose(
                 surest, pick, value = best / total, p, best_value
         if pick < 0 or (count and surest < SURE):
             return count
-        order[count], shift, variance = pick, value - estimate[pick], covariance[pick, pick]
+        # The others move and narrow, as in any normal distribution given one of its variables.
         for p in range(size):
-            column[p] = covariance[pick, p]
-        for p in range(size):
-            share = column[p] / variance
-            estimate[p] += share * shift
-            for q in range(size):
-                covariance[p, q] -= share * column[q]
-        for p in range(size):
-            covariance[p, pick] = covariance[pick, p] = 0.0
-        estimate[pick] = value
+            if p != pick and covariance[p, p] > 0:
+                share = covariance[pick, p] / covariance[pick, pick]
+                estimate[p] += share * (value - estimate[pick])
+                for q in range(size):
+                    covariance[p, q] -= share * covariance[pick, q]
+        order[count], estimate[pick], covariance[pick, pick] = pick, value, 0.0
     return len(order)

@@ -10,7 +10,7 @@ from rosenblatt.formula.search import simplicity
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.rules.marquardt import descend
-from rosenblatt.rules.product import BY_D, BY_N, D, Measured, N
+from rosenblatt.rules.product import BY_D, BY_N, D, N
 from rosenblatt.rules.rows import Floats, Integers
 
 _STEEPEST = 20.0
@@ -39,7 +39,7 @@ class Fit:
         """Whether the errors are only rounding, which terms that cancel make larger."""
         variance, floor = self.error / max(self.spare, 1), self.sample.floor
         if floor < variance < 1e6 * floor:
-            T, sums, _ = self.network.linearised(self.sample.data, slopes=False)
+            T, sums, _ = self.network.linearised(self.sample, slopes=False)
             for side, slope in zip(self.network.sides, sums[[BY_N, BY_D]], strict=False):
                 floor += np.mean((3e-15 * slope * self._gross(T, side)) ** 2)
         return bool(self.spare > 0 and variance <= floor)
@@ -105,9 +105,9 @@ class Fit:
             charge -= log(np.abs(total / self._gross(T, side)).mean() + 1e-300)
         if network.above == network.terms and network.power == 1:
             return charge
-        units, on_rows, _ = network.linearised(sample.data, slopes=False)
+        units, on_rows, _ = network.linearised(sample, slopes=False)
         if network.power == 2:
-            if self._radicand(on_rows, sample.data).min() < -1e-13:
+            if self._radicand(on_rows, sample).min() < -1e-13:
                 return inf
             charge += (10 + len(sample) / 7) * (self._radicand(sums, sample.probes).min() < -1e-13)
         if network.above == network.terms:
@@ -120,8 +120,8 @@ class Fit:
             charge += 10 + len(sample) * log(2) if shown else inf
         return charge
 
-    def _radicand(self, sums: Floats, data: Measured) -> Floats:
-        signs = data.signs[self.network.shared_signs]
+    def _radicand(self, sums: Floats, sample: Sample) -> Floats:
+        signs = sample.columns[1][self.network.shared_signs]
         return sums[N] / sums[D] * np.where(signs < 0, -1, 1).prod(0)
 
     def _soars(self, nearest: Integers) -> bool:
@@ -141,9 +141,11 @@ class Fitter:
         self, network: Network, sample: Sample, steps: int = 30, within: float = 0.01
     ) -> Fit:
         """Descend until a step would gain under `within` nats."""
-        theta, free, rows = network.theta.copy(), len(network.wiring.free), len(sample)
-        gram, floor = np.zeros((free + 1, free + 1)), 1e-6 * sample.floor * rows
-        passes = descend(sample.data, theta, network.wiring, steps, 2 * within / rows, floor, gram)
+        free, rows = len(network.wiring.free), len(sample)
+        theta, gram, passes = descend(
+            sample.data, network.theta, network.wiring, steps, 2 * within / rows,
+            1e-6 * sample.floor * rows,
+        )  # fmt: skip
         each = rows * (6 + 2 * network.terms + free + free * free / 16) + free**3 / 10
         self.work += 2e-4 + 1e-9 * passes * each
         return Fit(replace(network, theta=theta), sample, gram)

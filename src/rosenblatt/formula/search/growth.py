@@ -83,7 +83,7 @@ class Grower:
     def offers(self, fit: Fit, count: int, least: float) -> Iterator[Offer]:
         """The best `count` new units above the line, and below it, that gain `least` nats."""
         network, sample = fit.network, fit.sample
-        T, sums, J = network.linearised(sample.data)
+        T, sums, J = network.linearised(sample)
         basis = np.linalg.qr((J / (np.abs(J).max(1, keepdims=True) + 1e-300)).T)[0].T
         residual = sums[RESIDUAL] - basis @ sums[RESIDUAL] @ basis
         lens, error = np.vstack([basis, residual]), residual @ residual + 1e-300

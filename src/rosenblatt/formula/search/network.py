@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.formula.search.sample import Scale
-from rosenblatt.rules.product import GROSS, Measured, Wiring, linearise
+from rosenblatt.formula.search.sample import Sample, Scale
+from rosenblatt.rules.product import SUMS, Wiring, linearise, room
 from rosenblatt.rules.rows import Floats, Integers
 
 
@@ -74,15 +74,13 @@ class Network:
         free = np.ascontiguousarray(np.array(self.free.nonzero()).T)
         return Wiring(self.odd, self.above, self.power, free)
 
-    def linearised(self, data: Measured, slopes: bool = True) -> tuple[Floats, Floats, Floats]:
+    def linearised(self, sample: Sample, slopes: bool = True) -> tuple[Floats, Floats, Floats]:
         """The units, the sums and the slopes on every row."""
         wiring = self.wiring if slopes else self.wiring._replace(free=self.wiring.free[:0])
-        rows = len(data.target)
-        T, sums, J = (
-            np.empty((size, rows)) for size in (len(self.theta), GROSS + 1, len(wiring.free))
-        )
-        linearise(data, 0, rows, self.theta, wiring, T, sums, J)
-        return T, sums, J
+        rows = len(sample)
+        T, sums, J = (room(lines, rows) for lines in (len(self.theta), SUMS, len(wiring.free)))
+        linearise(sample.data, 0, rows, self.theta, wiring, T, sums, J)
+        return T[:, :rows], sums[:, :rows], J[:, :rows]
 
     def tidied(self) -> "Network":
         """The same function with no idle or doubled unit, no D of one unit, and its anchors."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.product import Measured
+from rosenblatt.rules.product import Measured, room
 from rosenblatt.rules.rows import Floats, Integers
 
 _PROBES = 256
@@ -57,17 +57,24 @@ class Sample:
 
     def under(self, loss: str) -> "Sample":
         other = replace(self, loss=loss)
-        vars(other).update(columns=self.columns, probes=self.probes)
+        vars(other).update(_padded=self._padded, probes=self.probes)
         return other
 
     def take(self, rows: Any) -> "Sample":
         weight = self.weight[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weight=weight / weight.mean())
 
-    @cached_property
+    @property
     def columns(self) -> tuple[Floats, Floats]:
         """The centred logs and the signs, shaped (columns, rows). A column of one sign has none."""
-        signs, logs = np.sign(self.X.T, order="C"), np.abs(self.X.T, order="C")
+        logs, signs = self._padded
+        return logs[:, : len(self)], signs[:, : len(self)]
+
+    @cached_property
+    def _padded(self) -> tuple[Floats, Floats]:
+        logs = _filled(self.X.T, self.X[-1:].T)
+        signs = np.sign(logs, out=room(*logs.shape))
+        np.abs(logs, out=logs)
         np.log(logs, out=logs, where=signs != 0)
         np.subtract(logs, self.scale.centre[:, None], out=logs, where=signs != 0)
         np.abs(signs, out=signs, where=self.scale.negative[:, None])
@@ -90,16 +97,17 @@ class Sample:
             knee = float(self.scale.knee)
             root_weight = root_weight * np.exp(np.log(np.hypot(target, knee)).mean())
             target = np.arcsinh(target / knee)
-        return Measured(*self.columns, self.scale.has_zero, target, root_weight, knee)
+        target, root_weight = _filled(np.array([target, root_weight]), [[target[-1]], [0]])
+        return Measured(*self._padded, self.scale.has_zero, target, root_weight, knee)
 
     @cached_property
     def floor(self) -> float:
         """The mean squared residual of an exact fit."""
         size = self.data.root_weight * (1 if self.data.knee else self.data.target)
-        return self.scale.rounding**2 * float(np.mean(size**2)) + 1e-300
+        return self.scale.rounding**2 * float(size @ size) / len(self) + 1e-300
 
     @cached_property
-    def probes(self) -> Measured:
+    def probes(self) -> "Sample":
         """Some rows, the extremes among them, and points between rows: where a pole would show."""
         random, X = np.random.default_rng(0), self.X
         rows = np.concatenate([X.argmin(0), X.argmax(0), random.integers(len(X), size=_PROBES)])
@@ -107,4 +115,11 @@ class Sample:
         between = share * X[rows] + (1 - share) * X[random.permutation(rows)]
         points = np.vstack([X[rows], np.where(self.scale.two_sizes, between, X[rows])])
         ones = np.ones(len(points))
-        return Sample(points, ones, ones, self.scale).data
+        return Sample(points, ones, ones, self.scale)
+
+
+def _filled(lines: Floats, filler: Any) -> Floats:
+    """A copy in whole vectors, as the compiled rules take it."""
+    filled, rows = room(*lines.shape), lines.shape[1]
+    filled[:, :rows], filled[:, rows:] = lines, filler
+    return filled

@@ -253,7 +253,7 @@ def search(
 
 def _outliers(fit: Fit) -> Integers:
     """Up to 200 rows whose errors are far beyond the others'."""
-    errors = np.abs(fit.network.linearised(fit.sample.data, slopes=False)[1][RESIDUAL])
+    errors = np.abs(fit.network.linearised(fit.sample, slopes=False)[1][RESIDUAL])
     worst = np.argpartition(errors, -200)[-200:]
     return worst[(errors[worst] > 8 * np.sqrt(fit.variance)) & (not fit.exact)]
 

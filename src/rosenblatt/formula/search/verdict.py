@@ -39,7 +39,7 @@ def judge(fit: Fit) -> Verdict:
         return Verdict.EXACT if sharp or len(errors) <= 2 else Verdict.APPROXIMATE
     sample = fit.sample
     sample = sample.take(slice(None, None, -(-len(sample) // _ROWS)))
-    _, sums, _ = fit.network.linearised(sample.data, slopes=False)
+    _, sums, _ = fit.network.linearised(sample, slopes=False)
     views = sample.X[:, fit.network.used], sample.X[:, :_COLUMNS], (sums[N] / sums[D])[:, None]
     return Verdict.APPROXIMATE if has_pattern(sums[RESIDUAL], *views) else Verdict.FITS
 
