@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
 from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork
-from rosenblatt.rules.square_run import Outcome, Trajectory, outcome
+from rosenblatt.rules.square.outcome import Outcome, outcome
+from rosenblatt.rules.square.run import Trajectory
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor

@@ -14,6 +14,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 import rosenblatt
 from rosenblatt import KernelPerceptron
@@ -159,6 +160,14 @@ def test_one_row_by_position_or_by_name():
     model = KernelPerceptron().fit(frame, np.array(["up", "down"])[y])
     assert [model.predict_one(row) for row in X] == model.predict(frame).tolist()
     assert [model.predict_one({"b": b, "a": a}) for a, b in X] == model.predict(frame).tolist()
+
+
+def test_the_number_of_threads_changes_nothing():
+    rows, labels = datasets.make_classification(3000, 100, n_informative=20, random_state=0)
+    with threadpool_limits(1):
+        alone = KernelPerceptron(budget=800).fit(rows, labels).decision_function(rows)
+    shared = KernelPerceptron(budget=800).fit(rows, labels).decision_function(rows)
+    assert_array_equal(alone, shared)
 
 
 def test_a_search_in_parallel_is_repeatable():

@@ -140,6 +140,13 @@ def test_a_failed_fit_leaves_the_model():
     np.testing.assert_array_equal(network.predict(X), before)
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_narrow_numbers_are_learnt_and_predicted_as_doubles(dtype):
+    X = np.random.default_rng(0).integers(-30_000, 30_000, (20_000, 2))
+    network = SquareNetwork(random_state=0).fit(X.astype(dtype), X.prod(axis=1))
+    np.testing.assert_allclose(network.predict(X.astype(dtype)), X.prod(axis=1), atol=1e-2)
+
+
 def test_a_saved_network_goes_on_learning(tmp_path):
     X, y = make_arithmetic(40, random_state=0)
     network = SquareNetwork(random_state=0, record_weights=True).partial_fit(X, y)

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from rosenblatt.rules.kernel import State, learn
-from rosenblatt.rules.kernel_blocks import LANES, Kernel, lower_gram, scores
-from rosenblatt.rules.kernel_budget import Training
-from rosenblatt.rules.kernel_space import Machine, Space
+from rosenblatt.rules.kernel.blocks import Kernel, lower_gram, scores
+from rosenblatt.rules.kernel.budget import Support
+from rosenblatt.rules.kernel.space import Machine, Space
+from rosenblatt.rules.kernel.training import Training
 
 KERNELS = pytest.mark.parametrize(
     "kernel", [Kernel(True, 0.3, 0.25, 1), Kernel(False, 0.1, 0.5, 3)], ids=["rbf", "poly"]
@@ -59,23 +59,20 @@ def test_the_rule_is_the_naive_rule(kernel, rules, periods):
     random, size = np.random.default_rng(rules), 70
     Z, eta = random.standard_normal((size, 3), np.float32), random.uniform(0.2, 1, size)
     label = random.integers(max(rules, 2), size=size, dtype=np.int32)
-    room, count = size + LANES, 0
-    state = State(
-        np.empty((room, 3), np.float32), np.zeros((rules, room), np.float32),
-        np.zeros((periods, rules, room), np.float32), np.empty(room, np.intp),
-        np.full(size, -1, np.int32), np.zeros(size, np.float32),
-    )  # fmt: skip
+    support = Support(kernel, label, 3, rules, periods, budget=size)
     orders = np.array([random.permutation(size) for _ in range(3)])
     for rows, clock in zip(orders, np.arange(3 * size).reshape(3, size) / (3 * size), strict=True):
-        _, count = learn(Z[rows], rows, label, eta, clock, kernel, state, count)
+        support.learn(Z[rows], rows, eta[rows], clock)
 
     steps = np.array(list(naive(gram(kernel, Z, Z), label, rules, eta, orders.ravel())))
-    means, support = steps.reshape(periods, -1, rules, size).mean(1), state.support[:count]
-    assert_array_equal(np.sort(support), np.flatnonzero(means.any((0, 1))))
-    assert_allclose(state.M[:, :, :count], means[:, :, support], atol=1e-5)
+    means, kept = steps.reshape(periods, -1, rules, size).mean(1), support.rows[: support.count]
+    assert_array_equal(np.sort(kept), np.flatnonzero(means.any((0, 1))))
+    assert_allclose(support.weights[1:, :, : support.count], means[:, :, kept], atol=1e-5)
 
 
-def test_a_basis_that_spans_the_kernel_loses_nothing():
+@pytest.mark.parametrize("basis", [12, 20])
+def test_a_basis_that_spans_the_kernel_loses_nothing(basis, monkeypatch):
+    monkeypatch.setattr("rosenblatt.rules.kernel.budget.MOST_IN_BASIS", basis)
     # Quadratics in two columns have six dimensions.
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(2000, 2)), np.arange(2000)

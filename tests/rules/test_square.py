@@ -1,8 +1,11 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
-from rosenblatt.rules.square_lanes import LANES, begin, draw_inputs, trainer
-from rosenblatt.rules.square_run import Outcome, outcome, train
+from rosenblatt.rules.square.lanes import LANES, draw_inputs, keys_of, trainer
+from rosenblatt.rules.square.outcome import Outcome, outcome
+from rosenblatt.rules.square.run import Recipe, train
 
 
 @pytest.mark.parametrize("normalised", [False, True])
@@ -24,8 +27,8 @@ def test_the_step_is_the_equation(normalised):
 
 @pytest.mark.parametrize("normalised", [False, True])
 def test_a_lane_and_its_replay_agree_to_the_last_bit(normalised):
-    keys, W, v = np.empty(LANES, np.uint64), np.empty((4, LANES)), np.empty((2, LANES))
-    begin(0, 0, False, False, keys, W, v)
+    keys = keys_of(0, 0, LANES)
+    W, v = Recipe().start(keys, 2, 2)
     all_W, all_v, X = W.copy(), v.copy(), np.empty((203, 2))
     trainer(2, normalised)(keys, all_W, all_v, len(X), (0.1, 0.2), np.zeros(LANES, np.int64))
     for key, hidden, output, lane in zip(keys, W.T.copy(), v.T.copy(), range(LANES), strict=True):
@@ -46,3 +49,8 @@ def test_a_lane_and_its_replay_agree_to_the_last_bit(normalised):
 )
 def test_outcomes(v, expected):
     assert outcome([[1, 1], [1, -1]], v) is expected
+
+
+def test_every_recipe_is_found_by_its_name():
+    recipes = [Recipe(*parts) for parts in product([False, True], repeat=3)]
+    assert [Recipe.named(str(recipe)) for recipe in recipes] == recipes

@@ -13,8 +13,8 @@ from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
 from rosenblatt.estimators.named import Columns
-from rosenblatt.rules.kernel_budget import Training
-from rosenblatt.rules.kernel_space import Space
+from rosenblatt.rules.kernel.space import Space
+from rosenblatt.rules.kernel.training import Training
 from rosenblatt.rules.rows import Floats, Rows
 
 MAX_BUDGET = 16_000

@@ -1,6 +1,6 @@
 """Many seeded training runs, counted."""
 
-from rosenblatt.rules.square_run import Recipe
+from rosenblatt.rules.square.run import Recipe
 from rosenblatt.study.figures import Histogram, Share
 from rosenblatt.study.multiplying import MultiplicationStudy
 from rosenblatt.study.results import Study, Sweep

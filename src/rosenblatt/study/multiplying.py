@@ -1,33 +1,24 @@
 """How often the multiplication perceptron learns a·b, and how it fails."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from math import nan, sqrt
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.square import Floats
-from rosenblatt.rules.square_lanes import CHECK_EVERY, LANES, Keys, begin, draw_inputs, trainer
-from rosenblatt.rules.square_run import (
-    DIVERGED_AT,
-    RECIPES,
-    Outcome,
-    Recipe,
-    Trajectory,
-    outcome,
-    train,
-)
-from rosenblatt.rules.square_tally import BIN, Bins, tally
+from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.square.lanes import CHECK_EVERY, LANES, draw_inputs, keys_of, trainer
+from rosenblatt.rules.square.outcome import DIVERGED_AT, Outcome, outcome
+from rosenblatt.rules.square.run import Recipe, Trajectory, train
+from rosenblatt.rules.square.tally import BIN, Bins, tally
 from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
 from rosenblatt.study.figures import Histogram, Share
 from rosenblatt.study.results import Study
 
 MOST_UNITS = 64
-PARTS = tuple(part.name.replace("_", "-") for part in fields(Recipe))
 
 _BINS = 4000
-_SUCCESS_FIRST = [1, 0, 2, 3]  # `Outcome` is in the order of its tests.
-_OUTCOMES = [str(list(Outcome)[place]) for place in _SUCCESS_FIRST]
+_GRAIN = 2**40  # Sums are kept as whole numbers of 1 / _GRAIN, which add up in any order.
 _CAUSES = {
     "diverged": "diverge: one step overshoots, and each later one overshoots by more. "
     "A lower rate or the normalised step prevents it.",
@@ -60,7 +51,7 @@ class Multiplication(Experiment):
         is_pair = isinstance(rate, tuple | list) and len(rate) == 2
         checked = {
             "learning_rate": tuple(map(checked_rate, rate)) if is_pair else checked_rate(rate),
-            "recipe": _recipe(self.recipe),
+            "recipe": Recipe.named(str(self.recipe)),
             "hidden_init": _weights("hidden_init", self.hidden_init, (units, 2)),
             "output_init": _weights("output_init", self.output_init, (units,)),
         }
@@ -80,10 +71,9 @@ class Multiplication(Experiment):
     def chunk(self) -> int:
         return max(super().chunk, LANES)
 
-    def start(self, first: int, runs: int) -> tuple[Keys, Floats, Floats]:
-        keys = np.empty(runs, np.uint64)
-        W, v = np.empty((2 * self.n_units, runs)), np.empty((self.n_units, runs))
-        begin(self.seed, first, self.recipe.opposite_signs, self.recipe.small_start, keys, W, v)
+    def start(self, first: int, runs: int) -> tuple[Integers, Floats, Floats]:
+        keys = keys_of(self.seed, first, runs)
+        W, v = self.recipe.start(keys, 2, self.n_units)
         if self.hidden_init is not None:
             W[:] = self.hidden_init.T.reshape(-1, 1)
         if self.output_init is not None:
@@ -100,21 +90,19 @@ class Multiplication(Experiment):
         bins, examples = Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NONE)
         ratio = self.rates[0] / self.rates[1]
         sums = tally(runs, W0, v0, W, v, last_wrong, ratio, bins, examples)
-        exact = np.array([round(part * 2**40) for part in sums], dtype=object)
-        return Tally(runs, bins._asdict() | {"conserved": exact}, first + examples[_SUCCESS_FIRST])
+        exact = np.array([round(part * _GRAIN) for part in sums], dtype=object)
+        return Tally(runs, bins._asdict() | {"conserved": exact}, first + examples)
 
     def result(self, tally: Tally) -> "MultiplicationStudy":
         return MultiplicationStudy(self, tally)
 
     def to_dict(self) -> dict[str, Any]:
-        names = {recipe: name for name, recipe in RECIPES.items()}
-        parts = (part for part, on in zip(PARTS, astuple(self.recipe), strict=True) if on)
         starts = {"hidden_init": self.hidden_init, "output_init": self.output_init}
         return {
             "steps": self.steps,
             "learning_rate": self.learning_rate,
             "n_units": self.n_units,
-            "recipe": names.get(self.recipe) or "+".join(parts),
+            "recipe": str(self.recipe),
             "seed": self.seed,
             **{name: start.tolist() for name, start in starts.items() if start is not None},
         }
@@ -169,7 +157,7 @@ class MultiplicationStudy(Study):
     @property
     def conservation(self) -> float:
         """The correlation of that quantity at the start with the same at the end."""
-        n = self.counts["converged"] * self.settings.n_units * 2**40
+        n = self.counts["converged"] * self.settings.n_units * _GRAIN
         p, q, pp, qq, pq = self._tally.sums["conserved"]
         spread = min(n * pp - p * p, n * qq - q * q)
         if spread <= 1e-9 * n * max(pp, qq):
@@ -217,21 +205,7 @@ class MultiplicationStudy(Study):
 
 
 def _named(counts: Any) -> dict[str, int]:
-    return dict(zip(_OUTCOMES, counts[_SUCCESS_FIRST].tolist(), strict=True))
-
-
-def _recipe(given: Any) -> Recipe:
-    if isinstance(given, Recipe):
-        return Recipe(*map(bool, astuple(given)))
-    words = set(str(given).replace("_", "-").split("+"))
-    if words <= set(PARTS):
-        return Recipe(*(part in words for part in PARTS))
-    if str(given) in RECIPES:
-        return RECIPES[given]
-    raise ValueError(
-        f"There is no recipe {given!r}. Choose classic, safe, or parts of the safe one joined "
-        f"by +: {', '.join(PARTS)}."
-    )
+    return dict(zip(map(str, Outcome), counts.tolist(), strict=True))
 
 
 def _weights(name: str, given: Any, shape: tuple[int, ...]) -> Floats | None:

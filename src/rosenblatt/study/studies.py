@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rosenblatt.rules.square_run import Recipe
+from rosenblatt.rules.square.run import Recipe
 from rosenblatt.study.multiplying import Multiplication, MultiplicationStudy
 from rosenblatt.study.results import Study, Sweep
 from rosenblatt.study.running import Progress, conduct

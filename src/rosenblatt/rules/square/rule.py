@@ -12,13 +12,9 @@ number from each of many networks. No sum is reordered, so a network learns the 
 vector, to the last bit. `fused(a, b, c)` is a·b + c in one instruction.
 """
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rosenblatt.rules.compiled import inlined
+from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.simd import fused
-
-Floats = NDArray[np.float64]
 
 
 @inlined

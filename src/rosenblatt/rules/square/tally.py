@@ -1,15 +1,13 @@
-"""Count how many runs of the square network ended, into arrays whose size is fixed."""
+"""Count how the runs of a study ended, in arrays of a fixed size."""
 
 from typing import NamedTuple
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
-from rosenblatt.rules.rows import Integers
-from rosenblatt.rules.square import Floats
-from rosenblatt.rules.square_lanes import CHECK_EVERY
-from rosenblatt.rules.square_run import outcome_index
+from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.square.lanes import CHECK_EVERY
+from rosenblatt.rules.square.outcome import CONVERGED, has_both_signs, judge
 
 BIN = 0.001  # The width of a bin of weights or of drift. The last bin takes all that is larger.
-CONVERGED = 1
 
 
 class Bins(NamedTuple):
@@ -31,13 +29,11 @@ def tally(
 
     Returns the sums of p, q, p², q² and pq, for the conserved quantity at the start and the end.
     """
-    units, flat_W, flat_v = len(v), W.ravel(), v.ravel()
+    units = len(v)
     sum_p = sum_q = sum_pp = sum_qq = sum_pq = 0.0
     for run in range(runs):
-        outcome, positive = outcome_index(flat_W, flat_v, (2, units, v.shape[1]), run), 0
-        for k in range(units):
-            positive += v0[k, run] > 0
-        bins.outcomes[int(0 < positive < units), outcome] += 1
+        outcome = judge(W[:, run], v[:, run])
+        bins.outcomes[int(has_both_signs(v0[:, run])), outcome] += 1
         examples[outcome] = min(examples[outcome], run)
         if outcome == CONVERGED:
             bins.steps[last_wrong[run] // CHECK_EVERY + 1] += 1

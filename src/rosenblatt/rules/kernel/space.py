@@ -9,11 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.rules.kernel_blocks import LANES, Kernel, scores, standardised
-from rosenblatt.rules.rows import Floats, Integers, Rows
-from rosenblatt.rules.scaling import COUNT, FIRST, SUM, scaling, tally_all
+from rosenblatt.rules.compiled import compiled_exactly
+from rosenblatt.rules.kernel.blocks import LANES, Kernel, scores
+from rosenblatt.rules.rows import Floats, Integers, Rows, entry, span
+from rosenblatt.rules.scaling import CAP, means, scaling, tally_all
 
 _INTERCEPT = 0.25  # Added to the RBF kernel. Without it, rows far from all others would score zero.
+CHUNK = 1024  # The most rows that are made dense at a time.
+_CHUNK_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Space:
         moments = np.zeros((4, columns))
         tally_all(X, moments)
         centre, gain, square = scaling(_finite(moments), rows, centred=True)
-        mean = (moments[COUNT] * moments[FIRST] + moments[SUM]) / rows
+        mean = means(moments, rows)
         variance = square - np.sum(((mean - centre) * gain) ** 2) or 1.0
         if gamma is None:
             # Few columns are covered densely by their rows, which can then carry more detail.
@@ -53,10 +56,12 @@ class Space:
 
     def chunks(self, X: Rows, rows: Integers) -> Iterator[tuple[slice, Floats]]:
         """The rows as dense z, a few at a time, so that X is never copied whole."""
-        step = LANES * min(max(8192 // X.shape[1], 1), 128)
+        step = min(CHUNK, LANES * (1 + _CHUNK_CELLS // LANES // X.shape[1]))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
-            yield part, _finite(standardised(X, rows[part], self.centre, self.gain))
+            Z = np.empty((len(rows[part]), X.shape[1]), np.float32)
+            _standardise(X, rows[part], self.centre, self.gain, Z)
+            yield part, _finite(Z)
 
     def steps(self, X: Rows) -> Floats | float:
         """Steps that move a usual row's own score by 1, and no row's by more."""
@@ -102,6 +107,20 @@ class Machine:
             or not self.S.dtype == self.M.dtype == np.float32
         ):
             raise ValueError("The support vectors do not fit the model's classes and columns.")
+
+
+@compiled_exactly
+def _standardise(X: Rows, rows: Integers, centre: Floats, gain: Floats, Z: Floats) -> None:
+    """Write some rows into Z. They are centred first, so an offset costs float32 no digits."""
+    for place in range(len(rows)):
+        i = rows[place]
+        if len(span(X, i)) < len(centre):
+            for column in range(len(centre)):
+                Z[place, column] = min(max(-centre[column] * gain[column], -CAP), CAP)
+        for at in span(X, i):
+            j, x = entry(X, i, at)
+            # x − x lets an infinity through the cap, as NaN.
+            Z[place, j] = min(max((x - centre[j]) * gain[j], -CAP), CAP) + (x - x)
 
 
 def _finite(values: Floats) -> Floats:

@@ -8,29 +8,25 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rosenblatt.rules.compiled import compiled_exactly, inlined
 from rosenblatt.rules.random import bits, odd, scrambled
+from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.simd import on_stack
-from rosenblatt.rules.square import Floats, step
-from rosenblatt.rules.square_run import multiplies, start
-
-Keys = NDArray[np.uint64]
+from rosenblatt.rules.square.outcome import multiplies
+from rosenblatt.rules.square.rule import step
 
 LANES = 32
 CHECK_EVERY = 10  # Steps between two looks at whether a run has converged.
 
 
 @compiled_exactly
-def begin(
-    seed: int, first: int, opposite_signs: bool, small_start: bool, keys: Keys, W: Floats, v: Floats
-) -> None:
-    """Fill in the keys and first weights of the runs numbered from `first`."""
-    flat_W, flat_v, study = W.ravel(), v.ravel(), bits(seed, 0)
-    for run in range(len(keys)):
+def keys_of(seed: int, first: int, runs: int) -> Integers:
+    """The keys of the runs numbered from `first`."""
+    keys, study = np.empty(runs, np.uint64), bits(seed, 0)
+    for run in range(runs):
         keys[run] = bits(study, first + run)
-        start(flat_W, flat_v, keys[run], opposite_signs, small_start, (2, len(v), len(keys)), run)
+    return keys
 
 
 @compiled_exactly
@@ -43,12 +39,12 @@ def draw_inputs(key: np.uint64, X: Floats) -> None:
 @cache
 def trainer(units: int, normalised: bool) -> Callable[..., None]:
     """Compile for one number of units, so that the weights can stay in registers."""
-    shape, weights = (2, units, LANES), 2 * units
+    weights = 2 * units
 
     @compiled_exactly
     def train_runs(
-        keys: Keys, hidden: Floats, output: Floats, steps: int, rates: tuple[float, float],
-        last_wrong: NDArray[np.int64],
+        keys: Integers, hidden: Floats, output: Floats, steps: int, rates: tuple[float, float],
+        last_wrong: Integers,
     ) -> None:  # fmt: skip
         """Train whole blocks of runs in place, noting the last check that each one failed."""
         (W, each_W), (v, each_v) = on_stack(weights, LANES), on_stack(units, LANES)
@@ -59,9 +55,8 @@ def trainer(units: int, normalised: bool) -> Callable[..., None]:
             _copy(output, first, each_v, True)
             for checked in range(0, steps, CHECK_EVERY):
                 for lane in range(LANES):
-                    wrong[lane] = (
-                        wrong[lane] if multiplies(each_W, each_v, shape, lane) else checked
-                    )
+                    right = multiplies(each_W, each_v, units, LANES, lane)
+                    wrong[lane] = wrong[lane] if right else checked
                 for t in range(checked, min(checked + CHECK_EVERY, steps)):
                     for lane in range(LANES):
                         each_x[lane], each_x[LANES + lane] = _inputs(key[lane], t)

@@ -5,10 +5,12 @@ So the inputs are whitened. They are not centred, as a shifted quadratic form is
 """
 
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
+from scipy.linalg import norm
 
-from rosenblatt.rules.square import Floats
+from rosenblatt.rules.rows import Floats
 
 # Directions thinner than this, beside the widest, are taken for repeated columns and left out.
 THINNEST = 1e-7
@@ -30,9 +32,11 @@ class Spread:
         return cls(0, np.zeros(inputs), np.zeros((inputs, inputs)), 0.0)
 
     def including(self, X: Floats, y: Floats) -> "Spread":
-        root = np.asarray(np.linalg.qr(np.vstack([self.root, X]), mode="r"))
-        target = float(np.hypot.reduce(y, initial=self.target))
-        return Spread(self.rows + len(y), self.sums + X.sum(axis=0), root, target)
+        rows = np.empty((len(self.root) + len(X), X.shape[1]), order="F")  # As LAPACK takes them.
+        rows[: len(self.root)], rows[len(self.root) :] = self.root, X
+        sums = self.sums + rows[len(self.root) :].sum(axis=0)
+        root = np.asarray(np.linalg.qr(rows, mode="r"))
+        return Spread(self.rows + len(y), sums, root, hypot(self.target, norm(y)))
 
     @property
     def column_sizes(self) -> Floats:

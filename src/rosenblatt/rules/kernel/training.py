@@ -1,0 +1,84 @@
+"""The kernel perceptron's passes over the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.rules.kernel.budget import Support
+from rosenblatt.rules.kernel.space import Machine, Space
+from rosenblatt.rules.rows import Floats, Integers, Rows
+
+_REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled rows, each with its step η, and how to learn them. No `random` means no shuffle."""
+
+    space: Space
+    X: Rows
+    label: Integers
+    eta: Floats
+    rules: int
+    periods: int
+    budget: int
+    passes: int
+    random: np.random.Generator | None
+
+    def run(self, rows: Integers) -> tuple[Machine, Integers, int]:
+        """Learn from some rows. Returns the model, the rows that support it, and the passes."""
+        space, columns = self.space, self.X.shape[1]
+        support = Support(space.kernel, self.label, columns, self.rules, self.periods, self.budget)
+        wake = np.full(len(self.label), np.inf, np.float32)  # The pass for which a row is next due.
+        few, due = np.bincount(self.label) // 200, rows
+        for done in range(self.passes):
+            order = self._shuffled(due, first=not done)
+            # The clock starts slowly, so that the early, poor weights count for less in the mean.
+            clock = ((done + np.arange(len(due)) / max(len(due), 1)) / self.passes) ** 2
+            lead = np.empty(len(due), np.float32)
+            for part, Z in space.chunks(self.X, order):
+                lead[part] = support.learn(Z, order[part], self.eta[order[part]], clock[part])
+            updates = np.bincount(self.label[order[lead < 1]], minlength=len(few))
+            if (updates < few).all():  # Every class is as good as separated.
+                break
+            wake[order] = done + _REST * (lead - 1)
+            due = np.flatnonzero(wake < done + 1)
+        support.project()
+        kept = slice(support.count)
+        machine = Machine(space, support.S[kept].copy(), support.weights[1:, :, kept].copy())
+        return machine, support.rows[kept], done + 1
+
+    def fresh_scores(
+        self, machine: Machine, count: int, random: np.random.Generator
+    ) -> tuple[Integers, Floats]:
+        """Up to `count` rows, and scores like those that `machine` would give to new rows.
+
+        Where it has few support vectors for its rows, it cannot know them by heart and its own
+        scores will do. Otherwise they come from models that were trained without those rows.
+        """
+        size = len(self.label)
+        sample = random.choice(size, min(count, size), replace=False)
+        if size >= _FOLDS * len(machine.S) or size < 2 * _FOLDS:
+            return sample, machine.scores(self.X, sample)
+        folds = np.array_split(sample, -(-_FOLDS * len(sample) // size))
+        every = 2 if size > 3000 else 1  # Half of a large table will do, at a third of the cost.
+        models = (self.run(np.delete(np.arange(size), fold)[::every])[0] for fold in folds)
+        parts = [model.scores(self.X, fold) for model, fold in zip(models, folds, strict=True)]
+        return sample, np.concatenate(parts)
+
+    def _shuffled(self, rows: Integers, first: bool) -> Integers:
+        """The first pass starts with some rows of each rare class, or the basis might lack it."""
+        if self.random is None:
+            return rows
+        order = self.random.permutation(rows)
+        if not first or len(rows) <= self.budget:
+            return order
+        label = self.label[order]
+        sizes = np.bincount(label)
+        few = min(4, self.budget // (2 * len(sizes)))
+        rare = np.flatnonzero(sizes * self.budget < 2 * few * len(order))
+        if not len(rare):
+            return order
+        places = np.concatenate([np.flatnonzero(label == k)[:few] for k in rare])
+        return np.concatenate([order[np.sort(places)], np.delete(order, places)])
