@@ -121,3 +121,26 @@ def test_columns_are_kept_as_typed_and_never_as_formulas(run):
     assert written["prediction"][2:] == ["=1+1"] * 2
     assert "no column 'absent'" in run("predict m new.csv --keep absent", 1).err
     assert ".csv or .parquet" in run("predict m new.csv --out p.xlsx", 1).err
+
+
+def test_slow_modules_are_imported_only_when_used(run):
+    program = """
+import sys
+from contextlib import suppress
+from rosenblatt.cli import main
+
+for line in "fit t.csv --out m", "predict m t.csv --out p":
+    with suppress(SystemExit):
+        main(line.split())
+assert not {"pandas", "scipy.stats", "scipy.special"} & set(sys.modules)
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+import pandas as pd
+
+X, y = pd.DataFrame({"x": [0, 1, 8, 9]}), ["a", "a", "b", "b"]
+for model in LogisticRegression(), KNeighborsClassifier(1):
+    assert model.fit(X, y).predict_proba(X).argmax(axis=1).tolist() == [0, 0, 1, 1]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert Path("p").read_text().startswith("prediction")

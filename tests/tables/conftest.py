@@ -10,12 +10,14 @@ from rosenblatt.tables.sources.scratch import open_scratch
 
 @pytest.fixture
 def examples_of():
-    def examples_of(source, target=None, kinds=None, classifies=True, **options):
+    def examples_of(source, target=None, kinds=None, classifies=True, progress=len, **options):
         request = Request(target, (), kinds, classifies)
         with open_scratch() as scratch:
             return with_lessons(
                 lambda lessons: examples.read_examples(
-                    table.Table(source, scratch, ReadOptions(**options), lessons), request
+                    table.Table(source, scratch, ReadOptions(**options), lessons),
+                    request,
+                    progress=progress,
                 )
             )
 

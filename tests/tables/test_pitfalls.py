@@ -32,7 +32,7 @@ def test_totals_are_left_out_and_reported(path, foot):
     report = TableModel().fit(path).report_
     assert (report.rows, report.rows_without_target) == (20, 0)
     assert report.weights == clean.report_.weights
-    assert "of totals at the foot of the table (Line 22" in report.notes[0]
+    assert "of totals (Line 22" in report.notes[0]
     with pytest.warns(UserWarning, match="of totals"):
         assert len(clean.predict(path)) == 20
 
@@ -41,6 +41,22 @@ def test_totals_below_many_chunks(path, chunks_of, examples_of):
     chunks_of(100)
     path.write_text(TABLE + "Total,190,380,10\n")
     assert examples_of(path).rows == 20
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "{} Total"])
+def test_subtotals_are_left_out_if_they_add_up(path, examples_of, label):
+    groups = {"north": [3, 5, 9], "east": [4], "south": [7, 2]}
+    lines = ["region,sold,cost"]
+    for name, sold in groups.items():
+        lines += [f"{name},{n},{n}.5" for n in sold]
+        lines += [f"{label.format(name)},{sum(sold)},{sum(sold) + len(sold) / 2}", ",,"]
+    table = "\n".join([*lines, "Grand Total,30,33\n"])
+    path.write_text(table)
+    found = examples_of(path, classifies=False)
+    assert found.batch.numbers[:, 0].tolist() == [3, 5, 9, 4, 7, 2]
+    assert found.notes == ["Left out 4 rows of totals (Line 5; Line 8; Line 12; Line 14)."]
+    path.write_text(table.replace(",17,", ",16,"))
+    assert examples_of(path, classifies=False).rows == 9
 
 
 def test_a_category_may_be_called_total(path):

@@ -37,7 +37,7 @@ def read(tmp_path, examples_of):
 
 
 def assert_clean(examples):
-    [batch] = examples.batches
+    batch = examples.batch
     assert batch.numbers.tolist() == [[float(row[0]), float(row[1])] for row in ROWS]
     assert batch.terms.toarray().tolist() == [[r[2] == "blue", r[2] == "red"] for r in ROWS]
     assert examples.classes[examples.y].tolist() == [row[3] for row in ROWS]
@@ -107,24 +107,24 @@ def test_options_settle_what_is_open(read):
     assert_clean(read(text().encode("utf-16"), encoding="utf-16"))
     assert_clean(read("a,b,c,d\n" + text(), skip=1))
     for mark, first in (",", 1.234), (".", 1234):
-        assert read('x,y\n"1,234",a\n"2,345",b\n', decimal=mark).batches[0].numbers[0, 0] == first
+        assert read('x,y\n"1,234",a\n"2,345",b\n', decimal=mark).batch.numbers[0, 0] == first
     assert read(text(), kinds={"count": "category"}).categories[0][0].name == "count"
 
 
 @pytest.mark.parametrize("day", ["1970-02-13", "13/02/1970", "2/13/70", '"Feb 13, 1970"'])
 def test_dates_are_days(read, day):
-    assert read(f"x,y\n{day},a\n{day},b\n").batches[0].numbers.tolist() == [[43], [43]]
+    assert read(f"x,y\n{day},a\n{day},b\n").batch.numbers.tolist() == [[43], [43]]
 
 
 @pytest.mark.parametrize("mark", ["", "NA", "?", "#N/A"])
 def test_missing_marks(read, mark):
-    missing = np.isnan(read(text(rows=with_cell(5, 0, mark))).batches[0].numbers)
+    missing = np.isnan(read(text(rows=with_cell(5, 0, mark))).batch.numbers)
     assert np.argwhere(missing).tolist() == [[5, 0]]
 
 
 def test_a_late_decimal_is_exact(read):
     examples = read("x,y\n" + "1,a\n" * 100_000 + "2.5,b\n")
-    assert examples.batches[-1].numbers[-1, 0] == 2.5
+    assert examples.batch.numbers[-1, 0] == 2.5
 
 
 def test_identifiers_go_and_counts_stay(read):
@@ -165,5 +165,21 @@ def test_a_remark_may_follow_numbers_parted_by_spaces(tmp_path, examples_of):
     rows = "".join(f"{i}.5 {i % 2} # body {i}\n" for i in range(8))
     (tmp_path / "t").write_text("d label\n" + rows)
     examples = examples_of(tmp_path / "t")
-    assert examples.batches[0].numbers[:, 0].tolist() == [i + 0.5 for i in range(8)]
+    assert examples.batch.numbers[:, 0].tolist() == [i + 0.5 for i in range(8)]
     assert examples.y.tolist() == [0, 1] * 4
+
+
+def test_a_nul_byte_is_damage_unless_the_file_is_utf_16(read):
+    with pytest.raises(ValueError, match="Line 7 has a NUL byte"):
+        read(text(rows=with_cell(5, 2, "r\0ed")))
+    for encoding in "utf-16", "utf-16-be", "utf-32-le":
+        with pytest.raises(ValueError, match="--encoding"):
+            read(text().encode(encoding))
+
+
+def test_typed_columns_have_the_limit_on_a_cell(examples_of, tmp_path):
+    frame = pd.DataFrame({"it's": ["a", "b" * 2_000_001], "y": [0, 1]})
+    frame.to_parquet(tmp_path / "t")
+    for source in frame, pl.from_pandas(frame), tmp_path / "t":
+        with pytest.raises(ValueError, match=r"it's. has a cell longer than .* 2,000,000"):
+            examples_of(source)

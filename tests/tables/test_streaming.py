@@ -12,8 +12,8 @@ from scipy import sparse
 
 import rosenblatt
 from rosenblatt.tables import Kind, TableModel
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.rows import examples, spill
-from rosenblatt.tables.rows.encoding import Batch
 from rosenblatt.tables.sources.separators import whole_rows
 
 
@@ -37,9 +37,8 @@ def frame():
 
 
 def contents(found):
-    numbers = np.concatenate([batch.numbers for batch in found.batches])
-    terms = sparse.vstack([batch.terms for batch in found.batches]).toarray()
-    return numbers, terms, found.y, [terms for _, terms in found.categories]
+    terms = found.batch.terms.toarray()
+    return found.batch.numbers, terms, found.y, [terms for _, terms in found.categories]
 
 
 def write(path, rows, header="x,y", separator=","):
@@ -65,8 +64,9 @@ def test_every_way_of_cutting_gives_the_same_rows(frame, examples_of, chunks_of,
     frame[90:].iloc[:, ::-1].to_csv("many/d.csv", index=False, sep="\t")
     chunks_of(15_000)
     for source in "t.csv", "t.csv.gz", "commas.csv", "t.parquet", "many", frame:
-        found = examples_of(source)
-        assert len(found.batches) > 3
+        steps = []
+        found = examples_of(source, progress=steps.append)
+        assert len(steps) > 3
         np.testing.assert_equal(contents(found), whole)
 
 
@@ -103,7 +103,7 @@ def test_late_rows_teach_the_reader(examples_of, chunks_of):
     late = examples_of(write("t", [""] * 2000 + ["red", "blue"] * 50))
     assert late.categories[0][1] == ("", "blue", "red")
     late = examples_of(write("t", ["7"] * 2000 + ["2,5"], "x;y", ";"))
-    assert late.batches[-1].numbers[-1, 0] == 2.5
+    assert late.batch.numbers[-1, 0] == 2.5
     late = examples_of(write("t", ["red"] * 2000 + ['"odd', "red"], "x\ty", "\t"))
     assert (len(late.y), late.categories[0][1]) == (2002, ('"odd', "red"))
     with pytest.raises(ValueError, match=r"'02/13/2024'.* is not a date"):

@@ -4,6 +4,7 @@ import gzip
 import io
 import zipfile
 from dataclasses import replace
+from datetime import date, time
 
 import numpy as np
 import pandas as pd
@@ -65,13 +66,13 @@ def test_every_format_gives_the_same_model(tmp_path, monkeypatch, target):
 def test_a_title_and_margins_are_passed_over(book, examples_of):
     examples = examples_of(book({"B2": "Survey, 2024"}, corner=(3, 1)))
     assert examples.heading.names == ("x", "code", "y")
-    assert examples.batches[0].numbers[:, 0].tolist() == [row[0] for row in ROWS[1:]]
+    assert examples.batch.numbers[:, 0].tolist() == [row[0] for row in ROWS[1:]]
     with pytest.raises(ValueError, match="Row 9, column 'x': '12 kg'"):
         examples_of(book({"B9": "12 kg"}, corner=(3, 1)))
 
 
 def test_numbers_have_no_decimal_mark_to_doubt(book, examples_of):
-    assert examples_of(book(), decimal=",").batches[0].numbers[1, 0] == 1.125
+    assert examples_of(book(), decimal=",").batch.numbers[1, 0] == 1.125
 
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#VALUE!", "#NUM!"])
@@ -85,7 +86,7 @@ def test_a_failed_formula_among_categories_is_pointed_out(book, examples_of):
 
 
 def test_not_available_is_a_gap(book, examples_of):
-    assert np.isnan(examples_of(book({"A3": "#N/A"})).batches[0].numbers[1, 0])
+    assert np.isnan(examples_of(book({"A3": "#N/A"})).batch.numbers[1, 0])
 
 
 def test_the_sheet_is_chosen_only_when_that_is_clear(book, examples_of):
@@ -117,3 +118,17 @@ def test_limits_and_damage(book, examples_of, monkeypatch):
     monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(ValueError, match="limit of 1,000 bytes"):
         examples_of(book())
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_a_time_of_day_is_no_date(tmp_path, examples_of, date_1904):
+    with xlsxwriter.Workbook(tmp_path / "book", {"date_1904": date_1904}) as file:
+        sheet = file.add_worksheet()
+        sheet.write_row(0, 0, ["start", "founded", "y"])
+        for i in range(1, 13):
+            sheet.write(i, 0, time(9 + i % 2, 30), file.add_format({"num_format": "hh:mm"}))
+            sheet.write(i, 1, date(1904 + i, 1, 1), file.add_format({"num_format": "yyyy-mm-dd"}))
+            sheet.write(i, 2, "ab"[i % 2])
+    found = examples_of(tmp_path / "book")
+    assert found.categories[0][1] == ("09:30:00", "10:30:00")
+    assert found.batch.numbers[0, 0] == (date(1905, 1, 1) - date(1970, 1, 1)).days

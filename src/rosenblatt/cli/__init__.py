@@ -1,8 +1,5 @@
 """The `rosenblatt` command. Each verb imports the library when it runs, so `--help` is quick."""
 
-import atexit
-import gc
-import sys
 from typing import Annotated
 
 import typer
@@ -13,6 +10,7 @@ from rosenblatt.cli.demo import demo
 from rosenblatt.cli.fit import fit
 from rosenblatt.cli.predict import predict
 from rosenblatt.cli.show import show
+from rosenblatt.cli.startup import tune_process
 
 app = typer.Typer(
     name="rosenblatt",
@@ -49,10 +47,6 @@ def rosenblatt(
 
 def main(args: list[str] | None = None) -> None:
     """Run the command and exit with its status."""
-    # Imports make a million objects and no garbage. Searching them took a fifth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # A table is read while modules are imported, and its threads need Python often but briefly.
-    sys.setswitchinterval(0.0005)
+    tune_process()
     with plain_failures():
         app(args, prog_name="rosenblatt")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from rosenblatt.cli.startup import import_scikit_learn
 from rosenblatt.tables.sources.paths import files_in
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def check_picture(plot: Path, *inputs: str | Path) -> None:
 
 
 def load_table_model(path: Path) -> "TableModel":
+    import_scikit_learn()
     from rosenblatt import TableModel, load
 
     model = load(path)

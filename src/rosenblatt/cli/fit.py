@@ -9,6 +9,7 @@ import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.show import draw
+from rosenblatt.cli.startup import import_scikit_learn
 from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.learners import AUTO, MODELS
 from rosenblatt.tables.options import KIND_CHOICES
@@ -62,6 +63,7 @@ def fit(
     if not all("=" in pair for pair in kind or ()):
         raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
     kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
+    import_scikit_learn()
     if out:
         arguments.check_destination(out, *tables)
         _refuse_to_replace_other_files(out)
@@ -71,16 +73,12 @@ def fit(
             raise ValueError(f"--plot and --out both name {out}. Choose another name for one.")
 
     with progress("Reading the table") as step:
-        from rosenblatt.cli.report import print_report
-        from rosenblatt.tables.job import Job
-
-        job = Job(target, model, ignore or (), kinds, seed, passes)
-        if scheduler is None:
-            fitted = job.fit_from_cold(tables, options, step)
-        else:
-            fitted = rosenblatt.TableModel(**vars(job)).fit(tables, options, step, client=scheduler)
+        fitted = rosenblatt.TableModel(target, model, ignore or (), kinds, seed, passes)
+        fitted.fit(tables, options, step, client=scheduler)
         if out:
             rosenblatt.save(fitted, out)
+    from rosenblatt.cli.report import print_report
+
     print_report(fitted.report_, as_json=json)
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
@@ -90,8 +88,11 @@ def fit(
 
 def _refuse_to_replace_other_files(out: Path) -> None:
     if out.is_file() and out.stat().st_size:
+        from rosenblatt.model_file import archive
+
         try:
-            rosenblatt.load(out)
+            with out.open("rb") as file:
+                archive.read(file)  # Unlike `load`, this imports no estimator.
         except ValueError:
             raise ValueError(
                 f"--out {out} would replace a file that is not a model. "

@@ -1,18 +1,22 @@
-"""From a table's rows to a fitted estimator and its report, in the way that their size allows."""
+"""From a table to a fitted estimator and its report, in the way that the table's size allows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, TypeAlias
 
 from rosenblatt.cluster import connected
-from rosenblatt.tables.formulas.choosing import compare
-from rosenblatt.tables.job import Job
-from rosenblatt.tables.learners import CLASSIFIER, entrants
+from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, Learner, entrants
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.report import Report, Standing
-from rosenblatt.tables.rows.examples import Examples, Spilled
+from rosenblatt.tables.report import Report
+from rosenblatt.tables.rows.examples import Examples, Spilled, read_examples
 from rosenblatt.tables.rows.outline import Outline
-from rosenblatt.tables.training.account import account, account_for_formula
+from rosenblatt.tables.rows.reading import Request
+from rosenblatt.tables.sources.lessons import Lessons, with_lessons
+from rosenblatt.tables.sources.scratch import open_scratch
+from rosenblatt.tables.sources.table import Table
+from rosenblatt.tables.training.account import account
 from rosenblatt.tables.training.cluster import train_on_cluster
 from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, try_out
 from rosenblatt.tables.training.giveaways import giveaway_notes
@@ -22,58 +26,102 @@ from rosenblatt.tables.wording import counted
 Result: TypeAlias = tuple[Outline, Fit, Report]
 
 
-def learn(job: Job, rows: Examples | Spilled, progress: Callable[[str], None]) -> Result:
-    if isinstance(rows, Examples):
-        return _in_memory(job, rows, progress)
-    if not (learner := job.streamer) or not rows.outline.task.classifies:
-        return _in_memory(job, rows.sample(job.random_state), progress)
-    batch, y = rows.part(0)
-    rows.outline.notes.extend(giveaway_notes(rows.outline, [batch], y))
-    del batch, y
-    progress(f"Fitting and scoring the {learner.name} model")
-    fit, scores = train_from_disk(rows, learner, job.random_state)
-    return rows.outline, fit, account(rows.outline, learner, fit, scores)
+@dataclass(frozen=True)
+class Job:
+    """One call of `TableModel.fit`."""
+
+    table: Any
+    options: ReadOptions
+    request: Request
+    model: str
+    passes: int | None
+    seed: int
+    progress: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
+            raise ValueError(f"passes must be a whole number from 1, not {self.passes!r}.")
+
+    def run(self) -> Result:
+        learner = self._streamer()
+
+        def read(lessons: Lessons) -> Examples | Spilled:
+            table, streams = Table(self.table, scratch, self.options, lessons), learner is not None
+            return read_examples(
+                table, self.request, self.seed, streams=streams, progress=self.progress
+            )
+
+        with open_scratch() as scratch:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(_start_numba)
+                rows = with_lessons(read)
+            if isinstance(rows, Examples):
+                return self._in_memory(rows)
+            if learner and rows.outline.task.classifies:
+                return self._from_disk(rows, learner)
+            return self._in_memory(rows.sample(self.seed))
+
+    def run_on_cluster(self, client: Any) -> Result:
+        if not (learner := self._streamer()):
+            raise ValueError(f"Only the {CLASSIFIER} classifier trains on a cluster.")
+        with connected(client) as cluster:
+            outline, fit, scores = train_on_cluster(
+                self.table, self.options, self.request, learner, self.seed, cluster, self.progress
+            )
+        return outline, fit, account(outline, learner, fit, scores)
+
+    def _streamer(self) -> Learner | None:
+        """The learner for a target of classes, if it can stream."""
+        learner = LEARNERS.get(CLASSIFIER if self.model == AUTO else self.model)
+        return replace(learner, passes=self.passes) if learner and learner.streams else None
+
+    def _from_disk(self, rows: Spilled, learner: Learner) -> Result:
+        rows.outline.notes.extend(giveaway_notes(rows.outline, *rows.part(0)))
+        self.progress(f"Fitting and scoring the {learner.name} model")
+        fit, scores = train_from_disk(rows, learner, self.seed)
+        return rows.outline, fit, account(rows.outline, learner, fit, scores)
+
+    def _in_memory(self, examples: Examples) -> Result:
+        classes = examples.task.classifies
+        if self.passes is not None and not classes:
+            raise ValueError("--passes is for classifiers, and the target is taken for numbers.")
+        learners, too_slow = entrants(self.model, classes=classes, numbers=len(examples.numbers))
+        learners = [replace(learner, passes=self.passes) for learner in learners]
+        examples.notes.extend(_limit_notes(examples, too_slow))
+        examples.notes.extend(giveaway_notes(examples, examples.batch, examples.y))
+        if not (trials := try_out(examples, learners, self.seed, self.progress)):
+            raise ValueError(NOTHING_TO_LEARN)
+        if classes:
+            [trial] = trials
+            scores = trial.held.scores(len(examples.classes))
+            return examples, trial.fit, account(examples, trial.learner, trial.fit, scores)
+        # The parts of SciPy that judge a formula are slow to import.
+        from rosenblatt.tables.formulas.law import choose_formula
+
+        return examples, *choose_formula(examples, trials)
 
 
-def learn_on_cluster(
-    job: Job, table: Any, options: ReadOptions, client: Any, progress: Callable[[str], None]
-) -> Result:
-    request = job.request
-    if not (learner := job.streamer):
-        raise ValueError(f"Only the {CLASSIFIER} classifier trains on a cluster.")
-    with connected(client) as cluster:
-        outline, fit, scores = train_on_cluster(
-            table, options, request, learner, job.random_state, cluster, progress
-        )
-    return outline, fit, account(outline, learner, fit, scores)
+def _start_numba() -> None:
+    """Do during the read what Numba's first call would: it takes a third of a second."""
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+
+    with global_compiler_lock:
+        cpu_target.target_context.refresh()
 
 
-def _in_memory(job: Job, examples: Examples, progress: Callable[[str], None]) -> Result:
-    classes = examples.task.classifies
-    learners, let_off = entrants(job.model, classes=classes, numbers=len(examples.numbers))
-    if job.passes is not None and not classes:
-        raise ValueError("--passes is for classifiers, and the target is taken for numbers.")
-    learners = [replace(learner, passes=job.passes) for learner in learners]
+def _limit_notes(examples: Examples, too_slow: list[Learner]) -> list[str]:
+    """Say which rows and models were passed over because of the table's size."""
+    notes = []
     if len(examples.y) < examples.rows:
-        examples.notes.append(
+        hint = f" --model {CLASSIFIER} uses all rows." if examples.task.classifies else ""
+        notes.append(
             f"This model cannot stream, so it used a random sample of "
             f"{counted(len(examples.y), 'row')} out of {examples.rows:,}. The scores and the "
-            "counts of missing cells are the sample's."
-            + f" --model {CLASSIFIER} uses all rows."
-            * classes
+            f"counts of missing cells are the sample's.{hint}"
         )
-    examples.notes.extend(
+    return notes + [
         f"The {learner.name} model was not tried on over {learner.most_numbers} columns of "
         f"numbers. --model {learner.name} asks for it."
-        for learner in let_off
-    )
-    examples.notes.extend(giveaway_notes(examples, examples.batches, examples.y))
-    if not (trials := try_out(examples, learners, job.random_state, progress)):
-        raise ValueError(NOTHING_TO_LEARN)
-    if classes:
-        [trial] = trials
-        scores = trial.held.scores(len(examples.classes))
-        return examples, trial.fit, account(examples, trial.learner, trial.fit, scores)
-    comparison = compare(examples, trials)
-    chosen = trials[[entrant.standing for entrant in comparison].index(Standing.CHOSEN)]
-    return examples, chosen.fit, account_for_formula(examples, chosen, trials, comparison)
+        for learner in too_slow
+    ]

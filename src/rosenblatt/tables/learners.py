@@ -74,7 +74,7 @@ def classifies(model: str) -> bool | None:
 
 
 def entrants(model: str, *, classes: bool, numbers: int) -> tuple[list[Learner], list[Learner]]:
-    """Return the learners to try on a table with so many columns of numbers, and those let off."""
+    """Return the learners to try on a table with so many columns of numbers, and those too slow."""
     if model in LEARNERS or classes:
         return [LEARNERS.get(model, LEARNERS[CLASSIFIER])], []
     field = [LEARNERS[name] for name in COMPARED]

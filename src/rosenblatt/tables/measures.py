@@ -1,5 +1,8 @@
 """How far answers are from the truth."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -77,3 +80,11 @@ def misses(y: Floats, truth: Floats, predicted: Floats, relative: bool) -> Float
     return errors / np.maximum(
         np.abs(truth) / 2 + np.abs(predicted) / 2, np.abs(y[y != 0]).min() / 2
     )
+
+
+@contextmanager
+def quiet_where_undefined() -> Iterator[None]:
+    """Silence a formula's warning for each batch, for a caller that counts the rows itself."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
+        yield

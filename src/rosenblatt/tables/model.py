@@ -15,20 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.files import atomic_write
 from rosenblatt.formula import Formula
 from rosenblatt.tables.columns.kinds import Column
-from rosenblatt.tables.fitting import learn, learn_on_cluster
-from rosenblatt.tables.job import Job
-from rosenblatt.tables.learners import AUTO, CLASSIFIER
+from rosenblatt.tables.fitting import Job
+from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.predicting.applying import Application
 from rosenblatt.tables.predicting.predictions import Predictions, writer_for
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.rows.encoding import Encoder
-from rosenblatt.tables.rows.examples import Examples, Spilled
-from rosenblatt.tables.rows.outline import Outline
+from rosenblatt.tables.rows.reading import Request
 from rosenblatt.tables.sources.lessons import Lessons, with_lessons
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
-from rosenblatt.tables.training.folds import Fit
 
 T = TypeVar("T")
 
@@ -109,22 +106,17 @@ class TableModel(BaseEstimator):
         """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        job, options = Job(**self.get_params(deep=False)), options or ReadOptions()
-        if client is not None:
-            return self._keep(*learn_on_cluster(job, table, options, client, progress))
-        with open_scratch() as scratch:
-            return self._learn(job.read(table, scratch, options, progress), progress)
-
-    def _learn(self, rows: Examples | Spilled, progress: Callable[[str], None]) -> Self:
-        return self._keep(*learn(Job(**self.get_params(deep=False)), rows, progress))
-
-    def _keep(self, read: Outline, fit: Fit, report: Report) -> Self:
+        ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
+        request = Request(self.target, ignore, self.kinds, classifies(self.model))
+        options = options or ReadOptions()
+        job = Job(table, options, request, self.model, self.passes, self.random_state, progress)
+        read, fit, report = job.run() if client is None else job.run_on_cluster(client)
         self.columns_, self.target_, self.classes_ = read.heading.names, read.target, read.classes
         self.encoder_, self.estimator_, self.report_ = fit.encoder, fit.estimator, report
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        """Whoever shares a formula does not mean to share the rows behind its picture."""
+        """Leave out the rows kept for a picture, so that sharing a model shares no data."""
         state = dict(super().__getstate__())
         if "report_" in state:
             state["report_"] = replace(self.report_, points=None)

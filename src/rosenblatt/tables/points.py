@@ -1,4 +1,4 @@
-"""The few points that a model of numbers keeps, so that it can be drawn without its table."""
+"""The few points that a fitted model of numbers keeps for its picture. They are never saved."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,15 +41,9 @@ class Points:
         terms = (*formula.numerator, *formula.denominator, formula.outside)
         return sorted({int(factor.column) for term in terms for factor in term.factors})
 
-    def _check_state(self) -> None:
-        n, j = len(self.measured), self.column
-        shapes = np.shape(self.fitted), np.shape(self.along)
-        if shapes != ((n,), (0 if j is None else n,)) or j not in (None, *range(len(self.medians))):
-            raise ValueError("The points kept for a picture disagree in shape.")
-
 
 def most_telling(columns: Mapping[int, Floats], fitted: Floats) -> int:
-    """Pick the column whose bands best tell the fitted values' ranks, by a rising curve or not."""
+    """Pick the column that, cut into bands, explains most of the fitted values' ranks."""
     n, bands = len(fitted), min(max(len(fitted) // 4, 2), 10)
     ranks = _ranks(fitted) - _ranks(fitted).mean()
 

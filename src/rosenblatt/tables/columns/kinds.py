@@ -66,7 +66,8 @@ class Typist:
     def read_as(self, j: int, column: Column, settled: str = "") -> Typed:
         """Read a column as a known kind.
 
-        Its known style settles what the cells leave open. A `settled` one overrules the cells.
+        The column's own style is used where the cells could be read in two ways. A `settled`
+        style is used whatever the cells show.
         """
         if column.kind is Kind.NUMBER:
             style, value = self._number(j, column.style, self.chunk.options.decimal or settled)
@@ -78,6 +79,8 @@ class Typist:
 
     def empty(self, indices: Collection[int]) -> set[int]:
         """Find the columns whose every cell is missing."""
+        if not indices:
+            return set()
         # A bare number at the top clears most columns.
         tops = "".join(f", isfinite(try_cast(c{j} AS DOUBLE))" for j in indices)
         cleared = self.chunk.one(f"SELECT 0{tops} FROM used LIMIT 1")[1:]

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.kinds import Column, Typed, Typist
 from rosenblatt.tables.columns.terms import read_terms
 from rosenblatt.tables.options import LARGEST, Kind
-from rosenblatt.tables.rows.encoding import Batch
 from rosenblatt.tables.sources.chunk import Chunk
 from rosenblatt.tables.sources.lessons import Lessons, StartOver
 from rosenblatt.tables.sources.pieces import Shortcut
 
-_TILE = 8192  # Rows that stay in the cache while their columns are woven together.
+_TILE = 8192  # Rows that stay in the cache while their columns are copied into one matrix.
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class _Tally:
         span, usual = self.high - self.low + 1, self.rows / self.values
         if self.values <= _FEW_VALUES:
             return span <= 2 * self.values or usual >= _WELL_FILLED
-        # Many numbered classes count up from the start, each well filled. A measurement has tails.
+        # Numbered classes start at 0 or 1 and all have many rows. A measurement has rare extremes.
         numbered = self.low in (0, 1) and span <= min(1.25 * self.values, MAX_CLASSES)
         return numbered and self.rarest >= max(_WELL_FILLED, usual / 5)
 

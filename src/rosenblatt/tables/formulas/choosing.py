@@ -37,9 +37,9 @@ def compare(examples: Examples, trials: Sequence[Trial]) -> tuple[Entrant, ...]:
     sound = [i for i in everyone if not trials[i].held.undefined.any()] or list(everyone)
     best = min(sound, key=lambda i: losses[i].mean())
     close = [i for i in sound if ties(losses[i], losses[best])]
-    # Shortness speaks for a law. A formula known to be no law has only its error to offer.
+    # A formula that leaves a pattern in its errors can win only by having the smallest error.
     close = [i for i in close if i == best or not _approximates(trials[i])]
-    # A handful of rows can hold a law that no fold has enough of them to find.
+    # An exact formula wins, even if the folds had too few rows to find it.
     tied = [i for i in sound if is_exact(examples, trials[i])] or close
     standings = dict.fromkeys(everyone, Standing.UNDEFINED) | dict.fromkeys(sound, Standing.WORSE)
     standings |= dict.fromkeys(tied, Standing.TIED)

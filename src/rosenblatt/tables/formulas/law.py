@@ -1,4 +1,4 @@
-"""Put a chosen formula into words: its text, how far to trust it, and its rivals."""
+"""Report on the chosen formula: its text, how far to trust it, and its rivals."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +10,15 @@ from scipy import sparse
 from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.search.verdict import Verdict, has_pattern
 from rosenblatt.formula.terms import Floats
-from rosenblatt.tables.formulas.choosing import fitted_numbers, is_exact
-from rosenblatt.tables.measures import misses, rms, spans_decades
+from rosenblatt.tables.formulas.choosing import compare, fitted_numbers, is_exact
+from rosenblatt.tables.measures import misses, quiet_where_undefined, rms, spans_decades
+from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
-from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, RunnerUp
+from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, Report, RunnerUp, Standing
 from rosenblatt.tables.rows.examples import Examples
-from rosenblatt.tables.training.folds import Fit, Trial, quiet_where_undefined, telling_rows
+from rosenblatt.tables.training.account import FEWEST_TO_SCORE, account
+from rosenblatt.tables.training.folds import Fit, Trial, telling_rows
+from rosenblatt.tables.wording import counted, listed
 
 _MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
@@ -27,7 +30,44 @@ _CONSTANT = "These rows show no formula that does better than a constant."
 _FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
 
 
-def describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tuple[str, Law]:
+def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Report]:
+    comparison = compare(examples, trials)
+    chosen = trials[[entrant.standing for entrant in comparison].index(Standing.CHOSEN)]
+    fit, (formula, law) = chosen.fit, _describe(examples, chosen, trials)
+    report = account(examples, chosen.learner, fit, chosen.held.scores())
+    notes = (*report.notes, *_formula_notes(examples, chosen, trials))
+    points = Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
+    return fit, replace(
+        report, formula=formula, law=law, comparison=comparison, notes=notes, points=points
+    )
+
+
+def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
+    notes, n = [], len(examples.y)
+    if (used := int(telling_rows(examples).sum())) < n:
+        notes.append(
+            f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
+            "missing. Its score includes the others, with their gaps filled."
+        )
+    notes += [
+        f"On all rows the {trial.learner.name} model missed what it found in the folds, so its "
+        "score is that of its formula on the training rows. Another --seed may do better."
+        for trial in trials
+        if trial.fell_short
+    ]
+    if n <= FEWEST_TO_SCORE:
+        notes.append(f"Each held-out answer rests on only {n - 1} rows, so the scores say little.")
+    if undefined := int(chosen.held.undefined.sum()):
+        notes.append(
+            f"The formula was undefined on {counted(undefined, 'held-out row')}, where the score "
+            "takes the mean for its answer."
+        )
+    if dates := [c.name for c in chosen.fit.encoder.numbers if c.kind is Kind.DATE]:
+        notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
+    return notes
+
+
+def _describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tuple[str, Law]:
     """Return the formula's text, and what else there is to say of it."""
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
     X, y = _sample(examples, chosen.fit)
@@ -67,7 +107,7 @@ def _sample(examples: Examples, fit: Fit) -> tuple[Floats, Floats]:
     n = min(len(rows), _SAMPLE_ROWS, max(_SAMPLE_CELLS // len(fit.encoder.spread), 20))
     chosen = np.zeros(len(examples.y), bool)
     chosen[np.random.default_rng(0).choice(rows, n, replace=False)] = True
-    X = fit.encoder.encode(examples.take(chosen), fit.kept)
+    X = fit.encode(examples.take(chosen))
     return X.toarray() if sparse.issparse(X) else X, examples.y[chosen]
 
 
@@ -93,10 +133,6 @@ def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
     )
 
 
-def points_to_draw(examples: Examples, fit: Fit) -> Points:
-    return Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
-
-
 def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[RunnerUp]:
     """List the formulas of a search that are nearest in size to its pick, the winner apart."""
     estimator = trial.fit.estimator
@@ -110,9 +146,7 @@ def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[Runne
     relative, rivals = spans_decades(examples.y), []
     for formula in sorted(nearest, key=fitted_numbers):
         if np.isfinite(predicted := formula(X)).all():
-            text, error = (
-                str(formula.precise_on(X)),
-                rms(misses(examples.y, y, predicted, relative)),
-            )
+            text = str(formula.precise_on(X))
+            error = rms(misses(examples.y, y, predicted, relative))
             rivals.append(RunnerUp(text, fitted_numbers(formula), error, relative))
     return rivals

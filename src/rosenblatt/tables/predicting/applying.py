@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rosenblatt.tables.columns.kinds import Column, Typist
 from rosenblatt.tables.columns.plan import Plan, Rows, settle
 from rosenblatt.tables.columns.terms import Glossary
+from rosenblatt.tables.measures import quiet_where_undefined
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.predicting.marking import ClassMarks, NumberMarks, Strangers, warn
 from rosenblatt.tables.predicting.predictions import Predictions
@@ -22,7 +23,6 @@ from rosenblatt.tables.sources.layout import numbered
 from rosenblatt.tables.sources.libsvm import SparseFile
 from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.sources.totals import summary_note, total_words
-from rosenblatt.tables.training.folds import quiet_where_undefined
 from rosenblatt.tables.wording import counted, listed, quoted
 
 _CELLS_AT_ONCE = 2_000_000
@@ -30,7 +30,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 @dataclass(frozen=True)
 class _Stretch:
-    """A chunk's rows, `blank` of them empty. `filled` run up to the last that is not."""
+    """A chunk's rows, of which `blank` are empty. All after the first `filled` are empty."""
 
     rows: Rows
     blank: int
@@ -54,8 +54,7 @@ class Application:
         self.names, self.target, self.classes = names, target, classes
         self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
         self.marks = ClassMarks(classes) if len(classes) else NumberMarks()
-        self._categories = list(zip(encoder.categories, encoder.terms, strict=True))
-        self._glossary = Glossary(self._categories)
+        self._glossary = Glossary(list(zip(encoder.categories, encoder.terms, strict=True)))
         self._strangers = [Strangers() for _ in encoder.categories]
 
     def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Predictions]:
@@ -97,7 +96,7 @@ class Application:
         step = _CELLS_AT_ONCE // (dense + len(self.classes) + 8) + 1
         for first in range(start, stop, step):
             span = slice(first, min(first + step, stop))
-            X = encoder.encode([rows.batch.take(span).renumbered(places, self._glossary.width)])
+            X = encoder.encode(rows.batch.take(span).renumbered(places, self._glossary.width))
             with quiet_where_undefined():
                 values = self.estimator.predict(X)
             if not quietly:
@@ -122,7 +121,7 @@ class Application:
                 f"The model was {'' if is_sparse else 'not '}fitted on a LIBSVM file, and this "
                 f"table is {'not ' if is_sparse else ''}one."
             )
-        places = locate(table.heading, self.names, self.target.name)
+        places = _locate(table.heading, self.names, self.target.name)
         if absent := [column.name for column in needed if column.name not in places]:
             raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
         columns = {places[column.name]: column for column in needed}
@@ -154,7 +153,7 @@ def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
     return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.summaries)
 
 
-def locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:
+def _locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:
     """Find a model's columns in a table: by name or, where neither has names, by position."""
     if heading.has_header:
         return {name: j for name in names if (j := heading.matching(name)) is not None}

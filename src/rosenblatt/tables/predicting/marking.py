@@ -1,4 +1,4 @@
-"""Keep the score of a model's answers, and of what surprised it, as the rows go by."""
+"""Score a model's answers batch by batch, and count the values that it does not know."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _MOST_KEPT = 10_000
 
 
 class Strangers:
-    """Values that a model does not know. A missing one is no stranger."""
+    """Values that a model does not know. A missing value is not counted."""
 
     def __init__(self) -> None:
         self.rows, self._values = 0, dict[str, None]()

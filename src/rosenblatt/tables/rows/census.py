@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.plan import Rows
-from rosenblatt.tables.rows.encoding import Batch, Totals
+from rosenblatt.tables.rows.encoding import Totals
 
 HELD_OUT_SHARE = 5  # One row in so many.
 

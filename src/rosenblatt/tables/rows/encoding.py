@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.options import Kind
@@ -17,35 +18,6 @@ _MOST_DENSE_TERMS = 200
 _MANY_VALUES = 50
 
 Floats = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Rows as numbers (NaN where missing) and as a matrix of the terms that they hold.
-
-    Its entries are 1, other than for the features of a LIBSVM file.
-    """
-
-    numbers: Floats
-    terms: sparse.csr_array
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def take(self, rows: Any) -> "Batch":
-        return Batch(self.numbers[rows], self.terms[rows])
-
-    def renumbered(self, places: NDArray[np.int32], width: int) -> "Batch":
-        """Move each term to its place among `width` terms, or drop it if that is -1."""
-        if not width:
-            return Batch(self.numbers, sparse.csr_array((len(self), 0)))
-        old, moved = self.terms, places[self.terms.indices]
-        data = np.where(moved < 0, 0, old.data)
-        terms = sparse.csr_array(
-            (data, np.maximum(moved, 0), old.indptr.copy()), (len(self), width)
-        )
-        terms.eliminate_zeros()
-        return Batch(self.numbers, terms)
 
 
 @dataclass(frozen=True)
@@ -64,7 +36,8 @@ class Selection:
 class Totals:
     """What an encoder learns from rows. Totals of batches add up, so no row need be kept.
 
-    `moments` has each term's count of rows, and the sums of its values and of their squares.
+    `squares` sums each number's squared distance from its mean. `moments` has each term's
+    count of rows, and the sums of its values and of their squares.
     """
 
     rows: int
@@ -115,7 +88,7 @@ class Totals:
 def by_column(
     of_terms: NDArray[Any], categories: Sequence[tuple[Column, Sequence[str]]]
 ) -> list[NDArray[Any]]:
-    """Part an array with a place for each term among the terms' columns."""
+    """Split an array that has an entry for each term into one array for each column."""
     return np.split(of_terms, np.cumsum([len(terms) for _, terms in categories], dtype=int))[:-1]
 
 
@@ -159,31 +132,23 @@ class Encoder:
             names[name] = None
         return tuple(names)
 
-    def encode(self, batches: Sequence[Batch], kept: Selection | None = None) -> Any:
-        """Return C-ordered or CSR floats. `kept` picks this encoder's share of a wider batch."""
-        if kept is not None:
-            batches = [kept.of(batch) for batch in batches]
-        shifts = self.offset.any() or (self.scale != 1).any()
-        if len(batches) == 1 and not (self.terms or shifts or np.isnan(batches[0].numbers).any()):
-            return np.ascontiguousarray(batches[0].numbers)
-        p, ends = len(self.numbers), np.cumsum([0, *map(len, batches)])
-        X = np.empty(
-            (ends[-1], p if self.is_sparse else len(self.spread)), batches[0].numbers.dtype
-        )
-        held = [batch.terms for batch in batches]
-        for batch, terms, (start, end) in zip(batches, held, pairwise(ends), strict=True):
-            numbers = X[start:end, :p]
-            numbers[:] = batch.numbers
-            np.copyto(numbers, self.fill, where=np.isnan(batch.numbers))
-            if shifts:
-                numbers -= self.offset
-                numbers /= self.scale
-            if not self.is_sparse:
-                X[start:end, p:] = terms.toarray()
-        if not self.is_sparse:
+    def encode(self, batch: Batch) -> Any:
+        """Return C-ordered or CSR floats, in the precision of the batch's numbers."""
+        numbers, terms, precision = batch.numbers, batch.terms, batch.numbers.dtype
+        if (gaps := np.isnan(numbers)).any():
+            numbers = np.where(gaps, self.fill.astype(precision), numbers)
+        if self.offset.any() or (self.scale != 1).any():
+            numbers = ((numbers - self.offset) / self.scale).astype(precision, copy=False)
+        if not self.terms:
+            return np.ascontiguousarray(numbers)
+        if self.is_sparse:
+            X = sparse.hstack([sparse.csr_array(numbers), terms], format="csr")
+            X.sort_indices()
             return X
-        X = sparse.hstack([sparse.csr_array(X), sparse.vstack(held)], format="csr")
-        X.sort_indices()
+        p = len(self.numbers)
+        shifted = terms.data.astype(precision), terms.indices + p, terms.indptr
+        X = sparse.csr_array(shifted, (len(batch), len(self.spread))).toarray()
+        X[:, :p] = numbers
         return X
 
     def check(self) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census, shuffled
-from rosenblatt.tables.rows.encoding import Batch
 from rosenblatt.tables.rows.outline import (
     Numbering,
     Outline,
@@ -33,23 +33,22 @@ _FEWEST_SAMPLED = 30  # Rows of each class, on average.
 class Examples(Outline):
     """Rows in memory. `y` holds numbers or, if there are `classes`, each row's place among them."""
 
-    batches: list[Batch]
+    batch: Batch
     y: NDArray[Any]
 
     @classmethod
     def of(cls, outline: Outline, rows: list[tuple[Batch, NDArray[Any]]]) -> "Examples":
         batches, y = zip(*rows, strict=True)
-        return cls(**vars(outline), batches=list(batches), y=np.concatenate(y))
+        return cls(**vars(outline), batch=Batch.joined(batches), y=np.concatenate(y))
 
     @cached_property
     def complete(self) -> NDArray[np.bool_]:
         """Which rows lack no number, other than in columns that are wholly empty."""
-        gaps = np.concatenate([np.isnan(batch.numbers) for batch in self.batches])
+        gaps = np.isnan(self.batch.numbers)
         return np.count_nonzero(gaps[:, ~gaps.all(axis=0)], axis=1) == 0
 
-    def take(self, chosen: NDArray[np.bool_]) -> list[Batch]:
-        masks = np.split(chosen, np.cumsum([len(batch) for batch in self.batches])[:-1])
-        return [b if m.all() else b.take(m) for b, m in zip(self.batches, masks, strict=True)]
+    def take(self, chosen: NDArray[np.bool_]) -> Batch:
+        return self.batch if chosen.all() else self.batch.take(chosen)
 
 
 @dataclass(frozen=True)

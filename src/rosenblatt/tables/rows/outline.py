@@ -1,4 +1,4 @@
-"""All that is known of a table once it has been read, but for its rows."""
+"""What a read found out about a table: its columns, classes and counts of rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.columns.target import UNDECIDED, Task, check_classes, settle_task
 from rosenblatt.tables.columns.terms import Glossary, Lookup, Vocabulary, vocabulary
 from rosenblatt.tables.options import MAX_CLASSES, MAX_TERMS, SHEET_ERRORS, Kind
 from rosenblatt.tables.report import ColumnReport
 from rosenblatt.tables.rows.census import Census
-from rosenblatt.tables.rows.encoding import Batch, encoded_bytes
+from rosenblatt.tables.rows.encoding import encoded_bytes
 from rosenblatt.tables.rows.reading import Reader
 from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.lessons import TASK, StartOver

@@ -66,7 +66,7 @@ def prepare(table: Table, request: Request) -> Reader:
         raise ValueError(f"{quoted(names[goal])} is the target, so it cannot be ignored.")
     if len(names) == 1:
         raise ValueError(
-            "The table has only one column. If it has more, name what parts them with --separator."
+            "The table has only one column. If it has more, name their separator with --separator."
         )
     table.needed = set(range(len(names))) - ignored
     typist, task = _first_with_target(table, goal, given.get(goal), request.classifies)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.tables.rows.encoding import Batch
+from rosenblatt.tables.columns.batch import Batch
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from scipy import sparse
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.pieces import Piece, Shortcut, blaming
-from rosenblatt.tables.sources.totals import summary_rows
+from rosenblatt.tables.sources.totals import MOST_PLACES_SHOWN, foot_rows, subtotal_rows
 from rosenblatt.tables.wording import quoted
 
 
@@ -80,7 +80,7 @@ class Chunk:
         )
 
     def only(self, *indices: int) -> str:
-        """Return SQL for some columns of `used`, whose every mention costs time for all of them."""
+        """Return SQL for some columns of `used`. On a wide table, naming the view is slow."""
         columns = "".join(f", c{j}" for j in indices)
         return f"(SELECT rowid AS row{columns} FROM cells {self._where_used})"
 
@@ -125,14 +125,20 @@ class Chunk:
 
     def _clear_summaries(self) -> None:
         spans = pairwise([*self._starts, self.n_read])
+        texts = [j for j in range(len(self.types)) if not self.is_numeric(j)]
         for member, span in zip(self.members, spans, strict=True):
-            if not member.ends_file:
-                continue
-            found = summary_rows(self.db, *span, whole=self.is_whole, ordinary=self.ordinary)
-            for row in sorted(found):
-                self.summaries.append(self._where(row))
-                cleared = ", ".join(f"c{j} = NULL" for j in range(len(self.types)))
-                self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid = {row}")
+            if self.is_whole:
+                self._clear(subtotal_rows(self.db, texts, *span))
+            if member.ends_file:
+                self._clear(foot_rows(self.db, *span, whole=self.is_whole, ordinary=self.ordinary))
+
+    def _clear(self, rows: list[int]) -> None:
+        if rows:
+            # Finding a row's line means parsing all the lines above it.
+            shown = [self._where(row) for row in sorted(rows)[:MOST_PLACES_SHOWN]]
+            self.summaries += shown + [""] * (len(rows) - len(shown))
+            cleared = ", ".join(f"c{j} = NULL" for j in range(len(self.types)))
+            self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid IN (FROM unnest({rows}))")
 
     def _fill(self, shortcut: Shortcut) -> None:
         self.db.execute("SET enable_progress_bar = false; DROP TABLE IF EXISTS cells")

@@ -22,12 +22,12 @@ class Record:
 
     @property
     def filled(self) -> int:
-        return sum(map(bool, self.cells))
+        return len(self.cells) - self.cells.count("")
 
     @property
     def reach(self) -> int:
         """Its width without the empty cells at its end."""
-        return max((j + 1 for j, cell in enumerate(self.cells) if cell), default=0)
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1]), 0)
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ def find_layout(records: Sequence[Record], options: ReadOptions, known: Sequence
 
 
 def _holds_names(record: Record, names: set[str]) -> bool:
-    found = {cell.casefold() for cell in record.cells if not is_value(cell)} & names
-    return 2 * len(found) >= len(names) > 0
+    found = names.intersection(map(str.casefold, record.cells))
+    return 2 * sum(not is_value(name) for name in found) >= len(names) > 0
 
 
 def _first_full(records: Sequence[Record], usual: int, reach: int) -> int:
@@ -120,9 +120,10 @@ def _columns(top: Sequence[str], body: Sequence[Sequence[str]]) -> list[tuple[st
 
 
 def _names_over_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> int:
+    """Count the columns that have a name above cells that are mostly numbers or dates."""
+    samples = ((cell, below[:: len(below) // 40 + 1]) for cell, below in _columns(top, body))
     return sum(
-        not is_value(cell) and 2 * sum(is_value(value) for value in below) > len(below)
-        for cell, below in _columns(top, body)
+        not is_value(cell) and 2 * sum(map(is_value, some)) > len(some) for cell, some in samples
     )
 
 

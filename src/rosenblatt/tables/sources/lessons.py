@@ -11,7 +11,7 @@ UNQUOTED, TASK = "unquoted", "task"
 
 
 class StartOver(Exception):
-    """Carries lessons that are new, so the attempts come to an end."""
+    """Asks for another attempt. Its argument holds a new lesson, so no attempt is repeated."""
 
 
 def with_lessons(attempt: Callable[[Lessons], T]) -> T:

@@ -7,7 +7,6 @@ and one that starts at 1, and files need not agree on their number of columns.
 import io
 import re
 from collections.abc import Iterator
-from importlib import import_module
 from itertools import islice
 
 import duckdb
@@ -84,9 +83,7 @@ class _Lines(Piece):
 
 
 def _parse(block: bytes) -> sparse.csr_array | None:
-    # Slow to import. The package comes first, since another thread may be halfway through it.
-    import_module("sklearn")
-    from sklearn.datasets import load_svmlight_file
+    from sklearn.datasets import load_svmlight_file  # Slow to import.
 
     try:
         X = sparse.csr_array(load_svmlight_file(io.BytesIO(block), zero_based=True)[0])

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
-from joblib import cpu_count
+
+from rosenblatt.rules.threads import cores
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ _MOST_THREADS = 4  # Each holds a chunk in memory.
 class Scratch:
     def __init__(self, folder: Path, db: duckdb.DuckDBPyConnection) -> None:
         self.folder, self.db = folder, db
-        self.threads = min(cpu_count(), _MOST_THREADS)
+        self.threads = min(cores(), _MOST_THREADS)
         self.pool = ThreadPoolExecutor(self.threads)
         self._numbers, self._copies = count(), dict[str, Path]()
 

@@ -1,4 +1,4 @@
-"""What parts the cells of a text file, and where its rows end."""
+"""The separator of a text file, and where its rows end."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _NUMBERS_THEN_REMARK = re.compile(r"(\s*(?:[-+.\d][-+.\deE]*\s+){2,})#\s*[^\W\d]
 
 
 def find_separator(text: TextFile, scratch: Scratch, options: ReadOptions) -> str:
-    """DuckDB's sniffer names this and nothing else, since it passes over rows that do not fit."""
+    """Ask DuckDB's sniffer. Its other answers are not used: it skips rows that do not fit."""
     if given := options.separator:
         return {"tab": "\t", "space": " "}.get(given, given)
     lines = [line for line in islice(text.lines(options.skip or 0), 100) if line.strip()]

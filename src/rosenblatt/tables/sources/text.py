@@ -8,6 +8,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -40,7 +41,10 @@ class TextFile:
                 rest = stream.readline(MAX_ROW_BYTES)
                 if len(rest) == MAX_ROW_BYTES:
                     raise ValueError(f"A line is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
-                block = _tidy(block + rest)
+                block += rest
+                if b"\0" in block:
+                    raise _nul_error(stream)
+                block = _tidy(block)
                 if skip:
                     *above, block = block.split(b"\n", skip)
                     skip -= len(above)
@@ -74,16 +78,28 @@ def count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
+def _nul_error(stream: IO[bytes]) -> ValueError:
+    """UTF-16 and UTF-32 have a NUL in nearly every character. In other text it is damage."""
+    stream.seek(0)
+    if (start := stream.read(8)).count(0) > 2 or start[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return UnicodeError()
+    stream.seek(0)
+    lines = iter(partial(stream.readline, MAX_ROW_BYTES), b"")
+    line = next(n for n, text in enumerate(lines, 1) if b"\0" in text)
+    return ValueError(
+        f"Line {line} has a NUL byte, so the file is damaged or is not text. "
+        "Mend or remove that line."
+    )
+
+
 def _tidy(block: bytes) -> bytes:
     """Each step first looks for one byte, which is many times quicker than the step."""
-    if b"\0" in block:
-        raise UnicodeError
     if not block.isascii():
         block.decode()
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not block.endswith(b"\n"):
         block += b"\n"
-    if b" " in block or b"\t" in block:
+    if (b" " in block or b"\t" in block) and (block[:1].isspace() or _BLANK_LINE.search(block)):
         block = _BLANK_LINE.sub(b"\n", b"\n" + block)[1:]
     return block

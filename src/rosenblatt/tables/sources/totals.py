@@ -1,4 +1,4 @@
-"""Rows of totals, which a spreadsheet leaves at the foot of a table."""
+"""Rows of totals, which a spreadsheet leaves below a table or below each group of its rows."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -18,9 +18,12 @@ _LABEL = re.compile(
 _LOOKED_AT = 6
 _FEWEST_ABOVE = 3
 _MOST_SUMS_CHECKED = 4
+_MOST_LABEL_COLUMNS = 3
+_SUBTOTAL = r"(?i)\b(sub)?(total|totaal|sum)\b|summe\b"
+MOST_PLACES_SHOWN = 5
 
 
-def summary_rows(
+def foot_rows(
     db: duckdb.DuckDBPyConnection, start: int, stop: int, *, whole: bool, ordinary: Collection[str]
 ) -> list[int]:
     """Find the totals at the end of a file, which has these rows of the table `cells`.
@@ -42,14 +45,50 @@ def summary_rows(
     return found
 
 
+def subtotal_rows(
+    db: duckdb.DuckDBPyConnection, texts: list[int], start: int, stop: int
+) -> list[int]:
+    """Find the subtotals of a file, which has these rows of `cells` and these columns of text.
+
+    Each has a word such as "total" near its start, and two sums of the rows since the last one.
+    If any row with such a word lacks those sums, the word is a value and none is a subtotal.
+    """
+    labels = "".join(f", c{j}" for j in texts if j < _MOST_LABEL_COLUMNS)
+    marked = f"regexp_matches(concat_ws(' ', ''{labels}), {literal(_SUBTOTAL)})"
+    span = f"rowid >= {start} AND rowid < {stop}"
+    rows = f"SELECT rowid AS row, {marked} AS marked, * FROM cells WHERE {span}"
+    if not (first := db.execute(f"{rows} AND marked LIMIT 1").fetchall()):
+        return []
+    numbers = [j for j, cell in enumerate(first[0][2:]) if is_value(str(cell))]
+    if len(numbers) < 2:
+        return []
+    equal, larger = [], []
+    for j in numbers[-_MOST_SUMS_CHECKED:]:
+        cell = f"try_cast(replace(c{j}::VARCHAR, ',', '.') AS DOUBLE)"
+        own = f"max({cell}) FILTER (marked)"
+        equal.append(f"abs(sum({cell}) FILTER (NOT marked) / {own} - 1) < 1e-6")
+        larger.append(f"{equal[-1]} AND abs({own}) > max(abs({cell})) FILTER (NOT marked)")
+    # A grand total has no rows of its own. A group of one row shows nothing by itself.
+    groups = db.execute(f"""
+        SELECT max(row), {_two_of(equal)} OR count(c{numbers[-1]}) = 1, {_two_of(larger)}
+        FROM (SELECT *, count_if(marked) OVER (ORDER BY row DESC) AS part FROM ({rows}))
+        WHERE part > 0 GROUP BY part""").fetchall()
+    found, adds_up, convincing = zip(*groups, strict=True)
+    return list(found) if all(adds_up) and any(convincing) else []
+
+
 def total_words(terms: Iterable[str]) -> set[str]:
     """Pick the terms that could be taken for the mark of a total."""
     return {term.lower() for term in filter(_LABEL.fullmatch, terms)}
 
 
 def summary_note(places: list[str]) -> str:
-    where = "; ".join(places[:5]) + "; …" * (len(places) > 5)
-    return f"Left out {counted(len(places), 'row')} of totals at the foot of the table ({where})."
+    where = "; ".join(places[:MOST_PLACES_SHOWN]) + "; …" * (len(places) > MOST_PLACES_SHOWN)
+    return f"Left out {counted(len(places), 'row')} of totals ({where})."
+
+
+def _two_of(conditions: list[str]) -> str:
+    return " + ".join(f"if({condition}, 1, 0)" for condition in conditions) + " >= 2"
 
 
 def _is_labelled(db: duckdb.DuckDBPyConnection, filled: dict[int, str], above: str) -> bool:
@@ -71,4 +110,4 @@ def _adds_up(db: duckdb.DuckDBPyConnection, filled: dict[int, str], above: str) 
         cell, own = f"try_cast(c{j} AS DOUBLE)", f"try_cast({literal(filled[j])} AS DOUBLE)"
         # In a column of small counts, one may equal the sum of the rest by chance.
         checks.append(f"abs(sum({cell}) / {own} - 1) < 1e-6 AND abs({own}) > 2 * max(abs({cell}))")
-    return sum(map(bool, db.execute(f"SELECT {', '.join(checks)} {above}").fetchall()[0])) >= 2
+    return db.execute(f"SELECT {_two_of(checks)} {above}").fetchall()[0][0]

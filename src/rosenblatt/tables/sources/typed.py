@@ -1,18 +1,21 @@
 """Parquet files and data frames, whose columns have types of their own."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from rosenblatt.tables.options import MAX_ROW_BYTES
 from rosenblatt.tables.sources.pieces import Piece, Shortcut, Source
-from rosenblatt.tables.sources.sql import path_literal
+from rosenblatt.tables.sources.sql import literal, path_literal
 from rosenblatt.tables.wording import quoted
 
-_NUMERIC = ("INT", "FLOAT", "DOUBLE", "DECIMAL")
+_PLAIN = re.compile(r"\w*int(eger)?|float|double|decimal|boolean")
 _CELL_BYTES = 8
 
 
@@ -50,7 +53,6 @@ class _Slice(Piece):
     size: int
 
     def load(self, db: duckdb.DuckDBPyConnection, shortcut: Shortcut) -> None:
-        """Keep numbers and truth values as they are, and read the rest as a text file's cells."""
         with _readable():
             if isinstance(self.source, Path):
                 scan = f"{_scan(self.source)} LIMIT {self.stop - self.start} OFFSET {self.start}"
@@ -58,17 +60,23 @@ class _Slice(Piece):
                 scan = "FROM frame"
                 rows = getattr(self.source, "iloc", self.source)[self.start : self.stop]
                 db.register("frame", rows)
-            relation, cells = db.sql(scan), []
-            for j, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True)):
-                if kind.id in ("list", "array", "struct", "map", "blob"):
-                    raise ValueError(f"Column {quoted(name)} holds {kind.id}s, not single values.")
-                plain = kind.id == "boolean" or any(word in kind.id.upper() for word in _NUMERIC)
-                cast = "" if plain and kind.id != "interval" else "::VARCHAR"
-                cells.append(f"#{j + 1}{cast} AS c{j}")
-            db.execute(f"CREATE OR REPLACE TEMP TABLE piece AS SELECT {', '.join(cells)} {scan}")
+            relation = db.sql(scan)
+            cells = ", ".join(map(_cell, count(), relation.columns, relation.types))
+            db.execute(f"CREATE OR REPLACE TEMP TABLE piece AS SELECT {cells} {scan}")
 
     def where(self, row: int) -> str:
         return f"Row {self.start + row + 1}"
+
+
+def _cell(j: int, name: str, kind: Any) -> str:
+    """Keep numbers and truth values as they are, and read the rest as a text file's cells."""
+    if kind.id in ("list", "array", "struct", "map", "blob"):
+        raise ValueError(f"Column {quoted(name)} holds {kind.id}s, not single values.")
+    if _PLAIN.fullmatch(kind.id):
+        return f"#{j + 1} AS c{j}"
+    text = f"#{j + 1}::VARCHAR"
+    refusal = f"{quoted(name)} has a cell longer than the limit of {MAX_ROW_BYTES:,} bytes."
+    return f"if(strlen({text}) > {MAX_ROW_BYTES}, error({literal(refusal)}), {text}) AS c{j}"
 
 
 def _scan(path: Path) -> str:
@@ -82,4 +90,5 @@ def _readable() -> Iterator[None]:
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
-        raise ValueError(f"The table cannot be read: {str(error).splitlines()[0]}") from None
+        cause = str(error).splitlines()[0].removeprefix("Invalid Input Error: ")
+        raise ValueError(f"The table cannot be read: {cause}") from None

@@ -18,6 +18,7 @@ from rosenblatt.tables.wording import listed, quoted
 
 NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?(e[-+]?\d+)?$"
 """How a cell that holds a number is spelt."""
+_DAY_ZERO = "^(1899-12-31|1904-01-01) "  # In each of Excel's two calendars.
 
 # Otherwise each sheet that is only a chart gets a line on standard error.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
@@ -48,10 +49,13 @@ def _load(book: fastexcel.ExcelReader, name: str, kind: fastexcel.DType) -> fast
 
 
 def _as_typed(texts: pa.Array, numbers: pa.Array) -> pa.Array:
-    """As text, fastexcel rounds a number to nine decimals, and gives each date a time."""
+    """As text, fastexcel rounds to nine decimals, gives a date a time, and a time a date."""
     shown = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64())
     rounded = pc.not_equal(shown, numbers).fill_null(False)
     texts = pc.if_else(rounded, numbers.cast(pa.string()), texts)
+    dated = texts.filter(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d "))
+    if pc.all(pc.match_substring_regex(dated, _DAY_ZERO)).as_py():
+        return pc.replace_substring_regex(texts, _DAY_ZERO, "")
     return pc.replace_substring_regex(texts, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
 
 

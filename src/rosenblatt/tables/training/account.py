@@ -1,30 +1,25 @@
 """Draw up the report of a fit."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.tables.formulas.law import describe, points_to_draw
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.report import ColumnReport, Entrant, Report, Weight
+from rosenblatt.tables.report import ColumnReport, Report, Weight
 from rosenblatt.tables.rows.encoding import by_column
-from rosenblatt.tables.rows.examples import Examples
 from rosenblatt.tables.rows.outline import Outline
-from rosenblatt.tables.training.folds import Fit, Trial, telling_rows
-from rosenblatt.tables.wording import counted, listed
+from rosenblatt.tables.training.folds import Fit
+from rosenblatt.tables.wording import listed
 
-_FEWEST_TO_SCORE = 5
+FEWEST_TO_SCORE = 5
 
 
 def account(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Report:
     classes, notes = tuple(str(label) for label in outline.classes), list(outline.notes)
-    if rare := [classes[i] for i in np.flatnonzero(outline.sizes < _FEWEST_TO_SCORE)]:
+    if rare := [classes[i] for i in np.flatnonzero(outline.sizes < FEWEST_TO_SCORE)]:
         notes.append(
-            f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
+            f"Classes with under {FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
         )
     weighs = hasattr(fit.estimator, "coef_")
     if classes and not weighs:
@@ -53,43 +48,6 @@ def account(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Rep
         comparison=(),
         notes=tuple(notes),
     )
-
-
-def account_for_formula(
-    examples: Examples, chosen: Trial, trials: Sequence[Trial], comparison: tuple[Entrant, ...]
-) -> Report:
-    report = account(examples, chosen.learner, chosen.fit, chosen.held.scores())
-    formula, law = describe(examples, chosen, trials)
-    notes = (*report.notes, *_formula_notes(examples, chosen, trials))
-    points = points_to_draw(examples, chosen.fit)
-    return replace(
-        report, formula=formula, law=law, comparison=comparison, notes=notes, points=points
-    )
-
-
-def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
-    notes, n = [], len(examples.y)
-    if (used := int(telling_rows(examples).sum())) < n:
-        notes.append(
-            f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
-            "missing. Its score includes the others, with their gaps filled."
-        )
-    notes += [
-        f"On all rows the {trial.learner.name} model missed what it found in the folds, so its "
-        "score is that of its formula on the training rows. Another --seed may do better."
-        for trial in trials
-        if trial.fell_short
-    ]
-    if n <= _FEWEST_TO_SCORE:
-        notes.append(f"Each held-out answer rests on only {n - 1} rows, so the scores say little.")
-    if undefined := int(chosen.held.undefined.sum()):
-        notes.append(
-            f"The formula was undefined on {counted(undefined, 'held-out row')}, where the score "
-            "takes the mean for its answer."
-        )
-    if dates := [c.name for c in chosen.fit.encoder.numbers if c.kind is Kind.DATE]:
-        notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
-    return notes
 
 
 def _columns(outline: Outline, fit: Fit) -> list[ColumnReport]:

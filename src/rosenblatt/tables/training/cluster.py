@@ -1,7 +1,7 @@
 """Train on files that a Dask cluster's workers read for themselves.
 
-No task leaves anything behind on its worker, so any can be repeated on another. What comes back
-is a plan, a census of each file, weights and confusion counts, and never a row.
+Tasks keep no state on their worker, so any can be repeated on another. Only a plan, a census of
+each file, weights and confusion counts come back, and never a row.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,13 +12,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.plan import Rows
 from rosenblatt.tables.columns.terms import Glossary, Lookup
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind, ReadOptions
 from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census, shuffled
-from rosenblatt.tables.rows.encoding import Batch
 from rosenblatt.tables.rows.outline import Numbering, Outline, check_growth, draw_outline
 from rosenblatt.tables.rows.reading import Reader, Request, prepare
 from rosenblatt.tables.sources.lessons import Lessons, with_lessons

@@ -1,22 +1,25 @@
 """Fit on some rows and score on the others. The encoder too learns from training rows only."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from itertools import islice, product
 from math import ceil
-from operator import add
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
 
-from rosenblatt.rules.threads import one_thread
+from rosenblatt.rules.threads import cores, in_threads, one_thread
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.learners import Learner
-from rosenblatt.tables.measures import Scores, confusion, rms, rounding_error, score
+from rosenblatt.tables.measures import (
+    Scores,
+    confusion,
+    quiet_where_undefined,
+    rms,
+    rounding_error,
+    score,
+)
 from rosenblatt.tables.rows.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.rows.examples import Examples
 
@@ -44,6 +47,10 @@ class Fit:
     encoder: Encoder
     kept: Selection
     estimator: Any
+
+    def encode(self, batch: Batch) -> Any:
+        """Turn rows with all the table's columns and terms into the estimator's features."""
+        return self.encoder.encode(self.kept.of(batch))
 
 
 @dataclass(frozen=True)
@@ -91,38 +98,37 @@ def try_out(
     folds = _folds(examples, seed, slow=any(learner.slow for learner in learners))
     everything = np.ones(len(examples.y), bool)
 
-    def run(learner: Learner, held: Mask | None) -> Any:
-        if held is None:
-            return fit_rows(examples, everything, learner, seed)
-        return _answer(examples, held, learner, seed)
-
-    trials = []
-    with quiet_where_undefined(), _workers(examples) as spread:
-        results = spread(
-            run, *zip(*((a, b) for a in learners for b in (None, *folds)), strict=True)
-        )
-        for learner in learners:
+    def run(task: tuple[Learner, int]) -> Any:
+        learner, k = task
+        if not k:
             progress(f"Fitting the {learner.name} model on all rows")
-            fit, parts = next(results), []
-            for k in range(len(folds)):
-                progress(f"Scoring the {learner.name} model ({k + 1} of {len(folds)})")
-                parts.append(next(results))
-            held = HeldOut(len(folds), *map(np.concatenate, zip(*parts, strict=True)))
+            return _fit_rows(examples, everything, learner, seed)
+        progress(f"Scoring the {learner.name} model ({k} of {len(folds)})")
+        return _answer(examples, folds[k - 1], learner, seed)
+
+    cells = examples.batch.numbers.size + examples.batch.terms.nnz
+    threads = max(min(cores(), _MOST_CELLS_AT_ONCE // (cells + 1)), 1)
+    trials = []
+    with quiet_where_undefined(), one_thread():
+        results = iter(in_threads(run, product(learners, range(len(folds) + 1)), threads))
+        for learner in learners:
+            fit, *answers = islice(results, len(folds) + 1)
+            held = HeldOut(len(folds), *map(np.concatenate, zip(*answers, strict=True)))
             if fit.estimator is not None:
                 trial = Trial(learner, fit, held)
                 trials.append(trial if learner.classifies else _checked(examples, trial))
     return trials
 
 
-def fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
-    totals = reduce(add, map(Totals.of, examples.take(chosen)))
+def _fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
+    totals = Totals.of(examples.take(chosen))
     encoder, kept = learn_encoder(examples.numbers, examples.categories, totals, learner)
     if not learner.classifies:
         chosen = telling_rows(examples, chosen)
     y = examples.y[chosen]
     if not len(encoder.spread) or len(y) < 2 or (learner.classifies and y.min() == y.max()):
         return Fit(totals, encoder, kept, None)
-    X = encoder.encode(examples.take(chosen), kept)
+    X = encoder.encode(kept.of(examples.take(chosen)))
     return Fit(totals, encoder, kept, learner.create(seed).fit(X, y))
 
 
@@ -135,14 +141,6 @@ def telling_rows(examples: Examples, chosen: Mask | None = None) -> Mask:
     complete, n = chosen & examples.complete, chosen.sum()
     enough = max(n / 2, min(0.75 * n, 20 * len(examples.numbers)))
     return complete if complete.sum() >= enough else chosen
-
-
-@contextmanager
-def quiet_where_undefined() -> Iterator[None]:
-    """Silence a formula's warning for each batch, for a caller that counts the rows itself."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
-        yield
 
 
 def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
@@ -162,38 +160,22 @@ def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
 
 def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tuple[Any, ...]:
     """Return one fold's share of `HeldOut`."""
-    fit, seen = fit_rows(examples, ~held, learner, seed), examples.y[~held]
+    fit, seen = _fit_rows(examples, ~held, learner, seed), examples.y[~held]
     usual = np.bincount(seen).argmax() if learner.classifies else seen.mean()
     predicted = baseline = np.full(held.sum(), usual)
     if fit.estimator is not None:
-        predicted = fit.estimator.predict(fit.encoder.encode(examples.take(held), fit.kept))
+        predicted = fit.estimator.predict(fit.encode(examples.take(held)))
     undefined = ~np.isfinite(predicted)
     predicted = np.where(undefined, baseline, predicted)
     return np.flatnonzero(held), examples.y[held], predicted, baseline, undefined
 
 
 def _checked(examples: Examples, trial: Trial) -> Trial:
-    """A search on all rows can miss what it found in the folds. Their score is then not its own."""
+    """Score a formula on its training rows instead, if it is much worse than the folds' were."""
     fit, held = trial.fit, trial.held
-    batches = (fit.encoder.encode([batch], fit.kept) for batch in examples.batches)
-    recalled = np.concatenate([fit.estimator.predict(X) for X in batches])
+    recalled = fit.estimator.predict(fit.encode(examples.batch))
     own = np.where(np.isfinite(recalled[held.rows]), recalled[held.rows], held.baseline)
     allowed = _FALLING_SHORT * rms(held.predicted - held.truth) + rounding_error(examples.y)
     if fell_short := rms(own - held.truth) > allowed:
         held = replace(held, predicted=own)
     return replace(trial, held=held, recalled=recalled, fell_short=fell_short)
-
-
-@contextmanager
-def _workers(examples: Examples) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Yield a `map` that runs the fits of a small table side by side."""
-    cells = sum(batch.numbers.size + batch.terms.nnz for batch in examples.batches)
-    if cells > _MOST_CELLS_AT_ONCE:
-        yield map
-        return
-    pool = ThreadPoolExecutor(min(cpu_count(), _MOST_CELLS_AT_ONCE // max(cells, 1)))
-    try:
-        with one_thread():
-            yield pool.map
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

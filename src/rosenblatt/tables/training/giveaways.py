@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.rows.encoding import Batch, by_column
+from rosenblatt.tables.rows.encoding import by_column
 from rosenblatt.tables.rows.outline import Outline
 from rosenblatt.tables.wording import listed
 
@@ -17,21 +18,14 @@ _MISSES = 0.02  # As a share of the misses of always answering with the commones
 _CORRELATION = 0.9999
 
 
-def giveaway_notes(outline: Outline, batches: list[Batch], y: NDArray[Any]) -> list[str]:
+def giveaway_notes(outline: Outline, batch: Batch, y: NDArray[Any]) -> list[str]:
     """Judge by a sample of the rows. A table's only column is expected to tell the target."""
     if len(outline.numbers) + len(outline.categories) < 2:
         return []
-    random = np.random.default_rng(0)
-    rows = np.sort(random.choice(len(y), min(len(y), _MOST_ROWS), replace=False))
-    starts = np.cumsum([0, *map(len, batches)])
-    shares = np.split(rows, rows.searchsorted(starts[1:-1]))
-    taken = [b.take(share - at) for b, share, at in zip(batches, shares, starts, strict=False)]
-    numbers = np.concatenate([batch.numbers for batch in taken])
-    terms = sparse.vstack([batch.terms for batch in taken], format="csr")
-    # Shuffled, or rows that tie would keep the order of a file that is sorted by label.
-    sample = Batch(numbers, terms).take(order := random.permutation(len(rows)))
+    # In random order, or rows that tie would keep the order of a file that is sorted by label.
+    rows = np.random.default_rng(0).choice(len(y), min(len(y), _MOST_ROWS), replace=False)
     find = _telling_classes if outline.task.classifies else _copies
-    if not (names := find(outline, sample, y[rows][order])):
+    if not (names := find(outline, batch.take(rows), y[rows])):
         return []
     return [
         f"{'Each of ' * (len(names) > 1)}{listed(names)} gives the target away: on its own, it "
@@ -51,7 +45,7 @@ def _telling_classes(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[s
             names.append(column.name)
     counts = sample.terms.T @ sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), y)))
     if counts.shape[0]:
-        # The first row with each value teaches what it stands for, and so is no hit.
+        # The first row with each value is not counted: its class could be any.
         hits = np.maximum(counts.max(axis=1).toarray().ravel() - 1, 0)
         shares = by_column(hits, outline.categories)
         for (column, _), share in zip(outline.categories, shares, strict=True):

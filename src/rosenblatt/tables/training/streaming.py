@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from threading import Event
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.measures import Scores, confusion
 from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census
-from rosenblatt.tables.rows.encoding import Batch, Encoder, Selection, Totals, learn_encoder
+from rosenblatt.tables.rows.encoding import Encoder, Selection, Totals, learn_encoder
 from rosenblatt.tables.rows.examples import Spilled
 from rosenblatt.tables.rows.outline import Numbering, Outline
 from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit
+
+_MOST_BYTES_KEPT = 100_000_000
 
 Part: TypeAlias = Callable[[], Sequence[tuple[Batch, NDArray[Any]]]]
 
@@ -67,13 +70,14 @@ class Training:
 
 
 def train_from_disk(rows: Spilled, learner: Learner, seed: int) -> tuple[Fit, Scores]:
-    """The two fits run side by side."""
+    """The two fits run side by side. A table that is small on disk is read from there once."""
+    read = cache(rows.part) if rows.spill.path.stat().st_size <= _MOST_BYTES_KEPT else rows.part
     training, stopped = Training(rows.outline, rows.census, rows.numbering, learner, seed), Event()
 
     def load(i: int) -> list[tuple[Batch, NDArray[Any]]]:
         if stopped.is_set():  # Ctrl-C reaches only the main thread.
             raise InterruptedError
-        return [rows.part(i)]
+        return [read(i)]
 
     parts, held = [partial(load, i) for i in range(rows.parts)], rows.parts // HELD_OUT_SHARE
     with ThreadPoolExecutor(1) as pool:
@@ -88,7 +92,7 @@ def _encoded(part: Part, encoder: Encoder, kept: Selection) -> tuple[Any, NDArra
     if not (rows := part()):
         return np.empty((0, len(encoder.spread))), np.empty(0, np.int32)
     batches, y = zip(*rows, strict=True)
-    return encoder.encode(batches, kept), np.concatenate(y)
+    return encoder.encode(kept.of(Batch.joined(batches))), np.concatenate(y)
 
 
 def _confusion(fit: Fit, classes: int, part: Part) -> NDArray[np.int64]:
