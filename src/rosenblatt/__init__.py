@@ -4,32 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rosenblatt import datasets, plot, study
-    from rosenblatt.estimators.averaged import AveragedPerceptron
-    from rosenblatt.estimators.kernel import KernelPerceptron
-    from rosenblatt.estimators.perceptron import Perceptron
-    from rosenblatt.estimators.product import ProductRegressor
-    from rosenblatt.estimators.quadratic import QuadraticRegressor
-    from rosenblatt.estimators.square import SquareNetwork
-    from rosenblatt.formula import Formula
-    from rosenblatt.model_file import load, save
-    from rosenblatt.tables import TableModel
-
-__all__ = [
-    "AveragedPerceptron",
-    "Formula",
-    "KernelPerceptron",
-    "Perceptron",
-    "ProductRegressor",
-    "QuadraticRegressor",
-    "SquareNetwork",
-    "TableModel",
-    "datasets",
-    "load",
-    "plot",
-    "save",
-    "study",
-]
+    from rosenblatt import datasets as datasets
+    from rosenblatt import plot as plot
+    from rosenblatt import study as study
+    from rosenblatt.estimators.averaged import AveragedPerceptron as AveragedPerceptron
+    from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
+    from rosenblatt.estimators.perceptron import Perceptron as Perceptron
+    from rosenblatt.estimators.product import ProductRegressor as ProductRegressor
+    from rosenblatt.estimators.quadratic import QuadraticRegressor as QuadraticRegressor
+    from rosenblatt.estimators.square import SquareNetwork as SquareNetwork
+    from rosenblatt.formula import Formula as Formula
+    from rosenblatt.model_file import load as load
+    from rosenblatt.model_file import save as save
+    from rosenblatt.tables import TableModel as TableModel
 
 # Names load on first use, since Numba and scikit-learn take most of a second to import.
 _HOMES = {
@@ -44,6 +31,7 @@ _HOMES = {
     "load": "model_file",
     "save": "model_file",
 }
+__all__ = [*_HOMES, "datasets", "plot", "study"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """Saved files of every kind of model, which every later version must open.
 
-Never replace one. After raising the format's version, run this file to add that version's folder.
+Never replace one that was released. Run this file to add those that today's version lacks.
 """
 
 import io
@@ -15,6 +15,8 @@ import pytest
 
 import rosenblatt
 from rosenblatt.model_file.archive import VERSION
+from rosenblatt.model_file.classes import HOMES, class_named
+from rosenblatt.model_file.state import Encoder
 
 FOLDER = Path(__file__).parent / "fixtures"
 FILES = sorted(FOLDER.glob("*/*.model"))
@@ -28,6 +30,7 @@ TABLE = X.assign(
     day=[f"2024-03-{1 + step % 28:02}" for step in STEPS],
     remark=[f"row {step} was rather {label} today" for step, label in enumerate(LABELS)],
 )
+WIDE = X.assign(**{f"wave{k}": np.sin(k * STEPS**2) for k in range(1, 5)})
 
 
 def models():
@@ -48,10 +51,12 @@ def models():
     for name in "compare", "linear":
         table = TABLE.drop(columns="remark").assign(y=NUMBERS)
         yield f"table-{name}", rosenblatt.TableModel(model=name).fit(table)
+    table = WIDE.assign(y=(WIDE @ np.arange(1, 7)) ** 2)
+    yield "table-long", rosenblatt.TableModel(model="quadratic").fit(table)
 
 
 def answers(model):
-    rows = TABLE if isinstance(model, rosenblatt.TableModel) else X
+    rows = TABLE.assign(**WIDE) if isinstance(model, rosenblatt.TableModel) else X
     return getattr(model, "decision_function", model.predict)(rows)
 
 
@@ -62,8 +67,33 @@ def learn_more(model):
         model.learn_one({"a": 1, "b": 2}, "low").predict_one({"a": 1, "b": 2})
 
 
-def test_this_version_has_its_fixtures():
-    assert len(list((FOLDER / f"version-{VERSION}").glob("*.model"))) >= 11
+def attributes(model):
+    """The names that a file would hold for each class in a model."""
+    found = {}
+
+    def note(node):
+        if "class" in node:
+            found.setdefault(node["class"], set()).update(node.get("state", ()))
+        return node
+
+    json.loads(json.dumps(Encoder().encode(model, "model")), object_hook=note)
+    return found
+
+
+def test_a_model_from_any_version_has_the_attributes_of_a_new_one():
+    """If this fails, a saved name has changed, and older files need an upgrade."""
+    for name, model in models():
+        assert (FOLDER / f"version-{VERSION}" / f"{name}.model").exists()
+        new = attributes(model)
+        for path in FOLDER.glob(f"*/{name}.model"):
+            old = attributes(rosenblatt.load(path))
+            for shared in old.keys() & new.keys():
+                assert old[shared] == new[shared], f"{shared} in {path}"
+
+
+def test_every_saved_class_is_in_a_fixture():
+    saved = {name for path in FILES for name in attributes(rosenblatt.load(path))}
+    assert {name for name in HOMES if class_named(name)} - saved == set()
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -99,7 +129,8 @@ def test_an_array_of_another_shape_is_refused_or_harmless(path, tmp_path):
 
 if __name__ == "__main__":
     folder = FOLDER / f"version-{VERSION}"
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, model in models():
-        rosenblatt.save(model, folder / f"{name}.model")
-        (folder / f"{name}.json").write_text(json.dumps(answers(model).tolist()) + "\n")
+        if not (path := folder / f"{name}.model").exists():
+            rosenblatt.save(model, path)
+            path.with_suffix(".json").write_text(json.dumps(answers(model).tolist()) + "\n")

@@ -30,6 +30,15 @@ class LaterBox:
     notes: list = dataclasses.field(default_factory=list)
 
 
+@dataclasses.dataclass(frozen=True)
+class RenamedBox:
+    content: object
+
+
+class LaterColour(enum.StrEnum):
+    CRIMSON = "crimson"
+
+
 class Toy(BaseEstimator):
     def __init__(self, option=None):
         self.option = option
@@ -135,14 +144,24 @@ def test_a_moved_class_with_a_new_parameter_opens_an_old_file(path, monkeypatch)
     assert load(path).get_params() == {"option": LaterBox(1, []), "penalty": 0.5}
 
 
-def test_a_class_can_give_old_files_another_value_than_the_default(path, monkeypatch):
-    def upgrade(self, state):
-        vars(self).update({"penalty": 0.0, **state})
+def test_a_file_goes_through_the_upgrades_since_its_version(path, monkeypatch):
+    def to_version_2(name, state):
+        if name == "Box":
+            state["content"] = state.pop("value")
+        if name == "Colour":
+            state["member"] = "CRIMSON"
 
-    save(Toy(), path)
-    monkeypatch.setitem(HOMES, "Toy", f"{__name__}:LaterToy")
-    monkeypatch.setattr(LaterToy, "__setstate__", upgrade)
-    assert load(path).penalty == 0.0
+    def to_version_3(name, state):
+        if name == "Toy":
+            state.update(option=state["option"].content, penalty=0.0)
+
+    save(Toy(Box(Colour.RED)), path)
+    for name, cls in ("Toy", "LaterToy"), ("Box", "RenamedBox"), ("Colour", "LaterColour"):
+        monkeypatch.setitem(HOMES, name, f"{__name__}:{cls}")
+    monkeypatch.setattr("rosenblatt.model_file.state.UPGRADES", [to_version_2, to_version_3])
+    monkeypatch.setattr("rosenblatt.model_file.archive.VERSION", 3)
+    assert load(path).get_params() == {"option": LaterColour.CRIMSON, "penalty": 0.0}
+    assert reloaded(LaterToy(1), path).get_params() == {"option": 1, "penalty": 0.5}
 
 
 def test_an_unknown_class_means_a_newer_file(path, monkeypatch):

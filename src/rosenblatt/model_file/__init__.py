@@ -44,16 +44,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     try:
         with Path(path).open("rb") as file:
-            tree, arrays = archive.read(file)
+            tree, arrays, version = archive.read(file)
         with archive.refusing("is damaged"):
-            return _decode(tree, arrays)
+            return _decode(tree, Decoder(arrays, version))
     except archive.RefusalError as refusal:
         raise ValueError(f"{os.fspath(path)} {refusal}.") from refusal.__cause__
 
 
-def _decode(tree: Any, arrays: list[Any]) -> Any:
+def _decode(tree: Any, decoder: Decoder) -> Any:
     try:
-        model = Decoder(arrays).decode(tree)
+        model = decoder.decode(tree)
     except UnknownClassError as error:
         raise archive.RefusalError(
             f"was saved by a newer rosenblatt (this one has no {error.args[0]!r}). "

@@ -11,9 +11,10 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy
 
+from rosenblatt.model_file.upgrades import UPGRADES
+
 FORMAT = "rosenblatt model"
-# Raise it in any release that saves something which the release before would misread.
-VERSION = 1
+VERSION = 1 + len(UPGRADES)
 HEADER = "header.json"
 
 MAX_BYTES = 4 * 2**30
@@ -37,8 +38,8 @@ def write(file: BinaryIO, model: Any, arrays: list[np.ndarray]) -> None:
         _check_size(archive)
 
 
-def read(file: BinaryIO) -> tuple[Any, list[np.ndarray]]:
-    """Read an encoded model and its arrays, or raise RefusalError."""
+def read(file: BinaryIO) -> tuple[Any, list[np.ndarray], int]:
+    """Read an encoded model, its arrays and the file's version, or raise RefusalError."""
     # A zip's index is at its end, so a file that was cut short is known only by its first member.
     start = file.read(30 + len(HEADER))
     if not start:
@@ -72,7 +73,8 @@ def read(file: BinaryIO) -> tuple[Any, list[np.ndarray]]:
             raise ValueError("its header was changed after it was saved")
         if name := archive.testzip():
             raise ValueError(f"{name!r} fails its checksum")
-        return header["model"], [_read_array(archive, f"{i}.npy") for i in range(header["arrays"])]
+        arrays = [_read_array(archive, f"{i}.npy") for i in range(header["arrays"])]
+        return header["model"], arrays, header["version"]
 
 
 @contextmanager

@@ -2,28 +2,24 @@
 
 from pkgutil import resolve_name
 
+import rosenblatt
+
 # The name in the file → where the class lives today. Saved files depend on the names, so when a
-# class moves or is renamed, change only the right-hand side.
+# class moves or is renamed, change only the right-hand side. Public classes need no line.
 HOMES = {
-    "AveragedPerceptron": "rosenblatt.estimators.averaged:AveragedPerceptron",
+    **{name: f"rosenblatt:{name}" for name in rosenblatt.__all__ if name[0].isupper()},
     "Averager": "rosenblatt.estimators.averager:Averager",
     "Candidate": "rosenblatt.formula.search.finding:Candidate",
     "Columns": "rosenblatt.estimators.named:Columns",
     "Exponent": "rosenblatt.formula.search.readout:Exponent",
     "Factor": "rosenblatt.formula:Factor",
-    "Formula": "rosenblatt.formula:Formula",
     "History": "rosenblatt.estimators.history:History",
     "KernelMachine": "rosenblatt.rules.kernel.space:Machine",
-    "KernelPerceptron": "rosenblatt.estimators.kernel:KernelPerceptron",
     "KernelSpace": "rosenblatt.rules.kernel.space:Space",
     "LeastSquares": "rosenblatt.tables.formulas.least_squares:LeastSquares",
-    "Perceptron": "rosenblatt.estimators.perceptron:Perceptron",
     "QuadraticPolynomial": "rosenblatt.rules.quadratic_polynomial:Polynomial",
-    "QuadraticRegressor": "rosenblatt.estimators.quadratic:QuadraticRegressor",
-    "ProductRegressor": "rosenblatt.estimators.product:ProductRegressor",
     "Sign": "rosenblatt.formula:Sign",
     "SquareLearner": "rosenblatt.rules.square.learner:Learner",
-    "SquareNetwork": "rosenblatt.estimators.square:SquareNetwork",
     "SquarePace": "rosenblatt.rules.square.pace:Pace",
     "SquareScale": "rosenblatt.rules.square.scale:Scale",
     "SquareSpread": "rosenblatt.rules.square.scale:Spread",
@@ -37,7 +33,6 @@ HOMES = {
     "TableKind": "rosenblatt.tables.options:Kind",
     "TableLargeTerm": "rosenblatt.tables.report:LargeTerm",
     "TableLaw": "rosenblatt.tables.report:Law",
-    "TableModel": "rosenblatt.tables:TableModel",
     "TableReport": "rosenblatt.tables.report:Report",
     "TableRunnerUp": "rosenblatt.tables.report:RunnerUp",
     "TableStanding": "rosenblatt.tables.report:Standing",

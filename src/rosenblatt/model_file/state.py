@@ -19,6 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.model_file.classes import class_named, name_of
+from rosenblatt.model_file.upgrades import UPGRADES
 
 # Values that one string holds exactly: type → (write, read).
 _AS_TEXT: dict[str, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
@@ -109,10 +110,10 @@ class Encoder:
 
 
 class Decoder:
-    """Turns JSON from an `Encoder` back into values."""
+    """Turns JSON from an `Encoder` back into values, upgrading those of an older version."""
 
-    def __init__(self, arrays: list[np.ndarray]) -> None:
-        self._arrays = arrays
+    def __init__(self, arrays: list[np.ndarray], version: int) -> None:
+        self._arrays, self._upgrades = arrays, UPGRADES[version - 1 :]
         self._seen: dict[int, Any] = {}
 
     def decode(self, node: Any) -> Any:
@@ -138,7 +139,7 @@ class Decoder:
                 return np.frombuffer(bytes.fromhex(node["bytes"]), node["dtype"])[0]
             case "enum":
                 members: Any = class_named(node["class"])
-                return members[node["member"]]
+                return members[self._upgraded(node["class"], {"member": node["member"]})["member"]]
             case "same":
                 return self._seen[node["as"]]
             case "array":
@@ -152,8 +153,14 @@ class Decoder:
                 return _random_state(self.decode(node["state"]))
             case "object":
                 state = {key: self.decode(item) for key, item in node["state"].items()}
+                state = self._upgraded(node["class"], state)
                 return _check(_restore(class_named(node["class"]), state))
         raise ValueError(f"{node['type']!r} is no known type of value")
+
+    def _upgraded(self, name: str, state: dict[str, Any]) -> dict[str, Any]:
+        for upgrade in self._upgrades:
+            upgrade(name, state)
+        return state
 
 
 def _state(value: Any) -> dict[str, Any]:
