@@ -89,7 +89,7 @@ def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
     check_settings(seed, rate, steps)
     X, y = make_double_moon(steps, random_state=seed)
     rule = partial(Perceptron, eta0=2 * rate, update_on_tie=False, shuffle=False, pocket=False)
-    perceptron = rule(max_iter=1, record_weights=True).fit(X, y)
+    perceptron = rule(max_iter=1).fit(X, y)
     errors = int(np.count_nonzero(perceptron.predict(X) != y))
     needed = np.count_nonzero(rule(n_iter_no_change=1000).fit(X, y).history_.mistakes)
     return MoonsRun(perceptron, X, y, int(perceptron.history_.mistakes[0]), errors, int(needed))

@@ -41,6 +41,12 @@ def test_a_diverged_run_is_drawn(tmp_path):
     assert "<svg" in (tmp_path / "run.svg").read_text()
 
 
+def test_constant_columns_are_not_chosen_for_the_axes():
+    X, y = np.array([[0, 1, 7, 2], [0, 2, 7, 0], [0, 5, 7, 1]]), [0, 0, 1]
+    ax = plot.boundary(Perceptron().fit(X, y), X, y)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("x1", "x3")
+
+
 def test_labels_stay_text(tmp_path):
     X, y = pd.DataFrame({"$a^$": [0, 1, 4, 5], "b": [0, 1, 0, 1]}), ["_x", "_x", "$^$", "$^$"]
     ax = plot.boundary(Perceptron().fit(X, y), X, y)

@@ -126,6 +126,10 @@ def test_ctrl_c_keeps_the_first_runs():
     assert result.counts == study.multiplication(result.runs).counts
 
 
+def test_ctrl_c_before_any_run_leaves_an_empty_table():
+    assert repr(study.Sweep([])) == "runs"
+
+
 def test_memory_does_not_grow_with_the_runs():
     def peak(runs):
         tracemalloc.start()

@@ -9,6 +9,7 @@ import typer
 
 from rosenblatt.cli.arguments import check_destination
 from rosenblatt.cli.console import note, progress, say
+from rosenblatt.cli.startup import import_scikit_learn
 
 VERDICTS = {
     "converged": "It converged: the network has learnt to multiply.",
@@ -50,6 +51,7 @@ def demo(
     """Run the classic programs and draw their pictures."""
     if animate is not None:
         _check_animation(animate, program, out)
+    import_scikit_learn()
     pictures = []
     settings = {"seed": seed, "rate": rate} | ({} if steps is None else {"steps": steps})
     if program in (None, Program.MULTIPLY):
@@ -112,7 +114,7 @@ def _moons(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
     else:
         say("  The line separates the moons: no point is on the wrong side.", "cyan")
     ax = plot.boundary(run.perceptron, run.X, run.y)
-    ax.set_aspect("equal")
+    ax.set(aspect="equal", xlabel="x", ylabel="y")
     ax.set_title("Rosenblatt's perceptron after one pass", fontweight="bold")
     figure = _write(ax, path)
     _animate(run, animation)

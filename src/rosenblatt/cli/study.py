@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections.abc import Callable
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +14,7 @@ from rosenblatt.cli.console import note, print_grid, progress_bar, say
 from rosenblatt.files import atomic_write
 
 if TYPE_CHECKING:
-    from rosenblatt.study import MoonsStudy, MultiplicationStudy, Sweep
+    from rosenblatt.study import Study, Sweep
 
 app = typer.Typer(
     help="Count how many training runs succeed.\n\n"
@@ -23,6 +22,19 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+
+# The figures that are printed: their headings and formats.
+FIGURES = {
+    "converged_from_opposite_signs": ("converge, from opposite signs", ".1%"),
+    "converged_from_same_signs": ("from one sign", ".1%"),
+    "median_steps": ("median steps", ",.0f"),
+    "median_hidden_weight": ("median |W|", ".3f"),
+    "conservation": ("conservation", ".3f"),
+    "test_error": ("test error", ".3%"),
+    "mean_updates": ("mean updates", ",.1f"),
+    "most_updates": ("most updates", ",.0f"),
+    "novikoff_bound": ("Novikoff's bound", ",.0f"),
+}
 
 Runs = Annotated[str, Option(metavar="N", help="Independent runs for each setting.")]
 Rate = Annotated[str, Option(metavar="RATE", help="The learning rate.")]
@@ -52,7 +64,7 @@ def multiply(
     ] = None,
     out: Out = None,
     plot: arguments.Plot = None,
-    json: arguments.Json = False,
+    as_json: arguments.Json = False,
     threads: Threads = None,
     scheduler: arguments.Scheduler = None,
 ) -> None:
@@ -72,7 +84,7 @@ def multiply(
         hidden = 2 * len(weights) // 3
         options["hidden_init"] = list(zip(weights[:hidden:2], weights[1:hidden:2], strict=True))
         options["output_init"] = weights[hidden:]
-    _study("multiplication", options, out, plot, json, threads, scheduler, _about_multiplication)
+    _study("multiplication", options, out, plot, as_json, threads, scheduler)
 
 
 @app.command()
@@ -86,7 +98,7 @@ def moons(
     seed: Seed = "0",
     out: Out = None,
     plot: arguments.Plot = None,
-    json: arguments.Json = False,
+    as_json: arguments.Json = False,
     threads: Threads = None,
     scheduler: arguments.Scheduler = None,
 ) -> None:
@@ -100,7 +112,7 @@ def moons(
         "learning_rate": _numbers("rate", rate),
         "seed": _numbers("seed", seed),
     }
-    _study("moons", options, out, plot, json, threads, scheduler, _about_moons)
+    _study("moons", options, out, plot, as_json, threads, scheduler)
 
 
 def _words(text: str) -> list[str]:
@@ -110,16 +122,16 @@ def _words(text: str) -> list[str]:
 def _numbers(option: str, text: str) -> list[float]:
     words = _words(text)
     if any(word[:1] == "0" and word[1:2].isdigit() for word in words[1:]):
-        raise ValueError(f"In --{option} {text}, commas part a list. Write a number without them.")
+        raise ValueError(f"In --{option} {text}, commas separate a list. Write 1000, not 1,000.")
     try:
         return [int(word) if word.lstrip("-").isdecimal() else float(word) for word in words]
     except ValueError:
-        raise ValueError(f"--{option} takes numbers parted by commas, not {text!r}.") from None
+        raise ValueError(f"--{option} takes numbers separated by commas, not {text!r}.") from None
 
 
 def _study(
     name: str, options: dict[str, Any], out: Path | None, picture: Path | None, as_json: bool,
-    threads: int | None, scheduler: str | None, about: Callable[[Any], dict[str, str]],
+    threads: int | None, scheduler: str | None,
 ) -> None:  # fmt: skip
     if out:
         arguments.check_destination(out)
@@ -140,7 +152,7 @@ def _study(
         records = [result.to_dict() for result in results]
         print(json.dumps({"results": records, "partial": stopped}, indent=2), flush=True)
     elif results:
-        _print(results, about)
+        _print(results)
     if stopped:
         counted = sum(result.runs for result in results)
         note(f"\nStopped after {counted:,} runs: the results are partial.", "yellow")
@@ -157,7 +169,7 @@ def _study(
         note(f"\nWrote {picture}.", "dim")
 
 
-def _print(results: "Sweep", about: Callable[[Any], dict[str, str]]) -> None:
+def _print(results: "Sweep") -> None:
     from rosenblatt.study.results import shown
 
     fixed = results[0].settings.to_dict().items()
@@ -166,11 +178,14 @@ def _print(results: "Sweep", about: Callable[[Any], dict[str, str]]) -> None:
     print_grid(results.table())
     say()
     if len(results) == 1:
-        print_grid([["", ""], *map(list, about(results[0]).items())])
+        print_grid([["", ""], *map(list, _findings(results[0]).items())])
     else:
         own = len(results.varied) - ("runs" in results.varied)
         settings = [row[: own or 1] for row in results.table()]
-        findings = [list(about(results[0])), *(list(about(result).values()) for result in results)]
+        findings = [
+            list(_findings(results[0])),
+            *(list(_findings(result).values()) for result in results),
+        ]
         print_grid([left + right for left, right in zip(settings, findings, strict=True)])
     say()
     worst = max(results, key=lambda result: result.failures / result.runs)
@@ -182,29 +197,13 @@ def _print(results: "Sweep", about: Callable[[Any], dict[str, str]]) -> None:
         say(worst.cause)
 
 
-def _about_multiplication(result: "MultiplicationStudy") -> dict[str, str]:
+def _findings(result: "Study") -> dict[str, str]:
     figures = result.figures
     return {
-        "converge, from opposite signs": _figure(figures["converged_from_opposite_signs"], ".1%"),
-        "from one sign": _figure(figures["converged_from_same_signs"], ".1%"),
-        "median steps": _figure(figures["median_steps"], ",.0f"),
-        "median |W|": _figure(figures["median_hidden_weight"], ".3f"),
-        "conservation": _figure(figures["conservation"], ".3f"),
+        heading: format(figures[name], style) if isfinite(figures[name]) else "none"
+        for name, (heading, style) in FIGURES.items()
+        if name in figures
     }
-
-
-def _about_moons(result: "MoonsStudy") -> dict[str, str]:
-    figures = result.figures
-    return {
-        "test error": _figure(figures["test_error"], ".3%"),
-        "mean updates": _figure(figures["mean_updates"], ",.1f"),
-        "most updates": _figure(figures["most_updates"], ",.0f"),
-        "Novikoff's bound": _figure(figures["novikoff_bound"], ",.0f"),
-    }
-
-
-def _figure(value: float, style: str) -> str:
-    return format(value, style) if isfinite(value) else "none"
 
 
 def _write(results: "Sweep", out: Path) -> None:

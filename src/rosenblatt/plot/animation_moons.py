@@ -18,9 +18,10 @@ FAR = 1000.0  # Well outside the picture.
 
 def moons_scene(run: "MoonsRun") -> Scene:
     """A frame for the start, one for each mistake, and one for the end of the pass."""
-    X, y, history = run.X, run.y, run.perceptron.history_
-    if history.rows is None or history.weights is None:
-        raise ValueError("The perceptron must be fitted with record_weights=True.")
+    from sklearn.base import clone
+
+    X, y = run.X, run.y
+    history = clone(run.perceptron).set_params(record_weights=True).fit(X, y).history_
     culprits, weights = history.rows, np.vstack([np.zeros(3), history.weights[:, 0]])
     mistakes = moments(run.updates)
     verdict = f"misplaces {run.errors:,} of them" if run.errors else "separates the moons"

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -76,7 +75,7 @@ class Data:
         if self._framed:
             return type(self.X)(dict(zip(self.names, columns, strict=True)))
         mixed = any(column.dtype != float for column in columns)
-        return np.array(columns, dtype=object if mixed else float).T
+        return np.stack(columns, axis=1, dtype=object if mixed else float)
 
 
 def _typical(values: NDArray[Any]) -> Any:
@@ -97,7 +96,7 @@ def held_at(names: Sequence[Any], held: Mapping[int, Any]) -> str:
         return f"The other {len(held):,} columns are held at their {where}."
     values = (f"{v:.6g}" if isinstance(v, float) else brief(v) for v in held.values())
     parts = [f"{brief(names[j])} = {value}" for j, value in zip(held, values, strict=True)]
-    return fill(f"Held at {where}: {', '.join(parts)}.", 60) if held else ""
+    return f"Held at {where}: " + ",\n".join(parts) + "." if held else ""
 
 
 def some(rows: NDArray[np.intp], most: int = MOST_POINTS) -> NDArray[np.intp]:

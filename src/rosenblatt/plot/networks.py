@@ -60,9 +60,10 @@ def coefficients(run: Any, ax: Axes | None = None) -> Axes:
     if (np.abs(lines) > 100).any():
         _stretch(ax, np.log10(np.nanmax(np.abs(lines))))
     for line, name, colour, dash in zip(lines, ("a²", "b²", "ab"), COLOURS, DASHES, strict=False):
-        ax.plot(line, color=colour, linestyle=dash, label=f"{name}, ends at {line[-1]:.3g}")
+        end = f"{round(line[-1], 4):z.3g}".replace("-", "−")
+        ax.plot(line, color=colour, linestyle=dash, label=f"{name} ends at {end}")
     ax.hlines([0, 1], 0, len(a) - 1, color="0.4", linewidth=0.8, linestyle=":", zorder=1)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, frameon=False, fontsize=9)
     ax.set_ylabel("coefficient")
     _count_steps(ax)
     return ax

@@ -15,6 +15,7 @@ from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, new_figure, rema
 GRID, _COARSEST = 300, 40
 _MOST_CELLS = 10_000_000
 _MOST_IN_LEGEND = 40
+_MOST_TINTS = 7  # More regions cannot be told apart by colour, so they are named.
 _MISTAKES_ALWAYS_DRAWN = 50
 
 
@@ -28,8 +29,8 @@ def boundary(
 ) -> Axes:
     """Draw the regions, the points, the mistakes and, for two classes, the boundary in red.
 
-    `features` is one or two columns, by name or by number from 0; by default the first two that
-    hold numbers. The rest are held at their medians. Mistakes are judged on whole rows, and all
+    `features` is one or two columns, by name or by number from 0; by default the first two whose
+    numbers vary. The rest are held at their medians. Mistakes are judged on whole rows, and all
     are counted, though only some 5,000 rows are drawn.
     """
     data = Data(X, y)
@@ -59,11 +60,13 @@ def boundary(
     shown = _shown(points, truth, wrong)
     handles = _points(ax, np.array(points)[:, shown], truth[shown], labels)
     if scores is not None and np.ptp(regions):
-        ax.contour(*mesh, np.broadcast_to(scores, mesh[0].shape), [0.0], colors=[RED], linewidths=2)
+        surface = np.broadcast_to(scores, mesh[0].shape)
+        ax.contour(*mesh, surface, [0.0], colors=[RED], linewidths=2, zorder=4)
         handles.append(Line2D([], [], color=RED, linewidth=2, label="boundary"))
     if wrong.any():
         across, up = (values[shown & wrong] for values in points)
-        rings = ax.scatter(across, up, s=60, c="none", edgecolors="0.1", linewidths=0.7, zorder=3)
+        size, width = (60, 0.7) if len(up) <= 50 else (36, 0.4)  # Many would bury the points.
+        rings = ax.scatter(across, up, size, "none", edgecolors="0.1", linewidths=width, zorder=3)
         rings.set_label(f"mistakes ({wrong.sum():,})")
         handles.append(rings)
     ax.legend(
@@ -80,12 +83,18 @@ def boundary(
 
 def _chosen(data: Data, features: Any) -> list[int]:
     if features is None:
-        return data.numeric()[:2]
+        varying_first = sorted(data.numeric(), key=lambda j: not _varies(data.column(j)))
+        return sorted(varying_first[:2])
     given: Any = [features] if np.isscalar(features) else features
     drawn = [data.place(one) for one in given]
     if len(drawn) not in (1, 2) or len(set(drawn)) < len(drawn):
         raise ValueError(f"features must be one column or two different ones, not {features!r}.")
     return drawn
+
+
+def _varies(values: Floats) -> bool:
+    known = values[np.isfinite(values)]
+    return bool((known != known[:1]).any())
 
 
 def _span(values: Floats, steps: int) -> Floats:
@@ -113,7 +122,7 @@ def _regions(
         )
         if outlined and not inside.all():
             ax.contour(*mesh, inside, [0.5], colors="0.55", linewidths=0.6)
-        if len(labels) > len(COLOURS) and inside.mean() > 0.005:  # Colours repeat, so name it.
+        if len(labels) > _MOST_TINTS and inside.mean() > 0.005:
             cells = np.array([m[inside] for m in mesh]).T
             gaps = (cells - cells.mean(axis=0)) / [np.ptp(m) for m in mesh]
             across, up = cells[np.argmin((gaps**2).sum(axis=1))]

@@ -1,7 +1,8 @@
 """The outcomes of studies, and the distributions behind them."""
 
+from collections.abc import Iterator
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +12,6 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, RED, new_figure, panel
 from rosenblatt.study import Histogram, MoonsStudy, MultiplicationStudy, Study, Sweep
 from rosenblatt.study.results import shown
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 BALANCED = 4 ** (-1 / 3)
 _MOST_LABELS = 12
@@ -30,7 +28,7 @@ def outcomes(results: Study | Sweep, ax: Axes | None = None) -> Axes:
     for i, name in enumerate(names):
         shares = [result.shares[name] for result in sweep]
         value, low, high = np.array([(s.value, s.low, s.high) for s in shares]).T
-        errors, label = np.abs([value - low, high - value]), name.replace("_", " ")
+        errors, label = np.abs([value - low, high - value]), _words(name)
         if numeric:
             order = np.argsort(along)
             ax.errorbar(
@@ -49,12 +47,13 @@ def outcomes(results: Study | Sweep, ax: Axes | None = None) -> Axes:
             ax.barh(range(len(sweep)), value, left=start, xerr=errors, label=label, **hatch)
             start += value
     if numeric:
-        ax.set(xlabel=sweep.varied[0].replace("_", " "), ylabel="share of runs", ylim=(-0.03, 1.03))
+        ax.set(xlabel=_words(sweep.varied[0]), ylabel="share of runs", ylim=(-0.03, 1.03))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         if min(along) > 0 and max(along) >= 30 * min(along):
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
             ax.xaxis.set_major_formatter("{x:g}")
+            ax.minorticks_off()
     else:
         ax.set(xlabel="share of runs", xlim=(0, 1.13 if len(sweep) == 1 else 1))
         ax.set_xticks(np.linspace(0, 1, 6), [f"{share}%" for share in range(0, 101, 20)])
@@ -63,7 +62,7 @@ def outcomes(results: Study | Sweep, ax: Axes | None = None) -> Axes:
         if len(sweep) > 1:
             settings = zip(*(_values(sweep, name) for name in sweep.varied), strict=True)
             _label(ax.yaxis, [", ".join(map(shown, own)) for own in settings], 30)
-            ax.set_ylabel(", ".join(sweep.varied).replace("_", " "))
+            ax.set_ylabel(_words(", ".join(sweep.varied)))
     if len(sweep) > 1:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
     return ax
@@ -76,7 +75,7 @@ def outcome_map(results: Sweep, outcome: str | None = None, ax: Axes | None = No
     outcome = outcome or next(iter(results[0].counts))
     if outcome not in results[0].counts:
         raise ValueError(f"The outcomes are {', '.join(results[0].counts)}, not {outcome!r}.")
-    ax = panel(ax, f"Share of runs {outcome.replace('_', ' ')}")
+    ax = panel(ax, f"Share of runs {_words(outcome)}")
     names = sorted(results.varied, key=lambda name: len(set(_values(results, name))))
     rows, columns = (list(dict.fromkeys(_values(results, name))) for name in names)
     shares = np.full((len(rows), len(columns)), np.nan)
@@ -92,7 +91,7 @@ def outcome_map(results: Sweep, outcome: str | None = None, ax: Axes | None = No
             ax.text(j, i, text, ha="center", va="center", fontsize=8, color=colour)
     _label(ax.yaxis, list(map(shown, rows)))
     _label(ax.xaxis, list(map(shown, columns)))
-    ax.set(ylabel=names[0].replace("_", " "), xlabel=names[1].replace("_", " "))
+    ax.set(ylabel=_words(names[0]), xlabel=_words(names[1]))
     ax.grid(False)
     return ax
 
@@ -131,8 +130,12 @@ def study_sheet(results: Study | Sweep, figure: FigureBase | None = None) -> Fig
         else:
             steps_to_converge(first, middle)
             final_weights(first, right)
-    figure.suptitle(", ".join(_fixed(sweep)).replace("_", " "), fontweight="bold", fontsize=11)
+    figure.suptitle(_words(", ".join(_fixed(sweep))), fontweight="bold", fontsize=11)
     return figure
+
+
+def _words(names: str) -> str:
+    return names.replace("n_units", "units").replace("_", " ")
 
 
 def _as_sweep(results: Study | Sweep) -> Sweep:
@@ -143,7 +146,7 @@ def _values(sweep: Sweep, name: str) -> list[Any]:
     return [result.settings.to_dict().get(name, result.settings.runs) for result in sweep]
 
 
-def _fixed(sweep: Sweep) -> "Iterator[str]":
+def _fixed(sweep: Sweep) -> Iterator[str]:
     if "runs" not in sweep.varied:
         yield f"{sweep[0].runs:,} runs{' each' * (len(sweep) > 1)}"
     for name, value in sweep[0].settings.to_dict().items():

@@ -7,8 +7,11 @@ from matplotlib.figure import Figure, FigureBase
 
 from rosenblatt.files import atomic_write
 
-# Okabe and Ito's colours for colour-blind readers. Dashes and markers repeat what they say.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#555555", "#F0E442")
+# Colours for colour-blind readers: Okabe and Ito's, then Tol's. Dashes and markers repeat them.
+COLOURS = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#555555", "#F0E442", "#D55E00",
+    "#332288", "#999933", "#882255",
+)  # fmt: skip
 RED = "#B2182B"
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "o^sDvP"

@@ -1,7 +1,6 @@
 """What every study gives, and a table of several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from math import isfinite
@@ -93,20 +92,17 @@ class Study(ABC):
 class Sweep(tuple[Any, ...]):
     """Studies of one kind, side by side."""
 
-    def __new__(cls, studies: Sequence[Study]) -> "Sweep":
-        return super().__new__(cls, studies)
-
     @property
     def varied(self) -> list[str]:
         """The settings that differ among the studies."""
         settings = [study.settings.to_dict() | {"runs": study.settings.runs} for study in self]
-        first = settings[0]
+        first = settings[0] if self else {}
         return [name for name in first if any(other[name] != first[name] for other in settings)]
 
     def table(self) -> list[list[str]]:
         """Headings, then a row for each study: its own settings, and its shares."""
         varied = [name for name in self.varied if name != "runs"]
-        rows = [[*varied, "runs", *self[0].counts]]
+        rows = [[*varied, "runs", *(self[0].counts if self else ())]]
         for study in self:
             settings = study.settings.to_dict()
             runs = f"{study.runs:,}{' (partial)' * study.partial}"
