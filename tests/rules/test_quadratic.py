@@ -3,18 +3,19 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from rosenblatt.rules import quadratic_dense
-from rosenblatt.rules.quadratic import fit_quadratic
-from rosenblatt.rules.quadratic_network import train
-from rosenblatt.rules.quadratic_ridge import Path, Problem, Products
-from rosenblatt.rules.quadratic_sample import Fit, standardise
+from rosenblatt.rules.quadratic import dense, fit_quadratic
+from rosenblatt.rules.quadratic.network import train
+from rosenblatt.rules.quadratic.penalty import Path, Problem
+from rosenblatt.rules.quadratic.ridge import Products
+from rosenblatt.rules.quadratic.sample import Fit, standardise
 
 
 def sample_of(rows, columns, noise=0.3):
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, columns))
     y = X[:, 0] * X[:, 1] + X[:, 2] + noise * random.normal(size=rows)
-    return standardise(X, y, np.arange(rows), random.uniform(0.5, 2, rows))[0]
+    weight = random.uniform(0.5, 2, rows)
+    return standardise(X, y, np.arange(rows), weight / weight.mean())[0]
 
 
 def all_products(Z):
@@ -30,8 +31,8 @@ def test_the_direct_rule_is_ridge_with_each_row_left_out_in_turn(rows, columns):
     Z, t, weight = sample = sample_of(rows, columns)
     root, fixed = np.sqrt(weight), np.append(0, np.full(columns, 0.5))
     lines, t = Z * root[:, None], t * root
-    linear = Problem(lines.T @ lines, t @ lines, rows, lines, t, np.ones(rows))
-    products = Products(sample, root, np.zeros(columns, dtype=bool))
+    linear = Problem(lines.T @ lines, t @ lines, rows, lines, t, np.zeros(rows))
+    products = Products(sample, np.zeros(columns, dtype=bool))
     path = Path(products.problem(linear, np.arange(rows)), fixed)
 
     F = np.hstack([lines, all_products(Z[:, 1:]) * root[:, None]])
@@ -45,7 +46,7 @@ def test_the_direct_rule_is_ridge_with_each_row_left_out_in_turn(rows, columns):
 
 def test_conjugate_gradients_reach_the_ridge_solution():
     Z, t, weight = sample = sample_of(200, 4)
-    *_, last = islice(quadratic_dense.descend(sample, np.eye(5), 0.1), 16)
+    *_, last = islice(dense.descend(sample, np.eye(5), 0.1), 16)
     root = np.sqrt(weight / 200)
     expected = ridge(all_products(Z) * root[:, None], t * root, np.full(25, 0.1))
     np.testing.assert_allclose(last.form.ravel(), expected, atol=1e-9)
@@ -60,8 +61,8 @@ def test_one_run_without_a_penalty_finds_the_best_penalty():
         form = ridge(F * root[:, None], t * root, np.full(81, penalty + 1e-12))
         return (t - F @ form)[held] ** 2 @ weight[held]
 
-    found = quadratic_dense._best_penalty(sample, held, np.eye(9))[0]
-    assert error(found) < 1.01 * min(map(error, quadratic_dense.PENALTIES))
+    found = dense._best_penalty(sample, held, np.eye(9))[0]
+    assert error(found) < 1.01 * min(map(error, dense.PENALTIES))
 
 
 @pytest.mark.parametrize("seed", range(3))

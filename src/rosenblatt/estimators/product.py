@@ -6,10 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import assert_all_finite
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import FormulaRegressor, column_names
+from rosenblatt.estimators.regression import FormulaRegressor, check_finite, column_names
 from rosenblatt.formula import Formula
 from rosenblatt.formula.search.finding import find_formula
 from rosenblatt.rules.rows import Floats
@@ -94,8 +93,7 @@ class ProductRegressor(FormulaRegressor):
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
         matrix = self._read_rows(X)
-        if not np.isfinite(matrix).all():
-            assert_all_finite(matrix, input_name="X")
+        check_finite(matrix)
         return self.formula_(matrix)
 
     def _check_params(self) -> None:

@@ -4,14 +4,13 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import FormulaRegressor, column_names
+from rosenblatt.estimators.regression import FormulaRegressor, check_finite, column_names
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.rules.quadratic import fit_quadratic
-from rosenblatt.rules.quadratic_sample import Floats
+from rosenblatt.rules.rows import Floats
 
 MAX_COLUMNS = 2500
 
@@ -78,7 +77,7 @@ class QuadraticRegressor(FormulaRegressor):
         with np.errstate(all="ignore"):
             y = self._polynomial(matrix)
         if not np.isfinite(y).all():
-            assert_all_finite(matrix, input_name="X")
+            check_finite(matrix)
             message = f"The formula overflows on {np.sum(~np.isfinite(y))} of {len(y)} rows."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return y

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.estimators import inputs
@@ -26,15 +26,15 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         if X.shape[1] > most_columns:
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
         Formula(column_names(names, X.shape[1]), ())  # Refuses a name that is used twice.
-        assert_all_finite(X, input_name="X")
+        check_finite(X)
         y, weight = _read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
         if weight is not None and not weight.any():
             raise ValueError("sample_weight is zero for every row.")
         return X, y, np.ones(len(X)) if weight is None else weight, names
 
     def _read_rows(self, X: Any) -> Floats:
-        """Check the rows for `predict`, but for NaN and infinity."""
-        if not hasattr(self, "n_features_in_"):
+        """Check the rows for `predict`. The caller looks for NaN and infinity."""
+        if not hasattr(self, "n_features_in_"):  # scikit-learn's check takes longer than one row.
             check_is_fitted(self)
         matrix, names = self._read_dense(X)
         inputs.check_columns(self, X, matrix, names)
@@ -46,6 +46,11 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
             name = type(self).__name__
             raise ValueError(f"{name} does not take sparse X. Convert it with X.toarray().")
         return (X if X.itemsize <= 8 else X.astype(np.float64)), names
+
+
+def check_finite(X: Floats) -> None:
+    if not np.isfinite(X).all():
+        raise ValueError(f"X contains {'NaN' if np.isnan(X).any() else 'infinity'}.")
 
 
 def column_names(names: inputs.Names, width: int) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ HOMES = {
     "KernelMachine": "rosenblatt.rules.kernel.space:Machine",
     "KernelSpace": "rosenblatt.rules.kernel.space:Space",
     "LeastSquares": "rosenblatt.tables.formulas.least_squares:LeastSquares",
-    "QuadraticPolynomial": "rosenblatt.rules.quadratic_polynomial:Polynomial",
+    "QuadraticPolynomial": "rosenblatt.rules.quadratic:Polynomial",
     "Sign": "rosenblatt.formula:Sign",
     "SquareLearner": "rosenblatt.rules.square.learner:Learner",
     "SquarePace": "rosenblatt.rules.square.pace:Pace",

@@ -11,6 +11,7 @@ from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.formula.search.searching import front, search, size
 from rosenblatt.formula.search.verdict import Verdict, judge
 from rosenblatt.formula.terms import Term
+from rosenblatt.rules.repeats import distinct_columns, distinct_rows
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.threads import one_thread
 
@@ -42,11 +43,9 @@ def find_formula(
     seed: int,
 ) -> Finding:  # fmt: skip
     """X and y are finite, and some weight is above zero."""
-    weight = weight / weight.max()
-    if not weight.all():
-        X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
-    X, y, weight = _without_copies(np.asarray(X, np.float64), y, weight)
-    weight = weight / weight.mean()
+    rows, weight = distinct_rows(X, y, weight)
+    X, y = (X[rows], y[rows]) if len(rows) < len(X) else (X, y)
+    X = np.asarray(X, np.float64)
     columns = _informative(X)
     if y.min() == y.max() or not len(columns):
         level = float(y[0] + np.average(y - y[0], weights=weight))
@@ -114,33 +113,12 @@ def _polished(fit: Fit, snap: bool) -> Fit:
     return polished if polished.score < np.inf else fit
 
 
-def _without_copies(X: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rows that always agree on y are copies, which add weight but are no more evidence.
-
-    Among hundreds of different rows they cannot mislead, so only a table with fewer is merged.
-    """
-    some = X[:: len(X) // _ENOUGH_ROWS + 1]
-    if len(np.unique(some, axis=0)) < min(len(some), _ENOUGH_ROWS // 4):
-        _, first, group = np.unique(X, axis=0, return_index=True, return_inverse=True)
-        if np.array_equal(y[first][group], y):
-            return X[first], y[first], np.bincount(group, weight)
-    return X, y, weight
-
-
 def _informative(X: Floats) -> Integers:
-    """The columns that vary, and are not a multiple of an earlier one."""
-    kept: dict[bytes, list[int]] = {}
-    some = X[:: len(X) // 200 + 1]
-    for j in np.flatnonzero(X.min(0) < X.max(0)).tolist():
-        top = some[np.abs(some[:, j]).argmax(), j] or 1.0
-        alike = kept.setdefault(((some[:, j] / top).round(8) + 0.0).tobytes(), [])
-        row = np.abs(X[:, j]).argmax() if alike else 0
-        multiples = (X[:, j] * (X[row, i] / X[row, j]) for i in alike)
-        if not any(
-            np.allclose(x, X[:, i], 1e-12, 0) for x, i in zip(multiples, alike, strict=True)
-        ):
-            alike.append(j)
-    return np.sort([j for alike in kept.values() for j in alike]).astype(np.intp)
+    """The columns that vary, and are no multiple of an earlier one."""
+    mixtures = (np.random.default_rng(0).random((3, len(X))) - 0.5) / len(X) @ X
+    mixtures /= np.abs(mixtures).max(axis=0) + 1e-300
+    varies = X.min(axis=0) < X.max(axis=0)
+    return distinct_columns(X, mixtures.T @ mixtures, varies, np.zeros(X.shape[1]))
 
 
 def _error(formula: Formula, X: Floats, y: Floats, weight: Floats) -> float:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.linalg.lapack import dtrtri
 
-from rosenblatt.rules.quadratic_polynomial import Polynomial
-from rosenblatt.rules.quadratic_ridge import pairs, two_valued
-from rosenblatt.rules.quadratic_sample import EPSILON, Fit, Floats, Indices, Sample, Scale
+from rosenblatt.rules.quadratic.polynomial import Polynomial
+from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, Scale, pairs, two_valued
+from rosenblatt.rules.rows import Floats, Integers
 
 MAX_TERMS = 1500
 MAX_SEARCH_CELLS = 1_000_000
@@ -19,13 +19,13 @@ SIGNIFICANT = 6  # Standard errors.
 
 
 class Laws:
-    """Tries lists of terms on a sample, which was made from these rows of X and y.
+    """Tries lists of terms on a sample, which was made from these `rows` of X and y.
 
-    With their repeats, the rows number `seen`.
+    `seen` is the number of rows before their copies were merged.
     """
 
     def __init__(
-        self, X: Floats, y: Floats, rows: Indices, sample: Sample, scale: Scale, seen: int
+        self, X: Floats, y: Floats, rows: Integers, sample: Sample, scale: Scale, seen: int
     ) -> None:
         self._seen = seen
         self._X, self._y, self._rows, self._sample, self._scale = X, y, rows, sample, scale
@@ -34,7 +34,7 @@ class Laws:
         """A mean squared error in t that rounding can explain, to single precision."""
 
     def linear(self) -> Polynomial | None:
-        """A linear law, if it leaves no room for even a slight curve."""
+        """A linear law, if it fits to double precision. A looser fit could hide a slight curve."""
         return self._law(self._linear_terms(), self._rounding)
 
     def full(self) -> Polynomial | None:
@@ -52,18 +52,18 @@ class Laws:
         large = np.abs(fit.form) > max(np.sqrt(fit.error) / 10, 1e-13)
         return self._law(_with_lower_terms(np.argwhere(np.triu(large))))
 
-    def _linear_terms(self) -> Indices:
+    def _linear_terms(self) -> Integers:
         columns = np.arange(self._sample.Z.shape[1])
         return np.column_stack([0 * columns, columns])
 
-    def _search(self, terms: Indices) -> Indices:
+    def _search(self, terms: Integers) -> Integers:
         """Take the term that explains most, until nothing is left. No terms if that fails."""
         Z, t, _ = self._sample
         F = Z[:, terms[:, 0]] * Z[:, terms[:, 1]]
         F, r, chosen = F - F.mean(axis=0), t - t.mean(), []
         left = np.square(F).sum(axis=0)
         floor, basis = 1e-9 * left + 1e-20, np.empty((0, len(t)))
-        # Among many terms, almost as many as there are rows would fit anything.
+        # Given a free choice of nearly as many terms as rows, anything would fit.
         for _ in range(min(MAX_SEARCH_TERMS, 2 * len(t) // 3, len(t) - 2)):
             gains = np.square(r @ F) / np.maximum(left, floor)
             chosen.append(int(np.argmax(gains >= (1 - 1e-9) * gains.max())))
@@ -75,7 +75,7 @@ class Laws:
                 return _with_lower_terms(terms[chosen])
         return terms[:0]
 
-    def _law(self, terms: Indices, limit: float = np.inf) -> Polynomial | None:
+    def _law(self, terms: Integers, limit: float = np.inf) -> Polynomial | None:
         """The law about zero; or about the centre, if large terms would have to cancel."""
         (Z, t, _), scale = self._sample, self._scale
         if not 0 < len(terms) <= min(len(t), MAX_TERMS):
@@ -99,7 +99,7 @@ class Laws:
                 return law
         return None
 
-    def _about(self, origin: Floats, some: Indices, terms: Indices) -> tuple[Polynomial, float]:
+    def _about(self, origin: Floats, some: Integers, terms: Integers) -> tuple[Polynomial, float]:
         """The polynomial in x − origin for `some` rows, and its error on them all."""
         scale, inputs = self._scale, self._X.shape[1]
         x = np.column_stack([np.ones(len(some)), self._X[some][:, scale.columns] - origin])
@@ -124,7 +124,7 @@ class Laws:
         return law, float(np.mean(residual**2))
 
 
-def _with_lower_terms(terms: Indices) -> Indices:
+def _with_lower_terms(terms: Integers) -> Integers:
     """Add the terms that a shift of origin brings: the constant, and each column on its own."""
     columns = np.union1d(terms, [0])
     return np.vstack([np.column_stack([0 * columns, columns]), terms[terms[:, 0] > 0]])
@@ -138,7 +138,7 @@ def _triangle(F: Floats) -> Floats:
     return R
 
 
-def _independent(F: Floats, t: Floats) -> tuple[np.ndarray, float]:
+def _independent(F: Floats, t: Floats) -> tuple[Integers, float]:
     """Which columns are no sum of earlier ones, and about the error that all of them leave."""
     heights = np.abs(F).max(axis=1, keepdims=True)
     F = np.column_stack([F, t]) / heights
@@ -146,7 +146,7 @@ def _independent(F: Floats, t: Floats) -> tuple[np.ndarray, float]:
     return (left > 1e-10 * np.linalg.norm(F, axis=0))[:-1], left[-1] ** 2 / len(t)
 
 
-def _significant(F: Floats, y: Floats, degrees: Indices) -> Floats:
+def _significant(F: Floats, y: Floats, degrees: Integers) -> Floats:
     """Least squares, dropping the terms that rounding explains, the highest degree first.
 
     Rounding is in proportion to the size of a row's terms, so each row is divided by that.

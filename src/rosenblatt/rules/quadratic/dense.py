@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from rosenblatt.rules.quadratic_sample import EPSILON, Fit, Floats, Sample, blocks, moments
+from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, blocks, moments
+from rosenblatt.rules.rows import Floats, Integers
 
 PENALTIES = np.append(np.logspace(4, -10, 57), 0)
 MAX_TRIAL_STEPS = 60
@@ -21,6 +22,8 @@ MAX_STEPS = 1000
 
 
 class Step(NamedTuple):
+    """Where one step of conjugate gradients has led."""
+
     form: Floats
     objective: float
     values: Floats
@@ -30,7 +33,7 @@ class Step(NamedTuple):
     length: float
 
 
-def complete(sample: Sample, held: np.ndarray, white: Floats, fit: Fit) -> Fit:
+def complete(sample: Sample, held: Integers, white: Floats, fit: Fit) -> Fit:
     """Add to `fit` a form for what it leaves, if that helps on the rows held out."""
     rest = sample._replace(t=sample.t - fit(sample.Z))
     penalty, share, trials = _best_penalty(rest, held, white)
@@ -57,13 +60,13 @@ def descend(sample: Sample, white: Floats, penalty: float) -> Iterator[Step]:
             return
         direction, before = downhill + steepness / before * direction, steepness
         form = white @ direction @ white.T
-        q = np.concatenate([np.einsum("ij,ij->i", Z[b] @ form, Z[b]) for b in blocks(*Z.shape)])
+        q = np.concatenate([np.einsum("ji,ij->i", form @ Z[b].T, Z[b]) for b in blocks(*Z.shape)])
         length = steepness / (weight @ q**2 + penalty * np.vdot(direction, direction))
         A, r = A + length * direction, r - length * q
         yield Step(A, weight @ r**2 + penalty * np.vdot(A, A), q, steepness, length)
 
 
-def _best_penalty(sample: Sample, held: np.ndarray, white: Floats) -> tuple[float, float, int]:
+def _best_penalty(sample: Sample, held: Integers, white: Floats) -> tuple[float, float, int]:
     """The penalty, the share of the held rows' error that it leaves, and the steps taken."""
     t, weight = sample.t[held], sample.weight[held]
     penalty, shares = np.inf, [1.0]

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rosenblatt.rules.quadratic_sample import Fit, Floats, Scale, blocks
+from rosenblatt.rules.quadratic.sample import Fit, Scale, blocks
+from rosenblatt.rules.rows import Floats
 
 
 @dataclass(frozen=True)
 class Polynomial:
     """y = level + slope·c + uᵀ·core·u, where c = x − centre and u = c·basis.
 
-    A fit to noisy rows stays centred, which keeps its digits on columns far from zero. An exact
-    law has the columns themselves as its basis, so that small values keep theirs beside large.
+    A fit to noisy rows stays centred, so that columns far from zero lose no digits. An exact law
+    has the columns themselves as its basis, so that small terms lose none beside large ones.
     """
 
     centre: Floats
@@ -56,6 +57,6 @@ class Polynomial:
     def units(self) -> tuple[Floats, Floats]:
         """The fewest rows wₖ, and the signs vₖ, with xᵀ·form·x = Σ vₖ (wₖ·x)²; largest first."""
         sizes, turn = np.linalg.eigh(self.core)
-        order = np.argsort(-np.abs(sizes))
+        order = (-np.abs(sizes)).argsort()
         order = order[np.abs(sizes[order]) > 1e-13 * np.abs(sizes).max(initial=0)]
         return (self.basis @ turn * np.sqrt(np.abs(sizes))).T[order], np.sign(sizes[order])
