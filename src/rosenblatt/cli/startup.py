@@ -18,7 +18,7 @@ _lock = Lock()
 
 def tune_process() -> None:
     # Imports make a million objects and no garbage. Searching them took a fifth of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # A table is read while modules are imported, and its threads need Python often but briefly.
     sys.setswitchinterval(0.0005)

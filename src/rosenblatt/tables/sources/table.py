@@ -18,7 +18,7 @@ from rosenblatt.tables.sources.typed import TypedSource
 
 T = TypeVar("T")
 
-CHUNK_BYTES = 12_000_000
+CHUNK_BYTES = 6_000_000
 
 
 class Table:
@@ -48,6 +48,8 @@ class Table:
         """The names of columns that only later files have."""
         self.ordinary: set[str] = set()
         """Words such as "total" that are known to be values."""
+        # Each chunk has a fixed cost for each column, so a wide table gets larger ones.
+        self._chunk_bytes = CHUNK_BYTES * min(1 + len(self.heading.names) // 200, 3)
         self._rest = self._chunks()
 
     def heads(self) -> Iterator[Chunk]:
@@ -76,11 +78,11 @@ class Table:
         """Large files are cut up, and small ones are put together."""
         members, size, is_first = [], 0, True
         for member in self._members():
-            members.append(member)
-            size += member.piece.size
-            if 2 * size >= CHUNK_BYTES:
+            if size > 0.8 * self._chunk_bytes:  # Tidying line ends shrinks a piece a little.
                 yield self._chunk(members, False)
                 members, size, is_first = [], 0, False
+            members.append(member)
+            size += member.piece.size
         if members:
             yield self._chunk(members, is_first)
 
@@ -98,7 +100,7 @@ class Table:
                 places = heading.places_of(self.heading, self.needed)
                 spare = set(range(source.width)).difference(places)
                 self.extra |= dict.fromkeys(heading.names[j] for j in sorted(spare))
-                pieces = source.pieces(CHUNK_BYTES)
+                pieces = source.pieces(self._chunk_bytes)
                 following = next(pieces, None)
                 while piece := following:
                     following = next(pieces, None)
