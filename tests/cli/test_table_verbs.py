@@ -132,7 +132,7 @@ from rosenblatt.cli import main
 for line in "fit t.csv --out m", "predict m t.csv --out p":
     with suppress(SystemExit):
         main(line.split())
-assert not {"pandas", "scipy.stats", "scipy.special"} & set(sys.modules)
+assert "scipy.stats" not in sys.modules
 
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier

@@ -11,7 +11,7 @@ from threading import Lock
 from types import ModuleType
 from typing import Any
 
-# `import sklearn` spends four fifths of its time on these, for functions that we never call.
+# `import sklearn` spends most of its time on these, and a classifier needs none of them.
 _POSTPONED = ("scipy.stats", "scipy.special", "pandas")
 _lock = Lock()
 

@@ -76,7 +76,8 @@ class Table:
 
     def _chunks(self) -> Iterator[Chunk]:
         """Large files are cut up, and small ones are put together."""
-        members, size, is_first = [], 0, True
+        members: list[Member] = []
+        size, is_first = 0, True
         for member in self._members():
             if size > 0.8 * self._chunk_bytes:  # Tidying line ends shrinks a piece a little.
                 yield self._chunk(members, False)
