@@ -209,7 +209,7 @@ def test_a_tables_columns_are_all_needed_and_go_by_name(cls):
 def test_shares_of_the_rows_make_up_the_whole(form, monkeypatch):
     model = Perceptron().fit(X, np.arange(60) % 3)
     whole = model.decision_function(X), model.predict(X)
-    monkeypatch.setattr("rosenblatt.estimators.scoring._SHARE", 250)
+    monkeypatch.setattr("rosenblatt.estimators.linear.scoring._SHARE", 250)
     assert_array_equal(model.decision_function(form(X)), whole[0])
     assert_array_equal(model.predict(form(X)), whole[1])
 

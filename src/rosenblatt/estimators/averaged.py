@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from rosenblatt.cluster import connected
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.averager import Averager
+from rosenblatt.estimators.averaging.averager import Averager
+from rosenblatt.estimators.averaging.mixing import Cluster, is_lazy, partitions, per_partition
+from rosenblatt.estimators.averaging.parts import InTurn, Part, Plan, loaded, row_weights
 from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rules_for
 from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights
-from rosenblatt.estimators.mixing import Cluster, is_lazy, partitions, per_partition
-from rosenblatt.estimators.parts import InTurn, Part, Plan, calibrate, loaded, row_weights
-from rosenblatt.estimators.streams import Step, StreamingClassifier
+from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scaling import LARGEST
 
@@ -115,9 +115,9 @@ class AveragedPerceptron(StreamingClassifier):
 
         epochs = passes(whole.rows) if self.max_iter == "auto" else int(self.max_iter)
         random = np.random.default_rng(inputs.random_key(self.random_state))
-        *keys, last = random.integers(2**62, size=epochs + 1).tolist()
-        parts.train(plan, averager, keys if self.shuffle else [-1] * epochs, whole)
-        calibrate(averager, parts.scores(plan, averager, last))
+        keys = random.integers(2**62, size=epochs).tolist() if self.shuffle else [-1] * epochs
+        samples = parts.train(plan, averager, keys, whole)
+        averager.calibrate(*map(np.concatenate, zip(*samples, strict=True)))
 
         self._keep(columns, whole.names, classes, False, *averager.weights())
         self._averager, self._counts, self.n_iter_ = averager, whole.counts, epochs
@@ -140,23 +140,12 @@ class AveragedPerceptron(StreamingClassifier):
         self._keep(columns, batch.names, batch.classes, batch.closed, *averager.weights())
         self._averager, self._counts, self.n_iter_ = averager, counts, 1
 
-    def _stepper(self, places: dict[Any, int]) -> Step | None:
+    def _stepper(self) -> Step | None:
         W, b = self._weights()
-        writable = (
-            W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
-        )
-        if self.class_weight is not None or len(places) < 2 or not writable or W.dtype != float:
+        own = W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
+        if self.class_weight is not None or len(self.classes_) < 2 or not own or W.dtype != float:
             return None
-        learn, counts = self._averager.one_by_one(W, b), self._counts
-
-        def step(x: Any, y: Any) -> bool:
-            row, label = np.ascontiguousarray(x, np.float64), places.get(y)
-            if label is None or row.ndim != 1 or not learn(row, label):
-                return False
-            counts[label] += 1
-            return True
-
-        return step
+        return self._averager.one_by_one(W, b, self._counts)
 
     def _widen(self, columns: int) -> None:
         self._averager = self._averager.widened(columns)

@@ -37,6 +37,21 @@ class Batch:
         weight = None if self.weight is None else self.weight[rows]
         return Batch(self.X[rows], self.names, self.classes, self.label[rows], weight, self.closed)
 
+    def split(self, share: float, random_state: Any) -> tuple["Batch", "Batch"]:
+        """The rows to train on, and a share of each class to hold out."""
+        from sklearn.model_selection import train_test_split
+
+        places = np.arange(len(self.label))
+        parts = train_test_split(
+            places, test_size=share, random_state=random_state, stratify=self.label
+        )
+        training, held_out = (self.take(np.sort(part)) for part in parts)
+        if not np.isfinite(held_out.X.sum()):
+            inputs.refuse_values(self.X)
+        if held_out.weight is not None and not held_out.weight.any():
+            raise ValueError("The rows held out for early_stopping all have zero weight.")
+        return training, held_out
+
     def counts(self) -> Floats:
         """The weight of the rows in each class."""
         return np.bincount(self.label, self.weight, len(self.classes)).astype(np.float64)

@@ -4,7 +4,6 @@ scikit-learn's checks cost more than a small fit, so input that is plainly a mat
 passes at once. Anything else goes to them, for their conversions and their messages.
 """
 
-from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
@@ -15,12 +14,13 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from rosenblatt.rules.rows import Floats, Rows, Sparse, inspect
+from rosenblatt.rules.threads import in_threads
 
 Matrix: TypeAlias = Any  # A two-dimensional array of numbers, or canonical CSR.
 Names: TypeAlias = NDArray[np.object_] | None
 
 MAX_SIDE = 2**31 - 1
-_BLOCK = 32_768  # Cells converted at a time: they are still in the cache when they are used.
+_BLOCK = 2**16  # Cells converted at a time, so that turning columns into rows stays in the cache.
 
 
 class Unnamed(np.ndarray):
@@ -81,30 +81,25 @@ def float_type(*arrays: Any) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
 
 
-def as_rows(X: Matrix, dtype: type[np.floating[Any]], rows: slice | None = None) -> Rows:
+def as_rows(X: Matrix, dtype: type[np.floating[Any]]) -> Rows:
     """A checked matrix as the rules take it. Nothing large is copied if it has that form."""
-    if isinstance(X, np.ndarray):
-        return np.ascontiguousarray(X if rows is None else X[rows], dtype)
-    starts = X.indptr if rows is None else X.indptr[rows.start : rows.stop + 1]
-    entries, shape = slice(starts[0], starts[-1]), (len(starts) - 1, int(X.shape[1]))
-    columns = np.ascontiguousarray(X.indices[entries], np.int32).view(np.uint32)
-    values = np.ascontiguousarray(X.data[entries], dtype)
-    return Sparse(values, columns, (starts - starts[0]).astype(np.uint64), shape)
-
-
-def in_blocks(
-    X: Matrix, dtype: type[np.floating[Any]], rows: slice
-) -> Iterator[tuple[slice, Rows]]:
-    """Some rows for a single pass, converted a block at a time if they need converting."""
     if not isinstance(X, np.ndarray):
-        yield slice(None), as_rows(X, dtype, rows)
-        return
-    X = X[rows]
-    ready = X.dtype == dtype and X.flags.c_contiguous
-    step = len(X) if ready else max(_BLOCK // X.shape[1], 16)
-    for start in range(0, len(X), step):
-        block = slice(start, start + step)
-        yield block, as_rows(X[block], dtype)
+        stored = slice(X.indptr[-1])
+        columns = np.ascontiguousarray(X.indices[stored], np.int32).view(np.uint32)
+        values, shape = np.ascontiguousarray(X.data[stored], dtype), tuple(map(int, X.shape))
+        return Sparse(values, columns, X.indptr.astype(np.uint64), shape)  # type: ignore[arg-type]
+    if X.size < 8 * _BLOCK or (X.dtype == dtype and X.flags.c_contiguous):
+        return np.ascontiguousarray(X, dtype)
+    rows = np.empty(X.shape, dtype)
+    down = max(_BLOCK // X.shape[1], 256)
+    across = _BLOCK // down + 1
+
+    def convert(i: int) -> None:
+        for j in range(0, X.shape[1], across):
+            rows[i : i + down, j : j + across] = X[i : i + down, j : j + across]
+
+    in_threads(convert, range(0, len(X), down))
+    return rows
 
 
 def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:

@@ -12,7 +12,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.named import Columns
+from rosenblatt.estimators.linear.named import Columns
 from rosenblatt.rules.kernel.space import Space
 from rosenblatt.rules.kernel.training import Training
 from rosenblatt.rules.rows import Floats, Rows

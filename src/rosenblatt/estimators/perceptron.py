@@ -5,16 +5,24 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy import ascontiguousarray
 from numpy.typing import ArrayLike
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
-from rosenblatt.estimators.epochs import Judge, Learner, Pocket, Weights, cost, run_epochs
-from rosenblatt.estimators.history import History, StopReason
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.patience import LAST_MISTAKE, Patience
-from rosenblatt.estimators.streams import Step, StreamingClassifier
+from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
+from rosenblatt.estimators.textbook.epochs import Learner, run_epochs
+from rosenblatt.estimators.textbook.history import History, StopReason
+from rosenblatt.estimators.textbook.patience import LAST_MISTAKE, Patience
+from rosenblatt.estimators.textbook.pocket import Judge, Pocket
+from rosenblatt.estimators.textbook.weights import (
+    Weights,
+    first_weights,
+    shown,
+    with_classes,
+    with_spare,
+    zeros,
+)
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.perceptron import Task, train_one
 from rosenblatt.rules.rows import ONES, Floats, Rows
@@ -133,36 +141,34 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             coef_init, intercept_init = self._last_weights()
         epoch = self._epochs if resumed else 0
 
-        training, held_out = self._split(batch) if self.early_stopping else (batch, None)
+        training, held = batch, None
+        if self.early_stopping:
+            training, held = batch.split(self.validation_fraction, self.random_state)
         dtype = inputs.float_type(batch.X)
         rows = inputs.as_rows(training.X, dtype)
         task = self._task(training, counts, first=int(len(batch.classes) == 2))
-        judge = Judge(rows, task.label, task.own)
-        if held_out:
-            weight = self._task(held_out, counts, task.first).own
-            judge = Judge(inputs.as_rows(held_out.X, dtype), held_out.label, weight)
-        pocket = Pocket() if self.pocket else None
+        held_out = held and Judge(
+            inputs.as_rows(held.X, dtype), held.label, self._task(held, counts, task.first).own
+        )
+        pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
         if pocket and resumed:
-            W, b = (part[None] for part in _start(batch, *self._weights()))
-            pocket.offer(W, b, judge.error_rates(W, b))
+            pocket.offer(Weights(*(part[None] for part in first_weights(batch, *self._weights()))))
 
-        learner = self._learner(rows, _start(batch, coef_init, intercept_init), task, epoch)
-        max_iter, patience = self._limits(cost(rows, learner.rules))
-        report = _print_epoch if self.verbose else None
+        def start() -> Learner:
+            return self._learner(rows, first_weights(batch, coef_init, intercept_init), task, epoch)
+
+        learner = start()
         try:
             last, mistakes, reason = run_epochs(
-                learner, max_iter, patience, judge, pocket, bool(held_out), report
+                learner, *self._limits(learner.cost), held_out, pocket, bool(self.verbose)
             )
         except FloatingPointError:
             inputs.refuse_values(batch.X)
-        history = History(mistakes)
-        if self.record_weights:
-            start = _start(batch, coef_init, intercept_init)
-            history = self._learner(rows, start, task, epoch).retrace(mistakes)
+        history = start().retrace(mistakes) if self.record_weights else History(mistakes)
 
-        best = pocket.weights if pocket and pocket.weights else last
+        best = pocket.best if pocket and pocket.best else last
         self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
-        self._last = None if best is last else (_fingerprint(best), *last)
+        self._last = None if best is last else (best.fingerprint(), *last)
         self._stream = self._columns = None
         self._counts, self._epochs = counts, epoch + len(mistakes)
         self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
@@ -184,32 +190,30 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             history = self._learner(rows, start, task, epoch).retrace(history.mistakes)
 
         W, b = learner.weights()
-        shown = slice(None) if batch.closed else _shown(len(batch.classes))
-        if not batch.closed and history.weights is not None:
-            history = History(history.mistakes, history.rows, history.weights[:, shown])
-        self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[shown], b[shown])
+        seen = slice(None) if batch.closed else shown(len(batch.classes))
+        if history.weights is not None:
+            history = History(history.mistakes, history.rows, history.weights[:, seen])
+        self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
         self._stream, self._last = (W, b), None
         self._counts, self._epochs = counts, epoch + 1
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
 
-    def _stepper(self, places: dict[Any, int]) -> Step | None:
+    def _stepper(self) -> Step | None:
         if not self._stream or self.penalty or self.class_weight is not None or self.record_weights:
             return None
-        (W, b), state, dtype = self._stream, self.__dict__, self._stream[0].dtype
-        shown = getattr(self.coef_, "base", None), getattr(self.intercept_, "base", None)
-        if shown[0] is not W or shown[1] is not b:  # They were set by hand, or loaded.
+        (W, b), state = self._stream, self.__dict__
+        if not all(map(np.may_share_memory, (W, b), self._weights())):  # Set by hand, or loaded.
             return None
+        room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
-        held = W, b, np.empty(len(W), dtype), self._counts, *settings
-        learn = partial(entry(train_one, *held, np.empty(0, dtype), 0), *held)
+        held = W, b, *room, self._counts, *settings
+        learn = partial(entry(train_one, *held, np.empty(0, W.dtype), 0), *held)
 
-        def step(x: Any, y: Any) -> bool:
-            row, label = ascontiguousarray(x, dtype), places.get(y)
-            if label is None or row.ndim != 1 or not learn(row, label):
-                return False
-            state["t_"] += 1
-            return True
+        def step(x: Floats, label: int) -> bool:
+            learnt = learn(x, label)
+            state["t_"] += learnt
+            return learnt
 
         return step
 
@@ -220,42 +224,20 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             self._stream = np.pad(self._stream[0], ((0, 0), (0, columns))), self._stream[1]
 
     def _stream_weights(self, batch: Batch) -> Weights:
-        """A copy of the weights for a stream to go on from.
-
-        While new labels may come, every class has its rule, and a spare rule at the end learns
-        every row as "the rest". A new class starts from the spare, so it has the weights that it
-        would have had if it had been known from the first row.
-        """
+        """A copy of the weights for a stream to go on from."""
         classes = len(batch.classes)
         if not self.__sklearn_is_fitted__():
-            if batch.closed:
-                return _start(batch, None, None)
-            dtype = inputs.float_type(batch.X)
-            return Weights(np.zeros((classes + 1, batch.X.shape[1]), dtype), np.zeros(classes + 1))
+            return zeros(batch, rules_for(classes) if batch.closed else classes + 1)
         now = Weights(*self._weights())
         if batch.closed:
             return now.copy()
-        known = len(self.classes_)
-        if self._stream:
-            W, b = Weights(*self._stream).copy()
-        else:
-            W, b = np.zeros((known + 1, now.W.shape[1]), now.W.dtype), np.zeros(known + 1)
-            W[0], b[0] = (
-                -now.W[0],
-                -now.b[0],
-            )  # With two classes, each rule is the other's opposite.
-        if known > 1:
-            W[_shown(known)], b[_shown(known)] = now
-        if classes == known:
-            return Weights(W, b)
-        source = np.full(classes + 1, known)
-        source[self._places_in(batch.classes)] = range(known)
-        return Weights(W[source], b[source])
+        rules = with_spare(now, len(self.classes_), self._stream)
+        return with_classes(rules, self._places_in(batch.classes), classes)
 
     def _last_weights(self) -> tuple[Floats, Floats]:
         """Where training stopped: not the pocket's weights, unless those have been changed."""
         now = Weights(*self._weights())
-        return self._last[1:] if self._last and self._last[0] == _fingerprint(now) else now
+        return self._last[1:] if self._last and self._last[0] == now.fingerprint() else now
 
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
         own = rest = ONES if batch.weight is None else batch.weight
@@ -284,22 +266,6 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         hopeful = auto and not self.early_stopping and self.penalty is None
         patience = Patience(self.tol, 5 if auto else int(self.n_iter_no_change), hopeful, visits)
         return roomy if self.max_iter == "auto" else int(self.max_iter), patience
-
-    def _split(self, batch: Batch) -> tuple[Batch, Batch]:
-        from sklearn.model_selection import train_test_split
-
-        parts = train_test_split(
-            np.arange(len(batch.label)),
-            test_size=self.validation_fraction,
-            random_state=self.random_state,
-            stratify=batch.label,
-        )
-        training, held_out = (batch.take(np.sort(part)) for part in parts)
-        if not np.isfinite(held_out.X.sum()):
-            inputs.refuse_values(batch.X)
-        if held_out.weight is not None and not held_out.weight.any():
-            raise ValueError("The rows held out for early_stopping all have zero weight.")
-        return training, held_out
 
     def _check_params(self) -> None:
         inputs.check_number("eta0", self.eta0, 0, open_ends=True)
@@ -337,33 +303,3 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             shapes = [part.shape for part in self._stream or ()]
             if shapes not in ([], [(rules, columns), (rules,)]):
                 raise ValueError("The state of the stream does not fit the classes and columns.")
-
-
-def _start(batch: Batch, coef: Any, intercept: Any) -> Weights:
-    """Fresh weights for the batch, laid out for its rows: zeros, or a copy of those given."""
-    shape = (rules_for(len(batch.classes)), batch.X.shape[1])
-    # With many rules and few columns, a vector across the rules is the fuller one.
-    narrow = shape[0] >= max(8, shape[1] / 4)
-    order: Any = "C" if isinstance(batch.X, np.ndarray) and not narrow else "F"
-    weights = Weights(np.zeros(shape, inputs.float_type(batch.X), order), np.zeros(shape[0]))
-    for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
-        if given is not None:
-            if np.shape(given) not in (part.shape, part.shape[len(part) == 1 :]):
-                raise ValueError(f"{name}_init has shape {np.shape(given)}, not {part.shape}.")
-            part[:] = given
-            if not np.isfinite(part).all():
-                raise ValueError(f"{name}_init contains NaN or infinity.")
-    return weights
-
-
-def _shown(classes: int) -> slice:
-    """The rules of an open stream that `coef_` shows."""
-    return slice(1, 2) if classes == 2 else slice(0, classes)
-
-
-def _fingerprint(weights: Weights) -> float:
-    return float(weights.W.sum()) + float(weights.b.sum())
-
-
-def _print_epoch(epoch: int, mistakes: int, loss: float) -> None:
-    print(f"Epoch {epoch}: {mistakes} mistakes, loss {loss:.6g}")

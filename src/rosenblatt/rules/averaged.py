@@ -11,11 +11,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, compiled_in_place, inlined
 from rosenblatt.rules.elementary import exp, log
 from rosenblatt.rules.random import shuffle
 from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, entry, look_ahead, span
 from rosenblatt.rules.scaling import COUNT, LARGEST, blank_row, standardise, tally
+from rosenblatt.rules.scores import winner
 
 SOFTNESS = 0.2  # Of the margin.
 
@@ -30,12 +31,10 @@ def step(
         own, rival, sign = 0, 0, 2.0 * y - 1
         lead = sign * s[0]
     else:
-        own, rival, sign, best = y, 0, 1.0, -np.inf
-        for k in range(len(V)):
-            other = -np.inf if k == y else s[k]
-            rival = k if other > best else rival
-            best = max(best, other)
-        lead = s[y] - best
+        own, sign, score = y, 1.0, s[y]
+        s[y] = -np.inf
+        rival = winner(s, 0, len(V))
+        s[y], lead = score, score - s[rival]
     if lead < margin:
         for k, change in ((own, sign * weight), (rival, -weight)):
             add(Z, 0, V, k, change)
@@ -108,52 +107,62 @@ def stream(
 
     `unseen` gets each row's averaged scores from before it was learnt, unless it is empty.
     """
-    V, U, centre, gain, moments = state
-    Z, s, u = blank_row(X, centre, bias), np.empty(len(V)), np.empty(len(V))
+    Z, s, u = blank_row(X, state[2], bias), np.empty(len(state[0])), np.empty(len(state[0]))
     for i in range(len(label)):
-        for at in span(X, i):
-            j, x = entry(X, i, at)
-            if x and not moments[COUNT, j]:  # A new column need not wait for the next scaling.
-                gain[j] = 1 / abs(x)
-        tally(X, i, moments)
-        standardise(X, i, centre, gain, Z)
-        if len(unseen):
-            dots(Z, 0, U, u)
-        step(Z, label[i], weight[i] if len(weight) else 1.0, V, U, t + i, margin, s)
-        if len(unseen):
-            for k in range(len(V)):
-                unseen[i, k] = s[k] - u[k] / max(t + i, 1)
+        w = weight[i] if len(weight) else 1.0
+        _meet(X, i, label[i], w, state, t + i, margin, Z, s, u, unseen, i if len(unseen) else -1)
 
 
-@compiled_exactly
+@compiled_briefly
+def stream_one(
+    state: State, margin: float, factor: float, offsets: Floats, W: Floats, b: Floats,
+    counts: Floats, unseen: Floats, room: Floats, x: Floats, y: int, t: int, place: int,
+) -> bool:  # fmt: skip
+    """`stream` one row, count it and `read_out`. False, and no change, if it is not fit to learn.
+
+    `room` holds a blank row, and then two sets of scores.
+    """
+    (rules, d), fit = W.shape, len(x) == W.shape[1]
+    for value in x:
+        fit &= abs(value) < LARGEST
+    if fit:
+        Z, s, u = room[: d + 1][None, :], room[d + 1 : d + 1 + rules], room[d + 1 + rules :]
+        _meet(x[None, :], 0, y, 1.0, state, t, margin, Z, s, u, unseen, place)
+        read_out(state, t + 1, factor, offsets, W, b)
+        counts[y] += 1
+    return fit
+
+
+@inlined
+def _meet(
+    X: Rows, i: int, y: int, weight: float, state: State, t: int, margin: float,
+    Z: Rows, s: Floats, u: Floats, unseen: Floats, place: int,
+) -> None:  # fmt: skip
+    """Learn from a new row. Its earlier scores go to `unseen[place]`, unless that is below zero."""
+    V, U, centre, gain, moments = state
+    for at in span(X, i):
+        j, x = entry(X, i, at)
+        if x and not moments[COUNT, j]:  # A new column need not wait for the next scaling.
+            gain[j] = 1 / abs(x)
+    tally(X, i, moments)
+    standardise(X, i, centre, gain, Z)
+    if place >= 0:
+        dots(Z, 0, U, u)
+    step(Z, y, weight, V, U, t, margin, s)
+    if place >= 0:
+        for k in range(len(V)):
+            unseen[place, k] = s[k] - u[k] / max(t, 1)
+
+
+@compiled_in_place
 def read_out(state: State, t: int, factor: float, offsets: Floats, W: Floats, b: Floats) -> None:
     """Write the mean of V, times `factor` and plus `offsets`, as weights on the raw columns."""
     V, U, centre, gain, _ = state
     d, per_step = len(centre), 1 / t
     for k in range(len(V)):
-        b[k] = factor * (V[k, d] - U[k, d] * per_step) + offsets[k]
+        intercept = factor * (V[k, d] - U[k, d] * per_step) + offsets[k]
         for j in range(d):
             W[k, j] = factor * (V[k, j] - U[k, j] * per_step) * gain[j]
         for j in range(d):
-            if centre[j]:
-                b[k] -= W[k, j] * centre[j]
-
-
-@compiled_exactly
-def stream_one(
-    state: State, margin: float, bias: float, factor: float, offsets: Floats, W: Floats, b: Floats,
-    unseen: Floats, x: Floats, y: int, t: int, place: int,
-) -> bool:  # fmt: skip
-    """`stream` one row and `read_out`. False, and no change, if the row is not fit to learn.
-
-    Its scores go to `unseen[place]`, unless that is below zero.
-    """
-    if len(x) != W.shape[1]:
-        return False
-    for j in range(len(x)):
-        if not abs(x[j]) < LARGEST:
-            return False
-    kept = unseen[max(place, 0) : max(place + 1, 0)]
-    stream(x[None, :], np.full(1, y, np.int32), offsets[:0], state, t, margin, bias, kept)
-    read_out(state, t + 1, factor, offsets, W, b)
-    return True
+            intercept -= W[k, j] * centre[j]
+        b[k] = intercept

@@ -40,8 +40,13 @@ def inlined(function: Function) -> Function:
     return njit(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
 
 
+def compiled_in_place(function: Function) -> Function:
+    """`compiled_exactly`, but it cannot allocate, so taking a row of an array costs nothing."""
+    return _cached(function, fastmath=False, _nrt=False)
+
+
 def compiled_briefly(function: Function) -> Function:
-    """`compiled_exactly`, for work on one row: it holds the GIL and cannot allocate."""
+    """`compiled_in_place`, for work on one row: it holds the GIL."""
     return _cached(function, fastmath=False, nogil=False, _nrt=False)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, inlined
 from rosenblatt.rules.penalty import Penalty, clip, shrink
 from rosenblatt.rules.random import bits, shuffle
-from rosenblatt.rules.rows import Floats, Integers, Rows, add, look_ahead
-from rosenblatt.rules.scores import score
+from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, look_ahead
+from rosenblatt.rules.scores import settle, suspects
 
 
 @inlined
@@ -51,7 +51,7 @@ class Log(NamedTuple):
     """What each epoch did, and the weights that it left, unless W and b are empty."""
 
     mistakes: Integers  # (epochs,)
-    loss: Floats  # (epochs,)
+    loss: Floats  # (epochs, rules)
     W: Floats  # (epochs, rules, columns)
     b: Floats  # (epochs, rules)
 
@@ -73,60 +73,78 @@ def train(
     order, s = np.empty(len(task.label), np.uint32), np.empty(len(W), W.dtype)
     for t in range(len(order)):
         order[t] = t
+    found = np.empty(len(W), np.uint32)
+    for k in range(len(W)):
+        found[k] = k
     size, scale, updates = 0.0, 1.0, 0
     b_scaled = b if penalty is None else b.copy()
 
     for epoch in range(len(log.mistakes)):
         if task.shuffled:
             shuffle(order, bits(task.key, start + epoch))
-        mistakes, loss = 0, 0.0
         for t in range(len(order)):
             i: Any = np.intp(order[t])
             look_ahead(X, task.label, order, t, W)
             if penalty is not None:
                 for k in range(len(W)):
                     b_scaled[k] = b[k] / penalty.scale[0]
-            size = score(X, i, W, b_scaled, s, size)
-            if size == np.inf:
+            own = task.label[i] - task.first
+            count, size = _screen(X, i, own, W, b_scaled, s, size, found)
+            if count and size == np.inf:
                 return -1
             if penalty is not None:
                 scale = shrink(W, penalty)
-            for k in range(len(W)):
-                y, eta = 1.0 if task.label[i] == task.first + k else -1.0, task.eta
+            for n in range(count):
+                k = np.intp(found[n])
+                y, eta = 2.0 * (k == own) - 1, task.eta
                 if len(task.own):
                     eta *= task.own[i] if y > 0 else task.rest[i]
                 if eta and correct(
                     X, i, y, s[k], W, b, k, eta / scale, task.bias * scale, task.on_tie
                 ):
-                    mistakes += 1
-                    loss += abs(s[k]) * scale
+                    log.mistakes[epoch] += 1
+                    log.loss[epoch, k] += abs(s[k]) * scale
                     if trail is not None:
                         trail.rows[updates] = i
                         _keep(W, b, scale, trail.W, trail.b, updates)
                         updates += 1
             if penalty is not None:
                 clip(X, i, W, penalty)
-        log.mistakes[epoch], log.loss[epoch] = mistakes, loss
         if len(log.W):
             _keep(W, b, scale, log.W, log.b, epoch)
-        if task.until_clean and not mistakes:
+        if task.until_clean and not log.mistakes[epoch]:
             return epoch + 1
     return len(log.mistakes)
 
 
 @compiled_briefly
 def train_one(
-    W: Floats, b: Floats, s: Floats, counts: Floats, eta: float, bias: float, on_tie: bool,
-    x: Floats, label: int,
+    W: Floats, b: Floats, s: Floats, found: Integers, counts: Floats,
+    eta: float, bias: float, on_tie: bool, x: Floats, label: int,
 ) -> bool:  # fmt: skip
     """Learn and count one row. False, and no change, if it does not fit or has no finite score."""
-    X, own = x[None, :], label - (len(W) == 1)
-    if len(x) != W.shape[1] or score(X, 0, W, b, s, 0.0) == np.inf:
+    if len(x) != W.shape[1]:
         return False
-    for k in range(len(W)):
-        correct(X, 0, 1.0 if k == own else -1.0, s[k], W, b, k, eta, bias, on_tie)
+    X, own = x[None, :], label - (len(W) == 1)
+    count, size = _screen(X, 0, own, W, b, s, 0.0, found)
+    if size == np.inf:
+        return False
+    for k in found[:count]:
+        correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, np.intp(k), eta, bias, on_tie)
     counts[label] += 1
     return True
+
+
+@inlined
+def _screen(
+    X: Rows, i: int, own: int, W: Floats, b: Floats, s: Floats, size: float, found: Integers
+) -> tuple[int, float]:
+    """Score the row, and list the rules that may be wrong. scores.py explains `size`."""
+    dots(X, i, W, s)
+    count = suspects(s, b, own, size, found)
+    for n in range(count):
+        size = settle(X, i, W, b, s, np.intp(found[n]), size)
+    return count, size
 
 
 @inlined

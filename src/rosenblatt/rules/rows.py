@@ -7,7 +7,7 @@ all the weights that one entry needs in one cache line.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import types
@@ -15,7 +15,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from rosenblatt.rules.compiled import compiled_exactly
-from rosenblatt.rules.simd import fused, load, prefetch, spread, store, total, width
+from rosenblatt.rules.simd import BYTES, fused, load, prefetch, spread, store, total, width
 
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
@@ -33,6 +33,32 @@ class Sparse(NamedTuple):
 
 
 Rows: TypeAlias = Floats | Sparse
+
+
+def part_of(X: Rows, rows: slice) -> Rows:
+    """Some neighbouring rows, without a copy."""
+    if isinstance(X, Sparse):
+        starts = X.starts[rows.start : rows.stop + 1]
+        return Sparse(X.values, X.columns, starts, (len(starts) - 1, X.shape[1]))
+    return X[rows]
+
+
+def entries(X: Rows) -> int:
+    """The work of reading X, in dense cells. A sparse entry costs about eight."""
+    return 8 * len(X.values) if isinstance(X, Sparse) else X.size
+
+
+def laid_out(sparse: bool, rules: int, columns: int) -> Literal["C", "F"]:
+    """The faster order for W. With many rules and few columns, a vector across them is fuller."""
+    return "F" if sparse or rules >= max(8, columns / 4) else "C"
+
+
+def zero_weights(sparse: bool, rules: int, columns: int, dtype: Any) -> Floats:
+    """W in the faster order. It starts on a cache line, since a load across two takes longer."""
+    room = np.zeros(rules * columns + BYTES, dtype)
+    first = -room.ctypes.data % BYTES // room.itemsize
+    order = laid_out(sparse, rules, columns)
+    return room[first : first + rules * columns].reshape((rules, columns), order=order)
 
 
 def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
@@ -170,7 +196,7 @@ def look_ahead(X: Any, label: Any, order: Any, t: Any, W: Any) -> Any:
 
     def dense(X: Floats, label: Integers, order: Integers, t: int, W: Floats) -> None:
         d, n = X.shape[1], width(X)
-        ahead = 48 if d <= 4 * n else 16 if d <= 16 * n else 4
+        ahead = 48 if d <= 4 * n else 32 if d <= 8 * n else 16 if d <= 16 * n else 4
         i = np.intp(order[min(t + ahead, len(order) - 1)])
         prefetch(label, i)
         # A masked load waits for its whole vector. The processor follows a long row by itself.
@@ -201,13 +227,12 @@ def fetch_weights(X: Any, i: Any, W: Any) -> Any:
 
     def sparse(X: Sparse, i: int, W: Floats) -> None:
         if W.nbytes > 1_500_000 and i < X.shape[0]:
-            stride, n = W.strides[1] // W.itemsize, width(W)
-            for at in span(X, i):
-                first = np.intp(X.columns[at]) * stride
-                prefetch(W, first)
-                if stride > 1:
-                    for k in range(n, min(stride, 64) + n, n):
-                        prefetch(W, first + k)
+            stride, k = W.strides[1] // W.itemsize, 0
+            reach = 1 if stride == 1 else min(stride, 64) + width(W)
+            while k < reach:
+                for at in span(X, i):
+                    prefetch(W, np.intp(X.columns[at]) * stride + k)
+                k += width(W)
 
     return (lambda X, i, W: None) if is_dense(X) else sparse
 

@@ -1,57 +1,75 @@
-"""The forward pass of a linear model, s = W x + b, and what is read from it."""
+"""The forward pass of a linear model, s = W x + b, and what is read from it.
 
-from typing import Any
+Vector code adds in another order than a textbook would. That matters only next to zero, but there
+it decides an update, and data with few decimals has many ties. So a score that is small beside
+`size`, the largest sum of terms met so far, is added up again term by term. A caller starts `size`
+at zero and passes on what is returned. It turns infinite at the first score that is not finite.
+"""
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, inlined
-from rosenblatt.rules.rows import (
-    Floats,
-    Integers,
-    Rows,
-    by_layout,
-    dots,
-    entry,
-    fetch_weights,
-    span,
+from rosenblatt.rules.compiled import compiled_briefly, compiled_in_place, inlined
+from rosenblatt.rules.rows import Floats, Integers, Rows, dots, entry, fetch_weights, span
+from rosenblatt.rules.simd import (
+    between,
+    equal,
+    larger,
+    largest,
+    load,
+    load_over,
+    lowest_bit,
+    spread,
+    width,
 )
 
 
 @inlined
-def score(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float) -> float:
-    """s ← W x + b. `settle` explains `size`."""
-    dots(X, i, W, s)
-    return settle(X, i, W, b, s, size)
+def _doubt(s: Floats) -> float:
+    """64 roundings of the scores' type."""
+    return 2.0**-46 if width(s) == 8 else 2.0**-17
 
 
-@by_layout
-def settle(X: Any, i: Any, W: Any, b: Any, s: Any, size: Any) -> Any:
-    """s ← s + b, where s is W x, with the sign that adding the terms one by one would give.
-
-    Vector code adds in another order. That matters only next to zero, but there it decides an
-    update, and data with few decimals has many ties. So a score that is small beside `size`, the
-    largest sum of terms met so far, is added up again. Start `size` at zero and pass on what is
-    returned. It turns infinite at the first score that is not finite.
-    """
-    doubt = 64 * float(np.finfo(str(W.dtype)).eps)
-
-    def body(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float) -> float:
-        for k in range(len(W)):
-            s[k] += b[k]
-            if not doubt * size < abs(s[k]) <= size:
-                in_order, terms = 0.0, abs(b[k])
-                for at in span(X, i):
-                    j, x = entry(X, i, at)
-                    in_order += W[k, j] * x
-                    terms += abs(W[k, j] * x)
-                if not np.isfinite(s[k] + terms):
-                    return np.inf
-                if abs(s[k]) <= doubt * terms:
-                    s[k] = W.dtype.type(in_order) + b[k]
-                size = max(size, 2 * terms)
+@inlined
+def settle(X: Rows, i: int, W: Floats, b: Floats, s: Floats, k: int, size: float) -> float:
+    """s[k] ← s[k] + b[k], with the sign that adding the terms one by one would give."""
+    s[k] += b[k]
+    if _doubt(s) * size < abs(s[k]) <= size:
         return size
+    in_order, terms = 0.0, abs(b[k])
+    for at in span(X, i):
+        j, x = entry(X, i, at)
+        in_order += W[k, j] * x
+        terms += abs(W[k, j] * x)
+    if not abs(s[k]) + terms < np.inf:
+        return np.inf
+    if abs(s[k]) <= _doubt(s) * terms:
+        s[k] = W.dtype.type(in_order) + b[k]
+    return max(size, 2 * terms)
 
-    return body
+
+@inlined
+def suspects(s: Floats, b: Floats, own: int, size: float, found: Integers) -> int:
+    """List in `found` the rules that may be wrong, where s is W x. Return how many.
+
+    Rule `own` should score above zero, and the others below. `found` starts as 0, 1, 2, …, and
+    stays so for a few rules, which are quicker to look at than to sort out.
+    """
+    small, count, n = _doubt(s) * size, 0, width(s)
+    if len(s) < 8:
+        return len(s)
+    for first in range(0, len(s), 64):
+        clear, mine = 0, np.int64(own >> 6 == first >> 6) << (own & 63)
+        for k in range(first, min(first + 64, len(s)), n):
+            scores = load(s, k, len(s) - k) + load_over(b, k, len(s) - k, spread(s, 0))
+            above = between(spread(s, small), scores, spread(s, size)) << (k - first)
+            below = between(spread(s, -size), scores, spread(s, -small)) << (k - first)
+            clear |= above & mine | below & ~mine
+        unclear = ~clear if len(s) - first >= 64 else ~clear & ((1 << (len(s) - first)) - 1)
+        while unclear:
+            found[count] = first + lowest_bit(unclear)
+            unclear &= unclear - 1
+            count += 1
+    return count
 
 
 @inlined
@@ -59,49 +77,51 @@ def winner(s: Floats, first: int, rules: int) -> int:
     """The class that the scores s[first : first + rules] choose. One rule decides two classes."""
     if rules == 1:
         return np.intp(s[first] > 0)  # type: ignore[return-value]
-    best, top = 0, s[first]
-    for k in range(1, rules):
-        best = k if s[first + k] > top else best
-        top = max(top, s[first + k])
+    tops = nothing = spread(s, -np.inf)
+    for k in range(0, rules, width(s)):
+        tops = larger(load_over(s, first + k, rules - k, nothing), tops)
+    best, top = rules - 1, spread(s, largest(tops))
+    for k in range(0, rules, width(s)):
+        at_top = equal(load_over(s, first + k, rules - k, nothing), top)
+        best = min(best, k + lowest_bit(at_top) + rules * (at_top == 0))
     return best
 
 
 @inlined
-def decide(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float, many: bool) -> float:
-    """`settle`, for a prediction. Among `many` classes a score's sign plays no part."""
+def _finish(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float, many: bool) -> float:
+    """s ← s + b, for a prediction. Among `many` classes a score's sign plays no part."""
     if not many:
-        return settle(X, i, W, b, s, size)
+        for k in range(len(s)):
+            size = settle(X, i, W, b, s, k, size)
+        return size
     finite = True
-    for k in range(len(W)):
+    for k in range(len(s)):
         s[k] += b[k]
         finite &= abs(s[k]) < np.inf
     return size if finite else np.inf
 
 
-@compiled_exactly
-def forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers, given: bool) -> bool:
-    """Fill `scores`, and `classes` unless that is empty. False if a score is not finite.
+@compiled_in_place
+def multiply(X: Rows, W: Floats, S: Floats) -> None:
+    """S ← X Wᵀ."""
+    for i in range(len(S)):
+        fetch_weights(X, i + 2, W)
+        dots(X, i, W, S[i])
 
-    If W x is `given`, `scores` holds it already. Otherwise one row of `scores` can serve for all.
+
+@compiled_in_place
+def decide(X: Rows, W: Floats, b: Floats, S: Floats, classes: Integers) -> bool:
+    """S ← S + b, where S is X Wᵀ. False if a score is not finite.
+
+    W stacks one model for each row of `classes`, which gets that model's choices if it has room.
     """
-    return _forward(X, W, b, scores, classes, given)
-
-
-@inlined
-def _forward(X: Rows, W: Floats, b: Floats, scores: Floats, classes: Integers, given: bool) -> bool:
-    """Inlined code counts no references, which taking a row of `scores` would."""
-    size = 0.0
-    for i in range(X.shape[0]):
-        s = scores[min(i, len(scores) - 1)]
-        if not given:
-            fetch_weights(X, i + 2, W)
-            dots(X, i, W, s)
-        size = decide(X, i, W, b, s, size, len(W) > 1)
-        if size == np.inf:
-            return False
-        if len(classes):
-            classes[i] = winner(s, 0, len(W))
-    return True
+    size, rules = 0.0, len(W) // len(classes)
+    for i in range(len(S)):
+        size = _finish(X, i, W, b, S[i], size, rules > 1)
+    for i in range(classes.shape[1]):
+        for model in range(len(classes)):
+            classes[model, i] = winner(S[i], model * rules, rules)
+    return size < np.inf
 
 
 @compiled_briefly
@@ -111,19 +131,4 @@ def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
         return -1
     X = x[None, :]
     dots(X, 0, W, s)
-    return winner(s, 0, len(W)) if decide(X, 0, W, b, s, 0.0, len(W) > 1) < np.inf else -1
-
-
-@compiled_exactly
-def count_errors(
-    X: Rows, label: Integers, weight: Floats, W: Floats, b: Floats, errors: Floats
-) -> None:
-    """Count the errors of several models, stacked in W and b, in one visit to each row."""
-    s, size, rules = np.empty(len(W), W.dtype), 0.0, len(W) // len(errors)
-    for i in range(X.shape[0]):
-        fetch_weights(X, i + 2, W)
-        dots(X, i, W, s)
-        size = decide(X, i, W, b, s, size, rules > 1)
-        cost = weight[i] if len(weight) else 1.0
-        for model in range(len(errors)):
-            errors[model] += cost * (winner(s, model * rules, rules) != label[i])
+    return winner(s, 0, len(W)) if _finish(X, 0, W, b, s, 0.0, len(W) > 1) < np.inf else -1

@@ -68,13 +68,21 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        zeros = context.get_value_type(vector)(None)
-        pointer = _pointer(context, builder, array, args, zeros.type)
-        mask = _mask(context, builder, array, args, vector.width)
-        name = f"llvm.masked.load.{vector}.p0"
-        return _call(builder, name, zeros.type, pointer, _INT(1), mask, zeros)
+        return _load(context, builder, array, args, vector, context.get_value_type(vector)(None))
 
     return vector(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def load_over(_: Any, array: Any, at: Any, count: Any, rest: Any) -> Any:
+    """`load`, with the vector `rest` in place of the zeros. It also sets the type of the result."""
+    vector = Vector(array.dtype, rest.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = builder.fpext(args[3], context.get_value_type(vector))
+        return builder.fptrunc(_load(context, builder, array, args, vector, wide), args[3].type)
+
+    return rest(array, types.intp, types.intp, rest), emit
 
 
 @intrinsic
@@ -106,16 +114,41 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a vector's elements, by halves."""
+    """The sum of a vector's elements."""
+    return vector.dtype(vector), lambda _, builder, __, args: _by_halves(builder, _add, *args)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """The largest of a vector's elements."""
+    return vector.dtype(vector), lambda _, builder, __, args: _by_halves(builder, _max, *args)
+
+
+@intrinsic
+def between(_: Any, low: Any, vector: Any, high: Any) -> Any:
+    """A whole number whose bit k says that low < vector[k] < high."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums, size = args[0], vector.width
-        while size := size // 2:
-            halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
-            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
-        return builder.extract_element(sums, _INT(0))
+        tests = builder.fcmp_ordered("<", *args[:2]), builder.fcmp_ordered("<", *args[1:])
+        return _as_bits(builder, builder.and_(*tests))
 
-    return vector.dtype(vector), emit
+    return types.int64(vector, vector, vector), emit
+
+
+@intrinsic
+def equal(_: Any, vector: Any, value: Any) -> Any:
+    """A whole number whose bit k says that vector[k] is the value."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_bits(builder, builder.fcmp_ordered("==", *args))
+
+    return types.int64(vector, vector), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+    return bits(bits), lambda _, builder, __, args: builder.cttz(*args, cgutils.false_bit)
 
 
 @intrinsic
@@ -149,20 +182,51 @@ def on_stack(_: Any, count: Any, lanes: Any) -> Any:
     return pointers(count, lanes), emit
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _define(operation: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         kind = _widest(a, b)
-        return kind(kind, kind), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+        return kind(kind, kind), lambda _, builder, __, args: emit(builder, *args)
 
     @overload(operation, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]
         return (lambda a, b: apply(a, b)) if isinstance(_widest(a, b), Vector) else None
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+def _max(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+_add = ir.IRBuilder.fadd
+_define(operator.add, _add)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """The larger of two vectors' elements, place by place."""
+    return a(a, a), lambda _, builder, __, args: _max(builder, *args)
+
+
+def _by_halves(builder: Any, combine: Callable[[Any, Any, Any], Any], vector: Any) -> Any:
+    size = vector.type.count
+    while size := size // 2:
+        halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
+        vector = combine(
+            builder, *[builder.shuffle_vector(vector, vector, half) for half in halves]
+        )
+    return builder.extract_element(vector, _INT(0))
+
+
+def _as_bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), ir.IntType(64))
+
+
+def _load(context: Any, builder: Any, array: Any, args: Any, vector: Vector, rest: Any) -> Any:
+    pointer = _pointer(context, builder, array, args, rest.type)
+    mask = _mask(context, builder, array, args, vector.width)
+    return _call(builder, f"llvm.masked.load.{vector}.p0", rest.type, pointer, _INT(1), mask, rest)
 
 
 def _widest(*kinds: Any) -> Any:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.averager import Averager
+from rosenblatt.estimators.averaging.averager import Averager
 from rosenblatt.estimators.batch import Batch
 from rosenblatt.estimators.labels import Classes, merge_classes
-from rosenblatt.estimators.scoring import scored
+from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.rules.rows import ONES, Floats, Integers, Rows
 from rosenblatt.rules.scaling import merged, tally_all
 
@@ -122,20 +122,19 @@ class InTurn:
 
     def __init__(self, loaders: Sequence[Callable[[], Part | None]]) -> None:
         self.loaders = loaders
-        self.samples: list[Sample] = []
 
     def survey(self) -> Iterator[Survey]:
         return map(Part.survey, self._parts(-1))
 
-    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
+    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> list[Sample]:
+        """Make a pass for each key. Return the scores of the rows that calibration takes."""
+        samples = []
         for done, key in enumerate(keys, 1):
             for place, part in enumerate(self._parts(key)):
                 averager.pass_over(*part.lesson(plan, averager), key + place * (key >= 0))
                 if done == len(keys):  # That spares calibration a pass of its own.
-                    self.samples.append(part.sample(plan, averager, abs(key) + place))
-
-    def scores(self, plan: Plan, averager: Averager, key: int) -> list[Sample]:
-        return [in_margins(sample, averager) for sample in self.samples]
+                    samples.append(part.sample(plan, averager, abs(key) + place))
+        return [in_margins(sample, averager) for sample in samples]
 
     def _parts(self, key: int) -> Iterator[Part]:
         loaders = list(self.loaders)
@@ -147,7 +146,7 @@ class InTurn:
 def in_margins(sample: Sample, averager: Averager) -> Sample:
     """The sample with scores in place of its rows."""
     X, label, weight = sample
-    return scored(X, *averager.weights(calibrated=False), classes=False), label, weight
+    return Scorer(X, *averager.weights(calibrated=False)).scores(), label, weight
 
 
 def loaded(load: Callable[[], tuple[Any, ...]]) -> Part | None:
@@ -158,7 +157,3 @@ def row_weights(label: Integers, weight: Floats | None, factor: Floats) -> Float
     if weight is None:
         return ONES if (factor == 1).all() else factor.take(label)
     return factor.take(label) * weight
-
-
-def calibrate(averager: Averager, samples: Sequence[Sample]) -> None:
-    averager.calibrate(*map(np.concatenate, zip(*samples, strict=True)))

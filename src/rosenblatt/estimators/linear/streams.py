@@ -12,21 +12,21 @@ from scipy import sparse
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
-from rosenblatt.estimators.linear import LinearClassifier
-from rosenblatt.estimators.named import Columns
+from rosenblatt.estimators.linear.base import LinearClassifier
+from rosenblatt.estimators.linear.named import Columns
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scores import forward_one
 
-# Learns a row and its label. False, and no change, if they need the care that a batch gets.
-Step = Callable[[Any, Any], bool]
+# Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
+Step = Callable[[Floats, int], bool]
 
 
 class StreamingClassifier(LinearClassifier):
     """A single row takes a shortcut into compiled code, and goes as a batch if that declines."""
 
     _predicts: tuple[Callable[[Floats], int], Any] | None = None
-    _learns: Step | None = None
+    _learns: tuple[Step, Any, dict[Any, int]] | None = None
     _columns: Columns | None = None
 
     def predict_one(self, x: Any) -> Any:
@@ -53,8 +53,14 @@ class StreamingClassifier(LinearClassifier):
             if row is None:
                 return self._learn_named(x, y)
             x = row
-        step = self._learns or self._learning()
-        return self if step and step(x, y) else self.partial_fit(self._as_batch(x), [y])
+        if shortcut := self._learns or self._learning():
+            step, dtype, places = shortcut
+            row, place = ascontiguousarray(x, dtype), places.get(y)
+            if place is not None and row.ndim == 1 and step(row, place):
+                return self
+        self._check_params()
+        self._learn(self._read_more(self._as_batch(x), [y], None, None))
+        return self
 
     def partial_fit(
         self,
@@ -67,9 +73,10 @@ class StreamingClassifier(LinearClassifier):
 
         A label not seen before becomes a new class, unless `classes` has been given.
         """
+        if sample_weight is None and self._is_one_row(X, y, classes):
+            return self.learn_one(np.asarray(X)[0], np.asarray(y).item())
         self._check_params()
-        if sample_weight is not None or not self._step_as_batch(X, y, classes):
-            self._learn(self._read_more(X, y, classes, sample_weight))
+        self._learn(self._read_more(X, y, classes, sample_weight))
         return self
 
     def _check_params(self) -> None:
@@ -78,7 +85,7 @@ class StreamingClassifier(LinearClassifier):
     def _learn(self, batch: Batch) -> None:
         raise NotImplementedError
 
-    def _stepper(self, places: dict[Any, int]) -> Step | None:
+    def _stepper(self) -> Step | None:
         """A function that learns a row in place, if the settings allow one."""
         raise NotImplementedError
 
@@ -96,12 +103,13 @@ class StreamingClassifier(LinearClassifier):
             self.__dict__["_predicts"] = shortcut
         return shortcut
 
-    def _learning(self) -> Step | None:
+    def _learning(self) -> tuple[Step, Any, dict[Any, int]] | None:
         if self.__sklearn_is_fitted__():
             self._check_params()
             self._check_state()
-            places = {label: k for k, label in enumerate(self.classes_.tolist())}
-            self.__dict__["_learns"] = self._stepper(places)
+            if step := self._stepper():
+                places = {label: k for k, label in enumerate(self.classes_.tolist())}
+                self.__dict__["_learns"] = step, self.coef_.dtype, places
         return self._learns
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -114,20 +122,16 @@ class StreamingClassifier(LinearClassifier):
         state = super().__getstate__().items()
         return {name: value for name, value in state if name not in ("_predicts", "_learns")}
 
-    def _step_as_batch(self, X: Any, y: Any, classes: Any) -> bool:
-        """Take the shortcut, if this is a single row that brings nothing new."""
-        if not (
-            isinstance(X, ndarray | list)
-            and np.shape(X if type(X) is ndarray else X[:2])[:1] == (1,)
-        ):
+    def _is_one_row(self, X: Any, y: Any, classes: Any) -> bool:
+        """Whether a batch is one plain row of a known class, which `learn_one` takes faster."""
+        single = (type(X) is list or (type(X) is ndarray and X.ndim == 2)) and len(X) == 1
+        if not single or not (shortcut := self._learns or self._learning()):
             return False
-        if not (step := self._learns or self._learning()):
-            return False
-        rows, labels = np.asanyarray(X), np.asarray(y)
-        plain = type(rows) is np.ndarray and rows.dtype.kind in "fiub" and labels.shape == (1,)
+        rows, labels = np.asarray(X), np.asarray(y)
+        plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)
         same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
         unnamed = not hasattr(self, "feature_names_in_")
-        return plain and same and unnamed and step(rows[0], labels.item())
+        return plain and same and unnamed and labels.item() in shortcut[2]
 
     def _by_name(self, x: Any) -> Any:
         """The row's values in the model's order. A pandas row may go by position."""

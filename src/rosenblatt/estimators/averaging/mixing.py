@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.estimators.averager import Averager
-from rosenblatt.estimators.parts import Part, Plan, Survey
+from rosenblatt.estimators.averaging.averager import Averager
+from rosenblatt.estimators.averaging.parts import Part, Plan, Sample, Survey
 from rosenblatt.rules.averaged import pull
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scaling import means
@@ -97,11 +97,8 @@ class Cluster:
     def survey(self) -> list[Survey]:
         return self.surveys
 
-    def scores(self, plan: Plan, averager: Averager, key: int) -> list[Any]:
-        return self._compute(self._each(Part.scores, plan, averager, key))
-
-    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
-        """Leave the averager as if it had made a pass over all the rows for each key."""
+    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> list[Sample]:
+        """Leave the averager as `InTurn.train` would, and return the same."""
         mean = np.zeros_like(averager.V)
         if alike := self._alike(whole, averager):
             for key in keys:
@@ -112,6 +109,7 @@ class Cluster:
         if not alike:
             mean = self._balance(plan, averager, whole.rows)
         averager.U[:] = (averager.V - mean) * averager.steps
+        return self._compute(self._each(Part.scores, plan, averager, abs(keys[-1])))
 
     def _alike(self, whole: Survey, averager: Averager) -> bool:
         if whole.rows < _ROWS_TO_MIX * len(self.parts) and len(self.parts) > 1:

@@ -10,7 +10,7 @@ import numpy as np
 from rosenblatt.estimators.calibration import calibrate
 from rosenblatt.rules.averaged import State, epoch, read_out, stream, stream_one
 from rosenblatt.rules.compiled import entry
-from rosenblatt.rules.rows import Floats, Integers, Rows, Sparse
+from rosenblatt.rules.rows import Floats, Integers, Rows, part_of, zero_weights
 from rosenblatt.rules.scaling import scaling
 
 _UNSEEN = 2000  # A stream is calibrated on this many of its latest rows, at most.
@@ -43,9 +43,9 @@ class Averager:
 
     @classmethod
     def start(cls, rules: int, columns: int, sparse: bool, margin: float, bias: float) -> Self:
-        V = np.zeros((rules, columns + 1), order="F" if sparse else "C")
+        V, U = (zero_weights(sparse, rules, columns + 1, np.float64) for _ in range(2))
         centre, gain, moments = np.zeros(columns), np.zeros(columns), np.zeros((4, columns))
-        averager = cls(V, np.zeros_like(V), centre, gain, moments, margin, bias, np.zeros(rules))
+        averager = cls(V, U, centre, gain, moments, margin, bias, np.zeros(rules))
         averager._plan()
         return averager
 
@@ -76,7 +76,7 @@ class Averager:
             count = min(len(label) - start, -place if place < 0 else len(labels) - place)
             part, kept = slice(start, start + count), slice(max(place, 0), max(place + count, 0))
             stream(
-                _rows_in(X, part), label[part], weight[part], self.state, self.steps,
+                part_of(X, part), label[part], weight[part], self.state, self.steps,
                 self.margin, self.bias, scores[kept],
             )  # fmt: skip
             if place >= 0:
@@ -84,10 +84,21 @@ class Averager:
             self._advance(count)
             start += count
 
-    def one_by_one(self, W: Floats, b: Floats) -> Callable[[Floats, int], bool]:
-        """`learn` for single rows, writing the weights to W and b. It declines to take stock."""
+    def one_by_one(self, W: Floats, b: Floats, counts: Floats) -> Callable[[Floats, int], bool]:
+        """`learn` for single rows, which also renews W, b and the counts. It never takes stock."""
         (scores, labels, _), state, stock_at = self.unseen, self.state, self.stock_at
-        held = state, self.margin, self.bias, self.factor / self.margin, self.offsets, W, b, scores
+        room = np.full(self.V.shape[1] + 2 * len(W), self.bias)
+        held = (
+            state,
+            self.margin,
+            self.factor / self.margin,
+            self.offsets,
+            W,
+            b,
+            counts,
+            scores,
+            room,
+        )
         kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0, 0), *held)
         first = stock_at - len(labels)
 
@@ -168,10 +179,3 @@ class Averager:
         ahead = self.rows // 3 + 1
         self.stock_at, kept = self.rows + ahead, min(ahead, _UNSEEN)
         self.unseen = np.zeros((kept, len(self.offsets))), np.zeros(kept, np.int32), np.ones(kept)
-
-
-def _rows_in(X: Rows, part: slice) -> Rows:
-    if isinstance(X, Sparse):
-        starts = X.starts[part.start : part.stop + 1]
-        return X._replace(starts=starts, shape=(len(starts) - 1, X.shape[1]))
-    return X[part]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.labels import Classes
-from rosenblatt.estimators.scoring import scored
+from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.rules.rows import Floats, Integers
 
 
@@ -54,7 +54,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         W, b = self._weights()
         X, names = inputs.read_matrix(original)
         inputs.check_columns(self, original, X, names)
-        return scored(X, W, b, classes=classes)
+        try:
+            return Scorer(X, W, b).classes() if classes else Scorer(X, W, b).scores()
+        except FloatingPointError:
+            if not (np.isfinite(W).all() and np.isfinite(b).all()):
+                raise ValueError("coef_ or intercept_ contains NaN or infinity.") from None
+            inputs.refuse_values(X)
 
     def _weights(self) -> tuple[Floats, Floats]:
         """`coef_` and `intercept_` as compiled code can take them, even if set by hand."""

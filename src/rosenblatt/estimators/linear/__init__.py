@@ -1,0 +1,1 @@
+"""What the linear classifiers share: their weights, their predictions and their streams."""

@@ -1,0 +1,1 @@
+"""The parts of `Perceptron`: its weights, its passes, its pocket, and when it stops."""

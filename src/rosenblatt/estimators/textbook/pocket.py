@@ -1,0 +1,73 @@
+"""Gallant's pocket: keep the weights that made the fewest errors at the end of any epoch."""
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from rosenblatt.estimators.linear.scoring import Scorer
+from rosenblatt.estimators.textbook.weights import Weights
+from rosenblatt.rules.rows import Floats, Integers, Rows, entries
+
+_LEAST_ROOM = 2**18
+
+
+class Judge(NamedTuple):
+    """The rows that weights are judged on. An empty `weight` stands for all ones."""
+
+    X: Rows
+    label: Integers
+    weight: Floats
+
+    def errors(self, stack: Weights, limit: float = inf) -> Floats:
+        """Of models shaped (models, rules, columns). Past the limit, a count may be short."""
+        W, b = stack
+        scorer = Scorer(self.X, W.reshape(-1, W.shape[2]), b.ravel())
+        return scorer.errors(len(W), self.label, self.weight, limit)
+
+    def error_rates(self, stack: Weights) -> Floats:
+        return self.errors(stack) / (self.weight.sum() if len(self.weight) else len(self.label))
+
+
+class Pocket:
+    """Of equals it keeps the latest.
+
+    Weights wait to be judged, as long as they are small beside the rows. While training makes
+    headway the latest are the best, and with their errors known the rest drop out after a few rows.
+    """
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.room = judge, max(_LEAST_ROOM, entries(judge.X) // 8)
+        self.best: Weights | None = None
+        self.errors = inf
+        self.waiting: list[Weights] = []
+        self.held = 0
+
+    def offer(self, stack: Weights, improving: bool = False) -> None:
+        """Take the weights after some epochs, which the caller may then go on to change."""
+        self.held += stack.W.size
+        if self.held > self.room:
+            self.waiting.append(stack)
+            self.choose(improving)
+        else:
+            self.waiting.append(stack.copy())
+
+    def choose(self, improving: bool) -> None:
+        """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
+        stacks, self.waiting, self.held = self.waiting, [], 0
+        if improving and stacks and len(stacks[-1].W) > 1:
+            W, b = stacks.pop()
+            stacks += [Weights(W[:-1], b[:-1]), Weights(W[-1:], b[-1:])]
+        chosen = None
+        for stack in reversed(stacks):
+            if chosen and not self.errors:
+                break
+            errors = self.judge.errors(stack, self.errors)
+            at = len(errors) - 1 - int(errors[::-1].argmin())
+            if errors[at] < self.errors or (errors[at] == self.errors and not chosen):
+                chosen, self.errors = Weights(stack.W[at], stack.b[at]), errors[at]
+        if chosen and self.best:  # Fresh memory costs more than the copy.
+            np.copyto(self.best.W, chosen.W)
+            np.copyto(self.best.b, chosen.b)
+        elif chosen:
+            self.best = chosen.copy()

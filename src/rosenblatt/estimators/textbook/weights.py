@@ -1,0 +1,70 @@
+"""A perceptron's weights: where they start, and how a stream makes room for new classes.
+
+While new labels may come, every class has its rule, and a spare rule at the end learns every row
+as "the rest". A new class starts from the spare, so it has the weights that it would have had if
+it had been known from the first row.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, rules_for
+from rosenblatt.rules.rows import Floats, Integers, zero_weights
+
+
+class Weights(NamedTuple):
+    W: Floats
+    b: Floats
+
+    def copy(self) -> "Weights":
+        return Weights(self.W.copy("K"), self.b.copy())
+
+    def fingerprint(self) -> float:
+        return float(self.W.sum()) + float(self.b.sum())
+
+
+def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:
+    """Fresh weights for the batch: zeros, or a copy of those given."""
+    weights = zeros(batch, rules_for(len(batch.classes)))
+    for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
+        if given is not None:
+            if np.shape(given) not in (part.shape, part.shape[len(part) == 1 :]):
+                raise ValueError(f"{name}_init has shape {np.shape(given)}, not {part.shape}.")
+            part[:] = given
+            if not np.isfinite(part).all():
+                raise ValueError(f"{name}_init contains NaN or infinity.")
+    return weights
+
+
+def zeros(batch: Batch, rules: int) -> Weights:
+    sparse, dtype = not isinstance(batch.X, np.ndarray), inputs.float_type(batch.X)
+    return Weights(zero_weights(sparse, rules, batch.X.shape[1], dtype), np.zeros(rules))
+
+
+def with_spare(visible: Weights, classes: int, stream: tuple[Floats, Floats] | None) -> Weights:
+    """A copy of every rule of a stream, with those that the user sees, and may have changed."""
+    if stream:
+        W, b = Weights(*stream).copy()
+    else:
+        W, b = np.zeros((classes + 1, visible.W.shape[1]), visible.W.dtype), np.zeros(classes + 1)
+        W[0], b[0] = -visible.W[0], -visible.b[0]  # Of two rules, each is the other's opposite.
+    if classes > 1:
+        W[shown(classes)], b[shown(classes)] = visible
+    return Weights(W, b)
+
+
+def with_classes(rules: Weights, places: Integers, classes: int) -> Weights:
+    """The known classes' rules at their new `places`, and copies of the spare at the others."""
+    known = len(rules.b) - 1
+    if classes == known:
+        return rules
+    source = np.full(classes + 1, known)
+    source[places] = range(known)
+    return Weights(rules.W[source], rules.b[source])
+
+
+def shown(classes: int) -> slice:
+    """The rules of a stream with a spare that `coef_` shows."""
+    return slice(1, 2) if classes == 2 else slice(0, classes)
