@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pictures
+.PHONY: demo test lint benchmarks pictures
 
 demo: .venv/has-package
 	$(BIN)/rosenblatt demo
@@ -13,6 +13,9 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmarks: .venv/has-benchmarks
+	$(BIN)/python benchmarks/run.py
 
 PICTURES := docs/pictures
 STUDY := $(BIN)/rosenblatt study

@@ -1,18 +1,18 @@
-"""`AveragedPerceptron` on a local Dask cluster, beside dask-ml's `Incremental` and one machine."""
+"""`AveragedPerceptron` on two local Dask workers, beside dask-ml's `Incremental`."""
 
 from functools import partial
 
 import dask.array as da
+import data
 import numpy as np
 from dask_ml.wrappers import Incremental
 from distributed import Client, wait
-from perceptron import problem
+from race import Race
 from sklearn import linear_model
-from timing import duration, race
 
 from rosenblatt import AveragedPerceptron
 
-ROWS, TEST, PARTS, CLASSES, PASSES = 2_000_000, 200_000, 16, 4, 3
+ROWS, PARTS, CLASSES, PASSES = 2_000_000, 16, 4, 3
 
 
 def incremental(X, y):
@@ -22,24 +22,12 @@ def incremental(X, y):
     return model.estimator_
 
 
-def main():
-    X, y = problem(ROWS + TEST, 20, CLASSES, np.float64, None)
-    test, X, y = (X[ROWS:], y[ROWS:]), X[:ROWS], y[:ROWS]
-    ours = partial(AveragedPerceptron, max_iter=PASSES)
-    print("| Rows | Trainer | Time | Accuracy |\n|---|---|--:|--:|")
-    (seconds,) = race(partial((model := ours()).fit, X, y), seconds=0)
-    print(f"| In memory | `AveragedPerceptron` | {duration(seconds)} | {model.score(*test):.2%} |")
+def races():
+    table = data.linear("", ROWS, 20, CLASSES)
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
-        for name, order in ("Mixed", slice(None)), ("Sorted by class", y.argsort()):
-            lazy = [da.from_array(part[order], (ROWS // PARTS, *part.shape[1:])) for part in (X, y)]
+        for name, order in ("Mixed", slice(None)), ("Sorted by class", table.y.argsort()):
+            lazy = [da.from_array(p[order], (ROWS // PARTS, *p.shape[1:])) for p in table[1:3]]
             wait(lazy := client.persist(lazy))
-            jobs = {"`AveragedPerceptron`": partial(ours().fit, *lazy)}
-            jobs["`Incremental(Perceptron())`"] = partial(incremental, *lazy)
-            for (trainer, job), seconds in zip(
-                jobs.items(), race(*jobs.values(), seconds=0), strict=True
-            ):
-                print(f"| {name} | {trainer} | {duration(seconds)} | {job().score(*test):.2%} |")
-
-
-if __name__ == "__main__":
-    main()
+            ours = partial(AveragedPerceptron(max_iter=PASSES).fit, *lazy)
+            peers, name = {"dask-ml": partial(incremental, *lazy)}, str(table._replace(name=name))
+            yield Race("3 passes on a cluster", name, ours, peers, None, table.accuracy)

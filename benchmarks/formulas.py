@@ -1,4 +1,4 @@
-"""`ProductRegressor` on the arithmetic units' tasks, on NIST's certified fits and on known laws."""
+"""The regressors on the arithmetic units' tasks, on NIST's certified fits and on known laws."""
 
 import argparse
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rosenblatt import ProductRegressor
+from rosenblatt import ProductRegressor, QuadraticRegressor
 
 RANGES = [
     ((-20, -10), [(-40, -20)]),
@@ -24,9 +24,9 @@ RANGES = [
 TASKS = {"a·b": (2, np.multiply), "a/b": (2, np.divide), "xᵢ/xᵢ₊₁ among 10": (10, np.divide)}
 
 
-def timed(X, y, **options):
+def timed(X, y, create=ProductRegressor, **options):
     start = time.perf_counter()
-    return ProductRegressor(**options).fit(X, y), time.perf_counter() - start
+    return create(**options).fit(X, y), time.perf_counter() - start
 
 
 def arithmetic(seeds):
@@ -47,16 +47,24 @@ def arithmetic(seeds):
         solved = f"{np.sum(np.less(errors, 1e-5))} of {len(errors)}"
         print(f"| {name} | {solved} | {max(errors):.0e} (relative) | {max(times):.3f} s |")
 
+    sums(seeds, "Product", QuadraticRegressor, np.multiply, 0.16)
+    sums(seeds, "Quotient", ProductRegressor, np.divide, 4.955e-12)
+
+
+def sums(seeds, name, create, operation, enough):
+    """Two sums of 25 of 100 inputs that overlap by 12: learnt in [1, 2], and tested in [2, 6]."""
     errors, times = [], []
     for random in map(np.random.default_rng, range(seeds)):
         X, new = random.uniform(1, 2, (4000, 100)), random.uniform(2, 6, (4000, 100))
         at = random.integers(100 - 38 + 1)
-        y, truth = (x[:, at : at + 25].sum(1) / x[:, at + 13 : at + 38].sum(1) for x in (X, new))
-        model, seconds = timed(X, y)
+        y, truth = (
+            operation(x[:, at : at + 25].sum(1), x[:, at + 13 : at + 38].sum(1)) for x in (X, new)
+        )
+        model, seconds = timed(X, y, create)
         errors.append(np.mean((model.predict(new) - truth) ** 2))
         times.append(seconds)
-    solved = f"{np.sum(np.less(errors, 4.955e-12))} of {seeds}"
-    print(f"| Quotient of two sums | {solved} | {max(errors):.0e} (MSE) | {max(times):.2f} s |")
+    solved = f"{np.sum(np.less(errors, enough))} of {seeds}"
+    print(f"| {name} of two sums | {solved} | {max(errors):.0e} (MSE) | {max(times):.2f} s |")
 
 
 def measured(folder):

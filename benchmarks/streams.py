@@ -1,23 +1,23 @@
-"""One row at a time: predict and then learn, beside river and scikit-learn."""
+"""One row at a time, from an unfitted model, beside river and scikit-learn."""
 
 from functools import partial
 
-from perceptron import problem
+import data
+from race import Race
 from river import linear_model as river_linear
 from river import preprocessing
 from sklearn import linear_model
-from timing import duration, race
 
 from rosenblatt import AveragedPerceptron, Perceptron
 
-ROWS = 20_000
-
 
 def one_by_one(create, rows, labels):
-    model = create()
+    model, right = create(), 0
     for x, y in zip(rows, labels, strict=True):
-        model.predict_one(x)
+        if model.predict_one(x) == y:
+            right += 1
         model.learn_one(x, y)
+    return right / len(labels)
 
 
 def batches_of_one(create, X, y):
@@ -30,25 +30,19 @@ def scaled_river():
     return preprocessing.StandardScaler() | river_linear.Perceptron()
 
 
-def main():
-    print("| Model | Columns | Rows as | Ours, a row | Peer | Ratio |\n|---|--:|---|--:|--:|--:|")
+def races():
     for ours, theirs in (Perceptron, river_linear.Perceptron), (AveragedPerceptron, scaled_river):
+        job = f"`{ours.__name__}`"
         for columns in 5, 20, 100:
-            X, y = problem(ROWS, columns, 2, float, None)
+            _, X, y, _, _ = data.linear("", 20_000, columns)
             dicts = [{f"x{j}": value for j, value in enumerate(row)} for row in X.tolist()]
             labels = (y > 0).tolist()
-            jobs = [(theirs, dicts), (ours, list(X)), (ours, dicts)]
-            peer, *times = race(*(partial(one_by_one, *job, labels) for job in jobs), seconds=0)
-            for form, own in zip(("arrays", "dicts"), times, strict=True):
-                cells = duration(own / ROWS), duration(peer / ROWS), f"{peer / own:.1f}"
-                print(f"| `{ours.__name__}` | {columns} | {form} | {' | '.join(cells)} |")
-    X, y = problem(2000, 20, 2, float, None)
-    models = linear_model.Perceptron, Perceptron, AveragedPerceptron
-    peer, *times = race(*(partial(batches_of_one, model, X, y) for model in models), seconds=0)
-    for model, own in zip(models[1:], times, strict=True):
-        cells = duration(own / len(y)), duration(peer / len(y)), f"{peer / own:.0f}"
-        print(f"| `{model.__name__}` | 20 | `partial_fit` | {' | '.join(cells)} |")
-
-
-if __name__ == "__main__":
-    main()
+            peers = {"river": partial(one_by_one, theirs, dicts, labels)}
+            for form, rows in ("Arrays", list(X)), ("Dicts", dicts):
+                own, name = partial(one_by_one, ours, rows, labels), f"{form} of {columns}"
+                yield Race(f"{job}, a row", name, own, peers, 4, "{:.1%}".format, len(y), seconds=0)
+        _, X, y, _, _ = data.linear("", 2000, 20)
+        own, peer = (partial(batches_of_one, m, X, y) for m in (ours, linear_model.Perceptron))
+        yield Race(
+            f"{job}, `partial_fit`", "One row of 20", own, {"sklearn": peer}, 20, calls=len(y)
+        )

@@ -147,9 +147,10 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         dtype = inputs.float_type(batch.X)
         rows = inputs.as_rows(training.X, dtype)
         task = self._task(training, counts, first=int(len(batch.classes) == 2))
-        held_out = held and Judge(
-            inputs.as_rows(held.X, dtype), held.label, self._task(held, counts, task.first).own
-        )
+        held_out = None
+        if held:
+            weight = self._task(held, counts, task.first).own
+            held_out = Judge(inputs.as_rows(held.X, dtype), held.label, weight)
         pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
         if pocket and resumed:
             pocket.offer(Weights(*(part[None] for part in first_weights(batch, *self._weights()))))
@@ -205,7 +206,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         (W, b), state = self._stream, self.__dict__
         if not all(map(np.may_share_memory, (W, b), self._weights())):  # Set by hand, or loaded.
             return None
-        room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
+        room = np.empty(len(W), W.dtype), np.arange(len(W))
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
         held = W, b, *room, self._counts, *settings
         learn = partial(entry(train_one, *held, np.empty(0, W.dtype), 0), *held)

@@ -73,7 +73,7 @@ def train(
     order, s = np.empty(len(task.label), np.uint32), np.empty(len(W), W.dtype)
     for t in range(len(order)):
         order[t] = t
-    found = np.empty(len(W), np.uint32)
+    found = np.empty(len(W), np.intp)
     for k in range(len(W)):
         found[k] = k
     size, scale, updates = 0.0, 1.0, 0
@@ -95,7 +95,7 @@ def train(
             if penalty is not None:
                 scale = shrink(W, penalty)
             for n in range(count):
-                k = np.intp(found[n])
+                k = found[n]
                 y, eta = 2.0 * (k == own) - 1, task.eta
                 if len(task.own):
                     eta *= task.own[i] if y > 0 else task.rest[i]
@@ -130,7 +130,7 @@ def train_one(
     if size == np.inf:
         return False
     for k in found[:count]:
-        correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, np.intp(k), eta, bias, on_tie)
+        correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, k, eta, bias, on_tie)
     counts[label] += 1
     return True
 
@@ -143,7 +143,7 @@ def _screen(
     dots(X, i, W, s)
     count = suspects(s, b, own, size, found)
     for n in range(count):
-        size = settle(X, i, W, b, s, np.intp(found[n]), size)
+        size = settle(X, i, W, b, s, found[n], size)
     return count, size
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.estimators import inputs
-from rosenblatt.rules.rows import Floats, Integers, Rows, Sparse, laid_out, part_of
+from rosenblatt.rules.rows import Floats, Integers, Sparse, entries, laid_out, part_of
 from rosenblatt.rules.scores import decide, multiply
 from rosenblatt.rules.threads import in_threads, one_thread
 
@@ -22,20 +22,23 @@ _NO_CLASSES = np.empty((1, 0), np.intp)
 
 
 class Scorer:
-    """The rows of X under the weights of one model, or of several stacked in W and b."""
+    """The rows of X under the weights of one model, or of several stacked in W and b.
 
-    def __init__(self, X: inputs.Matrix | Sparse, W: Floats, b: Floats) -> None:
+    X may also be `Sparse`. A score that is not finite raises FloatingPointError.
+    """
+
+    def __init__(self, X: inputs.Matrix, W: Floats, b: Floats) -> None:
         dense, (rows, columns) = isinstance(X, np.ndarray), X.shape
         self.dtype = inputs.float_type(X.values if isinstance(X, Sparse) else X, W)
-        self.X = X if dense or isinstance(X, Sparse) else inputs.as_rows(X, self.dtype)
+        self.X: Any = X if dense or isinstance(X, Sparse) else inputs.as_rows(X, self.dtype)
         self.W, self.b = W.astype(self.dtype, copy=False), b
-        entries = X.size if dense else 8 * len(self.X.values)
+        cells = entries(self.X)
         # BLAS reads a data frame's columns as they lie, and wins where there are many rules.
         by_column = dense and X.strides[0] < X.strides[1]
-        self.blas = dense and entries > _MANY_CELLS and (by_column or len(W) >= _MANY_RULES)
-        if entries > max(_MANY_CELLS, 8 * W.size) and not self.blas:
+        self.blas = dense and cells > _MANY_CELLS and (by_column or len(W) >= _MANY_RULES)
+        if cells > max(_MANY_CELLS, 8 * W.size) and not self.blas:
             self.W = np.asarray(self.W, order=laid_out(not dense, len(W), columns))
-        work = entries * (1 + len(W) / 16) + 8 * rows * (len(W) + 1)
+        work = cells * (1 + len(W) / 16) + 8 * rows * (len(W) + 1)
         step = max(int(rows * _SHARE / work), 256 if self.blas else 1)
         self.shares = [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
 
@@ -75,8 +78,7 @@ class Scorer:
         return classes
 
     def _score(self, share: slice, S: Floats, classes: Integers) -> None:
-        """Raises FloatingPointError if a score is not finite."""
-        X: Rows = part_of(self.X, share)
+        X: Any = part_of(self.X, share)
         if isinstance(X, np.ndarray):
             X = np.asarray(X, self.dtype, "K" if self.blas else "C")
         if self.blas:

@@ -7,7 +7,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from timing import race
+from race import Race
 
 from rosenblatt import study
 
@@ -116,31 +116,32 @@ def pooled(batch, runs, *args):
 def compiled(batch, **options):
     """As JAX compiles it by default, and with the flag that lets it use all of AVX-512."""
     flags = {}, {"xla_cpu_prefer_vector_width": 512}
-    return [jax.jit(partial(batch, **options), compiler_options=flag) for flag in flags]
+    programs = [jax.jit(partial(batch, **options), compiler_options=flag) for flag in flags]
+    return [program.lower(np.uint64(0)).compile() for program in programs]
 
 
-def row(name, runs, steps, ours, batches, plain=None):
-    jobs = [partial(ours, runs), *(partial(pooled, batch, runs) for batch in batches)]
-    assert abs(1 - jobs[0]().failures / runs - np.ravel(jobs[1]())[0]) < 0.02
-    sizes = [runs] * 3
+def race(name, runs, ours, batches, plain=None, floor=None):
+    default, wide = (partial(pooled, batch, runs) for batch in batches)
+    peers = {"JAX-512": wide, "JAX": default}
     if plain:
-        jobs.append(partial(pooled, plain, 2 * BATCH))
-        sizes.append(2 * BATCH)
-    own, *rivals = np.array(sizes) * steps / 1e6 / race(*jobs, seconds=6)
-    cells = [f"{rival:,.0f} ({own / rival:.1f}×)" for rival in rivals]
-    print(f"| {name} | {own:,.0f} | {' | '.join(cells)} |", flush=True)
+        peers["NumPy"] = partial(pooled, plain, runs)
+
+    def successes(result):
+        share = 1 - result.failures / runs if hasattr(result, "failures") else np.ravel(result)[0]
+        return f"{share:.1%}"
+
+    return Race(
+        "A study", f"{name}, {runs:,} runs", partial(ours, runs), peers, floor, successes, seconds=3
+    )
 
 
-def main():
-    print("| Study | rosenblatt | JAX | JAX, 512-bit flag | NumPy |\n|---|--:|--:|--:|--:|")
-    for n_units, recipe in [(2, "classic"), (2, "safe"), (4, "safe"), (8, "safe"), (32, "safe")]:
+def races():
+    for n_units, recipe in [(2, "classic"), (2, "safe"), (8, "safe"), (32, "safe")]:
         runs, options = BATCH * 2 * max(1, 128 // n_units**2), {"n_units": n_units}
         ours = partial(study.multiplication, steps=STEPS, recipe=recipe, **options)
         options["safe"] = recipe == "safe"
         rivals = compiled(jax_multiply, **options), partial(numpy_multiply, **options)
-        row(f"{n_units} units, {recipe}", runs, STEPS, ours, *rivals)
-    row("Moons", 8 * BATCH, POINTS, partial(study.moons, steps=POINTS), compiled(jax_moons))
-
-
-if __name__ == "__main__":
-    main()
+        yield race(
+            f"{n_units} units, {recipe}", runs, ours, *rivals, None if options["safe"] else 6
+        )
+    yield race("Moons", 8 * BATCH, partial(study.moons, steps=POINTS), compiled(jax_moons))

@@ -1,0 +1,70 @@
+"""The three regressors, beside `PolynomialFeatures` with a linear model, and beside pyoperon."""
+
+from dataclasses import replace
+
+import data
+import numpy as np
+from linear import fits, predictions
+from pyoperon.sklearn import SymbolicRegressor
+from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+
+from rosenblatt import ProductRegressor, QuadraticRegressor, SquareNetwork
+
+NEW = 20_000
+LAWS = {
+    "a·b/c²": (3, 1000, 0, lambda a, b, c: a * b / c**2),
+    "(a + b)/(1 + a·b/c²), 1% noise": (3, 1000, 0.01, lambda a, b, c: (a + b) / (1 + a * b / c**2)),
+    "a·√b + c/d, 1% noise": (8, 50_000, 0.01, lambda a, b, c, d, *_: a * np.sqrt(b) + c / d),
+}
+
+
+def noisy(name, X, y, rows, noise):
+    """Noise is a share of the target's spread. The rows to test on have none."""
+    table = data.split(name, X, y, rows)
+    return table._replace(y=table.y + noise * y.std() * np.random.default_rng(1).normal(size=rows))
+
+
+def quadratic(rows, columns, rank, noise, linear):
+    draw = data.random()
+    X, W = draw.standard_normal((rows + NEW, columns)), draw.standard_normal((columns, rank))
+    y = (X @ W) ** 2 @ (-1.0) ** np.arange(rank) + linear * X @ draw.standard_normal(columns)
+    return noisy(f"Rank {rank}", X, y / y.std(), rows, noise)
+
+
+def products(model):
+    return make_pipeline(PolynomialFeatures(include_bias=False), model)
+
+
+def operon():
+    """Its own limits on the search, with our operations, both cores, and 20 s at most."""
+    return SymbolicRegressor(
+        allowed_symbols="add,sub,mul,div,square,sqrt,constant,variable",
+        optimizer_iterations=5, n_threads=2, max_time=20, random_state=0,
+    )  # fmt: skip
+
+
+def fit_and_predict(ours, table, peers, floor=None, predicts=True):
+    race = fits(f"`{type(ours).__name__}.fit`", table, ours, peers, floor)
+    yield replace(race, quality=table.error)
+    if predicts and hasattr(ours, "formula_"):
+        for name, X in (f"{NEW:,} rows", table.new), ("One row", table.new[:1]):
+            yield predictions(
+                "Its `predict`", name, X, "predict", ours, peers, 1.5 if len(X) > 1 else 5
+            )
+
+
+def races():
+    for rows, columns in (1000, 2), (50_000, 6):
+        peers = {"ridge": products(Ridge()), "SGD": products(SGDRegressor())}
+        table = quadratic(rows, columns, 2, noise=0, linear=False)
+        yield from fit_and_predict(SquareNetwork(random_state=0), table, peers, None, columns > 2)
+    for rows, columns, rank in (200, 5, 2), (5_000, 20, 4), (20_000, 50, 50), (100_000, 100, 4):
+        table, peers = quadratic(rows, columns, rank, 0.1, True), {"ridge": products(Ridge())}
+        floor = 10 if columns == 100 else None
+        yield from fit_and_predict(QuadraticRegressor(), table, peers, floor, columns == 20)
+    for name, (columns, rows, noise, law) in LAWS.items():
+        X = data.random().uniform(1, 5, (rows + NEW, columns))
+        table, peers = noisy(name, X, law(*X.T), rows, noise), {"pyoperon": operon()}
+        yield from fit_and_predict(ProductRegressor(), table, peers, None, columns > 3)
