@@ -5,11 +5,10 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 4096
 
 
 class Sign(StrEnum):
@@ -59,27 +58,25 @@ ONE = Term(1.0)
 def total(terms: tuple[Term, ...], X: Floats) -> Floats:
     """Sum the terms on each row of X.
 
-    Terms that differ only in their last factor are summed by a matrix product before the rest is
-    multiplied in, so that a quadratic in d columns takes d products of columns and not d²/2.
+    Terms that differ only in their last factor are summed before the rest is multiplied in, so
+    that a quadratic in d columns takes d products of columns and not d²/2.
     """
-    heads: dict[tuple[Factor, ...], int] = {}
     tails: dict[tuple[Factor, ...], int] = {}
-    rows = [heads.setdefault(term.factors[:-1], len(heads)) for term in terms]
-    columns = [tails.setdefault(term.factors[-1:], len(tails)) for term in terms]
+    groups: dict[tuple[Factor, ...], tuple[list[float], list[int]]] = {}
+    for term in terms:
+        coefficients, places = groups.setdefault(term.factors[:-1], ([], []))
+        coefficients.append(float(term.coefficient))
+        places.append(tails.setdefault(term.factors[-1:], len(tails)))
     result = np.zeros(len(X))
-    if not terms:
-        return result
-    coefficients = csr_array(([float(term.coefficient) for term in terms], (rows, columns)))
     for first in range(0, len(X), BLOCK_ROWS):
-        block = np.asfortranarray(X[first : first + BLOCK_ROWS])
-        sums = coefficients @ _products(list(tails), block)
-        result[first : first + BLOCK_ROWS] = (_products(list(heads), block) * sums).sum(axis=0)
+        rows = slice(first, first + BLOCK_ROWS)
+        block = np.asfortranarray(X[rows])
+        last = np.empty((len(tails), len(block)))
+        for tail, place in tails.items():
+            last[place] = tail[0](block) if tail else 1.0
+        for head, (coefficients, places) in groups.items():
+            part = np.einsum("i,ij", coefficients, last[places])
+            for factor in head:
+                part *= factor(block)
+            result[rows] += part
     return result
-
-
-def _products(groups: list[tuple[Factor, ...]], X: Floats) -> Floats:
-    products = np.ones((len(groups), len(X)))
-    for product, factors in zip(products, groups, strict=True):
-        for factor in factors:
-            product *= factor(X)
-    return products

@@ -1,1 +1,12 @@
-"""The search for the simplest formula that the data supports. docs/formulas.md has the method."""
+"""The search for a formula. Each module builds on those below it:
+
+finding       from rows to a formula
+stages        search a few rows, then test on more
+searching     which network to try next
+ranking       the best fits so far
+seeds, growth, snapping, readout, verdict
+fitting       a fitted network, and the evidence for it
+simplicity, network, sample
+
+Evidence and costs are natural logarithms of probabilities, and so are measured in nats.
+"""

@@ -6,9 +6,10 @@ import numpy as np
 
 from rosenblatt.formula.formula import Formula
 from rosenblatt.formula.search.fitting import Fit, Fitter
+from rosenblatt.formula.search.ranking import front
 from rosenblatt.formula.search.readout import Exponent, read_out, written_out
 from rosenblatt.formula.search.sample import Sample, Scale
-from rosenblatt.formula.search.searching import front, search, size
+from rosenblatt.formula.search.stages import search
 from rosenblatt.formula.search.verdict import Verdict, judge
 from rosenblatt.formula.terms import Term
 from rosenblatt.rules.repeats import distinct_columns, distinct_rows
@@ -29,6 +30,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Finding:
+    """What `ProductRegressor` keeps of a search."""
+
     formula: Formula
     exponents: tuple[Exponent, ...]
     candidates: tuple[Candidate, ...]
@@ -69,8 +72,8 @@ def find_formula(
             formula, error = formula.precise_on(X[some]), _error(formula, X, y, weight)
             if np.isfinite(error):
                 winner = winner or (formula, exponents, _verdict(fit, error), fit.sample.loss)
-                count = size(fit.network)
-                candidates.setdefault(count, Candidate(formula, count, error))
+                size = fit.network.size
+                candidates.setdefault(size, Candidate(formula, size, error))
     if winner is None:
         raise ValueError("Floating-point overflow: the values in X or y are too large.")
     formula, exponents, verdict, loss = winner
@@ -88,7 +91,7 @@ def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formu
 
 
 def _verdict(fit: Fit, error: float) -> Verdict:
-    """Rounding the target to a few decimals leaves a pattern, but not one of the law's."""
+    """A target that was rounded to a few decimals leaves a pattern, even beside the true law."""
     y = fit.sample.y[:_ENOUGH_ROWS]
     levels = np.unique(y)
     rounded = 4 < len(levels) < 0.8 * len(y) and error < 0.33 * np.diff(levels).min()
@@ -98,11 +101,12 @@ def _verdict(fit: Fit, error: float) -> Verdict:
 def _contenders(fits: list[Fit]) -> list[Fit]:
     """The best, the best of each smaller size, and up to two larger ones with a lower error."""
     best = fits[0]
-    larger = [f for f in fits if size(f.network) > size(best.network) and f.error < best.error]
-    return front(fits)[::-1] + ([] if best.exact else larger[:2])
+    larger = [f for f in fits if f.network.size > best.network.size and f.error < best.error]
+    return front(fits) + ([] if best.exact else larger[:2])
 
 
 def _polished(fit: Fit, snap: bool) -> Fit:
+    """Fitted to the last digit. Without `snap`, all its numbers are set free first."""
     network = fit.network
     if not snap:
         network = written_out(network, fit.sample.scale)

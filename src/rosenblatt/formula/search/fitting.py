@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, log
+from math import inf, isnan, log
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _STEEPEST = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A network at its least squared error. `gram` is as `rules.marquardt.descend` leaves it."""
+    """A network at its least squared error, with the `gram` from `rules.marquardt.descend`."""
 
     network: Network
     sample: Sample
@@ -36,7 +36,7 @@ class Fit:
 
     @cached_property
     def exact(self) -> bool:
-        """Whether the errors are only rounding, which terms that cancel make larger."""
+        """Whether the errors are only rounding. Terms that cancel are allowed more of it."""
         variance, floor = self.error / max(self.spare, 1), self.sample.floor
         if floor < variance < 1e6 * floor:
             T, sums, _ = self.network.linearised(self.sample, slopes=False)
@@ -44,8 +44,9 @@ class Fit:
                 floor += np.mean((3e-15 * slope * self._gross(T, side)) ** 2)
         return bool(self.spare > 0 and variance <= floor)
 
-    @property
+    @cached_property
     def variance(self) -> float:
+        """Of the noise."""
         floor = self.sample.floor
         return floor if self.exact else max(self.error / max(self.spare, 1), floor)
 
@@ -71,7 +72,7 @@ class Fit:
         """
         if self.misfit == inf:
             return inf
-        narrowed = self.gram[:-1, :-1] * np.outer(self.ranges, self.ranges / self.variance)
+        narrowed = self.gram[:-1, :-1] * (self.ranges[:, None] * (self.ranges / self.variance))
         narrowed.flat[:: len(narrowed) + 1] = narrowed.diagonal() * (1 + 1e-13) + 1
         occam = np.linalg.slogdet(narrowed)[1] / 2
         return self.misfit + float(occam) + simplicity.cost(self.network, self.sample.scale)
@@ -80,7 +81,7 @@ class Fit:
     def score(self) -> float:
         """The description, and a charge for whatever would make its predictions unsafe."""
         total = self.description + self._hazard() if self.description < inf else inf
-        return total if total == total else inf
+        return inf if isnan(total) else total
 
     def covariance(self) -> Floats:
         """Of the free parameters. One that the data does not determine gets a huge variance."""
@@ -90,16 +91,18 @@ class Fit:
         return np.linalg.inv(scaled) * (self.variance / size / size[:, None])
 
     def _gross(self, T: Floats, side: slice) -> Floats:
+        """What a sum would be if none of its terms cancelled."""
         return np.abs(self.network.theta[side, 0]) @ np.abs(T[side]) + 1e-300
 
     def _hazard(self) -> float:
+        """The charge for steep powers, cancelling terms, roots of negative numbers and poles."""
         network, sample = self.network, self.sample
         if np.abs(network.exponents).max() > _STEEPEST * network.power:
             return inf
         if network.terms == 1:
             return 0.0
         T, sums, _ = network.linearised(sample.probes, slopes=False)
-        # Large terms that cancel are a sum's way to imitate a function that it cannot be.
+        # Large terms that cancel are a sign that the sum imitates some other function.
         charge = 0.0
         for side, total in zip(network.sides, sums[[N, D]], strict=False):
             charge -= log(np.abs(total / self._gross(T, side)).mean() + 1e-300)
@@ -125,7 +128,10 @@ class Fit:
         return sums[N] / sums[D] * np.where(signs < 0, -1, 1).prod(0)
 
     def _soars(self, nearest: Integers) -> bool:
-        """The very nearest rows do not count: each free number could have put the pole on one."""
+        """Whether the target is far from its median on the rows nearest to the pole.
+
+        The very nearest are skipped, since each free number could have put the pole on one of them.
+        """
         distance = np.abs(self.sample.y - np.median(self.sample.y))
         beside = nearest[len(self.gram) - 1 :][: max(len(nearest) // 20, 4)]
         return bool(np.median(distance[beside]) > 2 * np.median(distance) > 0)

@@ -64,6 +64,16 @@ class Dictionary:
         values = sample.products(E, odd)
         return cls(E, odd, values, values * values, exponent_cost(E).sum(1))
 
+    def explains(self, slope: Floats, lens: Floats) -> Floats:
+        """The share of the squared error that `slope` times each product would remove.
+
+        `lens` is an orthonormal basis of the free parameters' slopes, and last the residual.
+        """
+        seen, size = (lens * slope) @ self.values.T, self.squares @ slope**2
+        new = size - np.einsum("pi,pi->i", seen[:-1], seen[:-1])
+        share = seen[-1] ** 2 / new / (lens[-1] @ lens[-1] + 1e-300)
+        return np.where((new > 1e-11 * size) & (share > 0), share, 0)
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -74,7 +84,7 @@ class Offer:
 
 
 class Grower:
-    """Makes offers for fits to one set of rows."""
+    """Proposes larger networks for fits to one set of rows, and counts the work."""
 
     def __init__(self) -> None:
         self.dictionaries: dict[bytes, Dictionary] = {}
@@ -86,20 +96,15 @@ class Grower:
         T, sums, J = network.linearised(sample)
         basis = np.linalg.qr((J / (np.abs(J).max(1, keepdims=True) + 1e-300)).T)[0].T
         residual = sums[RESIDUAL] - basis @ sums[RESIDUAL] @ basis
-        lens, error = np.vstack([basis, residual]), residual @ residual + 1e-300
-        columns = len(network.used)
+        lens = np.vstack([basis, residual])
         for below in False, True:
             found = []
-            for dictionary in self._for(fit):
-                unused = (dictionary.exponents[:, ~network.used] != 0).sum(1)
-                for unit, exponents, odd in self._bases(fit, T, below):
-                    slope = sums[BY_D if below else BY_N] * unit
-                    seen = (lens * slope) @ dictionary.values.T
-                    size = dictionary.squares @ slope**2
-                    new = size - np.einsum("pi,pi->i", seen[:-1], seen[:-1])
-                    share = np.where(new > 1e-11 * size, seen[-1] ** 2 / new / error, 0)
-                    gain = -fit.spare / 2 * np.log(np.clip(1 - share, 1e-15, 1))
-                    gain = np.nan_to_num(gain) - np.log(columns) * unused
+            for dictionary in self._dictionaries(fit):
+                new_columns = (dictionary.exponents[:, ~network.used] != 0).sum(1)
+                for unit, exponents, odd in _bases(network, T, below):
+                    share = dictionary.explains(sums[BY_D if below else BY_N] * unit, lens)
+                    gain = -fit.spare / 2 * np.log(np.maximum(1 - share, 1e-15))
+                    gain -= np.log(len(network.used)) * new_columns
                     worth = gain - dictionary.costs
                     self.work += 1e-4 + 1e-10 * dictionary.values.size * (len(lens) + 8)
                     for i in np.argsort(-worth, kind="stable")[: 2 * count]:
@@ -107,15 +112,15 @@ class Grower:
                             whole = exponents + dictionary.exponents[i], odd ^ dictionary.odd[i]
                             found.append((worth[i], gain[i], *whole))
             found.sort(key=lambda entry: -entry[0])
-            # Two units of one sum often give the same gain, as x/y and y/x do beside a free power.
+            # Different bases can lead to the same new unit.
             distinct = {
                 (e.round(6).tobytes(), odd.tobytes()): (g, e, odd) for _, g, e, odd in found
             }
             for gain, exponents, odd in list(distinct.values())[:count]:
-                yield Offer(network.with_unit(below, 0.0, exponents, odd), gain)
-        yield from self._new_column(fit, T, sums, lens, least)
+                yield Offer(network.with_unit(below, exponents, odd), gain)
+        yield from _new_column(fit, sums, lens, least)
 
-    def _for(self, fit: Fit) -> list[Dictionary]:
+    def _dictionaries(self, fit: Fit) -> list[Dictionary]:
         """Products of all columns, and where those are many, richer ones of the columns in use."""
         used = fit.network.used
         wanted = [np.ones_like(used), *[used] * bool(len(used) > 6 and 1 < used.sum() < len(used))]
@@ -127,28 +132,27 @@ class Grower:
                 self.work += 1e-8 * self.dictionaries[key].values.size
         return [self.dictionaries[columns.tobytes()] for columns in wanted]
 
-    def _bases(self, fit: Fit, T: Floats, below: bool) -> Iterator[tuple[Floats, Floats, Integers]]:
-        """The largest units of a sum, and the constant, each with its own exponents and signs."""
-        network = fit.network
-        theta, nothing = network.theta, np.zeros(len(network.used))
-        rows = np.arange(network.above + 1, len(theta)) if below else np.arange(network.above) + 1
-        rows = rows[np.argsort(-np.abs(theta[rows, 0]), kind="stable")[:_BASES]]
-        for k in rows:
-            yield T[k], theta[k, 1:], network.odd[k]
-        if not len(rows) or not (below or (~network.exponents[rows].any(1)).any()):
-            yield np.ones(T.shape[1]), nothing if below else -theta[0, 1:], nothing != 0
 
-    def _new_column(
-        self, fit: Fit, T: Floats, sums: Floats, lens: Floats, least: float
-    ) -> Iterator[Offer]:
-        """The best column to bring in with a free exponent that all of N shares."""
-        network, scale = fit.network, fit.sample.scale
-        slopes = fit.sample.columns[0] * (sums[BY_N] * sums[N])
-        seen = lens @ slopes.T
-        new = (slopes**2).sum(1) - (seen[:-1] ** 2).sum(0)
-        open_to = ~network.used & scale.two_sizes & ~scale.has_zero & (new > 0)
-        gain = np.where(open_to, seen[-1] ** 2 / new / fit.variance / 2, 0) - np.log(len(new))
-        if gain.max() > least:
-            free = network.free.copy()
-            free[0, 1 + gain.argmax()] = True
-            yield Offer(replace(network, free=free), float(gain.max()))
+def _bases(network: Network, T: Floats, below: bool) -> Iterator[tuple[Floats, Floats, Integers]]:
+    """The largest units of a sum, and the constant, each with its own exponents and signs."""
+    theta, nothing = network.theta, np.zeros(len(network.used))
+    rows = np.arange(network.above + 1, len(theta)) if below else np.arange(network.above) + 1
+    rows = rows[np.argsort(-np.abs(theta[rows, 0]), kind="stable")[:_BASES]]
+    for k in rows:
+        yield T[k], theta[k, 1:], network.odd[k]
+    if not len(rows) or not (below or (~network.exponents[rows].any(1)).any()):
+        yield np.ones(T.shape[1]), nothing if below else -theta[0, 1:], nothing != 0
+
+
+def _new_column(fit: Fit, sums: Floats, lens: Floats, least: float) -> Iterator[Offer]:
+    """The best column to bring in with a free exponent that all of N shares."""
+    network, scale = fit.network, fit.sample.scale
+    slopes = fit.sample.columns[0] * (sums[BY_N] * sums[N])
+    seen = lens @ slopes.T
+    new = (slopes**2).sum(1) - (seen[:-1] ** 2).sum(0)
+    open_to = ~network.used & scale.two_sizes & ~scale.has_zero & (new > 0)
+    gain = np.where(open_to, seen[-1] ** 2 / new / fit.variance / 2, 0) - np.log(len(new))
+    if gain.max() > least:
+        free = network.free.copy()
+        free[0, 1 + gain.argmax()] = True
+        yield Offer(replace(network, free=free), float(gain.max()))

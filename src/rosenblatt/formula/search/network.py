@@ -16,7 +16,7 @@ from rosenblatt.rules.rows import Floats, Integers
 class Network:
     """`theta` and `odd` as in `rules.product`, with `free` marking what is learnt.
 
-    In each sum at least one coefficient is held fixed, since the factor c gives the scale.
+    The factor c gives the scale, so each sum holds at least one coefficient fixed: its anchor.
     """
 
     theta: Floats
@@ -42,10 +42,16 @@ class Network:
         return len(self.theta) - 1
 
     @property
+    def size(self) -> int:
+        """The terms and factors in its formula."""
+        return self.terms + int(np.count_nonzero(self.exponents))
+
+    @cached_property
     def shape(self) -> tuple[int, int, int]:
+        """The power p, and the units in N and in D."""
         return self.power, self.above, self.terms - self.above
 
-    @property
+    @cached_property
     def sides(self) -> list[slice]:
         """The rows of N, and those of D if there are any."""
         below = [slice(self.above + 1, self.terms + 1)] * (self.above < self.terms)
@@ -71,7 +77,7 @@ class Network:
 
     @cached_property
     def wiring(self) -> Wiring:
-        free = np.ascontiguousarray(np.array(self.free.nonzero()).T)
+        free = np.array(self.free.nonzero()).T.copy()
         return Wiring(self.odd, self.above, self.power, free)
 
     def linearised(self, sample: Sample, slopes: bool = True) -> tuple[Floats, Floats, Floats]:
@@ -83,20 +89,9 @@ class Network:
         return T[:, :rows], sums[:, :rows], J[:, :rows]
 
     def tidied(self) -> "Network":
-        """The same function with no idle or doubled unit, no D of one unit, and its anchors."""
-        theta, free = self.theta.copy(), self.free.copy()
-        for side in self.sides:
-            first: dict[bytes, int] = {}
-            for k in np.flatnonzero(~free[side, 1:].any(1)) + side.start:
-                twin = first.setdefault((theta[k, 1:] + 0.0).tobytes() + self.odd[k].tobytes(), k)
-                if twin != k:
-                    theta[twin, 0], theta[k, 0], free[twin, 0] = theta[[twin, k], 0].sum(), 0, True
-        kept = theta[:, 0] != 0
-        kept[0] = True
-        for side in self.sides:
-            kept[side.start] |= not kept[side].any()
-        theta, free, odd = theta[kept], free[kept], self.odd[kept]
-        above, power = int(kept[1 : self.above + 1].sum()), self.power
+        """The same function in its plainest form, with an anchor in each sum."""
+        theta, free, odd, above = self._distinct_units()
+        power = self.power
         for side, way in (slice(1, above + 1), 1), (slice(above + 1, None), -1):
             c, loose = theta[side, 0], free[side, 0]
             if len(c) and loose.all():
@@ -104,21 +99,36 @@ class Network:
                 size = abs(c[anchor]) or 1.0
                 c /= size
                 loose[anchor], theta[0, 0] = False, theta[0, 0] * size ** (way / power)
-        if len(theta) == above + 2:
+        if len(theta) == above + 2:  # A D of one unit divides into N.
             theta[0, 1:] -= theta[-1, 1:]
             theta[1:-1, 0] /= theta[-1, 0] or 1.0
             free[0], odd[1:-1] = free[0] | free[-1], odd[1:-1] ^ odd[-1]
             theta, free, odd = theta[:-1], free[:-1], odd[:-1]
-        if above == 1:
+        if above == 1:  # An N of one unit has only shared exponents.
             theta[0, 1:], free[0] = theta[0, 1:] + theta[1, 1:], free[0] | free[1]
             theta[1, 1:], free[1] = 0, False
-        if len(theta) == 2 and power == 2:
+        if len(theta) == 2 and power == 2:  # The root of one unit is a unit.
             theta[0, 1:], theta[1, 0], power = theta[0, 1:] / 2, np.sqrt(abs(theta[1, 0])), 1
         return Network(theta, free, odd, above, power)
 
-    def with_unit(self, below: bool, c: float, exponents: Floats, odd: Integers) -> "Network":
-        """One more unit, with these exponents beside the shared ones."""
-        rows, odds = [np.append(c, exponents)], [odd]
+    def _distinct_units(self) -> tuple[Floats, Integers, Integers, int]:
+        """`theta`, `free`, `odd` and `above`, with equal units added up and idle ones left out."""
+        theta, free = self.theta + 0.0, self.free.copy()  # −0 + 0 has the bytes of 0.
+        c, movable, kept = theta[:, 0], free[:, 1:].any(1).tolist(), []
+        for side in self.sides:
+            units = range(side.start, side.stop)
+            first: dict[bytes, int] = {}
+            for k in (k for k in units if not movable[k]):
+                twin = first.setdefault(theta[k, 1:].tobytes() + self.odd[k].tobytes(), k)
+                if twin != k:
+                    c[twin], c[k], free[twin, 0] = c[twin] + c[k], 0, True
+            kept.append([k for k in units if c[k]] or [side.start])
+        rows = np.array([0, *chain(*kept)])
+        return theta[rows], free[rows], self.odd[rows], len(kept[0])
+
+    def with_unit(self, below: bool, exponents: Floats, odd: Integers) -> "Network":
+        """One more unit in N or `below` in D. Its coefficient is free, and starts at 0."""
+        rows, odds = [np.append(0.0, exponents)], [odd]
         if below and self.above == self.terms:
             rows, odds = [np.eye(1, len(rows[0]))[0], *rows], [np.zeros_like(odd), odd]
         loose = np.zeros((len(rows), len(rows[0])), bool)
@@ -137,7 +147,7 @@ class Network:
         movable = ~scale.has_zero | (self.exponents - lowest > 0.05)
         movable[0] = movable[self.sides[0]].all(0)
         free[:, 1:] &= movable
-        # Moving all of a sum's exponents is the shared ones' work, so its largest unit has none.
+        # The shared exponents can move a whole sum, so those of its largest unit stay fixed.
         for side, way in zip(self.sides, (1, -1), strict=False):
             largest = side.start + np.abs(theta[side, 0]).argmax()
             common = theta[largest, 1:] * free[0, 1:]
@@ -146,8 +156,12 @@ class Network:
             free[largest, 1:] &= ~free[0, 1:]
         return replace(self, theta=theta, free=free).tidied()
 
-    def squared(self) -> "Network":
-        """The same function as a square root, multiplied out."""
+    def under_a_root(self) -> "Network":
+        """The same function as the square root of its square, multiplied out."""
+        if self.terms == 1:
+            theta = self.theta.copy()
+            theta[0, 1:] *= 2
+            return replace(self, theta=theta, power=2)
         parts: list[list[Any]] = []
         for side in self.sides:
             c, e, odd = self.theta[side, 0], self.theta[side, 1:], self.odd[side]

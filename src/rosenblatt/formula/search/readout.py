@@ -58,24 +58,7 @@ def read_out(
         E[network.sides[0]] -= 2 * E[0]
         network.odd[: network.above + 1] ^= network.shared_signs
     c *= np.prod(np.where(scale.negative & (E % 2 == 1), -1, 1), axis=1)
-
-    # Each sum gets a leading coefficient of 1. A ratio's numerator then takes the factor back.
-    sides = []
-    for side, way in zip(network.sides, (1, -1), strict=False):
-        rows = sorted(range(side.start, side.stop), key=lambda k: _order(E[k]))
-        fixed = [k for k in rows if not network.free[k, 0]]
-        lead = fixed if len(fixed) > 1 else rows
-        size = abs(c[lead[0]]) if network.power == 2 or way > 0 else c[lead[0]]
-        if network.power == 1 and way < 0 and size * c[0] * c[network.sides[0]].sum() < 0:
-            size = -size if (c[side] * size < 0).any() else size
-        c[side], c[0] = c[side] / size, c[0] * size ** (way / network.power)
-        sides.append(rows)
-    if network.power == 1:
-        c[network.sides[0]], c[0] = c[network.sides[0]] * c[0], 1
-    elif len(sides) > 1 and c[network.sides[0]].max() < 0:
-        c[1:] = -c[1:]
-    for rows in sides:  # A sum starts with a positive term.
-        rows.insert(0, rows.pop(int(np.argmax(c[rows] > 0))))
+    sides = _arranged(network, E, c)
 
     def term(k: int) -> Term:
         factors = (
@@ -93,6 +76,31 @@ def read_out(
         for j in np.flatnonzero(network.free[k, 1:])
     )
     return formula, tuple(exponents)
+
+
+def _arranged(network: Network, E: Floats, c: Floats) -> list[list[int]]:
+    """Rescale the coefficients `c` in place to read well, and give the order of each sum's units.
+
+    Each sum gets a leading coefficient of 1. Unless it is under a root, N then takes the factor.
+    """
+    sides, above = [], network.sides[0]
+    for side, way in zip(network.sides, (1, -1), strict=False):
+        rows = sorted(range(side.start, side.stop), key=lambda k: _order(E[k]))
+        fixed = [k for k in rows if not network.free[k, 0]]
+        lead = c[(fixed if len(fixed) > 1 else rows)[0]]
+        size = abs(lead) if network.power == 2 or way > 0 else lead
+        # A D with both signs can be turned round, so that N is positive.
+        if network.power == 1 and way < 0 and size * c[0] * c[above].sum() < 0:
+            size = -size if (c[side] * size < 0).any() else size
+        c[side], c[0] = c[side] / size, c[0] * size ** (way / network.power)
+        sides.append(rows)
+    if network.power == 1:
+        c[above], c[0] = c[above] * c[0], 1
+    elif len(sides) > 1 and c[above].max() < 0:
+        c[1:] = -c[1:]
+    for rows in sides:  # A sum starts with a positive term.
+        rows.insert(0, rows.pop(int(np.argmax(c[rows] > 0))))
+    return sides
 
 
 def _outside_the_root(network: Network, E: Floats, scale: Scale) -> Floats:

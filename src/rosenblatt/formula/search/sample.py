@@ -56,6 +56,7 @@ class Sample:
         return len(self.y)
 
     def under(self, loss: str) -> "Sample":
+        """The same rows with another loss. The two share what does not depend on it."""
         other = replace(self, loss=loss)
         vars(other).update(_padded=self._padded, probes=self.probes)
         return other
@@ -66,7 +67,7 @@ class Sample:
 
     @property
     def columns(self) -> tuple[Floats, Floats]:
-        """The centred logs and the signs, shaped (columns, rows). A column of one sign has none."""
+        """The centred logs and the signs, shaped (columns, rows). Only mixed signs can be −1."""
         logs, signs = self._padded
         return logs[:, : len(self)], signs[:, : len(self)]
 
@@ -91,7 +92,7 @@ class Sample:
 
     @cached_property
     def data(self) -> Measured:
-        """Relative errors are scaled as Box and Cox do, so that the two losses' sums compare."""
+        """For the compiled rules. Box and Cox's scaling makes the two losses' sums comparable."""
         target, root_weight, knee = self.y / self.scale.unit, np.sqrt(self.weight), 0.0
         if self.loss == "relative":
             knee = float(self.scale.knee)
@@ -108,7 +109,7 @@ class Sample:
 
     @cached_property
     def probes(self) -> "Sample":
-        """Some rows, the extremes among them, and points between rows: where a pole would show."""
+        """Where to look for a pole: the extreme rows, some others, and points between rows."""
         random, X = np.random.default_rng(0), self.X
         rows = np.concatenate([X.argmin(0), X.argmax(0), random.integers(len(X), size=_PROBES)])
         share = random.random((len(rows), 1))

@@ -23,13 +23,14 @@ _MOST_LINEAR_TERMS = 500
 
 
 def constant(sample: Sample) -> Network:
+    """The mean of y."""
     nothing = np.zeros((1, sample.X.shape[1]))
     mean = np.average(sample.y / sample.scale.unit, weights=sample.weight)
     return Network.of([1.0], nothing, nothing != 0, 1, factor=float(mean))
 
 
 def products(sample: Sample) -> Iterator[Network]:
-    """log |y| on the logs of helpful columns, with rows alike, and with large ones first."""
+    """Regress log |y| on the logs of the columns: with equal weights, then stressing large y."""
     scale, (logs, signs), y = sample.scale, sample.columns, sample.y / sample.scale.unit
     # A column with zeros can be a factor only if the target is small where it is zero.
     size = np.abs(y)
@@ -104,7 +105,10 @@ def _signs(sample: Sample, open_to: Integers, exponents: Floats) -> Integers:
 def polynomials(
     sample: Sample, used: Integers, roots: bool, longest: int | None
 ) -> Iterator[Network]:
-    """Every term up to some degree, in all columns, and in those in use beside the pure factors."""
+    """Ratios with every term up to some degree.
+
+    They are in all the columns, and again in the `used` ones with the pure factors set aside.
+    """
     everything = np.ones_like(used)
     settings = [(everything, np.zeros(len(used)))]
     pure = _pure_factors(sample, used)
@@ -133,7 +137,7 @@ def guesses(sample: Sample, used: Integers, roots: bool) -> Iterator[Network]:
 
 
 def _pure_factors(sample: Sample, used: Integers) -> Floats:
-    """The exponent of each column that only scales the target: log |y| has no curve in its log."""
+    """The exponent of each column that is a plain factor of y: log |y| is linear in its log."""
     scale, pure = sample.scale, np.zeros(len(used))
     columns = np.flatnonzero(used & scale.two_sizes & ~scale.has_zero)
     rows, (first, second) = sample.y != 0, np.triu_indices(len(columns))
@@ -169,11 +173,11 @@ def _ratio(sample: Sample, tops: Floats, bottoms: Floats, power: int) -> Network
     t, size = y**power, np.hypot(y, 0.1)
     weight = sample.weight**0.5 / size ** (power - 1 + (sample.loss == "relative"))
     if len(tops) == 1:  # N / D is nearly y, which gives D.
-        first_guess = np.abs(A[0]) / size**power + 1e-150
+        below = np.abs(A[0]) / size**power + 1e-150
     else:
-        first_guess = np.ones(len(y)) / (np.hypot(t, 1) if len(bottoms) > 1 else 1) ** 0.5
-    b, below = np.ones(1), first_guess
-    for _ in range(1 if len(bottoms) == 1 else 3 if len(E) < 40 else 1):
+        below = 1 / np.sqrt(np.hypot(t, 1)) if len(bottoms) > 1 else np.ones(len(y))
+    b = np.ones(1)
+    for _ in range(3 if len(bottoms) > 1 and len(E) < 40 else 1):
         w = weight / below
         Aw, Bw = A * w, B * (w * t)
         fitted = _least_squares(Aw, Bw)
@@ -181,9 +185,8 @@ def _ratio(sample: Sample, tops: Floats, bottoms: Floats, power: int) -> Network
             # The D of unit size whose y D is nearest to some N.
             sizes = np.linalg.norm(B / below, axis=1) + 1e-150
             _, spread, axes = np.linalg.svd((B / below).T / sizes, full_matrices=False)
-            whiten = (axes / np.maximum(spread, 1e-11 * spread[0])[:, None])[
-                spread > 1e-11 * spread[0]
-            ] / sizes
+            real = spread > 1e-11 * spread[0]
+            whiten = axes[real] / spread[real, None] / sizes
             b = np.linalg.svd((whiten @ (Bw - fitted @ Aw)).T, full_matrices=False)[2][-1] @ whiten
             below = np.abs(b @ B)
             below += 0.01 * np.median(below) + 1e-150

@@ -1,6 +1,6 @@
 """What a formula costs to write down, in nats. A cost is minus the log of a prior belief."""
 
-from math import lgamma, log
+from math import comb, log
 
 import numpy as np
 
@@ -12,6 +12,7 @@ TERM = 2.0
 COLUMN = 0.8
 ROOT = 1.5
 ODD_SIGN = 4.0  # A sign that the exponent does not give, as in |x| or sign(x)·x².
+UNLISTED = 8.0  # A fixed number that is in neither table below.
 FREE_EXPONENT, FREE_RATIO, MIXED_RATIOS = 3.0, 1.5, 2.5
 # How widely free numbers are believed to range: an exponent, and the log of a coefficient.
 EXPONENT_RANGE, RATIO_RANGE = 1.5, 2.0
@@ -55,7 +56,7 @@ def exponent_cost(exponents: Floats) -> Floats:
 
 def _looked_up(numbers: Floats, values: Floats, costs: Floats) -> Floats:
     place = np.minimum(values.searchsorted(numbers - 1e-9), len(values) - 1)
-    return np.where(np.abs(values[place] - numbers) < 1e-9, costs[place], 8.0)
+    return np.where(np.abs(values[place] - numbers) < 1e-9, costs[place], UNLISTED)
 
 
 def ratios(network: Network, scale: Scale) -> Floats:
@@ -64,51 +65,58 @@ def ratios(network: Network, scale: Scale) -> Floats:
     sizes = np.log(np.abs(theta[:, 0]) + 1e-300) - theta[:, 1:] @ scale.centre
     for side in network.sides:
         sizes[side] -= sizes[side][network.free[side, 0].argmin()]
-    return np.exp(np.clip(sizes, -700, 700))
+    return np.exp(sizes.clip(-700, 700))
 
 
 def cost(network: Network, scale: Scale) -> float:
     """Of the columns, units, fixed numbers and signs, and of leaving the other numbers free."""
-    used = network.used
-    columns, chosen = len(used), int(used.sum())
-    total = (
-        lgamma(columns + 1) - lgamma(chosen + 1) - lgamma(columns - chosen + 1) + COLUMN * chosen
-    )
+    chosen = int(np.count_nonzero(network.used))
+    total = log(comb(len(network.used), chosen)) + COLUMN * chosen
     total += (TERM + log(1 + chosen)) * (network.terms - 1) + ROOT * (network.power - 1)
-    if not chosen:
-        return total
+    if chosen:
+        total += _of_exponents(network) + _of_ratios(network, scale) + _of_signs(network, scale)
+    return total
 
-    # A column's exponents are written in the cheapest way: each in full, or as a power shared by
-    # the sum and what is left. The shared power stands outside the root.
-    free, theta = network.free[:, 1:][:, used], network.theta[:, 1:][:, used]
-    loose = free[1:].any(0)
+
+def _of_exponents(network: Network) -> float:
+    """A column's exponents are written in the cheapest way.
+
+    That is each in full, or a power that a sum shares, outside the root, and then what is left.
+    """
+    free, theta = network.free[:, 1:][:, network.used], network.theta[:, 1:][:, network.used]
     shares, within = [], []
     for side in network.sides:
-        own = theta[side]
-        share = np.vstack([np.zeros(chosen), own[:3]])
-        shares.append(share)
-        within.append((exponent_cost(own - share[:, None]) * ~free[side]).sum(1))
+        shares.append(np.concatenate([np.zeros_like(theta[:1]), theta[side][:3]]))
+        within.append((exponent_cost(theta[side] - shares[-1][:, None]) * ~free[side]).sum(1))
     outside, inside = (theta[0] + shares[0])[:, None], within[0][:, None]
     if len(shares) > 1:
         outside, inside = outside - shares[1], inside + within[1]
     options = inside + exponent_cost(outside / network.power) * ~free[0]
-    total += np.where(loose, options[0, 0], options.min((0, 1))).sum()
+    total = np.where(free[1:].any(0), options[0, 0], options.min((0, 1))).sum()
     total += (FREE_EXPONENT + 0.5 * np.abs(theta[free])).sum()
-
-    fixed = ~network.free[:, 0]
-    loose_ratios, simple = (~fixed).sum() - 1, fixed.sum() - len(network.sides)
-    total += _looked_up(ratios(network, scale)[fixed], RATIOS, RATIO_COSTS).sum()
-    total += FREE_RATIO * loose_ratios - RATIO_COSTS.min() * len(network.sides)
-    # A term is seldom far smaller than the others in its sum.
-    total += 0.4 * -np.log(np.abs(network.theta[1:, 0][~fixed[1:]]).clip(1e-3, 1)).sum()
-    # A law's ratios tend to be all simple, and an empirical fit's all measured.
-    total += MIXED_RATIOS * min(simple, 2 * loose_ratios)
-    if network.terms > 2:  # On a narrow range any three powers fit alike; 0, 1, 2 read best.
-        total += (network.exponents < 0).any(0).sum() * (network.above == network.terms)
-    if scale.mixed.any():
-        whole = network.exponents[:, scale.mixed]
-        odd = network.odd.copy()
-        odd[network.sides[0]] ^= network.shared_signs & (network.power == 2)
-        total += ODD_SIGN * (np.abs(whole % 2 - odd[:, scale.mixed]) > 1e-9).sum()
-        total += TERM * (whole[: network.above + 1] < 0).any(0).sum()  # A pole at zero.
+    if network.above == network.terms > 2:
+        # On a narrow range any three powers fit alike, and 0, 1, 2 read best.
+        total += (network.exponents < 0).any(0).sum()
     return float(total)
+
+
+def _of_ratios(network: Network, scale: Scale) -> float:
+    fixed, anchors = ~network.free[:, 0], len(network.sides)
+    count = int(np.count_nonzero(fixed))
+    loose, simple = network.terms - count, count - anchors
+    total = _looked_up(ratios(network, scale)[fixed], RATIOS, RATIO_COSTS).sum()
+    total += FREE_RATIO * loose - RATIO_COSTS.min() * anchors
+    # A term is seldom far smaller than the others in its sum.
+    total -= 0.4 * np.log(np.abs(network.theta[1:, 0][~fixed[1:]]).clip(1e-3, 1)).sum()
+    # A law's ratios tend to be all simple, and an empirical fit's all measured.
+    return float(total + MIXED_RATIOS * min(simple, 2 * loose))
+
+
+def _of_signs(network: Network, scale: Scale) -> float:
+    """For the columns that take both signs: |x| or sign(x), and a pole at zero."""
+    if not scale.mixed.any():
+        return 0.0
+    whole, odd = network.exponents[:, scale.mixed], network.odd.copy()
+    odd[network.sides[0]] ^= network.shared_signs & (network.power == 2)
+    total = ODD_SIGN * (np.abs(whole % 2 - odd[:, scale.mixed]) > 1e-9).sum()
+    return float(total + TERM * (whole[: network.above + 1] < 0).any(0).sum())

@@ -6,6 +6,7 @@ choices can be made between two fits.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -21,7 +22,7 @@ LEVEL = 0.001  # A value that a two-sided test rejects at this level is never ta
 
 
 def snapped(fit: Fit, fitter: Fitter) -> Fit:
-    """The simplest fit that single choices lead to."""
+    """The best fit on the way, as numbers are fixed. Where several fail together, try fewer."""
     refused: set[tuple[int, ...]] = set()
     best, most, failures = fit, len(fit.gram), 0
     while fit.description < np.inf and failures < 4:
@@ -29,9 +30,8 @@ def snapped(fit: Fit, fitter: Fitter) -> Fit:
         if not places:
             break
         trial = fitter(network, fit.sample)
-        allowed = (
-            trial.exact or trial.error <= fit.error + len(places) * _limit(fit) ** 2 * fit.variance
-        )
+        slack = len(places) * _limit(fit.spare) ** 2 * fit.variance
+        allowed = trial.exact or trial.error <= fit.error + slack
         # A simple ratio may pay only once the others have followed.
         credit = simplicity.MIXED_RATIOS * sum(j == 0 for _, j in places)
         if allowed and trial.description < fit.description + credit:
@@ -46,8 +46,10 @@ def snapped(fit: Fit, fitter: Fitter) -> Fit:
     return best
 
 
-def _limit(fit: Fit) -> float:
-    return float(stdtrit(fit.spare, 1 - LEVEL / 2))
+@lru_cache
+def _limit(spare: int) -> float:
+    """How many standard errors a number may move when it is fixed."""
+    return float(stdtrit(spare, 1 - LEVEL / 2))
 
 
 def _proposal(
@@ -60,7 +62,7 @@ def _proposal(
     values, costs, staying = _options(fit)
     costs[[place in refused for place in places]] = np.inf
     order = np.empty(min(most, len(places)), np.intp)
-    count = choose(estimate, fit.covariance(), values, costs, staying, _limit(fit), order)
+    count = choose(estimate, fit.covariance(), values, costs, staying, _limit(fit.spare), order)
     theta, free = network.theta.copy(), network.free.copy()
     theta[network.free] = estimate
     chosen = [places[p] for p in order[:count]]
@@ -73,20 +75,23 @@ def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
     """For each free parameter: its simple values, their costs, and the cost of staying free."""
     network, scale = fit.network, fit.sample.scale
     k, j = network.wiring.free.T
-    values, costs = np.tile(EXPONENTS, (len(k), 1)), np.tile(EXPONENT_COSTS, (len(k), 1))
-    values[(k == 0) & (j > 0)] *= network.power
+    values, costs = EXPONENTS[None].repeat(len(k), 0), EXPONENT_COSTS[None].repeat(len(k), 0)
+    shared = (k == 0) & (j > 0)
+    values[shared] *= network.power
+    # A zero that removes a column from the formula also saves the cost of naming that column.
     alone = (network.exponents != 0).sum(0) + network.free[:, 1:].sum(0) <= network.above + 1
-    costs[(k == 0) & (j > 0) & alone[j - 1], len(EXPONENTS) // 2] -= np.log(len(alone))
+    costs[shared & alone[j - 1], len(EXPONENTS) // 2] -= np.log(len(alone))
 
+    # A coefficient may become zero, which saves the cost of its term.
     coefficients = np.flatnonzero((j == 0) & (k > 0))
     units = k[coefficients]
     costs[j == 0] = np.inf
     own = simplicity.exponent_cost(network.theta[units, 1:]).sum(1)
     values[coefficients, 0], costs[coefficients, 0] = 0, -simplicity.TERM - np.minimum(own, 8) / 2
-    # A ratio has a meaning only between units whose exponents are fixed.
+    # Or it may become a simple multiple of its anchor, once both have fixed exponents.
     settled = _settled(network)[units]
     ratio = simplicity.ratios(network, scale)[units[settled]]
-    simple = np.outer(network.theta[units[settled], 0] / ratio, RATIOS)
+    simple = (network.theta[units[settled], 0] / ratio)[:, None] * RATIOS
     values[coefficients[settled], 1 : len(RATIOS) + 1] = simple
     costs[coefficients[settled], 1 : len(RATIOS) + 1] = RATIO_COSTS
     staying = np.where(j, simplicity.FREE_EXPONENT, simplicity.FREE_RATIO) + np.log(fit.ranges)
@@ -94,6 +99,7 @@ def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
 
 
 def _settled(network: Network) -> Integers:
+    """Whether a unit and the anchor of its sum have no free exponent."""
     settled = np.asarray(~network.free[:, 1:].any(1))
     for side in network.sides:
         settled[side] &= settled[side][network.free[side, 0].argmin()]

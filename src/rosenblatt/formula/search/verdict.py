@@ -33,7 +33,8 @@ class Verdict(StrEnum):
 def judge(fit: Fit) -> Verdict:
     """Noise is unrelated between neighbouring rows, while what a formula misses is smooth."""
     if fit.exact:
-        # A long enough ratio matches any smooth curve to rounding, but its numbers stay vague.
+        # A long enough ratio matches any smooth curve to rounding. Unlike those of a law, its
+        # numbers then have large standard errors.
         errors = np.sqrt(np.abs(fit.covariance().diagonal()))
         sharp = (errors < np.sqrt(fit.sample.scale.rounding) * fit.ranges).all()
         return Verdict.EXACT if sharp or len(errors) <= 2 else Verdict.APPROXIMATE
