@@ -1,5 +1,7 @@
 """The kernel rule and its budget, against plain NumPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,19 +72,19 @@ def test_the_rule_is_the_naive_rule(kernel, rules, periods):
     assert_allclose(support.weights[1:, :, : support.count], means[:, :, kept], atol=1e-5)
 
 
-@pytest.mark.parametrize("basis", [12, 20])
-def test_a_basis_that_spans_the_kernel_loses_nothing(basis, monkeypatch):
-    monkeypatch.setattr("rosenblatt.rules.kernel.budget.MOST_IN_BASIS", basis)
+@pytest.mark.parametrize("just_past", [False, True])
+def test_a_basis_that_spans_the_kernel_loses_nothing(just_past, monkeypatch):
+    monkeypatch.setattr("rosenblatt.rules.kernel.budget._CHEAP_BASIS", 20)
     # Quadratics in two columns have six dimensions.
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(2000, 2)), np.arange(2000)
     label = (X[:, 0] * X[:, 1] + random.normal(0, 0.5, 2000) > 0).astype(np.int32)
     space = Space.of(X, False, 0.5, 1.0, 2)
-    small, whole = (
-        Training(space, X, label, np.full(2000, 0.02), 1, 1, budget, 1, None).run(rows)[0]
-        for budget in (20, 2000)
-    )
-    assert len(small.S) == 20 < 500 < len(whole.S)
+    training = Training(space, X, label, np.full(2000, 0.02), 1, 1, 2000, 1, None)
+    whole = training.run(rows)[0]
+    budget = len(whole.S) - 10 if just_past else 20
+    small = replace(training, budget=budget).run(rows)[0]
+    assert len(small.S) == budget and len(whole.S) > 500
     assert_allclose(small.scores(X, rows), whole.scores(X, rows), rtol=0.02, atol=0.02)
 
 

@@ -24,8 +24,7 @@ from rosenblatt.rules.kernel.space import CHUNK
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.threads import one_thread
 
-# The factor's cost grows with the cube. A larger budget keeps more vectors beside the basis.
-MOST_IN_BASIS = 4000
+_CHEAP_BASIS = 4000  # Factoring k(B, B) takes time that grows with the cube of B's size.
 
 
 class Support:
@@ -91,7 +90,9 @@ class Support:
     def _basis(self) -> tuple[Floats, Any]:
         """B and the Cholesky factor of k(B, B). Choosing it puts the support vectors in order."""
         self._bring_heaviest_forward()
-        basis = self.S[: min(self.budget, MOST_IN_BASIS)]
+        # If training ends just past a large budget, a part of it can stand in for the few others.
+        enough = max(_CHEAP_BASIS, 2 * (self.count - self.budget))
+        basis = self.S[: min(self.budget, enough)]
         K = lower_gram(self.kernel, basis)
         # Rows that are nearly alike make K singular. This ridge outweighs its rounding errors.
         np.fill_diagonal(K, K.diagonal() * (1 + 1e-6 * max(len(K), 100)) + 1e-30)
