@@ -50,6 +50,21 @@ class Mlpack:
         return hasattr(self, "model")
 
 
+class MlpackLogistic(Mlpack):
+    """For two classes, where it is faster than mlpack's softmax."""
+
+    def __init__(self):
+        super().__init__(None)
+
+    def fit(self, X, y):
+        self.labels, self.model = LabelEncoder(), mlpack.LogisticRegression()
+        self.model.fit(labels=self.labels.fit_transform(y), training=X)
+        return self
+
+    def predict(self, X):
+        return self.labels.classes_[self.model.predict(X)]
+
+
 def fits(job, table, ours, peers, floor, **more):
     ours, *theirs = (partial(model.fit, table.X, table.y) for model in (ours, *peers.values()))
     return Race(
@@ -104,7 +119,8 @@ def averaged():
         dense = not sparse.issparse(table.X)
         peers = {"sklearn": linear_model.LogisticRegression()}
         if dense and table.name != "Fashion-MNIST":  # There it takes minutes.
-            peers["mlpack"] = Mlpack(mlpack.softmax_regression)
+            two = len(np.unique(table.y)) == 2
+            peers["mlpack"] = MlpackLogistic() if two else Mlpack(mlpack.softmax_regression)
         scaled = {n: make_pipeline(StandardScaler(with_mean=dense), p) for n, p in peers.items()}
         yield fits("`AveragedPerceptron().fit`", table, AveragedPerceptron(), scaled, 2)
 

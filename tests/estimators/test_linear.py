@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import recall_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from rosenblatt import AveragedPerceptron, Perceptron, load, save
 
@@ -212,6 +213,25 @@ def test_shares_of_the_rows_make_up_the_whole(form, monkeypatch):
     monkeypatch.setattr("rosenblatt.estimators.linear.scoring._SHARE", 250)
     assert_array_equal(model.decision_function(form(X)), whole[0])
     assert_array_equal(model.predict(form(X)), whole[1])
+
+
+@pytest.mark.parametrize("shape", [(40, 7), (300, 3), (257, 5)])
+def test_columns_turned_into_rows_block_by_block_are_the_same(shape, monkeypatch):
+    rows, labels = np.random.default_rng(0).integers(-9, 9, shape), np.arange(shape[0]) % 2
+    whole = Perceptron(max_iter=2).fit(rows.astype(float), labels)
+    monkeypatch.setattr("rosenblatt.estimators.inputs._BLOCK", 16)
+    assert_array_equal(
+        Perceptron(max_iter=2).fit(np.asfortranarray(rows), labels).coef_, whole.coef_
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 30])
+def test_the_number_of_cores_changes_no_score(classes):
+    rows = np.asfortranarray(np.random.default_rng(0).normal(size=(20_000, 150)))
+    model = Perceptron(max_iter=1).fit(rows[:99], np.arange(99) % classes)
+    with threadpool_limits(1):
+        alone = model.decision_function(rows)
+    assert_array_equal(model.decision_function(rows), alone)
 
 
 def test_single_rows_follow_changes_made_by_hand(cls):

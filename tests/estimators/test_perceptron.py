@@ -61,6 +61,15 @@ def test_weights_are_those_of_scikit_learn(dtype, columns, classes):
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("classes", "columns"), [(8, 3), (17, 90), (64, 6), (65, 5), (131, 9)])
+def test_many_rules_screened_in_vectors_are_those_of_scikit_learn(dtype, classes, columns):
+    X = table(classes, rows=300, columns=columns)[0].astype(dtype)
+    y = np.arange(300) % classes
+    theirs = linear_model.Perceptron(max_iter=3, shuffle=False, tol=None).fit(X, y)
+    assert_same_weights(Perceptron(max_iter=3, **PLAIN).fit(X, y), theirs)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "options",
@@ -128,6 +137,21 @@ def test_the_pocket_holds_the_best_epoch(classes):
         return [model.fit(X, y).score(X, y) for model in models]
 
     assert_allclose(scores(True), np.maximum.accumulate(scores(False)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_weights_that_wait_to_be_judged_give_the_naive_pocket(seed, monkeypatch):
+    monkeypatch.setattr("rosenblatt.estimators.linear.scoring._SHARE", 2000)
+    monkeypatch.setattr("rosenblatt.estimators.textbook.epochs._LOGGED", 100 * 4 ** (seed % 3))
+    monkeypatch.setattr("rosenblatt.estimators.textbook.pocket._LEAST_ROOM", 150 * seed)
+    X, y = table(seed, 2 + seed % 2, rows=100, columns=10 + 6 * seed)
+    weight = np.random.default_rng(seed).integers(1, 4, len(y))
+    fits = [
+        Perceptron(max_iter=n, tol=None, pocket=False).fit(X, y, sample_weight=weight)
+        for n in range(14, 0, -1)
+    ]
+    best = min(fits, key=lambda model: weight @ (model.predict(X) != y))
+    assert_same_weights(Perceptron(max_iter=14, tol=None).fit(X, y, sample_weight=weight), best)
 
 
 @pytest.mark.parametrize("pocket", [False, True])
