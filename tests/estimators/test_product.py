@@ -129,6 +129,13 @@ def test_an_exponent_snaps_only_as_far_as_the_rows_allow():
     assert abs(exponent.value - 1.51) < 3 * exponent.error < 0.003
 
 
+def test_copies_of_rows_are_no_further_evidence():
+    X = rows(1, 5, (12, 2))
+    y = X[:, 0] * X[:, 1] + 0.3 * noise(12)
+    once, often = (ProductRegressor().fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 50))
+    assert str(often.formula_) == str(once.formula_)
+
+
 def test_rows_without_weight_do_not_count():
     X = rows(1, 2, (30, 2))
     y, weight = X[:, 0] / X[:, 1], np.arange(30) % 3

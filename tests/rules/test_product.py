@@ -13,6 +13,8 @@ from rosenblatt.rules.snap import choose
 def test_exp_and_log_are_right_to_rounding():
     x = np.random.default_rng(0).normal(size=500) * np.repeat([1e-3, 1, 10, 50, 100], 100)
     np.testing.assert_allclose([elementary.exp(each) for each in x], np.exp(x), rtol=5e-16)
+    assert np.isnan(elementary.exp(np.nan))
+    assert elementary.exp(-1e9) == pytest.approx(np.exp(-700), rel=1e-15, abs=0)
     y = np.exp(x)
     np.testing.assert_allclose([elementary.log(each) for each in y], np.log(y), rtol=1e-15)
 

@@ -7,7 +7,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled, inlined
+from rosenblatt.rules.compiled import compiled, compiled_in_place, inlined
 from rosenblatt.rules.product import (
     LANES,
     RESIDUAL,
@@ -47,7 +47,7 @@ def descend(
     return best, gram, passes
 
 
-@compiled
+@compiled_in_place
 def _descend(
     data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float,
     gram: Floats, trial: Floats, tried: Floats, root: Floats, move: Floats,
@@ -103,7 +103,7 @@ def _add_products(J: Floats, sums: Floats, rows: int, add: bool, gram: Floats) -
                 gram[p, at] = gram[at, p] = products[at - q] + (gram[p, at] if add else 0.0)
 
 
-@compiled
+@compiled  # Its sums may be reordered, which makes them quick.
 def _solve(gram: Floats, damping: float, root: Floats, move: Floats) -> float:
     """The damped step, by Cholesky's method, and the fall in error that it promises."""
     P = len(move)

@@ -5,15 +5,15 @@
 with the first units in N and the others in D. Row k of `theta` is (cₖ, eₖ). Row 0 holds the factor
 c, and exponents that all of N shares. A unit takes the sign of each column that is `odd` in it.
 
-The loops take a vector of `LANES` rows at a time. Plain loops would leave that to the compiler,
-which takes twice as long over them and gives slower code.
+The loops take a vector of `LANES` rows at a time. Plain loops compile more slowly, and run more
+slowly too.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled, inlined
+from rosenblatt.rules.compiled import compiled_in_place, inlined
 from rosenblatt.rules.elementary import exp, if_below, log, size, sqrt
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.simd import BYTES, fused, load, spread, store
@@ -24,7 +24,7 @@ LANES = BYTES // 8
 class Measured(NamedTuple):
     """Rows to fit, column by column. The residual is `root_weight · (link(f) − target)`.
 
-    Copies of the last row, with no weight, fill the last vector.
+    The arrays are contiguous. Copies of the last row, with no weight, fill their last vector.
     """
 
     logs: Floats  # (columns, rows), and 0 where x is 0.
@@ -47,7 +47,7 @@ class Wiring(NamedTuple):
 N, D, RESIDUAL, BY_N, BY_D, BY_FACTOR = np.arange(SUMS := 6)
 
 
-@compiled
+@compiled_in_place
 def linearise(
     data: Measured, first: int, rows: int, theta: Floats, wiring: Wiring,
     T: Floats, sums: Floats, J: Floats,
@@ -99,6 +99,7 @@ def linearise(
 def _unit(
     data: Measured, first: int, rows: int, theta: Floats, wiring: Wiring, k: int, T: Floats
 ) -> None:
+    """Fill T[k]."""
     shared, columns = 1.0 if k <= wiring.above else 0.0, len(data.logs)
     for i in range(0, rows, LANES):
         put(T, k, i, spread(T, 0.0))
@@ -135,7 +136,7 @@ def put(array: Floats, row: Any, i: int, vector: Any) -> None:
 
 
 def room(lines: int, rows: int) -> Floats:
-    """An array with whole vectors for so many rows. It is aligned, which doubles their speed."""
+    """An array with whole vectors for so many rows. No vector straddles two cache lines."""
     width = rows + -rows % LANES
     cells = np.empty(lines * width + LANES)
     start = -cells.ctypes.data % BYTES // 8

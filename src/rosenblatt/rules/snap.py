@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled
+from rosenblatt.rules.compiled import compiled_in_place
 from rosenblatt.rules.rows import Floats, Integers
 
 SURE = 0.9
 
 
-@compiled
+@compiled_in_place
 def choose(
     estimate: Floats, covariance: Floats, values: Floats, costs: Floats, staying: Floats,
     limit: float, order: Integers,

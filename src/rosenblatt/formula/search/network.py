@@ -114,7 +114,7 @@ class Network:
     def _distinct_units(self) -> tuple[Floats, Integers, Integers, int]:
         """`theta`, `free`, `odd` and `above`, with equal units added up and idle ones left out."""
         theta, free = self.theta + 0.0, self.free.copy()  # −0 + 0 has the bytes of 0.
-        c, movable, kept = theta[:, 0], free[:, 1:].any(1).tolist(), []
+        c, movable, kept = theta[:, 0], np.asarray(free[:, 1:].any(1)), []
         for side in self.sides:
             units = range(side.start, side.stop)
             first: dict[bytes, int] = {}
