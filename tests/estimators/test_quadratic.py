@@ -126,6 +126,13 @@ def test_a_replicated_design_is_exact():
     assert str(fit(np.c_[a, b], 2 * a * b + a - b + 5).formula_) == "2*x0*x1 + x0 - x1 + 5"
 
 
+def test_a_table_of_few_cases_gets_the_best_quadratic_for_them():
+    X = uniform(0, 1, 800, 3).round()
+    y = 2 * X.prod(axis=1) + X[:, 0]
+    best = make_pipeline(PolynomialFeatures(), LinearRegression()).fit(X, y)
+    assert error(fit(X, y), X, y) < 1.01 * error(best, X, y)
+
+
 @pytest.mark.parametrize("columns", [16, 55])
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_a_true_product_survives_heavy_tails(columns, noise):

@@ -7,22 +7,25 @@ from rosenblatt.rules.rows import Floats, Integers
 SEARCHED_ROWS = 20_000
 
 
-def distinct_rows(X: Floats, y: Floats, weight: Floats) -> tuple[Integers, Floats]:
+def distinct_rows(
+    X: Floats, y: Floats, weight: Floats, least_share: float = 0.0
+) -> tuple[Integers, Floats]:
     """The rows that have weight, without their copies, and their weights with a mean of 1.
 
-    A copy is no further evidence, so it only adds its weight to the first such row.
+    A copy is no further evidence, so it only adds its weight to the first such row. But none are
+    merged if that would leave less than `least_share` of the rows.
     """
     weight = weight / weight.max()
     rows = np.flatnonzero(weight)
     weight = weight[rows]
-    if _has_copies(X, y, rows[:: len(rows) // SEARCHED_ROWS + 1]):
+    if _has_copies(X, y, rows[:: len(rows) // SEARCHED_ROWS + 1], least_share):
         _, first, group = np.unique(_as_bytes(X[rows], y[rows]), True, True)
         weight = np.bincount(first[group], weight, len(rows))
         rows, weight = rows[weight > 0], weight[weight > 0]
     return rows, weight * (len(rows) / weight.sum())
 
 
-def _has_copies(X: Floats, y: Floats, rows: Integers) -> bool:
+def _has_copies(X: Floats, y: Floats, rows: Integers, least_share: float) -> bool:
     """Whether some rows are equal, among too few different ones for that to be harmless.
 
     Where the same inputs often have different targets, equal rows are measurements that happen to
@@ -32,7 +35,7 @@ def _has_copies(X: Floats, y: Floats, rows: Integers) -> bool:
     if (targets[1:] != targets[:-1]).all():
         return False
     different = len(np.unique(_as_bytes(X[rows], y[rows])))
-    few = different < min(len(rows), SEARCHED_ROWS // 2)
+    few = least_share * len(rows) <= different < min(len(rows), SEARCHED_ROWS // 2)
     return few and different <= 1.1 * len(np.unique(_as_bytes(X[rows])))
 
 

@@ -25,7 +25,8 @@ CLEARLY = 0.7
 def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polynomial, Floats, int]:
     """The polynomial, each column's standard deviation, and the number of steps taken."""
     seen = int(np.count_nonzero(weight))
-    rows, weight = distinct_rows(X, y, weight)
+    # Where most rows are repeats, as with a few 0/1 columns, new rows will be repeats too.
+    rows, weight = distinct_rows(X, y, weight, least_share=0.25)
     sample, scale, gram = standardise(X, y, rows, weight)
     deviation = np.zeros(X.shape[1])
     deviation[scale.columns] = scale.spread * np.sqrt(gram.diagonal()[1:] / len(rows))
