@@ -64,6 +64,7 @@ class Process(NamedTuple):
 
 def python(*arguments, **environment):
     command = [sys.executable, "-S", "-c", LAUNCH, sys.executable, *map(str, arguments)]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     if done.returncode:
         sys.exit(done.stderr)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rosenblatt.rules.scores import decide
+from rosenblatt.rules.scores import forward_one, winners
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -10,9 +10,10 @@ from rosenblatt.rules.scores import decide
 def test_each_model_chooses_its_first_largest_score(dtype, rules):
     random = np.random.default_rng(rules)
     S = -random.integers(1, rules + 2, (200, 3 * rules)).astype(dtype)  # Negative, with ties.
-    X, W, b = np.zeros((200, 1), dtype), np.zeros((3 * rules, 1), dtype), np.zeros(3 * rules)
-    classes = np.empty((3, 200), np.intp)
-    assert decide(X, W, b, S, classes)
-    assert_array_equal(classes.T, S.reshape(200, 3, rules).argmax(2))
-    S[199, -1] = np.nan
-    assert not decide(X, W, b, S, classes)
+    S = S.T.reshape(3, rules, 200).copy()
+    W, s, one = np.zeros((rules, 1), dtype), np.empty(rules, dtype), np.ones(1, dtype)
+    singly = [forward_one(W, scores.astype(float), s, one) for scores in S[0].T]
+    classes = np.zeros((3, 200), np.int32)
+    winners(S.copy(), classes)
+    assert_array_equal(classes, S.argmax(1))
+    assert_array_equal(singly, classes[0])

@@ -155,8 +155,8 @@ class AveragedPerceptron(StreamingClassifier):
         """The probability of each class, shaped (rows, classes)."""
         if is_lazy(X):
             return per_partition(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        scores = self._forward(X, classes=False)
-        return probabilities(scores) if len(self.classes_) > 1 else np.ones_like(scores)
+        chances = self._forward(X, lambda scorer: scorer.scores(probabilities))
+        return chances if len(self.classes_) > 1 else np.ones((len(chances), 1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row. A Dask collection gives a lazy Dask array."""

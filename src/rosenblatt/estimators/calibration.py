@@ -7,7 +7,11 @@ from rosenblatt.rules.rows import Floats, Integers
 
 def probabilities(scores: Floats) -> Floats:
     """The softmax of each row. A single column of scores stands for two classes, as (0, s)."""
-    return np.ascontiguousarray(np.exp(_log_softmax(_by_class(scores))).T)
+    S = _by_class(scores)
+    P = S - S.max(0)
+    np.exp(P, out=P)
+    P *= 1 / P.sum(0)
+    return P.T
 
 
 def calibrate(

@@ -31,7 +31,7 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
     """X as numbers, without a copy where possible, and its column names. NaN is not looked for."""
     names = None
     if hasattr(X, "columns"):
-        columns = list(X.columns)
+        columns = getattr(X.columns, "tolist", lambda: X.columns)()  # Quicker than iterating.
         if all(isinstance(name, str) for name in columns):
             names = np.array(columns, dtype=object)
         kinds = set(getattr(X, "dtypes", ()))

@@ -206,7 +206,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         (W, b), state = self._stream, self.__dict__
         if not all(map(np.may_share_memory, (W, b), self._weights())):  # Set by hand, or loaded.
             return None
-        room = np.empty(len(W), W.dtype), np.arange(len(W))
+        room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
         held = W, b, *room, self._counts, *settings
         learn = partial(entry(train_one, *held, np.empty(0, W.dtype), 0), *held)

@@ -33,7 +33,7 @@ def step(
     else:
         own, sign, score = y, 1.0, s[y]
         s[y] = -np.inf
-        rival = winner(s, 0, len(V))
+        rival = winner(s)
         s[y], lead = score, score - s[rival]
     if lead < margin:
         for k, change in ((own, sign * weight), (rival, -weight)):

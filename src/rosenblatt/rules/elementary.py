@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rosenblatt.rules.compiled import inlined
-from rosenblatt.rules.simd import Vector, fused
+from rosenblatt.rules.simd import call, fused, widest
 
 LN2, LN2_HIGH, LN2_LOW = np.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
 ROOT_TWO = np.sqrt(2)
@@ -46,7 +44,7 @@ def log(x: Any) -> Any:
 @intrinsic
 def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then if a < b else otherwise`, place by place."""
-    kind = _doubles(a, b, then, otherwise)
+    kind = widest(a, b, then, otherwise)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
@@ -54,16 +52,12 @@ def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return kind(kind, kind, kind, kind), emit
 
 
-def _doubles(*kinds: Any) -> Any:
-    return next((kind for kind in kinds if isinstance(kind, Vector)), types.float64)
-
-
 def _unary(emit: Callable[[Any, Any], Any]) -> Any:
     """Define a function of one argument by the instructions that `emit(builder, x)` writes."""
 
     @intrinsic
     def function(_: Any, x: Any) -> Any:
-        return _doubles(x)(_doubles(x)), lambda _, builder, __, args: emit(builder, args[0])
+        return x(x), lambda _, builder, __, args: emit(builder, args[0])
 
     return function
 
@@ -71,8 +65,7 @@ def _unary(emit: Callable[[Any, Any], Any]) -> Any:
 def _from_llvm(name: str) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         suffix = f"v{x.type.count}f64" if isinstance(x.type, ir.VectorType) else "f64"
-        signature, full = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.{suffix}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full), [x])
+        return call(builder, f"llvm.{name}.{suffix}", x.type, x)
 
     return _unary(emit)
 

@@ -14,6 +14,7 @@ from rosenblatt.rules.penalty import Penalty, clip, shrink
 from rosenblatt.rules.random import bits, shuffle
 from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, look_ahead
 from rosenblatt.rules.scores import settle, suspects
+from rosenblatt.rules.simd import assume
 
 
 @inlined
@@ -67,13 +68,18 @@ class Trail(NamedTuple):
 @compiled_exactly
 def train(
     X: Rows, W: Floats, b: Floats, task: Task, start: int, log: Log,
-    penalty: Penalty | None, trail: Trail | None,
+    penalty: Penalty | None, trail: Trail | None, alone: bool | None,
 ) -> int:  # fmt: skip
-    """Run the epochs that `log` has room for. Return how many, or −1 if a score is not finite."""
+    """Run the epochs that `log` has room for. Return how many, or −1 if a score is not finite.
+
+    What is None is compiled away. `alone` is None unless there is just one rule.
+    """
+    if alone is not None:
+        assume(len(W) == 1)
     order, s = np.empty(len(task.label), np.uint32), np.empty(len(W), W.dtype)
     for t in range(len(order)):
         order[t] = t
-    found = np.empty(len(W), np.intp)
+    found = np.empty(len(W), np.uint32)
     for k in range(len(W)):
         found[k] = k
     size, scale, updates = 0.0, 1.0, 0

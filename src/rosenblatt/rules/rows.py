@@ -112,6 +112,7 @@ def dots(X: Any, i: Any, W: Any, s: Any) -> Any:
             j, w = 0, k * d
             while j < d:
                 xs = load(X, i * d + j, d - j)
+                prefetch(X, i * d + j + 32 * n)
                 a = fused(xs, load(W, w + j, d - j), a)
                 b = fused(xs, load(W, w + j + d, d - j), b)
                 c = fused(xs, load(W, w + j + 2 * d, d - j), c)

@@ -10,17 +10,7 @@ import numpy as np
 
 from rosenblatt.rules.compiled import compiled_briefly, compiled_in_place, inlined
 from rosenblatt.rules.rows import Floats, Integers, Rows, dots, entry, fetch_weights, span
-from rosenblatt.rules.simd import (
-    between,
-    equal,
-    larger,
-    largest,
-    load,
-    load_over,
-    lowest_bit,
-    spread,
-    width,
-)
+from rosenblatt.rules.simd import between, load, load_over, lowest_bit, spread, width
 
 
 @inlined
@@ -55,6 +45,8 @@ def suspects(s: Floats, b: Floats, own: int, size: float, found: Integers) -> in
     stays so for a few rules, which are quicker to look at than to sort out.
     """
     small, count, n = _doubt(s) * size, 0, width(s)
+    if len(s) == 1:
+        return 0 if small < (2 * (own == 0) - 1) * (s[0] + b[0]) < size else 1
     if len(s) < 8:
         return len(s)
     for first in range(0, len(s), 64):
@@ -73,62 +65,66 @@ def suspects(s: Floats, b: Floats, own: int, size: float, found: Integers) -> in
 
 
 @inlined
-def winner(s: Floats, first: int, rules: int) -> int:
-    """The class that the scores s[first : first + rules] choose. One rule decides two classes."""
-    if rules == 1:
-        return np.intp(s[first] > 0)  # type: ignore[return-value]
-    tops = nothing = spread(s, -np.inf)
-    for k in range(0, rules, width(s)):
-        tops = larger(load_over(s, first + k, rules - k, nothing), tops)
-    best, top = rules - 1, spread(s, largest(tops))
-    for k in range(0, rules, width(s)):
-        at_top = equal(load_over(s, first + k, rules - k, nothing), top)
-        best = min(best, k + lowest_bit(at_top) + rules * (at_top == 0))
+def winner(s: Floats) -> int:
+    """The place of the first largest score."""
+    best, top = 0, s[0]
+    for k in range(1, len(s)):
+        best = k if s[k] > top else best
+        top = max(top, s[k])
     return best
-
-
-@inlined
-def _finish(X: Rows, i: int, W: Floats, b: Floats, s: Floats, size: float, many: bool) -> float:
-    """s ← s + b, for a prediction. Among `many` classes a score's sign plays no part."""
-    if not many:
-        for k in range(len(s)):
-            size = settle(X, i, W, b, s, k, size)
-        return size
-    finite = True
-    for k in range(len(s)):
-        s[k] += b[k]
-        finite &= abs(s[k]) < np.inf
-    return size if finite else np.inf
-
-
-@compiled_in_place
-def multiply(X: Rows, W: Floats, S: Floats) -> None:
-    """S ← X Wᵀ."""
-    for i in range(len(S)):
-        fetch_weights(X, i + 2, W)
-        dots(X, i, W, S[i])
-
-
-@compiled_in_place
-def decide(X: Rows, W: Floats, b: Floats, S: Floats, classes: Integers) -> bool:
-    """S ← S + b, where S is X Wᵀ. False if a score is not finite.
-
-    W stacks one model for each row of `classes`, which gets that model's choices if it has room.
-    """
-    size, rules = 0.0, len(W) // len(classes)
-    for i in range(len(S)):
-        size = _finish(X, i, W, b, S[i], size, rules > 1)
-    for i in range(classes.shape[1]):
-        for model in range(len(classes)):
-            classes[model, i] = winner(S[i], model * rules, rules)
-    return size < np.inf
 
 
 @compiled_briefly
 def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
-    """The class of one row, or −1 if it does not fit the weights or its score is not finite."""
+    """The class of one row, or −1 if it does not fit the weights or a score is not finite."""
     if len(x) != W.shape[1]:
         return -1
-    X = x[None, :]
+    X, finite = x[None, :], True
     dots(X, 0, W, s)
-    return winner(s, 0, len(W)) if _finish(X, 0, W, b, s, 0.0, len(W) > 1) < np.inf else -1
+    if len(s) == 1:
+        return -1 if settle(X, 0, W, b, s, 0, 0.0) == np.inf else int(s[0] > 0)
+    for k in range(len(s)):
+        s[k] += b[k]
+        finite &= abs(s[k]) < np.inf
+    return winner(s) if finite else -1
+
+
+@compiled_in_place
+def multiply(X: Rows, W: Floats, s: Floats, S: Floats) -> None:
+    """S ← W Xᵀ."""
+    for i in range(X.shape[0]):
+        fetch_weights(X, i + 2, W)
+        dots(X, i, W, s)
+        for k in range(len(s)):
+            S[k, i] = s[k]
+
+
+@compiled_in_place
+def finish(X: Rows, W: Floats, b: Floats, S: Floats, signed: bool) -> bool:
+    """S ← S + b, where S is W Xᵀ, settled if it is `signed`. False if a score is not finite."""
+    size, finite = 0.0, True
+    for k in range(len(S)):
+        if signed:
+            for i in range(S.shape[1]):
+                size = settle(X, i, W, b, S[:, i], k, size)
+        else:
+            scores, intercept = S[k], b[k]
+            for i in range(len(scores)):
+                scores[i] += intercept
+                finite &= abs(scores[i]) < np.inf
+    return finite and size < np.inf
+
+
+@compiled_in_place
+def winners(S: Floats, classes: Integers) -> None:
+    """Each model's `winner` for each row. S is (models, rules, rows), and is spoilt.
+
+    `classes` starts at zero.
+    """
+    for model in range(len(S)):
+        top, best = S[model, 0], classes[model]
+        for k in range(1, S.shape[1]):
+            scores = S[model, k]
+            for i in range(len(top)):
+                best[i] = max(best[i], k * (scores[i] > top[i]))
+                top[i] = max(top[i], scores[i])

@@ -93,7 +93,7 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
         pointer = _pointer(context, builder, array, args, args[3].type)
         mask = _mask(context, builder, array, args, vector.width)
         name = f"llvm.masked.store.{vector}.p0"
-        _call(builder, name, ir.VoidType(), args[3], pointer, _INT(1), mask)
+        call(builder, name, ir.VoidType(), args[3], pointer, _INT(1), mask)
 
     if array.mutable and vector == Vector(array.dtype):
         return types.void(array, types.intp, types.intp, vector), emit
@@ -103,25 +103,27 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 @intrinsic
 def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, in one rounding where the processor can. For vectors or single numbers."""
-    kind = _widest(a, b, c)
+    kind = widest(a, b, c)
     name = kind if isinstance(kind, Vector) else f"f{kind.bitwidth}"
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.{name}", args[0].type, *args)
+        return call(builder, f"llvm.fmuladd.{name}", args[0].type, *args)
 
     return kind(kind, kind, kind), emit
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a vector's elements."""
-    return vector.dtype(vector), lambda _, builder, __, args: _by_halves(builder, _add, *args)
+    """The sum of a vector's elements, by halves."""
 
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, size = args[0], vector.width
+        while size := size // 2:
+            halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
+            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
+        return builder.extract_element(sums, _INT(0))
 
-@intrinsic
-def largest(_: Any, vector: Any) -> Any:
-    """The largest of a vector's elements."""
-    return vector.dtype(vector), lambda _, builder, __, args: _by_halves(builder, _max, *args)
+    return vector.dtype(vector), emit
 
 
 @intrinsic
@@ -130,19 +132,10 @@ def between(_: Any, low: Any, vector: Any, high: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         tests = builder.fcmp_ordered("<", *args[:2]), builder.fcmp_ordered("<", *args[1:])
-        return _as_bits(builder, builder.and_(*tests))
+        bits = builder.bitcast(builder.and_(*tests), ir.IntType(vector.width))
+        return builder.zext(bits, ir.IntType(64))
 
     return types.int64(vector, vector, vector), emit
-
-
-@intrinsic
-def equal(_: Any, vector: Any, value: Any) -> Any:
-    """A whole number whose bit k says that vector[k] is the value."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_bits(builder, builder.fcmp_ordered("==", *args))
-
-    return types.int64(vector, vector), emit
 
 
 @intrinsic
@@ -152,13 +145,23 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def assume(_: Any, truth: Any) -> Any:
+    """Promise the compiler that something is true."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.assume(*args)
+
+    return types.void(types.boolean), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for the cache line at a position. Any position is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _pointer(context, builder, array, args, ir.IntType(8))
         to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
 
     return types.void(array, types.intp), emit
 
@@ -185,55 +188,30 @@ def on_stack(_: Any, count: Any, lanes: Any) -> Any:
 def _define(operation: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        kind = _widest(a, b)
+        kind = widest(a, b)
         return kind(kind, kind), lambda _, builder, __, args: emit(builder, *args)
 
     @overload(operation, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]
-        return (lambda a, b: apply(a, b)) if isinstance(_widest(a, b), Vector) else None
+        return (lambda a, b: apply(a, b)) if isinstance(widest(a, b), Vector) else None
 
 
-def _max(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
-
-
-_add = ir.IRBuilder.fadd
-_define(operator.add, _add)
+_define(operator.add, ir.IRBuilder.fadd)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
-
-
-@intrinsic
-def larger(_: Any, a: Any, b: Any) -> Any:
-    """The larger of two vectors' elements, place by place."""
-    return a(a, a), lambda _, builder, __, args: _max(builder, *args)
-
-
-def _by_halves(builder: Any, combine: Callable[[Any, Any, Any], Any], vector: Any) -> Any:
-    size = vector.type.count
-    while size := size // 2:
-        halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
-        vector = combine(
-            builder, *[builder.shuffle_vector(vector, vector, half) for half in halves]
-        )
-    return builder.extract_element(vector, _INT(0))
-
-
-def _as_bits(builder: Any, truths: Any) -> Any:
-    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), ir.IntType(64))
 
 
 def _load(context: Any, builder: Any, array: Any, args: Any, vector: Vector, rest: Any) -> Any:
     pointer = _pointer(context, builder, array, args, rest.type)
     mask = _mask(context, builder, array, args, vector.width)
-    return _call(builder, f"llvm.masked.load.{vector}.p0", rest.type, pointer, _INT(1), mask, rest)
+    return call(builder, f"llvm.masked.load.{vector}.p0", rest.type, pointer, _INT(1), mask, rest)
 
 
-def _widest(*kinds: Any) -> Any:
+def widest(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, Vector)), kinds[0])
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 

@@ -1,8 +1,9 @@
 """Share work among the cores, with the same result on any number of them."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -19,6 +20,12 @@ _processors = cache(cpu_count)
 _sharing = ContextVar("sharing", default=False)
 _lock, _limit = Lock(), ExitStack()
 _users = 0
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """Threads start when needed and then stay. A forked process has none, and gets its own."""
+    return ThreadPoolExecutor(1024, "rosenblatt")
 
 
 @cache
@@ -55,9 +62,11 @@ def in_threads(
         finally:  # After an error or Ctrl-C, nothing new starts.
             waiting.clear()
 
-    with ThreadPoolExecutor(others) as pool:
-        started = [pool.submit(copy_context().run, work) for _ in range(others)]
+    called = [_workers(os.getpid()).submit(copy_context().run, work) for _ in range(others)]
+    try:
         copy_context().run(work)
+    finally:
+        wait(started := [each for each in called if not each.cancel()])
     for each in started:
         each.result()
     return results

@@ -1,5 +1,6 @@
 """What the linear classifiers share: `coef_` and `intercept_`, and all that is read from them."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.labels import Classes
 from rosenblatt.estimators.linear.scoring import Scorer
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.rules.rows import Floats
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -28,12 +29,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
-        scores = self._forward(X, classes=False)
+        scores = self._forward(X, Scorer.scores)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
-        chosen = self._forward(X, classes=True)
+        chosen = self._forward(X, Scorer.classes)
         return self.classes_.take(chosen)
 
     def sparsify(self) -> Self:
@@ -48,14 +49,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.coef_ = self._weights()[0]
         return self
 
-    def _forward(self, original: Any, classes: bool) -> Floats | Integers:
+    def _forward(self, original: Any, read: Callable[[Scorer], Any]) -> Any:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         W, b = self._weights()
         X, names = inputs.read_matrix(original)
         inputs.check_columns(self, original, X, names)
         try:
-            return Scorer(X, W, b).classes() if classes else Scorer(X, W, b).scores()
+            return read(Scorer(X, W, b))
         except FloatingPointError:
             if not (np.isfinite(W).all() and np.isfinite(b).all()):
                 raise ValueError("coef_ or intercept_ contains NaN or infinity.") from None

@@ -11,80 +11,80 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.estimators import inputs
-from rosenblatt.rules.rows import Floats, Integers, Sparse, entries, laid_out, part_of
-from rosenblatt.rules.scores import decide, multiply
+from rosenblatt.rules.rows import Floats, Integers, Sparse, entries, part_of
+from rosenblatt.rules.scores import finish, multiply, winners
 from rosenblatt.rules.threads import in_threads, one_thread
 
-_SHARE = 1_000_000  # Work for a thread to take at once: some 0.2 ms.
-_MANY_CELLS = 50_000
-_MANY_RULES = 12
-_NO_CLASSES = np.empty((1, 0), np.intp)
+_SHARE = 700_000  # Work for a thread to take at once: some 0.2 ms.
+_MANY_CELLS = 20_000
 
 
 class Scorer:
-    """The rows of X under the weights of one model, or of several stacked in W and b.
+    """The rows of X under some models, whose rules are stacked in W and b.
 
     X may also be `Sparse`. A score that is not finite raises FloatingPointError.
     """
 
-    def __init__(self, X: inputs.Matrix, W: Floats, b: Floats) -> None:
-        dense, (rows, columns) = isinstance(X, np.ndarray), X.shape
-        self.dtype = inputs.float_type(X.values if isinstance(X, Sparse) else X, W)
-        self.X: Any = X if dense or isinstance(X, Sparse) else inputs.as_rows(X, self.dtype)
-        self.W, self.b = W.astype(self.dtype, copy=False), b
+    def __init__(self, X: inputs.Matrix, W: Floats, b: Floats, models: int = 1) -> None:
+        self.dense, self.models, rows = isinstance(X, np.ndarray), models, X.shape[0]
+        dtype = inputs.float_type(X.values if isinstance(X, Sparse) else X, W)
+        self.X: Any = X if self.dense or isinstance(X, Sparse) else inputs.as_rows(X, dtype)
         cells = entries(self.X)
-        # BLAS reads a data frame's columns as they lie, and wins where there are many rules.
-        by_column = dense and X.strides[0] < X.strides[1]
-        self.blas = dense and cells > _MANY_CELLS and (by_column or len(W) >= _MANY_RULES)
-        if cells > max(_MANY_CELLS, 8 * W.size) and not self.blas:
-            self.W = np.asarray(self.W, order=laid_out(not dense, len(W), columns))
-        work = cells * (1 + len(W) / 16) + 8 * rows * (len(W) + 1)
+        self.blas = self.dense and cells > _MANY_CELLS
+        turn = cells > max(_MANY_CELLS, 8 * W.size)  # Many rows repay the faster order.
+        self.W, self.b = W.astype(dtype, "F" if turn else "K", copy=False), b
+        work = cells * (1 + len(W) / 16) + 4 * rows * (len(W) + 1)
         step = max(int(rows * _SHARE / work), 256 if self.blas else 1)
         self.shares = [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
 
-    def scores(self) -> Floats:
-        """Shape (rows, rules)."""
-        S = np.empty((self.X.shape[0], len(self.W)), self.dtype)
-        self._each(lambda share: self._score(share, S[share], _NO_CLASSES))
-        return S
+    def scores(self, then: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """Shape (rows, rules), or what `then` makes of each share of them."""
+        return _joined(self._each(lambda share: then(self._scores(share).T)))
 
     def classes(self) -> Integers:
         """The place of each row's class."""
-        chosen = self._each(lambda share: self._choose(share, 1)[0])
-        return np.concatenate(chosen) if len(chosen) > 1 else chosen[0]
+        return _joined(self._each(lambda share: self._classes(share)[0]))
 
-    def errors(self, models: int, label: Integers, weight: Floats, limit: float) -> Floats:
+    def errors(self, label: Integers, weight: Floats, limit: float) -> Floats:
         """Each model's weight of wrong rows. The count stops once all are past the limit."""
-        errors, step = np.zeros((len(self.shares), models)), self.shares[0].stop
+        errors, step = np.zeros((len(self.shares), self.models)), self.shares[0].stop
 
         def count(share: slice) -> None:
             if limit == np.inf or errors.sum(0).min() <= limit:
-                wrong = self._choose(share, models) != label[share]
-                errors[share.start // step] = (wrong * weight[share] if len(weight) else wrong).sum(
-                    1
-                )
+                wrong = self._classes(share) != label[share]
+                wrong = wrong * weight[share] if len(weight) else wrong
+                errors[share.start // step] = wrong.sum(1, None if len(weight) else np.uint32)
 
         self._each(count)
         return errors.sum(0)
 
     def _each(self, work: Callable[[slice], Any]) -> list[Any]:
         with one_thread() if self.blas else nullcontext():
-            return in_threads(work, self.shares, None if len(self.shares) > 2 else 1)
+            return in_threads(work, self.shares)
 
-    def _choose(self, share: slice, models: int) -> Integers:
-        rows = share.stop - share.start
-        classes = np.empty((models, rows), np.intp)
-        self._score(share, np.empty((rows, len(self.W)), self.dtype), classes)
+    def _classes(self, share: slice) -> Integers:
+        S = self._scores(share)
+        if len(S) == self.models:  # One rule decides two classes.
+            return (S > 0).view(np.uint8)
+        classes = np.zeros((self.models, S.shape[1]), np.int32)
+        winners(S.reshape(self.models, -1, S.shape[1]), classes)
         return classes
 
-    def _score(self, share: slice, S: Floats, classes: Integers) -> None:
+    def _scores(self, share: slice) -> Floats:
         X: Any = part_of(self.X, share)
-        if isinstance(X, np.ndarray):
-            X = np.asarray(X, self.dtype, "K" if self.blas else "C")
+        W = self.W
         if self.blas:
+            X = np.asarray(X, W.dtype)
             with np.errstate(all="ignore"):
-                np.matmul(X, self.W.T, out=S)
+                S = W @ X.T
         else:
-            multiply(X, self.W, S)
-        if not decide(X, self.W, self.b, S, classes):
+            X = np.ascontiguousarray(X, W.dtype) if self.dense else X
+            S = np.empty((len(W), X.shape[0]), W.dtype)
+            multiply(X, W, np.empty(len(W), W.dtype), S)
+        if not finish(X, W, self.b, S, len(W) == self.models):
             raise FloatingPointError
+        return S
+
+
+def _joined(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]

@@ -20,12 +20,14 @@ from rosenblatt.rules.scores import forward_one
 
 # Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
 Step = Callable[[Floats, int], bool]
+# The function from a row to its class's place, the type that it takes, and the classes.
+Chooser = tuple[Callable[[Floats], int], Any, list[Any]]
 
 
 class StreamingClassifier(LinearClassifier):
     """A single row takes a shortcut into compiled code, and goes as a batch if that declines."""
 
-    _predicts: tuple[Callable[[Floats], int], Any] | None = None
+    _predicts: Chooser | None = None
     _learns: tuple[Step, Any, dict[Any, int]] | None = None
     _columns: Columns | None = None
 
@@ -40,11 +42,11 @@ class StreamingClassifier(LinearClassifier):
         if type(x) is not ndarray and hasattr(x, "keys"):
             whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
             x = self._by_name(x) if whole is None else whole
-        choose, dtype = shortcut
+        choose, dtype, classes = shortcut
         row = ascontiguousarray(x, dtype)
         if row.ndim != 1 or (chosen := choose(row)) < 0:
             return self.predict(self._as_batch(x))[0]  # It names the cause.
-        return self.classes_[chosen]
+        return classes[chosen]
 
     def learn_one(self, x: Any, y: Any) -> Self:
         """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
@@ -93,12 +95,15 @@ class StreamingClassifier(LinearClassifier):
         """Add columns that have been 0 so far. Earlier arrays stay as they are."""
         raise NotImplementedError
 
-    def _predicting(self) -> tuple[Callable[[Floats], int], Any] | None:
+    def _predicting(self) -> Chooser | None:
         if not self.__sklearn_is_fitted__():
             return None
         W, b = self._weights()
         held = W, b, np.empty(len(W), W.dtype)
-        shortcut = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held), W.dtype
+        choose = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held)
+        # Python's own values are quicker to use than NumPy's, but a date would become a number.
+        labels = list(self.classes_) if self.classes_.dtype.kind in "mM" else self.classes_.tolist()
+        shortcut = choose, W.dtype, labels
         if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
             self.__dict__["_predicts"] = shortcut
         return shortcut

@@ -56,7 +56,8 @@ class Learner:
                 np.empty((kept, *W.shape), W.dtype),
                 np.empty((kept, len(b))),
             )
-            done = train(self.X, W, b, task, self.epoch, log, self.penalties[part], trail)
+            penalty, alone = self.penalties[part], len(b) == 1 or None
+            done = train(self.X, W, b, task, self.epoch, log, penalty, trail, alone)
             if done < 0:
                 raise FloatingPointError
             if done < kept:  # After a pass without a mistake, nothing would change.

@@ -9,7 +9,7 @@ from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.textbook.weights import Weights
 from rosenblatt.rules.rows import Floats, Integers, Rows, entries
 
-_LEAST_ROOM = 2**18
+_LEAST_ROOM = 2**18  # So many weights fit the cache, and are judged in one visit to each row.
 
 
 class Judge(NamedTuple):
@@ -22,8 +22,8 @@ class Judge(NamedTuple):
     def errors(self, stack: Weights, limit: float = inf) -> Floats:
         """Of models shaped (models, rules, columns). Past the limit, a count may be short."""
         W, b = stack
-        scorer = Scorer(self.X, W.reshape(-1, W.shape[2]), b.ravel())
-        return scorer.errors(len(W), self.label, self.weight, limit)
+        scorer = Scorer(self.X, W.reshape(-1, W.shape[2]), b.ravel(), len(W))
+        return scorer.errors(self.label, self.weight, limit)
 
     def error_rates(self, stack: Weights) -> Floats:
         return self.errors(stack) / (self.weight.sum() if len(self.weight) else len(self.label))
@@ -54,7 +54,10 @@ class Pocket:
 
     def choose(self, improving: bool) -> None:
         """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
-        stacks, self.waiting, self.held = self.waiting, [], 0
+        stacks, together = self.waiting, self.held <= _LEAST_ROOM
+        self.waiting, self.held = [], 0
+        if together and len(stacks) > 1:
+            stacks = [Weights(*map(np.concatenate, zip(*stacks, strict=True)))]
         if improving and stacks and len(stacks[-1].W) > 1:
             W, b = stacks.pop()
             stacks += [Weights(W[:-1], b[:-1]), Weights(W[-1:], b[-1:])]
