@@ -1,5 +1,6 @@
 """The three regressors, beside `PolynomialFeatures` with a linear model, and beside pyoperon."""
 
+import time
 from dataclasses import replace
 
 import data
@@ -13,6 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from rosenblatt import ProductRegressor, QuadraticRegressor, SquareNetwork
 
 NEW = 20_000
+PATIENCE = 10  # Seconds, after which pyoperon counts as it stands.
 LAWS = {
     "a·b/c²": (3, 1000, 0, lambda a, b, c: a * b / c**2),
     "(a + b)/(1 + a·b/c²), 1% noise": (3, 1000, 0.01, lambda a, b, c: (a + b) / (1 + a * b / c**2)),
@@ -37,12 +39,21 @@ def products(model):
     return make_pipeline(PolynomialFeatures(include_bias=False), model)
 
 
-def operon():
-    """Its own limits on the search, with our operations, both cores, and 20 s at most."""
-    return SymbolicRegressor(
-        allowed_symbols="add,sub,mul,div,square,sqrt,constant,variable",
-        optimizer_iterations=5, n_threads=2, max_time=20, random_state=0,
+def operon(table, noise):
+    """With our operations and both cores, and the fewest generations that fit to the noise.
+
+    It has no such stop of its own, so that number is found beforehand, by doubling.
+    """
+    model = SymbolicRegressor(
+        allowed_symbols="add,sub,mul,div,square,sqrt,constant,variable", generations=1,
+        optimizer_iterations=5, n_threads=2, max_time=PATIENCE, random_state=0,
     )  # fmt: skip
+    end, enough = time.perf_counter() + PATIENCE, max(1.05 * noise, 1e-5)
+    while model.fit(table.X, table.y).score(table.X, table.y) < 1 - enough**2:
+        if time.perf_counter() > end:
+            break
+        model.generations *= 2
+    return model
 
 
 def fit_and_predict(ours, table, peers, floor=None, predicts=True):
@@ -50,9 +61,8 @@ def fit_and_predict(ours, table, peers, floor=None, predicts=True):
     yield replace(race, quality=table.error)
     if predicts and hasattr(ours, "formula_"):
         for name, X in (f"{NEW:,} rows", table.new), ("One row", table.new[:1]):
-            yield predictions(
-                "Its `predict`", name, X, "predict", ours, peers, 1.5 if len(X) > 1 else 5
-            )
+            floor = None if "pyoperon" in peers else 1.5 if len(X) > 1 else 5
+            yield predictions("Its `predict`", name, X, "predict", ours, peers, floor)
 
 
 def races():
@@ -66,5 +76,6 @@ def races():
         yield from fit_and_predict(QuadraticRegressor(), table, peers, floor, columns == 20)
     for name, (columns, rows, noise, law) in LAWS.items():
         X = data.random().uniform(1, 5, (rows + NEW, columns))
-        table, peers = noisy(name, X, law(*X.T), rows, noise), {"pyoperon": operon()}
+        table = noisy(name, X, law(*X.T), rows, noise)
+        peers = {"pyoperon": operon(table, noise)}
         yield from fit_and_predict(ProductRegressor(), table, peers, None, columns > 3)

@@ -89,6 +89,7 @@ def write(rows, columns, mixed=False, vw=False):
             table[f"x{j}"] = pd.qcut(Z[j], 5, ["least", "low", "middle", "high", "most"])
             table.loc[draw.random(every) < 0.02, f"x{j + 4}"] = np.nan
     table["label"] = np.array(["no", "yes"])[label] if mixed else label
+    duckdb.execute("SET enable_progress_bar = false")
     pairs = " || ".join(f"' {j}:' || x{j}" for j in range(columns))
     for name, part in ("train", table[:rows]), ("test", table[rows:]):
         duckdb.from_df(part).write_csv(f"{name}.csv")
