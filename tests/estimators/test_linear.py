@@ -1,7 +1,10 @@
 """What both linear classifiers promise about their input."""
 
+import copy
 import pickle
+import tracemalloc
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -125,6 +128,10 @@ def malformed(part, value):
         (lambda m: m.learn_one([1, 2, 3, np.nan], 0), "NaN"),
         (lambda m: m.learn_one(X[:2], 0), "one row"),
         (lambda m: m.learn_one(X[0], "a"), "another kind"),
+        (lambda m: m.learn_one(X[0], b"a"), "another kind"),
+        (lambda m: m.learn_one(X[0], np.datetime64("2020-01-01")), "another kind"),
+        (lambda m: m.learn_one(X[0], {1}), "unhashable"),
+        (lambda m: m.partial_fit(X[:1], [{1}]), "unhashable"),
         (lambda m: m.predict_one([1, 2, 3, 4, 5]), "5 features"),
         (lambda m: m.predict_one([1, 2, 3, np.inf]), "infinity"),
         (lambda m: m.predict(spoilt(np.nan)), "NaN"),
@@ -190,6 +197,51 @@ def test_dicts_with_names_that_come_and_go_are_rows_with_zeros(cls, tmp_path):
         with pytest.raises(ValueError, match=cause):
             named.learn_one(bad, 0)
     assert pickle.dumps(named) == before
+
+
+@pytest.mark.parametrize("keep", [save, joblib.dump])
+def test_a_stream_goes_on_from_a_file_as_it_would_have(cls, keep, tmp_path):
+    model, path = cls().partial_fit(X, y), tmp_path / "model"
+    keep(model, path)
+    loaded = load(path) if keep is save else joblib.load(path, mmap_mode="r")
+    for each in model, loaded:
+        each.learn_one(X[0], y[0]).partial_fit(X, 1 - y)
+    assert_array_equal(loaded.coef_, model.coef_)
+
+
+def test_a_sparse_row_and_a_label_in_an_array_are_learnt_like_plain_ones(cls):
+    plain, odd = cls(), cls()
+    for row, label in zip(X, y, strict=True):
+        plain.learn_one(row, label)
+        odd.learn_one(sparse.csr_array(row[None]), np.array(label))
+        assert odd.predict_one(sparse.csr_array(row[None])) == plain.predict_one(row)
+    assert_allclose(odd.coef_, plain.coef_)
+
+
+def test_a_shortcut_stays_in_bounds_when_a_shallow_copy_learns_ahead():
+    model = AveragedPerceptron().partial_fit(X, y).learn_one(X[0], y[0])
+    copy.copy(model).partial_fit(X, y)
+    assert model.learn_one(X[0], y[0]).score(X, y) > 0.9
+
+
+def test_a_part_may_be_too_small_to_have_a_row_in_the_calibration():
+    rows = np.random.default_rng(0).normal(size=(60_000, 2))
+    parts = [lambda some=some: (some, some[:, 0] > 0) for some in (rows, rows[:1], rows[1:2])]
+    assert AveragedPerceptron(max_iter=1).fit_parts(parts).score(rows, rows[:, 0] > 0) > 0.99
+
+
+def test_wide_rows_of_bytes_are_converted_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("rosenblatt.estimators.linear.scoring._ROOM", 2**16)
+    monkeypatch.setattr("rosenblatt.estimators.linear.scoring._SHARE", 2**16)
+    rows = np.random.default_rng(0).integers(0, 3, (256, 5000), np.int8)
+    model = Perceptron(max_iter=1).fit(rows[:60], y)
+    with threadpool_limits(1):
+        model.predict(rows)
+        tracemalloc.start()
+        model.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows.nbytes
 
 
 def test_a_tables_columns_are_all_needed_and_go_by_name(cls):

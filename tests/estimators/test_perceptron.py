@@ -180,6 +180,30 @@ def test_fit_batches_and_single_rows_agree(classes, on_tie):
         assert [model.predict_one(x) for x in X] == whole.predict(X).tolist()
 
 
+@pytest.mark.parametrize("classes", [2, 9])
+def test_the_history_follows_single_rows(classes):
+    X, y = table(4, classes)
+    model, made = Perceptron(), 0
+    for i in range(len(y)):
+        made += model.partial_fit(X[i : i + 1], y[i : i + 1], np.unique(y)).history_.mistakes
+    assert_array_equal(made, Perceptron(max_iter=1, **PLAIN).fit(X, y).history_.mistakes)
+
+
+def test_a_warm_start_with_weights_too_large_to_wait_names_a_nan(monkeypatch):
+    monkeypatch.setattr("rosenblatt.estimators.textbook.pocket._LEAST_ROOM", 0)
+    model = Perceptron(warm_start=True).fit(SQUARE, [0, 0, 0, 1])
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(SQUARE * [1, np.nan], [0, 0, 0, 1])
+
+
+def test_held_out_rows_are_refused_for_their_values_and_not_for_their_sum():
+    X, y = np.full((1000, 4), 200, np.float16), np.arange(1000) % 2
+    model = Perceptron(early_stopping=True, validation_fraction=0.9, max_iter=1, **PLAIN).fit(X, y)
+    X[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X, y)
+
+
 def test_a_stream_goes_on_from_weights_set_by_hand():
     model = Perceptron().partial_fit(SQUARE, [0, 0, 0, 1])
     model.coef_, model.intercept_ = [[1, 1]], [-3]

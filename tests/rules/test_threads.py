@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -28,6 +31,36 @@ def test_an_error_in_another_thread_reaches_the_caller_under_its_settings():
 
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
         in_threads(divide, range(2), 2)
+
+
+def printed_by(program):
+    command = [sys.executable, "-c", f"from rosenblatt.rules.threads import *\n{program}"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+
+
+def test_work_is_done_while_python_exits():
+    program = "import atexit; atexit.register(lambda: print(in_threads(abs, [-1, -2], 2)))"
+    assert printed_by(program) == "[1, 2]\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_fork_has_threads_and_a_lock_of_its_own():
+    program = """
+import os, signal, threading
+from rosenblatt.rules.threads import _locks
+
+def meet():
+    together = threading.Barrier(2)
+    with one_thread():
+        return sorted(in_threads(lambda _: together.wait(), range(2), 2))
+
+meet()
+_locks[os.getpid()].acquire()
+if os.fork() == 0:
+    signal.alarm(30)
+    print(meet())
+"""
+    assert printed_by(program) == "[0, 1]\n"
 
 
 def test_threadpoolctl_sets_the_limit():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, read_labels
@@ -12,7 +13,10 @@ MAX_WEIGHTS = 500_000_000
 
 
 class Batch:
-    """Checked rows, their labels as places in `classes`, and their weights if any."""
+    """Checked rows, their labels as places in `classes`, and their weights if any.
+
+    `closed` says that the user has listed the classes, so that no others may come.
+    """
 
     def __init__(
         self, X: inputs.Matrix, names: inputs.Names, classes: Classes, label: Integers,
@@ -46,8 +50,7 @@ class Batch:
             places, test_size=share, random_state=random_state, stratify=self.label
         )
         training, held_out = (self.take(np.sort(part)) for part in parts)
-        if not np.isfinite(held_out.X.sum()):
-            inputs.refuse_values(self.X)
+        assert_all_finite(held_out.X, input_name="X")  # Training never visits these rows.
         if held_out.weight is not None and not held_out.weight.any():
             raise ValueError("The rows held out for early_stopping all have zero weight.")
         return training, held_out

@@ -91,6 +91,7 @@ def as_rows(X: Matrix, dtype: type[np.floating[Any]]) -> Rows:
     if X.size < 8 * _BLOCK or (X.dtype == dtype and X.flags.c_contiguous):
         return np.ascontiguousarray(X, dtype)
     rows = np.empty(X.shape, dtype)
+    # Each block has this many rows and columns.
     down = max(_BLOCK // X.shape[1], 256)
     across = _BLOCK // down + 1
 

@@ -40,6 +40,7 @@ def _encode(y: NDArray[Any]) -> tuple[Classes, Integers]:
         return y.copy(), np.zeros(len(y), np.int32)
     if y.dtype.kind in "fiub":
         low, high = int(y.min()), int(y.max())
+        # Whole numbers in a short range are looked up in a table.
         if high - low < len(y) and max(-low, high) < 2**53:
             above: Integers = y.astype(np.intp, copy=False)
             above = above - low if low else above
@@ -49,6 +50,7 @@ def _encode(y: NDArray[Any]) -> tuple[Classes, Integers]:
             if len(classes) < len(present):
                 above = (np.cumsum(present, dtype=np.int32) - 1).take(above)
             return classes, above.astype(np.int32)
+    # A sample of the rows holds most classes, and is far quicker to sort.
     classes = np.unique(y[:: len(y) // 256 + 1])
     label = np.searchsorted(classes, y)
     if (missed := classes.take(label, mode="clip") != y).any():
@@ -78,8 +80,12 @@ def merge_classes(known: Classes, seen: Classes, closed: bool) -> tuple[Classes,
     if new := [label for label in seen.tolist() if label not in places]:
         if closed:
             raise ValueError(f"The label {new[0]!r} is not among the classes {known.tolist()}.")
-        if len(known) and isinstance(new[0], str) != isinstance(known[0], str):
-            raise ValueError(f"The label {new[0]!r} is of another kind than {known.tolist()}.")
+        try:
+            sorted([*known[:1], *seen[:1]])  # NumPy would join numbers and text, as text.
+        except TypeError:
+            raise ValueError(
+                f"The label {new[0]!r} is of another kind than {known.tolist()}."
+            ) from None
         known, _ = _encode(np.concatenate([known, seen]) if len(known) else seen)
         places = {label: k for k, label in enumerate(known.tolist())}
     return known, np.array([places[label] for label in seen.tolist()], np.int32)

@@ -75,7 +75,9 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     """
 
     _epochs: int  # Passes so far. With the seed, it sets the order of the next.
-    _stream: tuple[Floats, Floats] | None = None  # Every rule of a stream, spare included.
+    _stream_rules: tuple[Floats, Floats] | None = None  # With the spare: see weights.py.
+    # For warm_start: a fingerprint of the pocket's weights, then W and b as training left them.
+    _resume_from: tuple[float, Floats, Floats] | None
 
     def __init__(
         self,
@@ -152,14 +154,14 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             weight = self._task(held, counts, task.first).own
             held_out = Judge(inputs.as_rows(held.X, dtype), held.label, weight)
         pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
-        if pocket and resumed:
-            pocket.offer(Weights(*(part[None] for part in first_weights(batch, *self._weights()))))
 
         def start() -> Learner:
             return self._learner(rows, first_weights(batch, coef_init, intercept_init), task, epoch)
 
         learner = start()
         try:
+            if pocket and resumed:
+                pocket.offer(first_weights(batch, *self._weights()).stacked())
             last, mistakes, reason = run_epochs(
                 learner, *self._limits(learner.cost), held_out, pocket, bool(self.verbose)
             )
@@ -169,8 +171,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 
         best = pocket.best if pocket and pocket.best else last
         self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
-        self._last = None if best is last else (best.fingerprint(), *last)
-        self._stream = self._columns = None
+        self._resume_from = None if best is last else (best.fingerprint(), *last)
+        self._stream_rules = self._columns = None
         self._counts, self._epochs = counts, epoch + len(mistakes)
         self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
         self.stop_reason_, self.history_ = reason, history
@@ -195,34 +197,46 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         if history.weights is not None:
             history = History(history.mistakes, history.rows, history.weights[:, seen])
         self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
-        self._stream, self._last = (W, b), None
-        self._counts, self._epochs = counts, epoch + 1
+        self._stream_rules, self._resume_from = (W, b), None
+        # A single row has no order to shuffle, and the shortcut for it counts no pass either.
+        self._counts, self._epochs = counts, epoch + (len(batch.label) > 1)
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
 
     def _stepper(self) -> Step | None:
-        if not self._stream or self.penalty or self.class_weight is not None or self.record_weights:
+        if (
+            not self._stream_rules
+            or self.penalty
+            or self.class_weight is not None
+            or self.record_weights
+        ):
             return None
-        (W, b), state = self._stream, self.__dict__
+        (W, b), state = self._stream_rules, self.__dict__
         if not all(map(np.may_share_memory, (W, b), self._weights())):  # Set by hand, or loaded.
             return None
         room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
         held = W, b, *room, self._counts, *settings
         learn = partial(entry(train_one, *held, np.empty(0, W.dtype), 0), *held)
+        histories = [History(made) for made in np.arange(len(W) + 1)[:, None]]
 
         def step(x: Floats, label: int) -> bool:
-            learnt = learn(x, label)
-            state["t_"] += learnt
-            return learnt
+            if (mistakes := learn(x, label)) < 0:
+                return False
+            state["t_"] += 1  # Not through `self`, which would end the shortcut.
+            state["history_"] = histories[mistakes]
+            return True
 
         return step
 
     def _widen(self, columns: int) -> None:
         # New arrays are no views of the stream's, so the next row goes the way of a batch.
         self.coef_ = np.pad(self.coef_, ((0, 0), (0, columns)))
-        if self._stream:
-            self._stream = np.pad(self._stream[0], ((0, 0), (0, columns))), self._stream[1]
+        if self._stream_rules:
+            self._stream_rules = (
+                np.pad(self._stream_rules[0], ((0, 0), (0, columns))),
+                self._stream_rules[1],
+            )
 
     def _stream_weights(self, batch: Batch) -> Weights:
         """A copy of the weights for a stream to go on from."""
@@ -232,13 +246,13 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         now = Weights(*self._weights())
         if batch.closed:
             return now.copy()
-        rules = with_spare(now, len(self.classes_), self._stream)
+        rules = with_spare(now, len(self.classes_), self._stream_rules)
         return with_classes(rules, self._places_in(batch.classes), classes)
 
     def _last_weights(self) -> tuple[Floats, Floats]:
         """Where training stopped: not the pocket's weights, unless those have been changed."""
-        now = Weights(*self._weights())
-        return self._last[1:] if self._last and self._last[0] == now.fingerprint() else now
+        now, last = Weights(*self._weights()), self._resume_from
+        return last[1:] if last and last[0] == now.fingerprint() else now
 
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
         own = rest = ONES if batch.weight is None else batch.weight
@@ -301,6 +315,6 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         if self.__sklearn_is_fitted__():
             classes, columns = len(self.classes_), self.n_features_in_
             rules = rules_for(classes) if self._closed else classes + 1
-            shapes = [part.shape for part in self._stream or ()]
+            shapes = [part.shape for part in self._stream_rules or ()]
             if shapes not in ([], [(rules, columns), (rules,)]):
                 raise ValueError("The state of the stream does not fit the classes and columns.")

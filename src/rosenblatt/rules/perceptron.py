@@ -37,15 +37,15 @@ class Task(NamedTuple):
     """What to learn, and how."""
 
     label: Integers  # Each row's class.
-    first: int
+    first: int  # The class of the first rule.
     own: Floats  # Each row's weight in its own class's rule, or empty for all ones.
     rest: Floats  # Its weight in the other rules.
     eta: float
     bias: float  # The constant input: 1, or 0 for no intercept.
     on_tie: bool
     shuffled: bool
-    key: int
-    until_clean: bool
+    key: int  # Of the shuffles.
+    until_clean: bool  # Whether to stop after an epoch without a mistake.
 
 
 class Log(NamedTuple):
@@ -127,18 +127,22 @@ def train(
 def train_one(
     W: Floats, b: Floats, s: Floats, found: Integers, counts: Floats,
     eta: float, bias: float, on_tie: bool, x: Floats, label: int,
-) -> bool:  # fmt: skip
-    """Learn and count one row. False, and no change, if it does not fit or has no finite score."""
+) -> int:  # fmt: skip
+    """Learn and count one row, and return the number of mistakes.
+
+    Return −1, and change nothing, if the row has the wrong length or a score is not finite.
+    """
     if len(x) != W.shape[1]:
-        return False
+        return -1
     X, own = x[None, :], label - (len(W) == 1)
     count, size = _screen(X, 0, own, W, b, s, 0.0, found)
     if size == np.inf:
-        return False
+        return -1
+    mistakes = 0
     for k in found[:count]:
-        correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, k, eta, bias, on_tie)
+        mistakes += correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, k, eta, bias, on_tie)
     counts[label] += 1
-    return True
+    return mistakes
 
 
 @inlined

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -18,7 +18,8 @@ Result = TypeVar("Result")
 
 _processors = cache(cpu_count)
 _sharing = ContextVar("sharing", default=False)
-_lock, _limit = Lock(), ExitStack()
+_locks: dict[int, Lock] = {}  # One for each process, since a fork may copy a lock that is held.
+_limit = ExitStack()
 _users = 0
 
 
@@ -45,12 +46,12 @@ def in_threads(
 ) -> list[Result]:
     """`list(map(function, items))`, on all cores unless told how many.
 
-    The caller works too, so it loses little if the other threads are late. A call from within
-    `function` starts no more of them.
+    The caller works too, so it loses little if the other threads are late. Within `function`,
+    `cores()` is 1.
     """
     waiting = deque(enumerate(items))
-    others = len(waiting) > 1 and min(len(waiting), threads or cores()) - 1
-    if not others:
+    threads = min(len(waiting), threads or cores()) if len(waiting) > 1 else 1
+    if threads == 1:
         return [function(item) for _, item in waiting]
     results: list[Any] = [None] * len(waiting)
 
@@ -62,14 +63,24 @@ def in_threads(
         finally:  # After an error or Ctrl-C, nothing new starts.
             waiting.clear()
 
-    called = [_workers(os.getpid()).submit(copy_context().run, work) for _ in range(others)]
+    others = list(_start(work, threads - 1))
     try:
         copy_context().run(work)
     finally:
-        wait(started := [each for each in called if not each.cancel()])
+        wait(started := [each for each in others if not each.cancel()])
     for each in started:
         each.result()
     return results
+
+
+def _start(work: Callable[[], None], threads: int) -> Iterator[Future[None]]:
+    try:
+        for _ in range(threads):
+            yield _workers(os.getpid()).submit(copy_context().run, work)
+    except RuntimeError as error:
+        # Once the main thread has ended, pools take no work, so the caller does it all.
+        if "shutdown" not in str(error):
+            raise
 
 
 def _take(waiting: deque[Item]) -> Item | None:
@@ -85,14 +96,15 @@ def one_thread() -> Iterator[None]:
     The limit holds for the whole process, so of fits that overlap, the last one lifts it.
     """
     global _users
-    with _lock:
+    lock = _locks.setdefault(os.getpid(), Lock())
+    with lock:
         if not _users:
             _limit.enter_context(_pools("blas").limit(limits=1))
         _users += 1
     try:
         yield
     finally:
-        with _lock:
+        with lock:
             _users -= 1
             if not _users:
                 _limit.close()

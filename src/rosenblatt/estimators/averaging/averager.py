@@ -1,6 +1,7 @@
 """The averaged rule in training: its weights, its scaling and its calibration."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -86,25 +87,16 @@ class Averager:
 
     def one_by_one(self, W: Floats, b: Floats, counts: Floats) -> Callable[[Floats, int], bool]:
         """`learn` for single rows, which also renews W, b and the counts. It never takes stock."""
-        (scores, labels, _), state, stock_at = self.unseen, self.state, self.stock_at
+        (scores, labels, _), stock_at = self.unseen, self.stock_at
         room = np.full(self.V.shape[1] + 2 * len(W), self.bias)
-        held = (
-            state,
-            self.margin,
-            self.factor / self.margin,
-            self.offsets,
-            W,
-            b,
-            counts,
-            scores,
-            room,
-        )
+        factor = self.factor / self.margin
+        held = self.state, self.margin, factor, self.offsets, W, b, counts, scores, room
         kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0, 0), *held)
         first = stock_at - len(labels)
 
         def learn(x: Floats, label: int) -> bool:
             place = self.rows - first
-            if self.rows + 1 == stock_at or not kernel(x, label, self.steps, place):
+            if self.rows + 1 >= stock_at or not kernel(x, label, self.steps, place):
                 return False
             if place >= 0:
                 labels[place] = label
@@ -162,6 +154,12 @@ class Averager:
             or not (kept and labels.min() >= 0 and labels.max() < max(rules, 2))
         ):
             raise ValueError("The state of the averaged rule does not fit its classes and columns.")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Learning writes in place, but joblib hands over large arrays as read-only maps."""
+        vars(self).update(state)
+        if not all(array.flags.writeable for array in (*self.state, *(self.unseen or ()))):
+            vars(self).update(deepcopy(state))
 
     def _advance(self, count: int) -> None:
         self.steps += count

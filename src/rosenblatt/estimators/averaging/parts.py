@@ -146,6 +146,8 @@ class InTurn:
 def in_margins(sample: Sample, averager: Averager) -> Sample:
     """The sample with scores in place of its rows."""
     X, label, weight = sample
+    if not len(label):  # A small part of a large table may have no row in the sample.
+        return np.empty((0, len(averager.V))), label, weight
     return Scorer(X, *averager.weights(calibrated=False)).scores(), label, weight
 
 

@@ -16,13 +16,15 @@ from rosenblatt.rules.scores import finish, multiply, winners
 from rosenblatt.rules.threads import in_threads, one_thread
 
 _SHARE = 700_000  # Work for a thread to take at once: some 0.2 ms.
-_MANY_CELLS = 20_000
+_MANY_CELLS = 20_000  # From here on, BLAS repays the cost of calling it.
+_ROOM = 2**22  # Numbers in a share's converted rows, or in its scores.
 
 
 class Scorer:
     """The rows of X under some models, whose rules are stacked in W and b.
 
-    X may also be `Sparse`. A score that is not finite raises FloatingPointError.
+    X has at least one row, and may also be `Sparse`. A score that is not finite raises
+    FloatingPointError.
     """
 
     def __init__(self, X: inputs.Matrix, W: Floats, b: Floats, models: int = 1) -> None:
@@ -33,8 +35,10 @@ class Scorer:
         self.blas = self.dense and cells > _MANY_CELLS
         turn = cells > max(_MANY_CELLS, 8 * W.size)  # Many rows repay the faster order.
         self.W, self.b = W.astype(dtype, "F" if turn else "K", copy=False), b
-        work = cells * (1 + len(W) / 16) + 4 * rows * (len(W) + 1)
-        step = max(int(rows * _SHARE / work), 256 if self.blas else 1)
+        per_row = cells / rows * (1 + len(W) / 16) + 4 * (len(W) + 1)
+        # BLAS repacks W for each share, so it needs many rows at a time.
+        fewest = min(max(_ROOM // max(W.shape), 16), 256) if self.blas else 1
+        step = max(int(_SHARE / per_row), fewest)
         self.shares = [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
 
     def scores(self, then: Callable[[Floats], Floats] = np.asarray) -> Floats:

@@ -14,6 +14,7 @@ from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.linear.named import Columns
+from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scores import forward_one
@@ -25,7 +26,10 @@ Chooser = tuple[Callable[[Floats], int], Any, list[Any]]
 
 
 class StreamingClassifier(LinearClassifier):
-    """A single row takes a shortcut into compiled code, and goes as a batch if that declines."""
+    """A single row takes a shortcut into compiled code.
+
+    Anything unusual goes as a batch of one row, which converts it or names what is wrong with it.
+    """
 
     _predicts: Chooser | None = None
     _learns: tuple[Step, Any, dict[Any, int]] | None = None
@@ -43,10 +47,14 @@ class StreamingClassifier(LinearClassifier):
             whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
             x = self._by_name(x) if whole is None else whole
         choose, dtype, classes = shortcut
-        row = ascontiguousarray(x, dtype)
-        if row.ndim != 1 or (chosen := choose(row)) < 0:
-            return self.predict(self._as_batch(x))[0]  # It names the cause.
-        return classes[chosen]
+        try:
+            row = ascontiguousarray(x, dtype)
+        except (TypeError, ValueError):
+            pass
+        else:
+            if row.ndim == 1 and (chosen := choose(row)) >= 0:
+                return classes[chosen]
+        return classes[self._forward(self._as_batch(x), Scorer.classes)[0]]
 
     def learn_one(self, x: Any, y: Any) -> Self:
         """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
@@ -57,9 +65,13 @@ class StreamingClassifier(LinearClassifier):
             x = row
         if shortcut := self._learns or self._learning():
             step, dtype, places = shortcut
-            row, place = ascontiguousarray(x, dtype), places.get(y)
-            if place is not None and row.ndim == 1 and step(row, place):
-                return self
+            try:
+                row, place = ascontiguousarray(x, dtype), places[y]
+            except (KeyError, TypeError, ValueError):
+                pass
+            else:
+                if row.ndim == 1 and step(row, place):
+                    return self
         self._check_params()
         self._learn(self._read_more(self._as_batch(x), [y], None, None))
         return self
@@ -136,7 +148,8 @@ class StreamingClassifier(LinearClassifier):
         plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)
         same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
         unnamed = not hasattr(self, "feature_names_in_")
-        return plain and same and unnamed and labels.item() in shortcut[2]
+        known = plain and (label := labels.item()).__hash__ is not None and label in shortcut[2]
+        return known and same and unnamed
 
     def _by_name(self, x: Any) -> Any:
         """The row's values in the model's order. A pandas row may go by position."""
@@ -153,12 +166,10 @@ class StreamingClassifier(LinearClassifier):
     def _learn_named(self, x: Any, y: Any) -> Self:
         before, fitted = dict(vars(self)), self.__sklearn_is_fitted__()
         known = self._named_columns(x) if fitted else Columns((), open=True)
-        if known is None or not (fitted or isinstance(x, Mapping)):
-            return (
-                self.learn_one(np.asarray(x), y)
-                if fitted
-                else self.partial_fit(x.to_frame().T, [y])
-            )
+        if known is None:  # A pandas row, for a model without names.
+            return self.learn_one(np.asarray(x), y)
+        if not fitted and not isinstance(x, Mapping):  # A pandas row starts a table's columns.
+            return self.partial_fit(x.to_frame().T, [y])
         columns = known.including(x)
         if not columns.names:
             raise ValueError("The first row must name at least one column.")

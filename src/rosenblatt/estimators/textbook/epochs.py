@@ -45,7 +45,10 @@ class Learner:
         ]
 
     def run(self, epochs: int, logged: bool = False, trail: Trail | None = None) -> Log:
-        """Raises FloatingPointError if a score is not finite."""
+        """Run more epochs. If `logged`, the log also holds the weights after each.
+
+        Raises FloatingPointError if a score is not finite.
+        """
 
         def run_part(part: int) -> Log:
             (W, b), task = self.parts[part]
@@ -113,10 +116,12 @@ def run_epochs(
         wanted = patience.epochs_ahead() if patience else max_iter
         epochs = max(1, min(wanted, longest, max_iter - len(mistakes)))
         log = learner.run(epochs, logged=watched and epochs > 1)
-        W, b = (log.W, log.b) if len(log.W) else (part[None] for part in learner.weights())
+        W, b = (log.W, log.b) if len(log.W) else learner.weights().stacked()
 
-        watching = patience and held_out
-        losses = watching.error_rates(Weights(W, b)) if watching else log.loss.sum(1) / rows
+        if patience and held_out:
+            losses = held_out.error_rates(Weights(W, b))
+        else:
+            losses = log.loss.sum(1) / rows
         sizes = _sizes(Weights(W, b)) if patience and patience.hopeful else [(0.0, 0.0)] * epochs
         before = len(mistakes)
         for made, loss, size in zip(log.mistakes.tolist(), losses.tolist(), sizes, strict=True):
@@ -133,7 +138,8 @@ def run_epochs(
                 break
         W, b = W[: len(mistakes) - before], b[: len(mistakes) - before]
         improving = 4 * mistakes[-1] < mistakes[0]
-        if pocket and (not before or any(mistakes[before:]) or learner.penalties[0]):
+        changed = not before or any(mistakes[before:]) or learner.penalties[0] is not None
+        if pocket and changed:
             pocket.offer(Weights(W, b), improving)
     if pocket:
         pocket.choose(improving)
@@ -144,6 +150,7 @@ def run_epochs(
 
 
 def _sizes(stack: Weights) -> list[tuple[float, float]]:
+    """The squared lengths of each model's W and b."""
     W, b = stack
     squares = np.einsum("ekj,ekj->e", W, W), np.einsum("ek,ek->e", b, b)
     return list(zip(squares[0].tolist(), squares[1].tolist(), strict=True))

@@ -25,7 +25,7 @@ class StopReason(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The course of the last `fit` or `partial_fit`.
+    """The course of the last `fit`, `partial_fit` or `learn_one`.
 
     Attributes
     ----------

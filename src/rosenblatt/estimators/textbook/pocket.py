@@ -30,10 +30,10 @@ class Judge(NamedTuple):
 
 
 class Pocket:
-    """Of equals it keeps the latest.
+    """The best weights so far and their errors. Of weights with equal errors, it keeps the latest.
 
-    Weights wait to be judged, as long as they are small beside the rows. While training makes
-    headway the latest are the best, and with their errors known the rest drop out after a few rows.
+    Weights wait to be judged until they fill a `room` that is small beside the rows. Then the
+    latest go first: they are often the best, so the count for the others can stop after a few rows.
     """
 
     def __init__(self, judge: Judge) -> None:
@@ -41,12 +41,12 @@ class Pocket:
         self.best: Weights | None = None
         self.errors = inf
         self.waiting: list[Weights] = []
-        self.held = 0
+        self.filled = 0
 
     def offer(self, stack: Weights, improving: bool = False) -> None:
         """Take the weights after some epochs, which the caller may then go on to change."""
-        self.held += stack.W.size
-        if self.held > self.room:
+        self.filled += stack.W.size
+        if self.filled > self.room:
             self.waiting.append(stack)
             self.choose(improving)
         else:
@@ -54,8 +54,8 @@ class Pocket:
 
     def choose(self, improving: bool) -> None:
         """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
-        stacks, together = self.waiting, self.held <= _LEAST_ROOM
-        self.waiting, self.held = [], 0
+        stacks, together = self.waiting, self.filled <= _LEAST_ROOM
+        self.waiting, self.filled = [], 0
         if together and len(stacks) > 1:
             stacks = [Weights(*map(np.concatenate, zip(*stacks, strict=True)))]
         if improving and stacks and len(stacks[-1].W) > 1:

@@ -15,13 +15,20 @@ from rosenblatt.rules.rows import Floats, Integers, zero_weights
 
 
 class Weights(NamedTuple):
+    """W is (rules, columns) and b is (rules,). A stack has one more axis, for its models."""
+
     W: Floats
     b: Floats
 
     def copy(self) -> "Weights":
         return Weights(self.W.copy("K"), self.b.copy())
 
+    def stacked(self) -> "Weights":
+        """As a stack of one model."""
+        return Weights(self.W[None], self.b[None])
+
     def fingerprint(self) -> float:
+        """A number that shows whether the user has changed the weights."""
         return float(self.W.sum()) + float(self.b.sum())
 
 
