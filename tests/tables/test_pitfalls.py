@@ -56,7 +56,68 @@ def test_subtotals_are_left_out_if_they_add_up(path, examples_of, label):
     assert found.batch.numbers[:, 0].tolist() == [3, 5, 9, 4, 7, 2]
     assert found.notes == ["Left out 4 rows of totals (Line 5; Line 8; Line 12; Line 14)."]
     path.write_text(table.replace(",17,", ",16,"))
-    assert examples_of(path, classifies=False).rows == 9
+    found = examples_of(path, classifies=False)
+    assert found.batch.numbers[:, 0].tolist() == [3, 5, 9, 16, 4, 7, 2]
+
+
+def sales(style="{:.2f}".format, separator=",", size=30):
+    """Return 8 groups of rows, with subtotals at two levels, and the first number of each row."""
+    values = np.random.default_rng(0).uniform(100, 900, (4, 2, size, 2))
+    rows = []
+    for region, shops in zip("ABCD", values, strict=True):
+        for shop in shops:
+            rows += [*((region, row) for row in shop), ("Subtotal", shop.sum(axis=0))]
+        rows.append((f"Total for {region}", shops.sum(axis=(0, 1))))
+    rows.append(("Grand total", values.sum(axis=(0, 1, 2))))
+    lines = [separator.join([label, *map(style, row)]) for label, row in rows]
+    return [separator.join(["region", "sold", "cost"]), *lines], values[..., 0].ravel()
+
+
+@pytest.mark.parametrize(
+    ("style", "separator"),
+    [
+        ("{:.2f}".format, ","),
+        ('"${:,.2f}"'.format, ","),
+        (lambda number: f"{number:,.2f}".translate(str.maketrans(",.", ".,")), ";"),
+    ],
+)
+@pytest.mark.parametrize("chunk", [400, 1500, 10**6])
+def test_subtotals_in_any_style_and_at_any_size(
+    path, examples_of, chunks_of, style, separator, chunk
+):
+    chunks_of(chunk)
+    lines, sold = sales(style, separator)
+    path.write_text("\n".join(lines))
+    found = examples_of(path, classifies=False)
+    assert found.batch.numbers[:, 0] == pytest.approx(sold, abs=0.01)
+    [note] = found.notes
+    assert note.startswith("Left out 13 rows of totals")
+
+
+def test_a_real_row_among_subtotals_stays(path, examples_of):
+    lines = ["item,sold,cost", "a,1,2", "Total Care,4,3", "b,2,2", "Subtotal,7,7"]
+    path.write_text("\n".join([*lines, "c,3,1", "d,1,1", "Subtotal,4,2"]))
+    assert examples_of(path, classifies=False).batch.numbers[:, 0].tolist() == [1, 4, 2, 3, 1]
+
+
+@pytest.mark.parametrize("foot", ["Total,25,3,1", "Average,3,30,1"])
+def test_a_last_row_that_does_not_add_up_is_kept_with_a_note(path, examples_of, foot):
+    path.write_text(TABLE + foot)
+    found = examples_of(path)
+    assert found.rows == 21
+    assert found.notes[0].startswith("Kept 1 row that may hold totals")
+
+
+@pytest.mark.parametrize("chunk", [300, 10**6])
+@pytest.mark.parametrize("label", ["Total", "Total loss", "Average", "other"])
+def test_small_counts_that_add_up_by_chance_stay(path, examples_of, chunks_of, label, chunk):
+    chunks_of(chunk)
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.poisson(1, (120, 3)), columns=[*"abc"])
+        frame.insert(0, "damage", rng.choice([label, "some", "slight"], len(frame)))
+        frame.to_csv(path, index=False)
+        assert examples_of(path, target="damage").rows == len(frame)
 
 
 def test_a_category_may_be_called_total(path):
@@ -98,6 +159,14 @@ def test_the_target_in_other_units():
     frame["fahrenheit"] = 1.8 * frame.celsius + 32
     [note] = TableModel(model="linear").fit(frame).report_.notes
     assert note.startswith("'celsius' gives the target away")
+
+
+def test_copied_rows_are_pointed_out_unless_chance_explains_them():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(500, 3)), columns=[*"aby"])
+    [note] = TableModel(model="linear").fit(pd.concat([frame, frame[:99]])).report_.notes
+    assert note.startswith("The table has 99 copies of other rows")
+    assert not TableModel(model="linear").fit(frame.round()).report_.notes
 
 
 def test_classes_too_rare_to_score(path):

@@ -7,13 +7,11 @@ import sys
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from threading import Lock
 from types import ModuleType
 from typing import Any
 
 # `import sklearn` spends most of its time on these, and a classifier needs none of them.
 _POSTPONED = ("scipy.stats", "scipy.special", "pandas")
-_lock = Lock()
 
 
 def tune_process() -> None:
@@ -47,6 +45,5 @@ def _forward(stand_in: ModuleType, attribute: str) -> Any:
 
 
 def _withdraw(stand_in: ModuleType) -> None:
-    with _lock:
-        if sys.modules.get(stand_in.__name__) is stand_in:
-            del sys.modules[stand_in.__name__]
+    if sys.modules.get(stand_in.__name__) is stand_in:
+        del sys.modules[stand_in.__name__]

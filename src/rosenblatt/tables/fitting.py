@@ -19,7 +19,7 @@ from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.training.account import account
 from rosenblatt.tables.training.cluster import train_on_cluster
 from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, try_out
-from rosenblatt.tables.training.giveaways import giveaway_notes
+from rosenblatt.tables.training.giveaways import copy_notes, giveaway_notes
 from rosenblatt.tables.training.streaming import train_from_disk
 from rosenblatt.tables.wording import counted
 
@@ -89,6 +89,7 @@ class Job:
         learners = [replace(learner, passes=self.passes) for learner in learners]
         examples.notes.extend(_limit_notes(examples, too_slow))
         examples.notes.extend(giveaway_notes(examples, examples.batch, examples.y))
+        examples.notes.extend(copy_notes(examples.batch, examples.y))
         if not (trials := try_out(examples, learners, self.seed, self.progress)):
             raise ValueError(NOTHING_TO_LEARN)
         if classes:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.layout import numbered
 from rosenblatt.tables.sources.libsvm import SparseFile
 from rosenblatt.tables.sources.table import Table
-from rosenblatt.tables.sources.totals import summary_note, total_words
+from rosenblatt.tables.sources.totals import some_places
 from rosenblatt.tables.wording import counted, listed, quoted
 
 _CELLS_AT_ONCE = 2_000_000
@@ -36,7 +35,7 @@ class _Stretch:
     blank: int
     filled: int
     kept: dict[str, list[str | None]]
-    summaries: list[str]
+    totals: list[str]
 
 
 class Application:
@@ -60,20 +59,20 @@ class Application:
     def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Predictions]:
         """Yield the answers in order, some rows at a time, and then give any warnings."""
         kept = [table.heading.find(name) for name in keep]
-        plan, blank, summaries = self._plan(table, kept), 0, []
+        plan, blank, totals = self._plan(table, kept), 0, []
         below: list[Predictions] = []
         # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
         for stretch in filter(None, table.map(partial(_read, plan, kept))):
             blank += stretch.blank
-            summaries += stretch.summaries
+            totals += stretch.totals
             if stretch.filled:
                 yield from below
                 below = []
             yield from self._answer(stretch, 0, stretch.filled)
             if (end := len(stretch.rows.batch)) > stretch.filled:
                 below += self._answer(stretch, stretch.filled, end, quietly=True)
-        if summaries:
-            warn(summary_note(summaries))
+        if totals:
+            warn(f"Read {counted(len(totals), 'row')} of totals as empty ({some_places(totals)}).")
         if inside := blank - sum(len(one.values) for one in below):
             warn(
                 f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
@@ -126,7 +125,6 @@ class Application:
             raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
         columns = {places[column.name]: column for column in needed}
         table.needed = {*columns, *kept}
-        table.ordinary = total_words(chain(map(str, self.classes), *self.encoder.terms))
         if (goal := places.get(self.target.name)) is not None:
             columns[goal] = self.target
         for chunk in table.heads():
@@ -150,7 +148,7 @@ def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
         .tolist()
         for j in kept
     }
-    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.summaries)
+    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.totals)
 
 
 def _locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:

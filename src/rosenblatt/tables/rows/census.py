@@ -64,8 +64,10 @@ class Census:
         """The types that the sources give the target."""
         self.extra: dict[str, None] = {}
         """The names of columns that the first file lacks."""
-        self.summaries: list[str] = []
+        self.total_rows: list[str] = []
         """Where rows of totals stood, which are not counted as read."""
+        self.doubtful_rows: list[str] = []
+        """Where rows stand that may be totals."""
         self.totals: list[Totals] = []
         self.held_labels = np.zeros(0, np.int64)
 
@@ -91,7 +93,8 @@ class Census:
         self.rows += other.rows
         self.stored |= other.stored
         self.extra |= other.extra
-        self.summaries += other.summaries
+        self.total_rows += other.total_rows
+        self.doubtful_rows += other.doubtful_rows
         terms, labels = self.terms.absorb(other.terms), self.labels.absorb(other.labels)
         if other.totals:
             totals = [one.renumbered(terms, len(self.terms)) for one in other.totals]

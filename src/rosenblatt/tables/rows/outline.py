@@ -17,8 +17,8 @@ from rosenblatt.tables.rows.encoding import encoded_bytes
 from rosenblatt.tables.rows.reading import Reader
 from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.lessons import TASK, StartOver
-from rosenblatt.tables.sources.totals import summary_note
-from rosenblatt.tables.wording import listed, quoted
+from rosenblatt.tables.sources.totals import some_places
+from rosenblatt.tables.wording import counted, listed, quoted
 
 _FEWEST_FOR_A_FORMULA = 3
 
@@ -93,10 +93,7 @@ def draw_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
         categories.append((column, found.terms))
     glossary, places = Glossary(categories), np.empty(len(census.terms), np.int32)
     places[census.terms.order] = glossary.places([list(ids) for ids in census.terms.ids])
-    if census.summaries:
-        notes.append(summary_note(census.summaries))
-    if census.extra:
-        notes.append(f"Columns that the first file lacks were left out: {listed([*census.extra])}.")
+    notes += _reading_notes(census)
     left_out = [
         ColumnReport(name, None, left_out="ignored")
         for j, name in enumerate(names)
@@ -141,6 +138,20 @@ def _as_stored(types: set[str], labels: tuple[str, ...]) -> NDArray[Any]:
         return np.array(labels)
     whole = all("INT" in kind for kind in types)
     return np.array([int(label) if whole else float(label) for label in labels])
+
+
+def _reading_notes(census: Census) -> list[str]:
+    notes = []
+    if rows := census.total_rows:
+        notes.append(f"Left out {counted(len(rows), 'row')} of totals ({some_places(rows)}).")
+    if rows := census.doubtful_rows:
+        notes.append(
+            f"Kept {counted(len(rows), 'row')} that may hold totals but did not match the rows "
+            f"above ({some_places(rows)}). Totals distort a fit, so remove any real ones."
+        )
+    if census.extra:
+        notes.append(f"Columns that the first file lacks were left out: {listed([*census.extra])}.")
+    return notes
 
 
 def _spelling_notes(name: str, vocabulary: Vocabulary) -> list[str]:

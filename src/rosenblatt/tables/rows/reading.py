@@ -39,22 +39,22 @@ class Reader:
     def rows(self, table: Table, census: Census) -> Iterator[Rows]:
         """Yield the rows that have a target, and count the others in the census."""
         table.needed = set(self.plan.columns)
-        for rows, read, blank, stored, summaries in table.map(self._read):
-            census.read += read - len(summaries)
-            census.blank += blank - len(summaries)
-            census.summaries += summaries
+        for chunk, rows, blank in table.map(self._read):
+            census.read += chunk.n_read - len(chunk.totals)
+            census.blank += blank - len(chunk.totals)
+            census.total_rows += chunk.totals
+            census.doubtful_rows += chunk.doubtful
             if rows:
-                census.stored.add(stored)
+                census.stored.add(chunk.types[self.goal])
                 yield rows
         census.extra |= table.extra
 
-    def _read(self, chunk: Chunk) -> tuple[Rows | None, int, int, str, list[str]]:
+    def _read(self, chunk: Chunk) -> tuple[Chunk, Rows | None, int]:
         keep_rows_with_target(
             chunk.load(self.plan.shortcut), self.goal, classifies=self.task.classifies
         )
         blank = len(chunk.blank_rows()) if chunk.n_rows < chunk.n_read else 0
-        rows = self.plan.read(chunk) if chunk.n_rows else None
-        return rows, chunk.n_read, blank, chunk.types[self.goal], chunk.summaries
+        return chunk, self.plan.read(chunk) if chunk.n_rows else None, blank
 
 
 def prepare(table: Table, request: Request) -> Reader:

@@ -1,7 +1,6 @@
 """As many rows as fit in memory with ease, held in DuckDB. A small table is one chunk."""
 
-from bisect import bisect_right
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -14,7 +13,13 @@ from scipy import sparse
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.pieces import Piece, Shortcut, blaming
-from rosenblatt.tables.sources.totals import MOST_PLACES_SHOWN, foot_rows, subtotal_rows
+from rosenblatt.tables.sources.totals import (
+    LABEL_COLUMNS,
+    MOST_PLACES_SHOWN,
+    Span,
+    find_totals,
+    labelled_rows,
+)
 from rosenblatt.tables.wording import quoted
 
 
@@ -26,14 +31,15 @@ class Member:
     file: str
     separator: str
     places: list[int | None]
+    starts_file: bool
     ends_file: bool
 
 
 class Chunk:
     """Once loaded, the view `used` has columns c0, c1, … and each row's number.
 
-    `is_whole` says that the table has no other rows. `summaries` says where rows of totals stood,
-    which are now blank.
+    `is_whole` says that the table has no other rows. `totals` says where rows of totals stood,
+    which are now blank, and `doubtful` where rows stand that may be totals.
     """
 
     def __init__(
@@ -42,14 +48,14 @@ class Chunk:
         members: list[Member],
         heading: Heading,
         options: ReadOptions,
-        ordinary: Collection[str],
         is_whole: bool,
     ) -> None:
         self.db, self.members, self.heading, self.options = db, members, heading, options
-        self.names, self.ordinary, self.is_whole = heading.names, ordinary, is_whole
+        self.names, self.is_whole = heading.names, is_whole
         self.types: list[str] = []
         self.n_read = self.n_rows = 0
-        self.summaries: list[str] = []
+        self.totals: list[str] = []
+        self.doubtful: list[str] = []
         self._facts: dict[str, dict[Any, Any]] = {}
 
     def load(self, shortcut: Shortcut | None = None) -> Self:
@@ -58,7 +64,7 @@ class Chunk:
             # The shortcut cannot tell a row of "NA" from an empty one.
             if shortcut and len(self.blank_rows()):
                 self._fill(Shortcut())
-            self._clear_summaries()
+            self._clear_totals()
         self.keep()
         return self
 
@@ -123,22 +129,25 @@ class Chunk:
         member = self.members[i]
         return f"{member.file}: " * bool(member.file) + member.piece.where(row - self._starts[i])
 
-    def _clear_summaries(self) -> None:
-        spans = pairwise([*self._starts, self.n_read])
-        texts = [j for j in range(len(self.types)) if not self.is_numeric(j)]
-        for member, span in zip(self.members, spans, strict=True):
-            if self.is_whole:
-                self._clear(subtotal_rows(self.db, texts, *span))
-            if member.ends_file:
-                self._clear(foot_rows(self.db, *span, whole=self.is_whole, ordinary=self.ordinary))
+    def _places(self, rows: list[int]) -> list[str]:
+        """Name only the first few, since finding a row's line means parsing all those above it."""
+        return [self._where(row) if i < MOST_PLACES_SHOWN else "" for i, row in enumerate(rows)]
 
-    def _clear(self, rows: list[int]) -> None:
-        if rows:
-            # Finding a row's line means parsing all the lines above it.
-            shown = [self._where(row) for row in sorted(rows)[:MOST_PLACES_SHOWN]]
-            self.summaries += shown + [""] * (len(rows) - len(shown))
+    def _clear_totals(self) -> None:
+        texts = [j for j, kind in enumerate(self.types[:LABEL_COLUMNS]) if kind == "VARCHAR"]
+        labelled, totals, doubtful = labelled_rows(self.db, texts), [], []
+        bounds = pairwise([*self._starts, self.n_read])
+        for member, (start, stop) in zip(self.members, bounds, strict=True):
+            ends = member.starts_file, member.ends_file
+            span = Span(self.db, range(start, stop), texts, self.options.decimal, *ends)
+            own = labelled[bisect_left(labelled, start) : bisect_left(labelled, stop)]
+            sure, unsure = find_totals(span, own)
+            totals += sure
+            doubtful += unsure
+        self.totals, self.doubtful = self._places(totals), self._places(doubtful)
+        if totals:
             cleared = ", ".join(f"c{j} = NULL" for j in range(len(self.types)))
-            self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid IN (FROM unnest({rows}))")
+            self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid IN (FROM unnest({totals}))")
 
     def _fill(self, shortcut: Shortcut) -> None:
         self.db.execute("SET enable_progress_bar = false; DROP TABLE IF EXISTS cells")

@@ -46,8 +46,6 @@ class Table:
         """The columns that every file must have."""
         self.extra: dict[str, None] = {}
         """The names of columns that only later files have."""
-        self.ordinary: set[str] = set()
-        """Words such as "total" that are known to be values."""
         # Each chunk has a fixed cost for each column, so a wide table gets larger ones.
         self._chunk_bytes = CHUNK_BYTES * min(1 + len(self.heading.names) // 200, 3)
         self._rest = self._chunks()
@@ -89,7 +87,7 @@ class Table:
 
     def _chunk(self, members: list[Member], is_whole: bool) -> Chunk:
         db = self.scratch.db.cursor()
-        return Chunk(db, members, self.heading, self.options, self.ordinary, is_whole)
+        return Chunk(db, members, self.heading, self.options, is_whole)
 
     def _members(self) -> Iterator[Member]:
         for i, file in enumerate(self.files):
@@ -102,10 +100,11 @@ class Table:
                 spare = set(range(source.width)).difference(places)
                 self.extra |= dict.fromkeys(heading.names[j] for j in sorted(spare))
                 pieces = source.pieces(self._chunk_bytes)
-                following = next(pieces, None)
+                following, is_first = next(pieces, None), True
                 while piece := following:
                     following = next(pieces, None)
-                    yield Member(piece, name, source.separator, places, following is None)
+                    yield Member(piece, name, source.separator, places, is_first, following is None)
+                    is_first = False
 
     def _name(self, file: Any) -> str:
         return file if self._named else ""

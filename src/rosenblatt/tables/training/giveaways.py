@@ -1,4 +1,4 @@
-"""Columns that tell the target on their own, as one does that was filled in afterwards."""
+"""What makes a score too good: a column that tells the target, and rows that are copies."""
 
 from typing import Any
 
@@ -10,12 +10,13 @@ from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.rows.encoding import by_column
 from rosenblatt.tables.rows.outline import Outline
-from rosenblatt.tables.wording import listed
+from rosenblatt.tables.wording import counted, listed
 
 _MOST_ROWS = 2_000
 _FEWEST_ROWS = 10  # Outside the commonest class.
 _MISSES = 0.02  # As a share of the misses of always answering with the commonest class.
 _CORRELATION = 0.9999
+_NUMBERS_COMPARED = 8
 
 
 def giveaway_notes(outline: Outline, batch: Batch, y: NDArray[Any]) -> list[str]:
@@ -31,6 +32,23 @@ def giveaway_notes(outline: Outline, batch: Batch, y: NDArray[Any]) -> list[str]
         f"{'Each of ' * (len(names) > 1)}{listed(names)} gives the target away: on its own, it "
         "tells it in all or nearly all rows. If it is not known before the target is, leave it out "
         "with --ignore."
+    ]
+
+
+def copy_notes(batch: Batch, y: NDArray[Any]) -> list[str]:
+    """Point out a table in which a tenth of the rows repeat others, and not by chance."""
+    random, numbers = np.random.default_rng(0), np.nan_to_num(batch.numbers[:, :_NUMBERS_COMPARED])
+    keys = np.einsum("ij,j->i", numbers, random.random(numbers.shape[1]))
+    keys += batch.terms @ random.random(batch.terms.shape[1]) + y
+    distinct = len(np.unique(keys))
+    if distinct > 0.9 * len(y) or distinct < 3 * _FEWEST_ROWS or numbers.shape[1] < 2:
+        return []
+    # Rows of a few flags or grades repeat by chance. Those with a fine measurement do not.
+    if max(len(np.unique(column)) for column in numbers.T) < distinct / 2:
+        return []
+    return [
+        f"The table has {counted(len(y) - distinct, 'copy', 'copies')} of other rows. A held-out "
+        "row whose copy was trained on flatters the score, so remove copies that are accidental."
     ]
 
 
