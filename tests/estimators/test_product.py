@@ -102,6 +102,26 @@ def test_pure_noise_is_a_constant(n, columns):
         assert "x" not in str(formula)
 
 
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize(("n", "columns"), [(6, 1), (7, 2), (8, 3)])
+def test_a_few_cases_near_a_line_are_no_constant(n, columns, copies):
+    for seed in range(4):
+        X = rows(1, 5, (n, columns), seed)
+        y = X[:, 0] - 3 + 0.25 * np.sin(5 * X[:, -1])
+        model = ProductRegressor().fit(np.tile(X, (copies, 1)), np.tile(y, copies))
+        assert model.score(X, y) > 0.9
+        assert model.formula_ in [candidate.formula for candidate in model.candidates_]
+
+
+def test_a_few_cases_of_noise_seldom_give_a_law_however_often_they_repeat():
+    laws = 0
+    for seed in range(60):
+        n = 5 + seed % 4
+        X, y = rows(1, 5, (n, 1 + seed % 3), seed), seed % 5 + noise(n, seed + 100)
+        laws += "x" in str(ProductRegressor().fit(np.tile(X, (40, 1)), np.tile(y, 40)).formula_)
+    assert laws <= 2
+
+
 def test_constant_and_repeated_columns_and_a_constant_target():
     x = rows(1, 2, 20)
     X = np.column_stack([np.ones(20), x, x, 3 * x])

@@ -6,7 +6,7 @@ import numpy as np
 
 from rosenblatt.formula.formula import Formula
 from rosenblatt.formula.search.fitting import Fit, Fitter
-from rosenblatt.formula.search.ranking import front
+from rosenblatt.formula.search.ranking import front, winner_first
 from rosenblatt.formula.search.readout import Exponent, read_out, written_out
 from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.formula.search.stages import search
@@ -65,7 +65,7 @@ def find_formula(
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         candidates: dict[int, Candidate] = {}
         winner, some = None, slice(None, None, len(X) // _ENOUGH_ROWS + 1)
-        for fit in _contenders(fits):
+        for fit in _contenders(winner_first(fits)):
             fit = fit if winner else _polished(fit, snap)
             formula, exponents = read_out(fit, columns, names)
             formula = _shortened(formula, X[some], y[some], rounding) if fit.exact else formula

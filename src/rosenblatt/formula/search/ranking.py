@@ -1,10 +1,14 @@
 """The best fits found so far: up to three of each shape, under each loss."""
 
-from math import inf
+from math import comb, exp, inf
+
+from scipy.special import betainc
 
 from rosenblatt.formula.search.fitting import Fit
+from rosenblatt.formula.search.simplicity import exponent_cost
 
 PER_SHAPE = 3
+CHANCE = 0.03  # With the cost of its exponent, a line is then tested at the level of 1%.
 
 
 class Ranking:
@@ -50,3 +54,28 @@ def front(fits: list[Fit]) -> list[Fit]:
         if not kept or fit.network.size < kept[-1].network.size:
             kept.append(fit)
     return kept
+
+
+def winner_first(fits: list[Fit]) -> list[Fit]:
+    """Of fits in order, a constant gives way to the best formula that clearly beats it.
+
+    On a handful of rows, even a line that explains 99% of the spread may not pay its price.
+    """
+    if fits[0].network.used.any():
+        return fits
+    winner = next((fit for fit in fits[1:] if _clearly_beats(fit, fits[0])), fits[0])
+    return [winner, *(fit for fit in fits if fit is not winner)]
+
+
+def _clearly_beats(fit: Fit, constant: Fit) -> bool:
+    """Whether it explains 90% of the variance, and passes an F-test.
+
+    Its columns and fixed exponents were picked from many, so each makes the test stricter.
+    """
+    rows, network = len(fit.sample), fit.network
+    numbers = max(network.size - 1, rows - fit.spare, 2)
+    if rows - numbers < 2 or not 10 * fit.error < constant.error:
+        return False
+    chance = betainc((rows - numbers) / 2, (numbers - 1) / 2, fit.error / constant.error)
+    columns = comb(len(network.used), int(network.used.sum()))
+    return bool(chance * columns < CHANCE * exp(-exponent_cost(network.exponents).sum()))
