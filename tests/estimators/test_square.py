@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -153,6 +154,15 @@ def test_a_saved_network_goes_on_learning(tmp_path):
     save(network, tmp_path / "model")
     loaded = load(tmp_path / "model").partial_fit(X, y)
     np.testing.assert_array_equal(loaded.predict(X), network.partial_fit(X, y).predict(X))
+
+
+def test_the_printed_formula_keeps_the_digits_that_cancel():
+    random = np.random.default_rng(0)
+    X = random.uniform(1000, 1001, (200, 2))
+    y = (X[:, 0] - X[:, 1]) ** 2 + random.normal(0, 0.01, 200)
+    network = SquareNetwork(random_state=0).fit(X, y)
+    printed = sympy.lambdify(sympy.symbols("x:2"), sympy.sympify(str(network.formula_)))
+    np.testing.assert_allclose(printed(*X.T), network.predict(X), atol=1e-4)
 
 
 def test_a_target_of_zero_gives_the_formula_zero():

@@ -127,13 +127,16 @@ class SquareNetwork(FormulaRegressor):
     def formula_(self) -> Formula:
         """The network multiplied out. The safe recipe omits terms that are only rounding error."""
         check_is_fitted(self)
+        names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
         with np.errstate(all="ignore"):  # The weights of a diverged run may overflow.
             form = self.hidden_weights_.T * self.output_weights_ @ self.hidden_weights_
-            if (spread := self._learner.spread) is not None:
-                sizes = np.abs(form) * np.outer(spread.column_sizes, spread.column_sizes)
-                form[sizes < NEGLIGIBLE * (spread.target_size or np.inf)] = 0.0
-            names = column_names(getattr(self, "feature_names_in_", None), len(form))
-            return Formula.quadratic(form, names)
+            if (spread := self._learner.spread) is None:
+                return Formula.quadratic(form, names)
+            sizes = np.abs(form) * np.outer(spread.column_sizes, spread.column_sizes)
+            form[sizes < NEGLIGIBLE * (spread.target_size or np.inf)] = 0.0
+            steps = np.random.default_rng(0).normal(size=(16, len(names)))
+            typical = steps @ spread.root / np.sqrt(spread.rows)  # With the moments of X.
+            return Formula.quadratic(form, names).precise_on(typical)
 
     @property
     def trajectory_(self) -> Trajectory:
