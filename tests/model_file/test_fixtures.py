@@ -7,6 +7,7 @@ import io
 import json
 import warnings
 import zipfile
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ import pandas as pd
 import pytest
 
 import rosenblatt
+from rosenblatt.formula import Factor, Sign, Term
 from rosenblatt.model_file.archive import VERSION
 from rosenblatt.model_file.classes import HOMES, class_named
-from rosenblatt.model_file.state import Encoder
+from rosenblatt.model_file.state import Decoder, Encoder
 
 FOLDER = Path(__file__).parent / "fixtures"
 FILES = sorted(FOLDER.glob("*/*.model"))
@@ -53,11 +55,21 @@ def models():
         yield f"table-{name}", rosenblatt.TableModel(model=name).fit(table)
     table = WIDE.assign(y=(WIDE @ np.arange(1, 7)) ** 2)
     yield "table-long", rosenblatt.TableModel(model="quadratic").fit(table)
+    yield "table-kernel", rosenblatt.TableModel(model="kernel").fit(X.assign(label=LABELS))
+    yield "perceptron-sparse", rosenblatt.Perceptron(max_iter=3).fit(X, LABELS).sparsify()
+    voted = rosenblatt.KernelPerceptron(kernel="poly", voted=True, budget=8)
+    yield "kernel-voted", voted.fit(X.astype(pd.SparseDtype(float, 0)), LABELS == "low")
+    seed = np.random.RandomState(0)
+    classic = rosenblatt.SquareNetwork(2, (1e-4, 2e-4), "classic", None, True, seed, True)
+    yield "square-classic", classic.fit(X, X.a * X.b)
+    a, b = Factor(0, 0.5, Sign.ODD), Factor(1, -1.37, Sign.EVEN)
+    above, below = (Term(2.0, (a,)), Term(1.0)), (Term(0.5, (b,)), Term(3.0))
+    yield "formula", rosenblatt.Formula(("a", "b"), above, below, 2, Term(-3.0, (Factor(1),)))
 
 
 def answers(model):
     rows = TABLE.assign(**WIDE) if isinstance(model, rosenblatt.TableModel) else X
-    return getattr(model, "decision_function", model.predict)(rows)
+    return getattr(model, "decision_function", getattr(model, "predict", model))(rows)
 
 
 def learn_more(model):
@@ -80,6 +92,13 @@ def attributes(model):
     return found
 
 
+def members():
+    """Every member of every enum, as saved. The models hold only a few of them."""
+    enums = [cls for cls in map(class_named, sorted(HOMES)) if issubclass(cls, Enum)]
+    nodes = Encoder().encode([member for cls in enums for member in cls], "members")
+    return "[\n" + ",\n".join(map(json.dumps, nodes)) + "\n]\n"
+
+
 def test_a_model_from_any_version_has_the_attributes_of_a_new_one():
     """If this fails, a saved name has changed, and older files need an upgrade."""
     for name, model in models():
@@ -89,6 +108,14 @@ def test_a_model_from_any_version_has_the_attributes_of_a_new_one():
             old = attributes(rosenblatt.load(path))
             for shared in old.keys() & new.keys():
                 assert old[shared] == new[shared], f"{shared} in {path}"
+
+
+def test_every_enum_member_that_a_version_could_save_still_opens():
+    assert (FOLDER / f"version-{VERSION}" / "members.json").read_text() == members()
+    for path in FOLDER.glob("*/members.json"):
+        version = int(path.parent.name.removeprefix("version-"))
+        for node in json.loads(path.read_text()):
+            assert isinstance(Decoder([], version).decode(node), class_named(node["class"]))
 
 
 def test_every_saved_class_is_in_a_fixture():
@@ -130,6 +157,8 @@ def test_an_array_of_another_shape_is_refused_or_harmless(path, tmp_path):
 if __name__ == "__main__":
     folder = FOLDER / f"version-{VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
+    if not (path := folder / "members.json").exists():
+        path.write_text(members())
     for name, model in models():
         if not (path := folder / f"{name}.model").exists():
             rosenblatt.save(model, path)
