@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rosenblatt import classics as classics
     from rosenblatt import datasets as datasets
     from rosenblatt import plot as plot
     from rosenblatt import study as study
@@ -31,7 +32,7 @@ _HOMES = {
     "load": "model_file",
     "save": "model_file",
 }
-__all__ = [*_HOMES, "datasets", "plot", "study"]
+__all__ = [*_HOMES, "classics", "datasets", "plot", "study"]
 
 
 def __getattr__(name: str) -> Any:

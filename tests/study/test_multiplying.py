@@ -31,7 +31,7 @@ def test_the_classic_shares():
     [
         ({"recipe": "safe"}, 1),
         ({"recipe": "normalised-step"}, 0.66),
-        ({"recipe": study.Recipe(opposite_signs=True, small_start=True)}, 0.67),
+        ({"recipe": "opposite-signs+small-start"}, 0.67),
         (GOOD, 0.57),
     ],
 )

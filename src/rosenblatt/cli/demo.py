@@ -123,7 +123,8 @@ def _moons(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
 
 def _divide(settings: dict[str, Any], path: Path) -> Any:
     with progress("Learning to divide"):
-        from rosenblatt import classics, plot
+        from rosenblatt import classics
+        from rosenblatt.plot.division import quotients
 
         run = classics.divide(**settings)
     inside, beyond = (f"[{low:g}, {high:g})" for low, high in (run.inside, run.beyond))
@@ -141,7 +142,7 @@ def _divide(settings: dict[str, Any], path: Path) -> Any:
             say("  It has learnt to divide: it is exact, also far from its rows.", "cyan")
         else:
             say(f"  It has not learnt to divide: {FAILURES[name]}", "yellow")
-    return _write(plot.quotients(formulas, run.inside, run.beyond[1]), path)
+    return _write(quotients(formulas, run.inside, run.beyond[1]), path)
 
 
 def _numbers(values: Any) -> str:

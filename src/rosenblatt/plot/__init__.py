@@ -2,7 +2,6 @@
 
 from rosenblatt.plot.animation import animate
 from rosenblatt.plot.classes import confusion, learning_curve
-from rosenblatt.plot.division import quotients
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.networks import coefficients, trajectories, trajectory
 from rosenblatt.plot.ranking import weights
@@ -28,7 +27,6 @@ __all__ = [
     "learning_curve",
     "outcome_map",
     "outcomes",
-    "quotients",
     "residuals",
     "save",
     "sheet",

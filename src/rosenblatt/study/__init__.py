@@ -1,6 +1,5 @@
 """Many seeded training runs, counted."""
 
-from rosenblatt.rules.square.run import Recipe
 from rosenblatt.study.figures import Histogram, Share
 from rosenblatt.study.multiplying import MultiplicationStudy
 from rosenblatt.study.results import Study, Sweep
@@ -13,7 +12,6 @@ __all__ = [
     "Interrupted",
     "MoonsStudy",
     "MultiplicationStudy",
-    "Recipe",
     "Share",
     "Study",
     "Sweep",

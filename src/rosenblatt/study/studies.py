@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rosenblatt.rules.square.run import Recipe
 from rosenblatt.study.multiplying import Multiplication, MultiplicationStudy
 from rosenblatt.study.results import Study, Sweep
 from rosenblatt.study.running import Progress, conduct
@@ -23,7 +22,7 @@ def multiplication(
     steps: int = 500,
     learning_rate: float | tuple[float, float] = 1.0,
     n_units: int = 2,
-    recipe: str | Recipe = "classic",
+    recipe: str = "classic",
     seed: int = 0,
     *,
     hidden_init: ArrayLike | None = None,
@@ -37,7 +36,7 @@ def multiplication(
     Parameters
     ----------
     learning_rate : float or (hidden, output)
-    recipe : "classic", "safe", a `Recipe`, or parts of the safe recipe joined by +
+    recipe : "classic", "safe", or parts of the safe recipe joined by +
         The parts are "opposite-signs", "small-start" and "normalised-step".
     hidden_init : (n_units, 2), optional
     output_init : (n_units,), optional
