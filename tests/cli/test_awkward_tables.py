@@ -156,7 +156,7 @@ def test_an_earlier_file_stays_whole(run, monkeypatch, name, fault, status):
     assert "replace an input" in run("predict", "m", "--out", "data[1].csv", status=1).err
     Path(name).write_text("earlier")
     before = sorted(Path().iterdir())
-    monkeypatch.setattr(predictions.Predictions, "columns", fail)
+    monkeypatch.setattr(predictions.Answers, "columns", fail)
     run("predict", "m", "--out", name, status=status)
     assert (Path(name).read_text(), sorted(Path().iterdir())) == ("earlier", before)
 

@@ -4,7 +4,7 @@ from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.rows import examples
 from rosenblatt.tables.rows.reading import Request
 from rosenblatt.tables.sources import table
-from rosenblatt.tables.sources.lessons import with_lessons
+from rosenblatt.tables.sources.restarts import with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 
 
@@ -13,9 +13,9 @@ def examples_of():
     def examples_of(source, target=None, kinds=None, classifies=True, progress=len, **options):
         request = Request(target, (), kinds, classifies)
         with open_scratch() as scratch:
-            return with_lessons(
-                lambda lessons: examples.read_examples(
-                    table.Table(source, scratch, ReadOptions(**options), lessons),
+            return with_restarts(
+                lambda corrections: examples.read_examples(
+                    table.Table(source, scratch, ReadOptions(**options), corrections),
                     request,
                     progress=progress,
                 )

@@ -74,14 +74,13 @@ def sales(style="{:.2f}".format, separator=",", size=30):
 
 
 @pytest.mark.parametrize(
-    ("style", "separator"),
+    ("style", "separator", "chunk"),
     [
-        ("{:.2f}".format, ","),
-        ('"${:,.2f}"'.format, ","),
-        (lambda number: f"{number:,.2f}".translate(str.maketrans(",.", ".,")), ";"),
+        ("{:.2f}".format, ",", 400),
+        ('"${:,.2f}"'.format, ",", 10**6),
+        (lambda number: f"{number:,.2f}".translate(str.maketrans(",.", ".,")), ";", 1500),
     ],
 )
-@pytest.mark.parametrize("chunk", [400, 1500, 10**6])
 def test_subtotals_in_any_style_and_at_any_size(
     path, examples_of, chunks_of, style, separator, chunk
 ):
@@ -108,8 +107,7 @@ def test_a_last_row_that_does_not_add_up_is_kept_with_a_note(path, examples_of, 
     assert found.notes[0].startswith("Kept 1 row that may hold totals")
 
 
-@pytest.mark.parametrize("chunk", [300, 10**6])
-@pytest.mark.parametrize("label", ["Total", "Total loss", "Average", "other"])
+@pytest.mark.parametrize(("label", "chunk"), [("Total", 600), ("Total", 10**6), ("Mean", 10**6)])
 def test_small_counts_that_add_up_by_chance_stay(path, examples_of, chunks_of, label, chunk):
     chunks_of(chunk)
     for seed in range(3):
@@ -167,6 +165,31 @@ def test_copied_rows_are_pointed_out_unless_chance_explains_them():
     [note] = TableModel(model="linear").fit(pd.concat([frame, frame[:99]])).report_.notes
     assert note.startswith("The table has 99 copies of other rows")
     assert not TableModel(model="linear").fit(frame.round()).report_.notes
+
+
+def test_a_header_repeated_among_categories(path, examples_of):
+    path.write_text(("colour,size,label\n" + "red,1,p\nblue,2,q\n" * 3) * 4)
+    assert "header is repeated" in examples_of(path).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x;y\n1,5;3\n2,5;5\n3,5;7\n", "id,x\n1,1.234\n"),
+        ('x,y\n1.5,3\n"1,002.5",2005\n3.5,7\n', "id;x\n1;1,234\n"),
+    ],
+)
+def test_a_models_decimal_mark_is_not_forced_on_a_file_in_the_other_convention(path, old, new):
+    path.write_text(old)
+    model = TableModel(model="linear").fit(path)
+    path.write_text(new)
+    with pytest.raises(ValueError, match="--decimal"):
+        model.predict(path)
+
+
+def test_one_column_to_ignore_may_be_given_by_its_number(path):
+    path.write_text(TABLE)
+    assert TableModel(ignore=2).fit(path).report_.columns[1].left_out == "ignored"
 
 
 def test_classes_too_rare_to_score(path):

@@ -74,7 +74,7 @@ def fit(
 
     with progress("Reading the table") as step:
         fitted = rosenblatt.TableModel(target, model, ignore or (), kinds, seed, passes)
-        fitted.fit(tables, options, step, client=scheduler)
+        fitted.fit(tables, options, progress=step, client=scheduler)
         if out:
             rosenblatt.save(fitted, out)
     from rosenblatt.cli.report import print_report

@@ -33,9 +33,7 @@ def print_comparison(entrants: tuple[Entrant, ...], rows: str) -> None:
         grid.add_row(*cells, style="bold" if entrant.standing is Standing.CHOSEN else None)
     indent(grid)
     if relative:
-        say(
-            "  The target spans decades, so relative error decides. R² heeds only the largest rows."
-        )
+        say("  The target spans decades, so relative error decides. R² follows the largest rows.")
 
 
 def print_formula(report: Report, law: Law, rows: str) -> None:

@@ -13,13 +13,13 @@ from rosenblatt.tables.report import Report
 from rosenblatt.tables.rows.examples import Examples, Spilled, read_examples
 from rosenblatt.tables.rows.outline import Outline
 from rosenblatt.tables.rows.reading import Request
-from rosenblatt.tables.sources.lessons import Lessons, with_lessons
+from rosenblatt.tables.sources.restarts import Corrections, with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
-from rosenblatt.tables.training.account import account
 from rosenblatt.tables.training.cluster import train_on_cluster
-from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, try_out
-from rosenblatt.tables.training.giveaways import copy_notes, giveaway_notes
+from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, cross_validate
+from rosenblatt.tables.training.leaks import copy_notes, giveaway_notes
+from rosenblatt.tables.training.reporting import build_report
 from rosenblatt.tables.training.streaming import train_from_disk
 from rosenblatt.tables.wording import counted
 
@@ -45,8 +45,11 @@ class Job:
     def run(self) -> Result:
         learner = self._streamer()
 
-        def read(lessons: Lessons) -> Examples | Spilled:
-            table, streams = Table(self.table, scratch, self.options, lessons), learner is not None
+        def read(corrections: Corrections) -> Examples | Spilled:
+            table, streams = (
+                Table(self.table, scratch, self.options, corrections),
+                learner is not None,
+            )
             return read_examples(
                 table, self.request, self.seed, streams=streams, progress=self.progress
             )
@@ -54,7 +57,7 @@ class Job:
         with open_scratch() as scratch:
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(_start_numba)
-                rows = with_lessons(read)
+                rows = with_restarts(read)
             if isinstance(rows, Examples):
                 return self._in_memory(rows)
             if learner and rows.outline.task.classifies:
@@ -68,7 +71,7 @@ class Job:
             outline, fit, scores = train_on_cluster(
                 self.table, self.options, self.request, learner, self.seed, cluster, self.progress
             )
-        return outline, fit, account(outline, learner, fit, scores)
+        return outline, fit, build_report(outline, learner, fit, scores)
 
     def _streamer(self) -> Learner | None:
         """The learner for a target of classes, if it can stream."""
@@ -79,7 +82,7 @@ class Job:
         rows.outline.notes.extend(giveaway_notes(rows.outline, *rows.part(0)))
         self.progress(f"Fitting and scoring the {learner.name} model")
         fit, scores = train_from_disk(rows, learner, self.seed)
-        return rows.outline, fit, account(rows.outline, learner, fit, scores)
+        return rows.outline, fit, build_report(rows.outline, learner, fit, scores)
 
     def _in_memory(self, examples: Examples) -> Result:
         classes = examples.task.classifies
@@ -90,12 +93,12 @@ class Job:
         examples.notes.extend(_limit_notes(examples, too_slow))
         examples.notes.extend(giveaway_notes(examples, examples.batch, examples.y))
         examples.notes.extend(copy_notes(examples.batch, examples.y))
-        if not (trials := try_out(examples, learners, self.seed, self.progress)):
+        if not (trials := cross_validate(examples, learners, self.seed, self.progress)):
             raise ValueError(NOTHING_TO_LEARN)
         if classes:
             [trial] = trials
             scores = trial.held.scores(len(examples.classes))
-            return examples, trial.fit, account(examples, trial.learner, trial.fit, scores)
+            return examples, trial.fit, build_report(examples, trial.learner, trial.fit, scores)
         # The parts of SciPy that judge a formula are slow to import.
         from rosenblatt.tables.formulas.law import choose_formula
 
@@ -103,7 +106,7 @@ class Job:
 
 
 def _start_numba() -> None:
-    """Do during the read what Numba's first call would: it takes a third of a second."""
+    """Set Numba up while the table is read. Its first call would take a third of a second."""
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.registry import cpu_target
 

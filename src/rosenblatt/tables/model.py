@@ -18,12 +18,12 @@ from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies
 from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.predicting.applying import Application
-from rosenblatt.tables.predicting.predictions import Predictions, writer_for
+from rosenblatt.tables.predicting.applying import Predictor
+from rosenblatt.tables.predicting.predictions import Answers, Predictions, writer_for
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.rows.encoding import Encoder
 from rosenblatt.tables.rows.reading import Request
-from rosenblatt.tables.sources.lessons import Lessons, with_lessons
+from rosenblatt.tables.sources.restarts import Corrections, with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
 
@@ -81,7 +81,7 @@ class TableModel(BaseEstimator):
         target: str | int | None = None,
         model: str = AUTO,
         ignore: Sequence[str | int] = (),
-        kinds: Mapping[str, str] | None = None,
+        kinds: Mapping[Any, str] | None = None,
         random_state: int = 0,
         passes: int | None = None,
     ) -> None:
@@ -96,8 +96,8 @@ class TableModel(BaseEstimator):
         self,
         table: Any,
         options: ReadOptions | None = None,
-        progress: Callable[[str], None] = lambda doing: None,
         *,
+        progress: Callable[[str], None] = lambda doing: None,
         client: Any = None,
     ) -> Self:
         """Score on held-out rows, then fit on all. `progress` is told of each step.
@@ -106,7 +106,7 @@ class TableModel(BaseEstimator):
         """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
+        ignore = [self.ignore] if isinstance(self.ignore, str | int) else self.ignore
         request = Request(self.target, ignore, self.kinds, classifies(self.model))
         options = options or ReadOptions()
         job = Job(table, options, request, self.model, self.passes, self.random_state, progress)
@@ -152,7 +152,7 @@ class TableModel(BaseEstimator):
         stand before the answers. Returns the score and the number of rows that it covers.
         """
         write = writer_for(Path(path))
-        keep = [keep] if isinstance(keep, str) else keep
+        keep = [keep] if isinstance(keep, str | int) else keep
         with atomic_write(path) as temporary:
             return self._run(table, options, probabilities, partial(write, temporary), keep)[1:]
 
@@ -169,7 +169,7 @@ class TableModel(BaseEstimator):
         table: Any,
         options: ReadOptions | None,
         probabilities: bool,
-        take: Callable[[Iterator[Predictions]], T],
+        take: Callable[[Iterator[Answers]], T],
         keep: Sequence[str | int] = (),
     ) -> tuple[T, float | None, int]:
         """Give the answers to `take`, which is called again if the read has to start over."""
@@ -179,13 +179,13 @@ class TableModel(BaseEstimator):
             raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
         fitted = self.columns_, self.target_, self.classes_, self.encoder_, self.estimator_
 
-        def attempt(lessons: Lessons) -> tuple[T, float | None, int]:
-            opened = Table(table, scratch, options or ReadOptions(), lessons, self.columns_)
-            application = Application(*fitted, probabilities)
-            return take(application.answers(opened, keep)), *application.marks.result()
+        def attempt(corrections: Corrections) -> tuple[T, float | None, int]:
+            opened = Table(table, scratch, options or ReadOptions(), corrections, self.columns_)
+            predictor = Predictor(*fitted, probabilities)
+            return take(predictor.answers(opened, keep)), *predictor.scorer.result()
 
         with open_scratch() as scratch:
-            return with_lessons(attempt)
+            return with_restarts(attempt)
 
     def _check_state(self) -> None:
         parts = {"report_": Report, "columns_": tuple, "target_": Column, "encoder_": Encoder}

@@ -40,7 +40,7 @@ class Typed:
     value: str = ""
 
 
-class Typist:
+class ColumnInspector:
     """Gives the chosen columns of a chunk their kinds, and refuses a cell that does not fit."""
 
     def __init__(self, chunk: Chunk, indices: Iterable[int]) -> None:
@@ -66,8 +66,8 @@ class Typist:
     def read_as(self, j: int, column: Column, settled: str = "") -> Typed:
         """Read a column as a known kind.
 
-        The column's own style is used where the cells could be read in two ways. A `settled`
-        style is used whatever the cells show.
+        `column.style` decides only where the cells could be read in two ways. A `settled` style
+        is used whatever the cells show.
         """
         if column.kind is Kind.NUMBER:
             style, value = self._number(j, column.style, self.chunk.options.decimal or settled)
@@ -81,7 +81,7 @@ class Typist:
         """Find the columns whose every cell is missing."""
         if not indices:
             return set()
-        # A bare number at the top clears most columns.
+        # Most columns have a number in the first row, and need no search.
         tops = "".join(f", isfinite(try_cast(c{j} AS DOUBLE))" for j in indices)
         cleared = self.chunk.one(f"SELECT 0{tops} FROM used LIMIT 1")[1:]
         rest = [j for j, clear in zip(indices, cleared, strict=True) if not clear]
@@ -100,7 +100,7 @@ class Typist:
         return Shortcut(frozenset(texts) - self.irregular)
 
     def refuse(self, j: int, condition: str, problem: str) -> NoReturn:
-        """Point at the first filled cell that meets a condition."""
+        """Raise an error that names the first filled cell to meet a condition."""
         text = self.chunk.text(j)
         row, cell, n = self.chunk.one(
             f"SELECT min(row), arg_min({trimmed(text)}, row), count(*) FROM used "
@@ -126,9 +126,8 @@ class Typist:
         return {j for j in indices if found[j]}
 
     def _is_identifier(self, j: int) -> bool:
-        if not self.chunk.heading.has_header or not _IDENTIFIER.fullmatch(
-            self.chunk.heading.header[j]
-        ):
+        heading = self.chunk.heading
+        if not heading.has_header or not _IDENTIFIER.fullmatch(heading.header[j]):
             return False
         return self.chunk.one(f"SELECT count(DISTINCT c{j}) = count(c{j}) FROM used")[0]
 
@@ -163,10 +162,12 @@ class Typist:
         survey = self._survey(j)
         mark = given or survey.mark
         if survey.either and not mark:
-            mark = self._table_mark or known
+            # A model's mark is no guide to a file in the other convention.
+            foreign = (known, self.chunk.members[0].separator) in ((",", ","), (".", ";"))
+            mark = self._table_mark or ("" if foreign else known)
             point, comma = values.number(text, "."), values.number(text, ",")
             commas = self.chunk.one(f"SELECT bool_or(contains({text}, ',')) FROM used")[0]
-            if not mark and (commas or self._commas_likely):
+            if not mark and (commas or foreign or self._commas_likely):
                 self.refuse(
                     j,
                     f"{point} <> {comma}",

@@ -1,4 +1,4 @@
-"""Decide on a table's first chunk how to read it, and hold every chunk to that."""
+"""How to read a table's columns: decided on its first chunk, and checked on every chunk."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.tables.columns.batch import Batch
-from rosenblatt.tables.columns.kinds import Column, Typed, Typist
+from rosenblatt.tables.columns.kinds import Column, ColumnInspector, Typed
 from rosenblatt.tables.columns.terms import read_terms
 from rosenblatt.tables.options import LARGEST, Kind
 from rosenblatt.tables.sources.chunk import Chunk
-from rosenblatt.tables.sources.lessons import Lessons, StartOver
 from rosenblatt.tables.sources.pieces import Shortcut
+from rosenblatt.tables.sources.restarts import Corrections, StartOver
 
 _TILE = 8192  # Rows that stay in the cache while their columns are copied into one matrix.
 
@@ -64,56 +64,60 @@ class Plan:
 
     def read(self, chunk: Chunk) -> Rows:
         """Read the used rows of a loaded chunk. A cell that does not fit is refused."""
-        typist = Typist(chunk, self.measured)
-        typed = self._verified(typist)
-        rows, numbers = _read_numbers(typist, [typed[j] for j in self.numbers])
+        inspector = ColumnInspector(chunk, self.measured)
+        typed = self._verified(inspector)
+        rows, numbers = _read_numbers(inspector, [typed[j] for j in self.numbers])
         found = [read_terms(chunk, j, c.kind, rows) for j, c in self.categories.items()]
         held = [sparse.csr_array((len(rows), 0)), *(matrix for _, matrix in found)]
         y: NDArray[Any] = np.empty(0)
         labels: list[str] = []
         if self.goal in typed:
-            y = _read_numbers(typist, [typed[self.goal]])[1][:, 0]
+            y = _read_numbers(inspector, [typed[self.goal]])[1][:, 0]
         elif self.goal is not None:
             labels, matrix = read_terms(chunk, self.goal, Kind.CATEGORY, rows)
             y = matrix.indices
         batch = Batch(numbers, sparse.hstack(held, format="csr") if found else held[0])
         return Rows(batch, y, [spellings for spellings, _ in found], labels)
 
-    def _verified(self, typist: Typist) -> dict[int, Typed]:
+    def _verified(self, inspector: ColumnInspector) -> dict[int, Typed]:
         """Type the numbers and dates, or start over if earlier rows may have been misread."""
-        lessons = {j: typist.decide(j).column for j in self.unknown - typist.empty(self.unknown)}
+        corrections = {
+            j: inspector.decide(j).column for j in self.unknown - inspector.empty(self.unknown)
+        }
         typed = {}
-        for j in typist.indices:
-            if j not in lessons:
-                typed[j] = typist.read_as(j, self.columns[j], self.styles[j])
+        for j in inspector.indices:
+            if j not in corrections:
+                typed[j] = inspector.read_as(j, self.columns[j], self.styles[j])
                 if typed[j].column.style not in (self.styles[j], "", "."):
-                    lessons[j] = typed[j].column
-        if lessons:
-            raise StartOver(lessons)
+                    corrections[j] = typed[j].column
+        if corrections:
+            raise StartOver(corrections)
         return typed
 
 
-def settle(plan: Plan, typist: Typist, shown: Mapping[int, Column], lessons: Lessons) -> Plan:
-    """Complete a plan with what the first chunk, or an earlier attempt, has `shown` of columns."""
-    styles = {j: lessons.get(j, column).style for j, column in shown.items()}
-    if typist.chunk.is_whole:
+def complete_plan(
+    plan: Plan, inspector: ColumnInspector, shown: Mapping[int, Column], corrections: Corrections
+) -> Plan:
+    """Add the styles `shown` by the first chunk or an earlier attempt, and the shortcut."""
+    styles = {j: corrections.get(j, column).style for j, column in shown.items()}
+    if inspector.chunk.is_whole:
         return replace(plan, styles=styles)
     marks = {j: styles[j] or c.style for j, c in plan.columns.items() if c.kind is Kind.NUMBER}
-    return replace(plan, styles=styles, shortcut=typist.shortcut(marks))
+    return replace(plan, styles=styles, shortcut=inspector.shortcut(marks))
 
 
 def _read_numbers(
-    typist: Typist, numbers: Sequence[Typed]
+    inspector: ColumnInspector, numbers: Sequence[Typed]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return the places of the used rows, and their numbers with NaN where one is missing."""
     selected = "".join(f", {typed.value} AS n{i}" for i, typed in enumerate(numbers))
-    found = typist.chunk.db.sql(f"SELECT row{selected} FROM used").fetchnumpy()
+    found = inspector.chunk.db.sql(f"SELECT row{selected} FROM used").fetchnumpy()
     rows = np.asarray(found.pop("row"))
     columns = [np.ma.filled(cells, np.nan) for cells in found.values()]
     for cells, typed in zip(columns, numbers, strict=True):
         if not max(cells.max(), -cells.min()) <= LARGEST and (np.abs(cells) > LARGEST).any():
             beyond = f"abs({typed.value}) > {LARGEST} AND NOT isnan({typed.value})"
-            typist.refuse(typed.index, beyond, "is too large to learn from.")
+            inspector.refuse(typed.index, beyond, "is too large to learn from.")
     block = np.empty((len(rows), len(columns)))
     for start in range(0, len(rows) if columns else 0, _TILE):
         tile = slice(start, start + _TILE)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.tables.columns.kinds import Typist
+from rosenblatt.tables.columns.kinds import ColumnInspector
 from rosenblatt.tables.columns.terms import Vocabulary
 from rosenblatt.tables.learners import CLASSIFIER, COMPARE
 from rosenblatt.tables.options import MAX_CLASSES, MISSING, MISSING_NUMBER, Kind
@@ -89,22 +89,27 @@ def keep_rows_with_target(chunk: Chunk, j: int, *, classifies: bool) -> None:
         chunk.keep(f"NOT {missing}")
 
 
-def decide_task(typist: Typist, j: int, given: Kind | None, classifies: bool | None) -> Task:
+def decide_task(
+    inspector: ColumnInspector, j: int, given: Kind | None, classifies: bool | None
+) -> Task:
     """Follow the model if one was named, then the kind that was given, then the cells."""
     if classifies is not None:
         return Task(classifies, "the model was named")
     if given is not None:
         return Task(given is not Kind.NUMBER, f"its kind was given as {given}")
-    if typist.guess(j) is not Kind.NUMBER:
+    if inspector.guess(j) is not Kind.NUMBER:
         return Task(True, _NOT_NUMBERS)
-    if j in typist.irregular and typist.chunk.one(f"SELECT count(DISTINCT c{j}) FROM used")[0] == 2:
+    if (
+        j in inspector.irregular
+        and inspector.chunk.one(f"SELECT count(DISTINCT c{j}) FROM used")[0] == 2
+    ):
         return Task(True, "it has only 2 values")
-    value = typist.decide(j, Kind.NUMBER).value
-    found = typist.chunk.db.execute(
+    value = inspector.decide(j, Kind.NUMBER).value
+    found = inspector.chunk.db.execute(
         f"SELECT {value} AS v, count(*) AS n FROM used WHERE v IS NOT NULL GROUP BY ALL"
     ).fetchnumpy()
     tally = _Tally.of(np.asarray(found["v"]), np.asarray(found["n"]))
-    if typist.chunk.is_whole:
+    if inspector.chunk.is_whole:
         return tally.task()
     # The top of a sorted file says little, so what could be classes is read as such for now.
     if tally.values <= 2 or (tally.whole and tally.values <= MAX_CLASSES):

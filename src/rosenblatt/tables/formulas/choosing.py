@@ -19,14 +19,14 @@ from rosenblatt.tables.measures import (
 )
 from rosenblatt.tables.report import Entrant, Standing
 from rosenblatt.tables.rows.examples import Examples
-from rosenblatt.tables.training.folds import Trial, telling_rows
+from rosenblatt.tables.training.folds import Trial, rows_to_fit
 
 _CONFIDENCE = 0.975
 
 
 def compare(examples: Examples, trials: Sequence[Trial]) -> tuple[Entrant, ...]:
     """Give each trial its figures and its standing. Exactly one is chosen."""
-    telling = telling_rows(examples)[trials[0].held.rows]
+    telling = rows_to_fit(examples)[trials[0].held.rows]
     judged = telling if telling.sum() > 1 else slice(None)
     losses = [
         np.maximum(_in_roundings(examples.y, t.held.truth, t.held.predicted)[judged], 1) ** 2
@@ -53,7 +53,7 @@ def _approximates(trial: Trial) -> bool:
 
 def is_exact(examples: Examples, trial: Trial) -> bool:
     """Say whether a formula gives every row to rounding, with fewer numbers than there are rows."""
-    rows = telling_rows(examples)
+    rows = rows_to_fit(examples)
     if rows.sum() <= fitted_numbers(trial.fit.estimator.formula_):
         return False
     return bool(_in_roundings(examples.y, examples.y, trial.recalled)[rows].mean() <= 1)

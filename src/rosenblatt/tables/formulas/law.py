@@ -16,8 +16,8 @@ from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, Report, RunnerUp, Standing
 from rosenblatt.tables.rows.examples import Examples
-from rosenblatt.tables.training.account import FEWEST_TO_SCORE, account
-from rosenblatt.tables.training.folds import Fit, Trial, telling_rows
+from rosenblatt.tables.training.folds import Fit, Trial, rows_to_fit
+from rosenblatt.tables.training.reporting import FEWEST_TO_SCORE, build_report
 from rosenblatt.tables.wording import counted, listed
 
 _MOST_SHORT_TERMS = 15
@@ -34,7 +34,7 @@ def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Re
     comparison = compare(examples, trials)
     chosen = trials[[entrant.standing for entrant in comparison].index(Standing.CHOSEN)]
     fit, (formula, law) = chosen.fit, _describe(examples, chosen, trials)
-    report = account(examples, chosen.learner, fit, chosen.held.scores())
+    report = build_report(examples, chosen.learner, fit, chosen.held.scores())
     notes = (*report.notes, *_formula_notes(examples, chosen, trials))
     points = Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
     return fit, replace(
@@ -44,7 +44,7 @@ def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Re
 
 def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
     notes, n = [], len(examples.y)
-    if (used := int(telling_rows(examples).sum())) < n:
+    if (used := int(rows_to_fit(examples).sum())) < n:
         notes.append(
             f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
             "missing. Its score includes the others, with their gaps filled."
@@ -103,7 +103,7 @@ def _named(fit: Fit, formula: Formula) -> Formula:
 
 def _sample(examples: Examples, fit: Fit) -> tuple[Floats, Floats]:
     """Take some of the rows that were fitted, from all through the table."""
-    rows = np.flatnonzero(telling_rows(examples))
+    rows = np.flatnonzero(rows_to_fit(examples))
     n = min(len(rows), _SAMPLE_ROWS, max(_SAMPLE_CELLS // len(fit.encoder.spread), 20))
     chosen = np.zeros(len(examples.y), bool)
     chosen[np.random.default_rng(0).choice(rows, n, replace=False)] = True
@@ -134,7 +134,7 @@ def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
 
 
 def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[RunnerUp]:
-    """List the formulas of a search that are nearest in size to its pick, the winner apart."""
+    """List a search's other formulas that are nearest in size to the one it picked."""
     estimator = trial.fit.estimator
     found = [_named(trial.fit, c.formula) for c in getattr(estimator, "candidates_", ())]
     found = [formula for formula in found if str(formula) != str(winner)]

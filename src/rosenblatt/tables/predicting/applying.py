@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.tables.columns.kinds import Column, Typist
-from rosenblatt.tables.columns.plan import Plan, Rows, settle
+from rosenblatt.tables.columns.kinds import Column, ColumnInspector
+from rosenblatt.tables.columns.plan import Plan, Rows, complete_plan
 from rosenblatt.tables.columns.terms import Glossary
 from rosenblatt.tables.measures import quiet_where_undefined
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.predicting.marking import ClassMarks, NumberMarks, Strangers, warn
-from rosenblatt.tables.predicting.predictions import Predictions
+from rosenblatt.tables.predicting.predictions import Answers
+from rosenblatt.tables.predicting.scoring import ClassScorer, NumberScorer, UnknownValues, warn
 from rosenblatt.tables.rows.encoding import Encoder, by_column
 from rosenblatt.tables.sources.chunk import Chunk
 from rosenblatt.tables.sources.heading import Heading
@@ -28,7 +28,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _ChunkRows:
     """A chunk's rows, of which `blank` are empty. All after the first `filled` are empty."""
 
     rows: Rows
@@ -38,7 +38,7 @@ class _Stretch:
     totals: list[str]
 
 
-class Application:
+class Predictor:
     """One pass of a model over a table. `names` are the columns that it was fitted on."""
 
     def __init__(
@@ -52,32 +52,32 @@ class Application:
     ) -> None:
         self.names, self.target, self.classes = names, target, classes
         self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
-        self.marks = ClassMarks(classes) if len(classes) else NumberMarks()
+        self.scorer = ClassScorer(classes) if len(classes) else NumberScorer()
         self._glossary = Glossary(list(zip(encoder.categories, encoder.terms, strict=True)))
-        self._strangers = [Strangers() for _ in encoder.categories]
+        self._unknown = [UnknownValues() for _ in encoder.categories]
 
-    def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Predictions]:
+    def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Answers]:
         """Yield the answers in order, some rows at a time, and then give any warnings."""
         kept = [table.heading.find(name) for name in keep]
         plan, blank, totals = self._plan(table, kept), 0, []
-        below: list[Predictions] = []
+        below: list[Answers] = []
         # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
-        for stretch in filter(None, table.map(partial(_read, plan, kept))):
-            blank += stretch.blank
-            totals += stretch.totals
-            if stretch.filled:
+        for chunk in filter(None, table.map(partial(_read, plan, kept))):
+            blank += chunk.blank
+            totals += chunk.totals
+            if chunk.filled:
                 yield from below
                 below = []
-            yield from self._answer(stretch, 0, stretch.filled)
-            if (end := len(stretch.rows.batch)) > stretch.filled:
-                below += self._answer(stretch, stretch.filled, end, quietly=True)
+            yield from self._answer(chunk, 0, chunk.filled)
+            if (end := len(chunk.rows.batch)) > chunk.filled:
+                below += self._answer(chunk, chunk.filled, end, quietly=True)
         if totals:
             warn(f"Read {counted(len(totals), 'row')} of totals as empty ({some_places(totals)}).")
         if inside := blank - sum(len(one.values) for one in below):
             warn(
                 f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
             )
-        for column, new in zip(self.encoder.categories, self._strangers, strict=True):
+        for column, new in zip(self.encoder.categories, self._unknown, strict=True):
             if new.rows:
                 warn(
                     f"In {counted(new.rows, 'row')}, {quoted(column.name)} has a value that was "
@@ -85,12 +85,12 @@ class Application:
                 )
 
     def _answer(
-        self, stretch: _Stretch, start: int, stop: int, *, quietly: bool = False
-    ) -> Iterator[Predictions]:
-        rows = stretch.rows
+        self, chunk: _ChunkRows, start: int, stop: int, *, quietly: bool = False
+    ) -> Iterator[Answers]:
+        rows = chunk.rows
         encoder, places = self.encoder, self._glossary.places(rows.spellings)
         if not quietly:
-            self._note_strangers(rows, places)
+            self._count_unknown(rows, places)
         dense = len(encoder.numbers if encoder.is_sparse else encoder.spread)
         step = _CELLS_AT_ONCE // (dense + len(self.classes) + 8) + 1
         for first in range(start, stop, step):
@@ -99,18 +99,18 @@ class Application:
             with quiet_where_undefined():
                 values = self.estimator.predict(X)
             if not quietly:
-                self.marks.add(values, rows.y[span], rows.labels)
+                self.scorer.add(values, rows.y[span], rows.labels)
             chances = self.estimator.predict_proba(X) if self.probabilities else None
             values = self.classes[values] if len(self.classes) else values
-            kept = {name: cells[span] for name, cells in stretch.kept.items()}
-            yield Predictions(values, self.classes, chances, None, 0, kept)
+            kept = {name: cells[span] for name, cells in chunk.kept.items()}
+            yield Answers(values, self.classes, chances, kept)
 
-    def _note_strangers(self, rows: Rows, places: NDArray[np.int32]) -> None:
+    def _count_unknown(self, rows: Rows, places: NDArray[np.int32]) -> None:
         found = list(zip(self.encoder.categories, rows.spellings, strict=True))
         unknown = np.bincount(rows.batch.terms.indices, minlength=len(places)) * (places < 0)
         for i, counts in enumerate(by_column(unknown, found)):
             if found[i][0].kind is Kind.CATEGORY:
-                self._strangers[i].add(found[i][1], counts)
+                self._unknown[i].add(found[i][1], counts)
 
     def _plan(self, table: Table, kept: list[int]) -> Plan:
         needed = (*self.encoder.numbers, *self.encoder.categories)
@@ -129,15 +129,15 @@ class Application:
             columns[goal] = self.target
         for chunk in table.heads():
             if len(chunk.blank_rows()) < chunk.n_read:
-                typist = Typist(chunk, Plan(columns, goal).measured)
-                shown = {j: typist.read_as(j, column).column for j, column in columns.items()}
-                plan = settle(Plan(columns, goal), typist, shown, table.lessons)
+                inspector = ColumnInspector(chunk, Plan(columns, goal).measured)
+                shown = {j: inspector.read_as(j, column).column for j, column in columns.items()}
+                plan = complete_plan(Plan(columns, goal), inspector, shown, table.corrections)
                 # The shortcut does not leave cells as they were typed.
                 return replace(plan, shortcut=None) if kept else plan
         raise ValueError("The table has no rows.")
 
 
-def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
+def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _ChunkRows | None:
     if not chunk.load(plan.shortcut).n_read:
         return None
     blank = chunk.blank_rows()
@@ -148,7 +148,7 @@ def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Stretch | None:
         .tolist()
         for j in kept
     }
-    return _Stretch(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.totals)
+    return _ChunkRows(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.totals)
 
 
 def _locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -19,17 +19,23 @@ _PLAIN_SIGNED = re.compile(r"[-+]+|[-+][$€£]?[\d.,]+([eE][-+]?\d+)?%?")
 
 @dataclass(frozen=True)
 class Predictions:
-    """One answer for each row. `score` is over the `scored` rows whose target the table holds.
-
-    `kept` has the text of any input columns that are to be written beside the answers.
-    """
+    """One answer for each row. `score` is over the `scored` rows whose target the table holds."""
 
     values: NDArray[Any]
     classes: NDArray[Any]
     probabilities: NDArray[np.float64] | None
     score: float | None
     scored: int
-    kept: dict[str, list[str | None]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The answers for some rows. `kept` has the input columns to write beside them, as text."""
+
+    values: NDArray[Any]
+    classes: NDArray[Any]
+    probabilities: NDArray[np.float64] | None
+    kept: dict[str, list[str | None]]
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Name the column `prediction`, and any probabilities in a column for each class."""
@@ -42,7 +48,7 @@ class Predictions:
         return columns
 
 
-def writer_for(path: Path) -> Callable[[Path, Iterator[Predictions]], None]:
+def writer_for(path: Path) -> Callable[[Path, Iterator[Answers]], None]:
     """Choose a format by a file's name. One that promises another format is refused."""
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip", ".tsv"):
@@ -50,7 +56,7 @@ def writer_for(path: Path) -> Callable[[Path, Iterator[Predictions]], None]:
     return _write_parquet if suffix in (".parquet", ".pq") else _write_csv
 
 
-def _write_csv(path: Path, answers: Iterator[Predictions]) -> None:
+def _write_csv(path: Path, answers: Iterator[Answers]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         for i, some in enumerate(answers):
@@ -65,11 +71,11 @@ def _write_csv(path: Path, answers: Iterator[Predictions]) -> None:
             writer.writerows(zip(*kept, *cells, strict=True))
 
 
-def _write_parquet(path: Path, answers: Iterator[Predictions]) -> None:
+def _write_parquet(path: Path, answers: Iterator[Answers]) -> None:
     import pyarrow as pa  # Slow to import.
     from pyarrow.parquet import ParquetWriter
 
-    def as_table(some: Predictions) -> pa.Table:
+    def as_table(some: Answers) -> pa.Table:
         kept = {name: pa.array(cells, pa.string()) for name, cells in some.kept.items()}
         return pa.table(kept | some.columns())
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.plan import Rows
-from rosenblatt.tables.rows.encoding import Totals
+from rosenblatt.tables.rows.encoding import Statistics
 
 HELD_OUT_SHARE = 5  # One row in so many.
 
@@ -53,8 +53,8 @@ class Register:
 class Census:
     """`read` rows were seen, `blank` ones had nothing in them, and `rows` had a target.
 
-    Rows that are too many to keep are also measured: `totals` has those of the held-out rows and
-    of the rest, and `held_labels` counts the held-out rows of each label.
+    Rows that are too many to keep are also measured: `statistics` has those of the held-out rows
+    and of the rest, and `held_labels` counts the held-out rows of each label.
     """
 
     def __init__(self, columns: int) -> None:
@@ -68,7 +68,7 @@ class Census:
         """Where rows of totals stood, which are not counted as read."""
         self.doubtful_rows: list[str] = []
         """Where rows stand that may be totals."""
-        self.totals: list[Totals] = []
+        self.statistics: list[Statistics] = []
         self.held_labels = np.zeros(0, np.int64)
 
     def enter(self, rows: Rows) -> tuple[Batch, NDArray[Any]]:
@@ -83,8 +83,8 @@ class Census:
     def measure(self, batch: Batch, y: NDArray[Any]) -> None:
         """Add up entered rows that are in random order. The first of them are held out."""
         cut = len(batch) // HELD_OUT_SHARE
-        totals = [Totals.of(batch.take(rows)) for rows in (slice(cut), slice(cut, None))]
-        self._add(totals, np.bincount(y[:cut]) if len(self.labels) else np.zeros(0, int))
+        statistics = [Statistics.of(batch.take(rows)) for rows in (slice(cut), slice(cut, None))]
+        self._add(statistics, np.bincount(y[:cut]) if len(self.labels) else np.zeros(0, int))
 
     def absorb(self, other: "Census") -> None:
         """Add the census of other files."""
@@ -96,12 +96,14 @@ class Census:
         self.total_rows += other.total_rows
         self.doubtful_rows += other.doubtful_rows
         terms, labels = self.terms.absorb(other.terms), self.labels.absorb(other.labels)
-        if other.totals:
-            totals = [one.renumbered(terms, len(self.terms)) for one in other.totals]
-            self._add(totals, np.bincount(labels, other.held_labels).astype(int))
+        if other.statistics:
+            statistics = [one.renumbered(terms, len(self.terms)) for one in other.statistics]
+            self._add(statistics, np.bincount(labels, other.held_labels).astype(int))
 
-    def _add(self, totals: list[Totals], held_labels: NDArray[Any]) -> None:
-        self.totals = [a + b for a, b in zip(self.totals, totals, strict=False)] or totals
+    def _add(self, statistics: list[Statistics], held_labels: NDArray[Any]) -> None:
+        self.statistics = [
+            a + b for a, b in zip(self.statistics, statistics, strict=False)
+        ] or statistics
         self.held_labels = np.pad(self.held_labels, (0, len(self.labels) - len(self.held_labels)))
         self.held_labels[: len(held_labels)] += held_labels
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rosenblatt.formula.terms import Floats
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.learners import Learner
@@ -16,8 +17,6 @@ from rosenblatt.tables.options import Kind
 
 _MOST_DENSE_TERMS = 200
 _MANY_VALUES = 50
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Totals:
-    """What an encoder learns from rows. Totals of batches add up, so no row need be kept.
+class Statistics:
+    """What an encoder learns from rows. Those of batches add up, so no row need be kept.
 
     `squares` sums each number's squared distance from its mean. `moments` has each term's
     count of rows, and the sums of its values and of their squares.
@@ -47,7 +46,7 @@ class Totals:
     moments: Floats
 
     @classmethod
-    def of(cls, batch: Batch) -> "Totals":
+    def of(cls, batch: Batch) -> "Statistics":
         missing = np.isnan(batch.numbers)
         gaps = missing.any()
         filled = len(batch) - (missing.sum(axis=0) if gaps else np.zeros(missing.shape[1], int))
@@ -71,18 +70,18 @@ class Totals:
         variance = square - mean * mean
         return np.sqrt(np.where(variance > 1e-13 * square, variance, 0))
 
-    def renumbered(self, places: NDArray[np.int32], width: int) -> "Totals":
+    def renumbered(self, places: NDArray[np.int32], width: int) -> "Statistics":
         moments = [np.bincount(places[: len(row)], row, width) for row in self.moments]
         return replace(self, moments=np.array(moments, dtype=float))
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: "Statistics") -> "Statistics":
         """`other` may know of more terms."""
         filled = self.filled + other.filled
         share, gap = other.filled / np.maximum(filled, 1), other.mean - self.mean
         squares = self.squares + other.squares + gap * gap * self.filled * share
         moments = other.moments.copy()
         moments[:, : self.moments.shape[1]] += self.moments
-        return Totals(self.rows + other.rows, filled, self.mean + gap * share, squares, moments)
+        return Statistics(self.rows + other.rows, filled, self.mean + gap * share, squares, moments)
 
 
 def by_column(
@@ -178,20 +177,20 @@ def encoded_bytes(rows: int, numbers: int, terms: int, entries: int) -> int:
 def learn_encoder(
     numbers: Sequence[Column],
     categories: Sequence[tuple[Column, Sequence[str]]],
-    totals: Totals,
+    statistics: Statistics,
     learner: Learner,
 ) -> tuple[Encoder, Selection]:
-    """Build an encoder from the training rows' totals. What never varies in them is left out."""
-    chosen = _choose_terms(categories, totals, learner)
+    """Build an encoder from the training rows' statistics, leaving out what never varies."""
+    chosen = _choose_terms(categories, statistics, learner)
     kept = np.concatenate([np.zeros(0, bool), *chosen])
     terms = {
         column: tuple(compress(vocabulary, wanted))
         for (column, vocabulary), wanted in zip(categories, chosen, strict=True)
         if wanted.any()
     }
-    deviation = np.sqrt(totals.squares / totals.rows)
-    varies = deviation > 1e-13 * np.abs(totals.mean)
-    mean, deviation = totals.mean[varies], deviation[varies]
+    deviation = np.sqrt(statistics.squares / statistics.rows)
+    varies = deviation > 1e-13 * np.abs(statistics.mean)
+    mean, deviation = statistics.mean[varies], deviation[varies]
     # A classifier cannot centre the columns of a sparse matrix, so that is done here.
     centre = learner.standardise or (learner.classifies and kept.sum() > _MOST_DENSE_TERMS)
     encoder = Encoder(
@@ -201,19 +200,19 @@ def learn_encoder(
         scale=deviation if learner.standardise else np.ones_like(mean),
         categories=tuple(terms),
         terms=tuple(terms.values()),
-        spread=np.concatenate([deviation, totals.term_spread[kept]]),
+        spread=np.concatenate([deviation, statistics.term_spread[kept]]),
     )
     return encoder, Selection(varies, kept)
 
 
 def _choose_terms(
-    categories: Sequence[tuple[Column, Sequence[str]]], totals: Totals, learner: Learner
+    categories: Sequence[tuple[Column, Sequence[str]]], statistics: Statistics, learner: Learner
 ) -> list[NDArray[np.bool_]]:
     """Mark, in each column, the values or words that get a feature."""
     chosen = []
-    varying = by_column(totals.term_spread > 0, categories)
-    for counts, varies in zip(by_column(totals.terms, categories), varying, strict=True):
-        # In a formula or among many values, a weight for one in a single row only recalls that row.
+    varying = by_column(statistics.term_spread > 0, categories)
+    for counts, varies in zip(by_column(statistics.terms, categories), varying, strict=True):
+        # In a formula or among many values, a weight for a value in one row only memorises it.
         fewest = 1 if learner.classifies and np.count_nonzero(counts) <= _MANY_VALUES else 2
         chosen.append((counts >= fewest) & varies)
     if (room := learner.most_terms) is not None:

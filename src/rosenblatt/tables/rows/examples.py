@@ -14,9 +14,9 @@ from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census, shuffled
 from rosenblatt.tables.rows.outline import (
     Numbering,
     Outline,
+    build_outline,
     bytes_needed,
     check_growth,
-    draw_outline,
 )
 from rosenblatt.tables.rows.reading import Request, prepare
 from rosenblatt.tables.rows.spill import Spill
@@ -97,13 +97,13 @@ def read_examples(
         kept.append(census.enter(rows))
         check_growth(reader, census)
         progress(f"Reading the table ({census.read:,} rows)")
-        if census.totals or bytes_needed(reader, census) > _MOST_IN_MEMORY:
+        if census.statistics or bytes_needed(reader, census) > _MOST_IN_MEMORY:
             for i, (batch, y) in enumerate(kept):
                 mixed = shuffled(batch, y, (seed, census.rows, i))
                 census.measure(*mixed)
                 spill.add(*mixed)
             kept.clear()
-    outline, numbering = draw_outline(reader, census)
+    outline, numbering = build_outline(reader, census)
     if kept:
         return Examples.of(outline, [numbering.of(batch, y) for batch, y in kept])
     return Spilled(outline, census, numbering, spill, bytes_needed(reader, census))

@@ -16,7 +16,7 @@ from rosenblatt.tables.rows.census import Census
 from rosenblatt.tables.rows.encoding import encoded_bytes
 from rosenblatt.tables.rows.reading import Reader
 from rosenblatt.tables.sources.heading import Heading
-from rosenblatt.tables.sources.lessons import TASK, StartOver
+from rosenblatt.tables.sources.restarts import TASK, StartOver
 from rosenblatt.tables.sources.totals import some_places
 from rosenblatt.tables.wording import counted, listed, quoted
 
@@ -43,7 +43,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Numbering:
-    """The place in an outline of each term and label of a census."""
+    """Turns a census's numbers for terms and labels, in the order met, into the sorted ones."""
 
     terms: NDArray[np.int32]
     width: int
@@ -60,7 +60,7 @@ def bytes_needed(reader: Reader, census: Census) -> int:
 
 
 def check_growth(reader: Reader, census: Census) -> None:
-    """Stop a read whose values or labels are past their limits."""
+    """Refuse too many values. Too many labels are refused too, or taken for numbers."""
     if len(census.terms) > MAX_TERMS:
         sizes = list(map(len, census.terms.ids))
         name = list(reader.plan.categories.values())[sizes.index(max(sizes))].name
@@ -72,7 +72,7 @@ def check_growth(reader: Reader, census: Census) -> None:
         _labels(reader, census)
 
 
-def draw_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
+def build_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
     plan, names, task = reader.plan, reader.heading.names, reader.task
     notes, classes, sizes = [], np.array([], dtype=str), np.zeros(0, np.int64)
     label_places = np.zeros(0, np.int32)
@@ -94,6 +94,12 @@ def draw_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
     glossary, places = Glossary(categories), np.empty(len(census.terms), np.int32)
     places[census.terms.order] = glossary.places([list(ids) for ids in census.terms.ids])
     notes += _reading_notes(census)
+    named = [column.name in terms for column, terms in categories if column.kind is Kind.CATEGORY]
+    if named and all(named) and names[reader.goal] in classes.tolist():
+        notes.append(
+            "Columns hold their own names as values. If the header is repeated inside the table, "
+            "remove those rows, or give the parts as separate files."
+        )
     left_out = [
         ColumnReport(name, None, left_out="ignored")
         for j, name in enumerate(names)
@@ -120,6 +126,7 @@ def draw_outline(reader: Reader, census: Census) -> tuple[Outline, Numbering]:
 
 
 def _labels(reader: Reader, census: Census) -> tuple[Vocabulary, Task]:
+    """Check the labels as classes, or start over if they turn out to be measurements."""
     labels = vocabulary(Kind.CATEGORY, census.labels.tally(0))
     task = settle_task(labels) if reader.task == UNDECIDED else reader.task
     if not task.classifies:

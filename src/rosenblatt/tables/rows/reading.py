@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rosenblatt.tables.columns.kinds import Column, Typed, Typist, given_kinds
-from rosenblatt.tables.columns.plan import Plan, Rows, settle
+from rosenblatt.tables.columns.kinds import Column, ColumnInspector, Typed, given_kinds
+from rosenblatt.tables.columns.plan import Plan, Rows, complete_plan
 from rosenblatt.tables.columns.target import Task, decide_task, keep_rows_with_target
 from rosenblatt.tables.options import MISSING_NUMBER, Kind
 from rosenblatt.tables.rows.census import Census
 from rosenblatt.tables.sources.chunk import Chunk
 from rosenblatt.tables.sources.heading import Heading
-from rosenblatt.tables.sources.lessons import TASK
+from rosenblatt.tables.sources.restarts import TASK
 from rosenblatt.tables.sources.sql import is_missing
 from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.wording import quoted
@@ -59,7 +59,7 @@ class Reader:
 
 def prepare(table: Table, request: Request) -> Reader:
     """Type every column, from the first chunk that has a target."""
-    heading, names, lessons = table.heading, table.heading.names, table.lessons
+    heading, names, corrections = table.heading, table.heading.names, table.corrections
     goal = len(names) - 1 if request.target is None else heading.find(request.target)
     ignored, given = set(map(heading.find, request.ignore)), given_kinds(heading, request.kinds)
     if goal in ignored:
@@ -69,25 +69,27 @@ def prepare(table: Table, request: Request) -> Reader:
             "The table has only one column. If it has more, name their separator with --separator."
         )
     table.needed = set(range(len(names))) - ignored
-    typist, task = _first_with_target(table, goal, given.get(goal), request.classifies)
+    inspector, task = _first_with_target(table, goal, given.get(goal), request.classifies)
 
-    kinds = given | {j: lessons[j].kind for j in typist.indices if j in lessons}
-    typed = {j: typist.decide(j, kinds.get(j)) for j in typist.indices if j != goal}
-    _refuse_units_row(typist.chunk, [one for one in typed.values() if one.value])
-    columns = {j: lessons.get(j, one.column) for j, one in typed.items()}
+    kinds = given | {j: corrections[j].kind for j in inspector.indices if j in corrections}
+    typed = {j: inspector.decide(j, kinds.get(j)) for j in inspector.indices if j != goal}
+    _refuse_units_row(inspector.chunk, [one for one in typed.values() if one.value])
+    columns = {j: corrections.get(j, one.column) for j, one in typed.items()}
     if task.classifies:
         columns[goal] = Column(names[goal], Kind.CATEGORY)
     else:
-        aim = typist.decide(goal, kinds.get(goal), may_identify=False).column
+        aim = inspector.decide(goal, kinds.get(goal), may_identify=False).column
         if aim.kind is not Kind.NUMBER:
             raise ValueError(
                 f"This model predicts numbers, but {quoted(aim.name)} holds none. "
                 "Name another column with --target."
             )
-        columns[goal] = lessons.get(goal, aim)
-    plan = settle(Plan(columns, goal), typist, columns, lessons)
-    if not typist.chunk.is_whole:
-        empty = typist.empty([j for j in typed if j not in kinds and not typist.chunk.is_sparse])
+        columns[goal] = corrections.get(goal, aim)
+    plan = complete_plan(Plan(columns, goal), inspector, columns, corrections)
+    if not inspector.chunk.is_whole:
+        empty = inspector.empty(
+            [j for j in typed if j not in kinds and not inspector.chunk.is_sparse]
+        )
         numbers = {j: Column(names[j], Kind.NUMBER) for j in empty}
         plan = replace(plan, columns=columns | numbers, unknown=empty)
     return Reader(heading, plan, goal, task, given.get(goal))
@@ -95,19 +97,19 @@ def prepare(table: Table, request: Request) -> Reader:
 
 def _first_with_target(
     table: Table, goal: int, given: Kind | None, classifies: bool | None
-) -> tuple[Typist, Task]:
+) -> tuple[ColumnInspector, Task]:
     for chunk in table.heads():
         keep_rows_with_target(chunk, goal, classifies=classifies is not False)
         if not chunk.n_rows:
             continue
-        typist = Typist(chunk, sorted(table.needed))
-        task = table.lessons.get(TASK) or decide_task(typist, goal, given, classifies)
+        inspector = ColumnInspector(chunk, sorted(table.needed))
+        task = table.corrections.get(TASK) or decide_task(inspector, goal, given, classifies)
         if not task.classifies:  # Among numbers, more marks mean "missing".
             keep_rows_with_target(chunk, goal, classifies=False)
             if chunk.n_rows < chunk.n_read:
-                typist = Typist(chunk, typist.indices)
+                inspector = ColumnInspector(chunk, inspector.indices)
         if chunk.n_rows:
-            return typist, task
+            return inspector, task
     name = table.heading.names[goal]
     raise ValueError(f"The target {quoted(name)} is empty. Name another with --target.")
 

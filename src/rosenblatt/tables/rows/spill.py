@@ -51,7 +51,7 @@ class _Run:
 
 
 class Spill:
-    """With `rough`, numbers are kept in single precision where that loses nothing of note."""
+    """With `rough`, numbers are kept in single precision unless that would blur a column."""
 
     def __init__(self, path: Path, *, rough: bool) -> None:
         self.path, self.rough, self.width = path, rough, 0

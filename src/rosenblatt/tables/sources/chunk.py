@@ -1,4 +1,4 @@
-"""As many rows as fit in memory with ease, held in DuckDB. A small table is one chunk."""
+"""A few megabytes of a table's rows, held in DuckDB. A small table is one chunk."""
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy import sparse
 
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.sources.heading import Heading
-from rosenblatt.tables.sources.pieces import Piece, Shortcut, blaming
+from rosenblatt.tables.sources.pieces import Piece, Shortcut, naming_file
 from rosenblatt.tables.sources.totals import (
     LABEL_COLUMNS,
     MOST_PLACES_SHOWN,
@@ -25,7 +25,10 @@ from rosenblatt.tables.wording import quoted
 
 @dataclass(frozen=True)
 class Member:
-    """A piece, its file's name if there are several, and where it has each of the columns."""
+    """A piece of a file, with the file's name if there are several.
+
+    `places[j]` is the piece's column for the table's column j, or None if it lacks one.
+    """
 
     piece: Piece
     file: str
@@ -79,7 +82,7 @@ class Chunk:
             where = f"WHERE {condition}"
             [self.n_rows] = self.one(f"SELECT count(*) FROM cells {where}")
         self._where_used = where
-        # What has been found out about these rows, since the first chunk is asked twice.
+        # A cache of queries on these rows: the first chunk is examined to plan, and again to read.
         self.facts = self._facts.setdefault(where, {})
         self.db.execute(
             f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
@@ -156,7 +159,7 @@ class Chunk:
         for member in self.members:
             numbers = (member.places[j] for j in shortcut.numbers)
             own = Shortcut(frozenset(j for j in numbers if j is not None), shortcut.mark)
-            with blaming(member.file):
+            with naming_file(member.file):
                 member.piece.load(self.db, own)
             self._append(member.places)
             self._starts.append(self.n_read)

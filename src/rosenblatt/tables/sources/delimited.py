@@ -12,8 +12,8 @@ import duckdb
 
 from rosenblatt.tables.options import MAX_ROW_BYTES, ReadOptions, check_width
 from rosenblatt.tables.sources.layout import Record, find_layout
-from rosenblatt.tables.sources.lessons import UNQUOTED, Lessons, StartOver
 from rosenblatt.tables.sources.pieces import Piece, Shortcut, Source
+from rosenblatt.tables.sources.restarts import UNQUOTED, Corrections, StartOver
 from rosenblatt.tables.sources.scratch import Scratch
 from rosenblatt.tables.sources.separators import find_separator, split_at_gaps, whole_rows
 from rosenblatt.tables.sources.sql import literal, literals, path_literal
@@ -35,13 +35,13 @@ class DelimitedFile(Source):
         scratch: Scratch,
         options: ReadOptions,
         known: Sequence[str],
-        lessons: Lessons,
+        corrections: Corrections,
     ) -> None:
         self.text, self.scratch = text, scratch
         found = find_separator(text, scratch, options)
         self.aligned, self.separator = found == " ", found.replace(" ", "\t")
-        self.quote = "" if self.separator == "\t" and UNQUOTED in lessons else '"'
-        with self.doubting_quotes():
+        self.quote = "" if self.separator == "\t" and UNQUOTED in corrections else '"'
+        with self.retrying_unquoted():
             layout = find_layout(self._head(options.skip or 0), options, known)
         self.header, self.width = layout.header, layout.width
         self.lines_above, self.skip = layout.notes, layout.skip
@@ -69,7 +69,7 @@ class DelimitedFile(Source):
             raise _QuoteError(done + 1) from None
 
     @contextmanager
-    def doubting_quotes(self) -> Iterator[None]:
+    def retrying_unquoted(self) -> Iterator[None]:
         """Tab-separated files often use no quoting, so a quote in them is only a character."""
         try:
             yield
@@ -101,7 +101,7 @@ class _Block(Piece):
         path = self.file.scratch.new_path()
         path.write_bytes(self.block)
         try:
-            with self.file.doubting_quotes():
+            with self.file.retrying_unquoted():
                 if not self._took_shortcut(db, path, shortcut):
                     try:
                         self._parse(db, path, Shortcut())

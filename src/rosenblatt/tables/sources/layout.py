@@ -90,12 +90,13 @@ def find_layout(records: Sequence[Record], options: ReadOptions, known: Sequence
 
 
 def _holds_names(record: Record, names: set[str]) -> bool:
+    """Say whether a row has at least half of these names."""
     found = names.intersection(map(str.casefold, record.cells))
     return 2 * sum(not is_value(name) for name in found) >= len(names) > 0
 
 
 def _first_full(records: Sequence[Record], usual: int, reach: int) -> int:
-    """Pass over titles and notes, which a spreadsheet pads to the table's width."""
+    """Find the table's first row, below titles and notes that may be padded to its width."""
     fitting = [i for i, r in enumerate(records) if len(r.cells) >= reach and r.reach <= usual]
     for i in fitting:
         if 2 * records[i].filled > reach:
@@ -128,6 +129,7 @@ def _names_over_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> int
 
 
 def _is_header(top: Record, body: Sequence[Sequence[str]], expected: bool) -> bool:
+    """Compare the top row with the rest. A header is `expected` unless the model had none."""
     columns = _columns(top.cells, body)
     names = _names_over_values(top.cells, body)
     values = [cell for cell, _ in columns if is_value(cell)]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 @dataclass(frozen=True)
 class Shortcut:
-    """Columns that have held only bare numbers so far, and their decimal mark."""
+    """Columns to parse straight as numbers, which is quicker than as text, and their mark."""
 
     numbers: frozenset[int] = frozenset()
     mark: str = "."
@@ -48,7 +48,7 @@ class Source(ABC):
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def naming_file(name: str) -> Iterator[None]:
     """Put a file's name, if there is one, before a message about its contents."""
     try:
         yield

@@ -8,10 +8,10 @@ from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.sources.chunk import Chunk, Member
 from rosenblatt.tables.sources.delimited import DelimitedFile
 from rosenblatt.tables.sources.heading import Heading
-from rosenblatt.tables.sources.lessons import Lessons
 from rosenblatt.tables.sources.libsvm import SparseFile, is_libsvm
 from rosenblatt.tables.sources.paths import files_in
-from rosenblatt.tables.sources.pieces import Source, blaming
+from rosenblatt.tables.sources.pieces import Source, naming_file
+from rosenblatt.tables.sources.restarts import Corrections
 from rosenblatt.tables.sources.scratch import Scratch
 from rosenblatt.tables.sources.text import TextFile
 from rosenblatt.tables.sources.typed import TypedSource
@@ -33,13 +33,13 @@ class Table:
         source: Any,
         scratch: Scratch,
         options: ReadOptions,
-        lessons: Lessons,
+        corrections: Corrections,
         known: Sequence[str] = (),
         heading: Heading | None = None,
     ) -> None:
         self.files, self.scratch, self.options = files_in(source), scratch, options
-        self.lessons, self._named = lessons, len(self.files) > 1 or heading is not None
-        with blaming(self._name(self.files[0])):
+        self.corrections, self._named = corrections, len(self.files) > 1 or heading is not None
+        with naming_file(self._name(self.files[0])):
             self._first = self._open(self.files[0], heading.names if heading else known)
             self.heading = heading or Heading(self._first)
         self.needed: set[int] = set()
@@ -51,7 +51,7 @@ class Table:
         self._rest = self._chunks()
 
     def heads(self) -> Iterator[Chunk]:
-        """Load chunks from the top, for a caller that stops at the first to have what it needs."""
+        """Yield loaded chunks from the top, until the caller has seen enough to plan the read."""
         empty, chunks = True, self._rest
         for i, chunk in enumerate(chunks):
             # As a rule the first chunk will do, and then `map` need not load it again.
@@ -91,7 +91,7 @@ class Table:
 
     def _members(self) -> Iterator[Member]:
         for i, file in enumerate(self.files):
-            with blaming(name := self._name(file)):
+            with naming_file(name := self._name(file)):
                 source = self._open(file, self.heading.names) if i else self._first
                 heading = Heading(source)
                 if isinstance(source, SparseFile) != (self.heading.format == SparseFile.format):
@@ -129,4 +129,4 @@ class Table:
         text = TextFile(path, self.scratch, self.options.encoding)
         if self.options.separator is None and is_libsvm(text):
             return SparseFile(text)
-        return DelimitedFile(text, self.scratch, self.options, known, self.lessons)
+        return DelimitedFile(text, self.scratch, self.options, known, self.corrections)

@@ -12,11 +12,10 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.formula.terms import Floats
 from rosenblatt.tables.options import LARGEST
 from rosenblatt.tables.sources.layout import is_value
 from rosenblatt.tables.sources.sql import literal
-
-Floats = NDArray[np.float64]
 
 LABEL_COLUMNS = 3
 MOST_PLACES_SHOWN = 5

@@ -19,10 +19,10 @@ from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind, ReadOptions
 from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census, shuffled
-from rosenblatt.tables.rows.outline import Numbering, Outline, check_growth, draw_outline
+from rosenblatt.tables.rows.outline import Numbering, Outline, build_outline, check_growth
 from rosenblatt.tables.rows.reading import Reader, Request, prepare
-from rosenblatt.tables.sources.lessons import Lessons, with_lessons
 from rosenblatt.tables.sources.paths import as_list
+from rosenblatt.tables.sources.restarts import Corrections, with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.training.folds import Fit
@@ -36,7 +36,7 @@ class _File:
     path: str
     reader: Reader
     options: ReadOptions
-    lessons: Lessons
+    corrections: Corrections
     key: tuple[int, ...]
 
     def census(self) -> Census:
@@ -61,7 +61,7 @@ class _File:
     def _rows(self, census: Census) -> Iterator[Rows]:
         with open_scratch() as scratch:
             heading = self.reader.heading
-            table = Table(self.path, scratch, self.options, self.lessons, heading=heading)
+            table = Table(self.path, scratch, self.options, self.corrections, heading=heading)
             yield from self.reader.rows(table, census)
 
 
@@ -82,21 +82,23 @@ def train_on_cluster(
     def spread(function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
         return (future.result() for future in client.map(function, items, pure=False))
 
-    def read(lessons: Lessons) -> tuple[list[_File], Census, Outline, Numbering]:
-        [(found, reader)] = spread(partial(_prepare, paths, options, request), [lessons])
+    def read(corrections: Corrections) -> tuple[list[_File], Census, Outline, Numbering]:
+        [(found, reader)] = spread(partial(_prepare, paths, options, request), [corrections])
         if not reader.task.classifies:
             raise ValueError(
                 f"Only the {CLASSIFIER} classifier trains on a cluster, and the target is taken "
                 f"for numbers: {reader.task.reason}."
             )
-        files = [_File(path, reader, options, lessons, (seed, i)) for i, path in enumerate(found)]
+        files = [
+            _File(path, reader, options, corrections, (seed, i)) for i, path in enumerate(found)
+        ]
         census = Census(len(reader.plan.categories))
         for one in spread(_File.census, files):
             census.absorb(one)
             check_growth(reader, census)
-        return files, census, *draw_outline(reader, census)
+        return files, census, *build_outline(reader, census)
 
-    files, census, outline, numbering = with_lessons(read)
+    files, census, outline, numbering = with_restarts(read)
     training = Training(outline, census, numbering, learner, seed, client)
     rest, held, everything = (
         [partial(file.load, outline, share) for file in files] for share in (False, True, None)
@@ -108,8 +110,8 @@ def train_on_cluster(
 
 
 def _prepare(
-    paths: list[str], options: ReadOptions, request: Request, lessons: Lessons
+    paths: list[str], options: ReadOptions, request: Request, corrections: Corrections
 ) -> tuple[list[str], Reader]:
     with open_scratch() as scratch:
-        table = Table(paths, scratch, options, lessons)
+        table = Table(paths, scratch, options, corrections)
         return table.files, prepare(table, request)

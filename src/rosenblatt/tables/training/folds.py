@@ -20,7 +20,7 @@ from rosenblatt.tables.measures import (
     rounding_error,
     score,
 )
-from rosenblatt.tables.rows.encoding import Encoder, Selection, Totals, learn_encoder
+from rosenblatt.tables.rows.encoding import Encoder, Selection, Statistics, learn_encoder
 from rosenblatt.tables.rows.examples import Examples
 
 Mask = NDArray[np.bool_]
@@ -43,7 +43,7 @@ _MOST_CELLS_AT_ONCE = 10_000_000
 class Fit:
     """`estimator` is None where the rows left nothing to learn."""
 
-    totals: Totals
+    statistics: Statistics
     encoder: Encoder
     kept: Selection
     estimator: Any
@@ -55,7 +55,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """For each row scored: its place, its target, the answer, and the answer that ignores X.
+    """For each row scored: its index, its target, the answer, and the baseline's answer.
 
     `baseline` stands in for the answer on the rows where a formula was `undefined`.
     """
@@ -91,7 +91,7 @@ class Trial:
     """Whether those answers are so much worse than the held-out ones that they replaced them."""
 
 
-def try_out(
+def cross_validate(
     examples: Examples, learners: Sequence[Learner], seed: int, progress: Callable[[str], None]
 ) -> list[Trial]:
     """Fit each learner on all rows, and score them all on the same held-out rows."""
@@ -121,19 +121,19 @@ def try_out(
 
 
 def _fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> Fit:
-    totals = Totals.of(examples.take(chosen))
-    encoder, kept = learn_encoder(examples.numbers, examples.categories, totals, learner)
+    statistics = Statistics.of(examples.take(chosen))
+    encoder, kept = learn_encoder(examples.numbers, examples.categories, statistics, learner)
     if not learner.classifies:
-        chosen = telling_rows(examples, chosen)
+        chosen = rows_to_fit(examples, chosen)
     y = examples.y[chosen]
     if not len(encoder.spread) or len(y) < 2 or (learner.classifies and y.min() == y.max()):
-        return Fit(totals, encoder, kept, None)
+        return Fit(statistics, encoder, kept, None)
     X = encoder.encode(kept.of(examples.take(chosen)))
-    return Fit(totals, encoder, kept, learner.create(seed).fit(X, y))
+    return Fit(statistics, encoder, kept, learner.create(seed).fit(X, y))
 
 
-def telling_rows(examples: Examples, chosen: Mask | None = None) -> Mask:
-    """Narrow rows to those with no number missing, if they can spare the others.
+def rows_to_fit(examples: Examples, chosen: Mask | None = None) -> Mask:
+    """Narrow the rows to those with no number missing, if enough are left.
 
     A filled-in number breaks a law that every complete row obeys.
     """
@@ -148,7 +148,7 @@ def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
     y, n = examples.y, len(examples.y)
     order = np.random.default_rng(seed).permutation(n)
     parts = min(_FOLDS, n)
-    if len(examples.classes):  # Dealing out each class in turn gives every fold its share.
+    if len(examples.classes):  # Sorting by class gives every fold its share of each.
         order = order[np.argsort(y[order].astype(np.int16), kind="stable")]
     elif n <= _MOST_TO_HOLD_OUT_SINGLY:
         parts = n

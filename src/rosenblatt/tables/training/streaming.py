@@ -14,7 +14,7 @@ from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.measures import Scores, confusion
 from rosenblatt.tables.rows.census import HELD_OUT_SHARE, Census
-from rosenblatt.tables.rows.encoding import Encoder, Selection, Totals, learn_encoder
+from rosenblatt.tables.rows.encoding import Encoder, Selection, Statistics, learn_encoder
 from rosenblatt.tables.rows.examples import Spilled
 from rosenblatt.tables.rows.outline import Numbering, Outline
 from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit
@@ -36,7 +36,7 @@ class Training:
     client: Any = None
 
     def fit_all(self, parts: Sequence[Part]) -> Fit:
-        held, rest = self.census.totals
+        held, rest = self.census.statistics
         fit = self._fit(parts, held + rest)
         if fit.estimator is None:
             raise ValueError(NOTHING_TO_LEARN)
@@ -51,22 +51,22 @@ class Training:
         if not out.any():
             raise ValueError(f"No file has {HELD_OUT_SHARE} rows, so none can be held out.")
         usual, counts = int((sizes - out).argmax()), np.zeros((len(sizes), len(sizes)), int)
-        fit = self._fit(rest, self.census.totals[1]) if (sizes > out).sum() > 1 else None
+        fit = self._fit(rest, self.census.statistics[1]) if (sizes > out).sum() > 1 else None
         if fit and fit.estimator is not None:
             counts += sum(spread(partial(_confusion, fit, len(sizes)), held))
         else:
             counts[:, usual] = out
         return Scores.of_classes(counts, out[usual] / out.sum(), folds=1)
 
-    def _fit(self, parts: Sequence[Part], totals: Totals) -> Fit:
+    def _fit(self, parts: Sequence[Part], statistics: Statistics) -> Fit:
         outline = self.outline
-        totals = totals.renumbered(self.numbering.terms, self.numbering.width)
-        encoder, kept = learn_encoder(outline.numbers, outline.categories, totals, self.learner)
+        statistics = statistics.renumbered(self.numbering.terms, self.numbering.width)
+        encoder, kept = learn_encoder(outline.numbers, outline.categories, statistics, self.learner)
         if not len(encoder.spread):
-            return Fit(totals, encoder, kept, None)
+            return Fit(statistics, encoder, kept, None)
         encoded = [partial(_encoded, part, encoder, kept) for part in parts]
         estimator = self.learner.create(self.seed).fit_parts(encoded, self.client)
-        return Fit(totals, encoder, kept, estimator)
+        return Fit(statistics, encoder, kept, estimator)
 
 
 def train_from_disk(rows: Spilled, learner: Learner, seed: int) -> tuple[Fit, Scores]:

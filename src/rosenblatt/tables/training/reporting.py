@@ -1,4 +1,4 @@
-"""Draw up the report of a fit."""
+"""Build the report of a fit."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from rosenblatt.tables.wording import listed
 FEWEST_TO_SCORE = 5
 
 
-def account(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Report:
+def build_report(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Report:
     classes, notes = tuple(str(label) for label in outline.classes), list(outline.notes)
     if rare := [classes[i] for i in np.flatnonzero(outline.sizes < FEWEST_TO_SCORE)]:
         notes.append(
@@ -51,22 +51,22 @@ def account(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Rep
 
 
 def _columns(outline: Outline, fit: Fit) -> list[ColumnReport]:
-    totals, reports = fit.totals, []
+    statistics, reports = fit.statistics, []
     for i, column in enumerate(outline.numbers):
-        used, filled = bool(fit.kept.numbers[i]), int(totals.filled[i])
+        used, filled = bool(fit.kept.numbers[i]), int(statistics.filled[i])
         reason = None if used else "it never varies" if filled else "it is empty"
-        fill = float(totals.mean[i]) if used else None
-        missing = totals.rows - filled
+        fill = float(statistics.mean[i]) if used else None
+        missing = statistics.rows - filled
         reports.append(
             ColumnReport(column.name, column.kind, int(used), None, missing, fill, reason)
         )
     taken = dict(zip(fit.encoder.categories, fit.encoder.terms, strict=True))
-    tallies = by_column(totals.terms, outline.categories)
+    tallies = by_column(statistics.terms, outline.categories)
     for (column, terms), counts in zip(outline.categories, tallies, strict=True):
         features = len(taken.get(column, ()))
         missing = int(counts[terms.index("")]) if "" in terms else 0
         values = len(terms) - ("" in terms)
-        reason = None if features else _why_unused(column.kind, values, counts, totals.rows)
+        reason = None if features else _why_unused(column.kind, values, counts, statistics.rows)
         reports.append(
             ColumnReport(column.name, column.kind, features, values, missing, None, reason)
         )

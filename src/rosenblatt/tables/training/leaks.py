@@ -25,7 +25,7 @@ def giveaway_notes(outline: Outline, batch: Batch, y: NDArray[Any]) -> list[str]
         return []
     # In random order, or rows that tie would keep the order of a file that is sorted by label.
     rows = np.random.default_rng(0).choice(len(y), min(len(y), _MOST_ROWS), replace=False)
-    find = _telling_classes if outline.task.classifies else _copies
+    find = _telling_columns if outline.task.classifies else _target_in_other_units
     if not (names := find(outline, batch.take(rows), y[rows])):
         return []
     return [
@@ -52,7 +52,7 @@ def copy_notes(batch: Batch, y: NDArray[Any]) -> list[str]:
     ]
 
 
-def _telling_classes(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
+def _telling_columns(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
     sizes = np.bincount(y)
     if (others := len(y) - sizes.max()) < _FEWEST_ROWS:
         return []
@@ -73,7 +73,7 @@ def _telling_classes(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[s
     return names
 
 
-def _copies(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
+def _target_in_other_units(outline: Outline, sample: Batch, y: NDArray[Any]) -> list[str]:
     """Find the target in other units. Any other tie between numbers is a law to be found."""
     names = []
     for column, cells in zip(outline.numbers, sample.numbers.T, strict=True):

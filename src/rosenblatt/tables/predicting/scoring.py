@@ -16,7 +16,7 @@ from rosenblatt.tables.wording import counted, listed
 _MOST_KEPT = 10_000
 
 
-class Strangers:
+class UnknownValues:
     """Values that a model does not know. A missing value is not counted."""
 
     def __init__(self) -> None:
@@ -33,10 +33,10 @@ class Strangers:
         return listed([*self._values], most) + " at least" * (len(self._values) == _MOST_KEPT)
 
 
-class ClassMarks:
+class ClassScorer:
     def __init__(self, classes: NDArray[Any]) -> None:
         self.classes, self._lookup = classes, Lookup(Kind.CATEGORY, classes.tolist())
-        self._right, self._known, self._new = 0, 0, Strangers()
+        self._right, self._known, self._new = 0, 0, UnknownValues()
 
     def add(self, predicted: NDArray[Any], y: NDArray[Any], labels: Sequence[str]) -> None:
         """`y` has places among `labels`, or is empty if the table lacks the target."""
@@ -60,7 +60,7 @@ class ClassMarks:
         return (self._right / given if given else None), given
 
 
-class NumberMarks:
+class NumberScorer:
     """Sums of squares are kept as their roots, which do not overflow."""
 
     def __init__(self) -> None:
