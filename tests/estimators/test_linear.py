@@ -218,6 +218,15 @@ def test_a_sparse_row_and_a_label_in_an_array_are_learnt_like_plain_ones(cls):
     assert_allclose(odd.coef_, plain.coef_)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("classes", [2, 3, 10])
+@pytest.mark.parametrize("told", [False, True])
+def test_single_rows_after_any_batch_take_the_shortcut(cls, form, classes, told, monkeypatch):
+    model = cls().partial_fit(form(X), np.arange(60) % classes, range(classes) if told else None)
+    monkeypatch.delattr("rosenblatt.estimators.inputs.read_matrix")
+    assert model.learn_one(X[0], 1).predict_one(X[0]) in range(classes)
+
+
 def test_a_shortcut_stays_in_bounds_when_a_shallow_copy_learns_ahead():
     model = AveragedPerceptron().partial_fit(X, y).learn_one(X[0], y[0])
     copy.copy(model).partial_fit(X, y)

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 import sklearn  # noqa: F401  It brings OpenMP, whose limit the threads follow.
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rosenblatt.rules.threads import cores, in_threads
 
@@ -61,6 +61,28 @@ if os.fork() == 0:
     print(meet())
 """
     assert printed_by(program) == "[0, 1]\n"
+
+
+@pytest.mark.skipif(
+    all(pool.get("threading_layer") != "pthreads" for pool in threadpool_info()),
+    reason="This BLAS has no limit for the whole process.",
+)
+def test_the_last_of_two_threads_lifts_the_limit_on_blas():
+    program = """
+import numpy, threadpoolctl
+
+def show():
+    print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+
+threadpoolctl.threadpool_limits(2)
+other, block = ThreadPoolExecutor(1), one_thread()
+with one_thread():
+    other.submit(block.__enter__).result()
+show()
+other.submit(block.__exit__, None, None, None).result()
+show()
+"""
+    assert printed_by(program) == "{1}\n{2}\n"
 
 
 def test_threadpoolctl_sets_the_limit():

@@ -21,7 +21,7 @@ from rosenblatt.estimators.textbook.weights import (
     shown,
     with_classes,
     with_spare,
-    zeros,
+    zeros_with_spare,
 )
 from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.perceptron import Task, train_one
@@ -242,7 +242,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         """A copy of the weights for a stream to go on from."""
         classes = len(batch.classes)
         if not self.__sklearn_is_fitted__():
-            return zeros(batch, rules_for(classes) if batch.closed else classes + 1)
+            return first_weights(batch) if batch.closed else zeros_with_spare(batch)
         now = Weights(*self._weights())
         if batch.closed:
             return now.copy()

@@ -99,7 +99,8 @@ def one_thread() -> Iterator[None]:
     lock = _locks.setdefault(os.getpid(), Lock())
     with lock:
         if not _users:
-            _limit.enter_context(_pools("blas").limit(limits=1))
+            _limit.callback(_pools("blas").limit(limits=1).restore_original_limits)
+            _give_up_control()
         _users += 1
     try:
         yield
@@ -108,3 +109,13 @@ def one_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+                _give_up_control()
+
+
+def _give_up_control() -> None:
+    """Once a thread has set OpenBLAS's limit, threadpoolctl ignores all other threads.
+
+    That lasts until the thread leaves a `with` block of limits, even an empty one.
+    """
+    with _pools("none").limit():
+        pass

@@ -34,7 +34,9 @@ class Weights(NamedTuple):
 
 def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:
     """Fresh weights for the batch: zeros, or a copy of those given."""
-    weights = zeros(batch, rules_for(len(batch.classes)))
+    rules, sparse = rules_for(len(batch.classes)), not isinstance(batch.X, np.ndarray)
+    W = zero_weights(sparse, rules, batch.X.shape[1], inputs.float_type(batch.X))
+    weights = Weights(W, np.zeros(rules))
     for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
         if given is not None:
             if np.shape(given) not in (part.shape, part.shape[len(part) == 1 :]):
@@ -45,9 +47,10 @@ def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weig
     return weights
 
 
-def zeros(batch: Batch, rules: int) -> Weights:
-    sparse, dtype = not isinstance(batch.X, np.ndarray), inputs.float_type(batch.X)
-    return Weights(zero_weights(sparse, rules, batch.X.shape[1], dtype), np.zeros(rules))
+def zeros_with_spare(batch: Batch) -> Weights:
+    """In C order, so that the rules that `coef_` shows lie together and need no copy to be used."""
+    rules, columns = len(batch.classes) + 1, batch.X.shape[1]
+    return Weights(np.zeros((rules, columns), inputs.float_type(batch.X)), np.zeros(rules))
 
 
 def with_spare(visible: Weights, classes: int, stream: tuple[Floats, Floats] | None) -> Weights:
