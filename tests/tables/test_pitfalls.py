@@ -118,6 +118,11 @@ def test_small_counts_that_add_up_by_chance_stay(path, examples_of, chunks_of, l
         assert examples_of(path, target="damage").rows == len(frame)
 
 
+def test_one_row_of_flags_that_adds_up_by_chance_stays(path, examples_of):
+    path.write_text("item,a,b\nx,1,0\ny,0,1\nTotal Care,1,1\nx,1,0\n")
+    assert examples_of(path).rows == 4
+
+
 def test_a_category_may_be_called_total(path):
     path.write_text(TABLE.replace("s1", "Total"))
     model = TableModel().fit(path)

@@ -100,7 +100,7 @@ def find_totals(span: Span, labelled: Sequence[int]) -> tuple[list[int], list[in
     data[means + last] = np.nan
     found = _subtotals(data, sums, largest, starts_file=span.starts_file)
     doubtful = sorted({*sums} - {*found})
-    if not (np.abs(X[doubtful]) > largest).any():  # Of true sums, some are above every other row.
+    if not (np.abs(X[doubtful]) >= largest).any():  # Some true sum would reach every other row.
         doubtful = []
     data[found] = np.nan
 
@@ -128,10 +128,10 @@ def some_places(places: list[str]) -> str:
 def _subtotals(X: Floats, labelled: list[int], largest: Floats, *, starts_file: bool) -> list[int]:
     """Pick the labelled rows that hold the sums of the rows since an earlier one, or since the top.
 
-    One may do so by chance, so none is picked unless most do, and one covers several rows.
+    One may do so by chance, so none is picked unless most do, and one is above all other rows.
     """
-    # An added column counts the rows. Above labelled row k, the unlabelled ones add up to plain[k].
-    rows = np.column_stack([np.nan_to_num(X), ~np.isnan(X).all(axis=1)])
+    # Above labelled row k, the unlabelled rows add up to plain[k], and the rejected to `missed`.
+    rows = np.nan_to_num(X)
     own_rows, rows[labelled] = rows[labelled], 0
     plain, missed = rows.cumsum(axis=0)[labelled], np.zeros(rows.shape[1])
     starts, found, convincing = [missed], list[int](), False
@@ -140,14 +140,14 @@ def _subtotals(X: Floats, labelled: list[int], largest: Floats, *, starts_file: 
             return []
         own, large = X[i], np.abs(X[i]) > 2 * largest
         groups = np.vstack([plain[k], plain[k] + missed - [starts[0], *starts[-_MOST_GROUPS:]]])
-        equal = _equal(own, groups[:, :-1])
-        sizes = groups[_enough(own, equal) | (equal & large).any(axis=1), -1]
+        equal = _equal(own, groups)
+        adds_up = equal[_enough(own, equal) | (equal & large).any(axis=1)]
         # Rows in an earlier chunk cannot be added up, so there the total's size has to show it.
         towers = not starts_file and _enough(own, large)
-        cut_off = not (starts_file or k) and _enough(own, np.abs(own) >= np.abs(plain[k, :-1]))
-        if len(sizes) or towers or cut_off:
+        cut_off = not (starts_file or k) and _enough(own, np.abs(own) >= np.abs(plain[k]))
+        if len(adds_up) or towers or cut_off:
             found.append(i)
-            convincing |= bool(towers or (sizes > 1).any())
+            convincing |= bool(towers or (adds_up & (np.abs(own) > largest)).any())
         else:
             missed = missed + own_rows[k]
         starts.append(plain[k] + missed)
