@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+# After a call, a library's threads spin for a while, on the core that the next rival needs. So a
+# quick job is repeated within its turn, for so many seconds.
+TURN = 0.15
 SLOW = 4  # A peer whose first call takes more seconds than this is not called again.
 
 
@@ -44,11 +47,16 @@ def run(race):
     turns, end = 0, time.perf_counter() + race.seconds
     while turns < 3 or time.perf_counter() < end:
         for place in again:
-            start = time.perf_counter()
-            jobs[place]()
-            best[place] = min(best[place], time.perf_counter() - start)
+            best[place] = min(best[place], *turn(jobs[place]))
         turns += 1
     return [each._replace(seconds=s / race.calls) for each, s in zip(first, best, strict=True)]
+
+
+def turn(job):
+    end = time.perf_counter() + TURN
+    while (start := time.perf_counter()) < end:
+        job()
+        yield time.perf_counter() - start
 
 
 def with_memory(job):

@@ -135,6 +135,8 @@ def malformed(part, value):
         (lambda m: m.predict_one([1, 2, 3, 4, 5]), "5 features"),
         (lambda m: m.predict_one([1, 2, 3, np.inf]), "infinity"),
         (lambda m: m.predict(spoilt(np.nan)), "NaN"),
+        (lambda m: m.predict_one(np.ma.masked_equal([1, 2, 3, 4], 2)), "masked"),
+        (lambda m: m.learn_one(np.ma.masked_equal([1, 2, 3, 4], 2), 0), "masked"),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(cls, call, cause):

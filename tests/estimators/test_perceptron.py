@@ -162,6 +162,17 @@ def test_warm_start_continues_where_it_stopped(pocket):
     assert_same_weights(model, Perceptron(max_iter=5, tol=None, pocket=pocket).fit(X, y))
 
 
+def test_warm_start_goes_on_from_weights_swapped_by_hand():
+    X, y = table(2, 3)
+    X, options = np.rint(10 * X), {"tol": None, "shuffle": False}
+    model = Perceptron(max_iter=9, warm_start=True, **options).fit(X, y)
+    assert model._resume_from
+    model.coef_ = model.coef_[::-1].copy()
+    fresh = Perceptron(max_iter=1, pocket=False, **options)
+    fresh.fit(X, y, model.coef_, model.intercept_)
+    assert_same_weights(model.set_params(max_iter=1, pocket=False).fit(X, y), fresh)
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("on_tie", [False, True])
 def test_fit_batches_and_single_rows_agree(classes, on_tie):

@@ -238,6 +238,11 @@ def test_bad_parameters_are_named(bad):
         ProductRegressor(**bad).fit([[1], [2]], [1, 2])
 
 
-@parametrize_with_checks([ProductRegressor(max_terms=2)])
+@parametrize_with_checks(
+    [ProductRegressor(max_terms=2)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it on dense-only models."
+    },
+)
 def test_the_estimator_contract(estimator, check):
     check(estimator)

@@ -39,7 +39,12 @@ def peer():
     return make_pipeline(StandardScaler(), PolynomialFeatures(), RidgeCV(np.logspace(-3, 4, 15)))
 
 
-@parametrize_with_checks([QuadraticRegressor()])
+@parametrize_with_checks(
+    [QuadraticRegressor()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it on dense-only models."
+    },
+)
 def test_the_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -182,7 +182,7 @@ def test_every_nested_state_is_checked_on_loading(path, monkeypatch):
 def test_sparse_indices_are_checked_on_loading(path):
     matrix = sparse.csr_array(GRID)
     matrix.indices[0] = 99
-    with pytest.raises(ValueError, match=r"damaged.*indices"):
+    with pytest.raises(ValueError, match=r"damaged.*ind(ex|ices)"):
         reloaded(Toy(matrix), path)
 
 

@@ -76,7 +76,9 @@ def test_a_pipeline_is_cut_along_two_columns_and_judged_on_whole_rows(frame, rng
     a, b, c = rng.normal(size=(3, 201))
     X = frame({"kind": ["p", "q", "q"] * 67, "a": a, "b": b, "c": c})
     y = np.where(c > 0, "high", "low")
-    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    encoder = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["kind"]), remainder="passthrough"
+    )
     model = make_pipeline(encoder, DecisionTreeClassifier(random_state=0)).fit(X, y)
     ax = plot.boundary(model, X, y, features=["b", 1])
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("b", "a")

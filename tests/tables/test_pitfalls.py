@@ -200,3 +200,12 @@ def test_one_column_to_ignore_may_be_given_by_its_number(path):
 def test_classes_too_rare_to_score(path):
     path.write_text(TABLE + "s0,3,4,2\n")
     assert "too rare to score: '2'" in TableModel().fit(path).report_.notes[0]
+
+
+def test_a_bare_number_among_percentages_is_pointed_out(examples_of, tmp_path):
+    path = tmp_path / "rates.csv"
+    path.write_text("rate,label\n10%,a\n0,b\n25%,a\nNA,b\n")
+    assert examples_of(path).batch.numbers[:3, 0].tolist() == [0.1, 0, 0.25]
+    path.write_text("rate,label\n10%,a\n30,b\n25%,a\n")
+    with pytest.raises(ValueError, match=r"Line 3, column 'rate': '30' has no % sign"):
+        examples_of(path)

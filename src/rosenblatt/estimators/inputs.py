@@ -39,14 +39,18 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
             X = X.to_numpy(np.result_type(*kinds))
     plain = type(X) is np.ndarray or sparse.issparse(X)
     if not (plain and X.ndim == 2 and X.dtype.kind in "fiub" and 0 not in X.shape):
-        if np.ma.is_masked(X):
-            raise ValueError("X has masked values. Fill them or leave their rows out.")
+        refuse_masked(X)
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
         if X.dtype.kind not in "fiub":
             X = X.astype(np.float64)
     if max(X.shape) > MAX_SIDE:
         raise ValueError(f"X has shape {X.shape}; the limit is {MAX_SIDE:,} rows or columns.")
     return (_canonical(X) if sparse.issparse(X) else X), names
+
+
+def refuse_masked(X: Any) -> None:
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values. Fill them or leave their rows out.")
 
 
 def _canonical(X: Any) -> Any:

@@ -77,7 +77,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     _epochs: int  # Passes so far. With the seed, it sets the order of the next.
     _stream_rules: tuple[Floats, Floats] | None = None  # With the spare: see weights.py.
     # For warm_start: a fingerprint of the pocket's weights, then W and b as training left them.
-    _resume_from: tuple[float, Floats, Floats] | None
+    _resume_from: tuple[int, Floats, Floats] | None
 
     def __init__(
         self,
@@ -171,7 +171,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 
         best = pocket.best if pocket and pocket.best else last
         self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
-        self._resume_from = None if best is last else (best.fingerprint(), *last)
+        same = best is last or all(map(np.array_equal, best, last))
+        self._resume_from = None if same else (best.fingerprint(), *last)
         self._stream_rules = self._columns = None
         self._counts, self._epochs = counts, epoch + len(mistakes)
         self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy import ascontiguousarray, ndarray
+from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike
 from scipy import sparse
 
@@ -46,6 +47,8 @@ class StreamingClassifier(LinearClassifier):
         if type(x) is not ndarray and hasattr(x, "keys"):
             whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
             x = self._by_name(x) if whole is None else whole
+        elif type(x) is MaskedArray:
+            inputs.refuse_masked(x)
         choose, dtype, classes = shortcut
         try:
             row = ascontiguousarray(x, dtype)
@@ -63,6 +66,8 @@ class StreamingClassifier(LinearClassifier):
             if row is None:
                 return self._learn_named(x, y)
             x = row
+        elif type(x) is MaskedArray:
+            inputs.refuse_masked(x)
         if shortcut := self._learns or self._learning():
             step, dtype, places = shortcut
             try:

@@ -6,6 +6,7 @@ it had been known from the first row.
 """
 
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -27,9 +28,9 @@ class Weights(NamedTuple):
         """As a stack of one model."""
         return Weights(self.W[None], self.b[None])
 
-    def fingerprint(self) -> float:
+    def fingerprint(self) -> int:
         """A number that shows whether the user has changed the weights."""
-        return float(self.W.sum()) + float(self.b.sum())
+        return crc32(self.b.tobytes(), crc32(self.W.ravel("K").data))
 
 
 def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:

@@ -184,6 +184,12 @@ class ColumnInspector:
             sign = values.currency(text)
             usual = f"(SELECT mode({sign}) FROM used)"
             self.refuse(j, f"{sign} <> {usual}", "is in another currency than the rest.")
+        if survey.percentages and survey.without_percent:
+            self.refuse(
+                j,
+                f"NOT contains({text}, '%') AND {value} <> 0",
+                "has no % sign, where other cells have one. Give all the cells one, or none.",
+            )
         return mark, value
 
     def _date(self, j: int, known: str, given: str) -> tuple[str, str]:

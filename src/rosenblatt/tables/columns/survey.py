@@ -21,6 +21,8 @@ class Survey:
     either: int
     with_units: int
     currencies: int
+    percentages: int
+    without_percent: int  # Zeros do not count, since they read the same either way.
     dates: int
     words: float
 
@@ -65,7 +67,8 @@ def survey_of(chunk: Chunk, j: int) -> Survey:
             count(coalesce(p, c)), sum(n) FILTER (p IS NOT NULL AND c IS NULL),
             sum(n) FILTER (p IS NULL AND c IS NOT NULL), sum(n) FILTER (p <> c),
             sum(n) FILTER (coalesce(p, c) IS NULL AND {values.has_unit("v")}),
-            count(DISTINCT {values.currency("v")}),
+            count(DISTINCT {values.currency("v")}), sum(n) FILTER (contains(v, '%')),
+            sum(n) FILTER (NOT contains(v, '%') AND coalesce(p, c) <> 0),
             sum(n) FILTER ({values.looks_like_date("v")}),
             avg(len(string_split_regex(v, '\\s+')))
         FROM read""")
