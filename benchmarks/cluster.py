@@ -1,6 +1,8 @@
 """`AveragedPerceptron` on two local Dask workers, beside dask-ml's `Incremental`."""
 
+import os
 from functools import partial
+from unittest.mock import patch
 
 import dask.array as da
 import data
@@ -24,7 +26,9 @@ def incremental(X, y):
 
 def races():
     table = data.linear("", ROWS, 20, CLASSES)
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+    workers = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    # Dask sets OMP_NUM_THREADS=1, which would pass on to the processes of later races.
+    with patch.dict(os.environ), Client(**workers) as client:
         for name, order in ("Mixed", slice(None)), ("Sorted by class", table.y.argsort()):
             lazy = [da.from_array(p[order], (ROWS // PARTS, *p.shape[1:])) for p in table[1:3]]
             wait(lazy := client.persist(lazy))

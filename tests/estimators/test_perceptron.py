@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -152,6 +153,23 @@ def test_weights_that_wait_to_be_judged_give_the_naive_pocket(seed, monkeypatch)
     ]
     best = min(fits, key=lambda model: weight @ (model.predict(X) != y))
     assert_same_weights(Perceptron(max_iter=14, tol=None).fit(X, y, sample_weight=weight), best)
+
+
+def test_a_stalled_fit_also_tries_each_rules_own_best_epoch():
+    mixed_won = 0
+    for seed in range(6):
+        X, y = make_classification(300, 8, n_informative=6, n_classes=4, random_state=seed)
+        model = Perceptron(n_iter_no_change=5).fit(X, y)
+        plain = partial(Perceptron, tol=None, pocket=False)
+        fits = [plain(max_iter=n + 1).fit(X, y) for n in range(model.n_iter_)]
+        wrong = [((fit.decision_function(X) > 0) != np.eye(4)[y]).sum(0) for fit in fits]
+        mixed = plain(max_iter=1).fit(X, y)
+        for k, n in enumerate(np.argmin(wrong, axis=0)):
+            mixed.coef_[k], mixed.intercept_[k] = fits[n].coef_[k], fits[n].intercept_[k]
+        best = max([*fits[::-1], mixed], key=lambda fit: fit.score(X, y))
+        assert_same_weights(model, best)
+        mixed_won += best is mixed
+    assert mixed_won >= 3
 
 
 @pytest.mark.parametrize("pocket", [False, True])

@@ -241,7 +241,7 @@ def test_bad_parameters_are_named(bad):
 @parametrize_with_checks(
     [ProductRegressor(max_terms=2)],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it on dense-only models."
+        "check_sample_weight_equivalence_on_sparse_data": "Version 1.6 ignores our tags."
     },
 )
 def test_the_estimator_contract(estimator, check):

@@ -42,7 +42,7 @@ def peer():
 @parametrize_with_checks(
     [QuadraticRegressor()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_sparse_data": "scikit-learn 1.6 runs it on dense-only models."
+        "check_sample_weight_equivalence_on_sparse_data": "Version 1.6 ignores our tags."
     },
 )
 def test_the_scikit_learn_contract(estimator, check):

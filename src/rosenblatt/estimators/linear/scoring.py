@@ -49,15 +49,23 @@ class Scorer:
         """The place of each row's class."""
         return _joined(self._each(lambda share: self._classes(share)[0]))
 
-    def errors(self, label: Integers, weight: Floats, limit: float) -> Floats:
-        """Each model's weight of wrong rows. The count stops once all are past the limit."""
-        errors, step = np.zeros((len(self.shares), self.models)), self.shares[0].stop
+    def errors(self, label: Integers, weight: Floats, limit: float, by_rule: bool) -> Floats:
+        """The weight of the rows that each model gets wrong, or each of its rules on its own.
+
+        The count stops once all are past the limit.
+        """
+        own = np.arange(len(self.W))[:, None] % (len(self.W) // self.models) if by_rule else None
+        errors = np.zeros((len(self.shares), len(self.W) if by_rule else self.models))
 
         def count(share: slice) -> None:
-            if limit == np.inf or errors.sum(0).min() <= limit:
+            if limit < np.inf and errors.sum(0).min() > limit:
+                return
+            if by_rule:
+                wrong = (self._scores(share) > 0) != (label[share] == own)
+            else:
                 wrong = self._classes(share) != label[share]
-                wrong = wrong * weight[share] if len(weight) else wrong
-                errors[share.start // step] = wrong.sum(1, None if len(weight) else np.uint32)
+            found = (wrong * weight[share]).sum(1) if len(weight) else wrong.sum(1, np.uint32)
+            errors[share.start // self.shares[0].stop] = found
 
         self._each(count)
         return errors.sum(0)

@@ -142,6 +142,9 @@ def run_epochs(
         if pocket and changed:
             pocket.offer(Weights(W, b), improving)
     if pocket:
+        # Only here, so that a fit that goes on, with one more epoch or a warm start, loses nothing.
+        if reason is StopReason.STALLED and learner.rules > 1 and pocket.waiting:
+            pocket.offer_best_of_each_rule()
         pocket.choose(improving)
         if not pocket.errors and not held_out:
             reason = StopReason.SEPARATED

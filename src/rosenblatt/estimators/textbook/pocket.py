@@ -19,11 +19,11 @@ class Judge(NamedTuple):
     label: Integers
     weight: Floats
 
-    def errors(self, stack: Weights, limit: float = inf) -> Floats:
+    def errors(self, stack: Weights, limit: float = inf, by_rule: bool = False) -> Floats:
         """Of models shaped (models, rules, columns). Past the limit, a count may be short."""
         W, b = stack
         scorer = Scorer(self.X, W.reshape(-1, W.shape[2]), b.ravel(), len(W))
-        return scorer.errors(self.label, self.weight, limit)
+        return scorer.errors(self.label, self.weight, limit, by_rule)
 
     def error_rates(self, stack: Weights) -> Floats:
         return self.errors(stack) / (self.weight.sum() if len(self.weight) else len(self.label))
@@ -52,12 +52,19 @@ class Pocket:
         else:
             self.waiting.append(stack.copy())
 
+    def offer_best_of_each_rule(self) -> None:
+        """Among many classes, each rule has its own best epoch of those that wait."""
+        W, b = stack = _joined(self.waiting)
+        epoch = self.judge.errors(stack, by_rule=True).reshape(b.shape).argmin(0)
+        rule = np.arange(len(epoch))
+        self.waiting.insert(0, Weights(W[epoch, rule], b[epoch, rule]).stacked())
+
     def choose(self, improving: bool) -> None:
         """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
         stacks, together = self.waiting, self.filled <= _LEAST_ROOM
         self.waiting, self.filled = [], 0
         if together and len(stacks) > 1:
-            stacks = [Weights(*map(np.concatenate, zip(*stacks, strict=True)))]
+            stacks = [_joined(stacks)]
         if improving and stacks and len(stacks[-1].W) > 1:
             W, b = stacks.pop()
             stacks += [Weights(W[:-1], b[:-1]), Weights(W[-1:], b[-1:])]
@@ -74,3 +81,7 @@ class Pocket:
             np.copyto(self.best.b, chosen.b)
         elif chosen:
             self.best = chosen.copy()
+
+
+def _joined(stacks: list[Weights]) -> Weights:
+    return Weights(*map(np.concatenate, zip(*stacks, strict=True)))
