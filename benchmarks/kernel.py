@@ -2,6 +2,8 @@
 
 import data
 from linear import fits, predictions
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs, make_classification, make_moons
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -29,6 +31,8 @@ def races():
     for table in tables():
         ours, peers = KernelPerceptron(), {"SVC": make_pipeline(StandardScaler(), SVC())}
         floor = 10 if len(table.y) >= ROWS else None
+        if not floor:  # Here most of our time goes to the probabilities, which SVC lacks.
+            peers["calibrated SVC"] = CalibratedClassifierCV(clone(peers["SVC"]), ensemble=False)
         yield fits("`KernelPerceptron.fit`", table, ours, peers, floor)
         if hasattr(ours, "classes_"):
             name = f"{table.name}, {NEW:,} rows"
