@@ -48,6 +48,14 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
     return (_canonical(X) if sparse.issparse(X) else X), names
 
 
+def one_row(x: Any) -> Unnamed:
+    """One row as a matrix. It has no column names, so none are asked of it."""
+    row = np.asarray(x)
+    if row.ndim != 1:
+        raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
+    return row[None].view(Unnamed)
+
+
 def refuse_masked(X: Any) -> None:
     if np.ma.is_masked(X):
         raise ValueError("X has masked values. Fill them or leave their rows out.")

@@ -154,10 +154,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
             x = Columns(tuple(self.feature_names_in_), open=False).row(x)
         elif isinstance(x, Mapping):
             raise ValueError("x has names, but this model learnt from columns without names.")
-        row = np.asarray(x)
-        if row.ndim != 1:
-            raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
-        return self.predict(row[None].view(inputs.Unnamed))[0]
+        return self.predict(inputs.one_row(x))[0]
 
     def _scores(self, original: Any) -> Floats:
         if not self.__sklearn_is_fitted__():

@@ -16,7 +16,7 @@ import numpy as np
 from rosenblatt.rules.compiled import compiled_in_place, inlined
 from rosenblatt.rules.elementary import exp, if_below, log, size, sqrt
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.simd import BYTES, fused, load, spread, store
+from rosenblatt.rules.simd import BYTES, aligned, fused, load, spread, store
 
 LANES = BYTES // 8
 
@@ -138,6 +138,4 @@ def put(array: Floats, row: Any, i: int, vector: Any) -> None:
 def room(lines: int, rows: int) -> Floats:
     """An array with whole vectors for so many rows. No vector straddles two cache lines."""
     width = rows + -rows % LANES
-    cells = np.empty(lines * width + LANES)
-    start = -cells.ctypes.data % BYTES // 8
-    return cells[start : start + lines * width].reshape(lines, width)
+    return aligned(lines * width, np.float64).reshape(lines, width)

@@ -7,7 +7,7 @@ all the weights that one entry needs in one cache line.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import types
@@ -15,7 +15,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from rosenblatt.rules.compiled import compiled_exactly
-from rosenblatt.rules.simd import BYTES, fused, load, prefetch, spread, store, total, width
+from rosenblatt.rules.simd import aligned, fused, load, prefetch, spread, store, total, width
 
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
@@ -48,17 +48,10 @@ def entries(X: Rows) -> int:
     return 8 * len(X.values) if isinstance(X, Sparse) else X.size
 
 
-def laid_out(sparse: bool, rules: int, columns: int) -> Literal["C", "F"]:
-    """The faster order for W. With many rules and few columns, a vector across them is fuller."""
-    return "F" if sparse or rules >= max(8, columns / 4) else "C"
-
-
 def zero_weights(sparse: bool, rules: int, columns: int, dtype: Any) -> Floats:
-    """W in the faster order. It starts on a cache line, since a load across two takes longer."""
-    room = np.zeros(rules * columns + BYTES, dtype)
-    first = -room.ctypes.data % BYTES // room.itemsize
-    order = laid_out(sparse, rules, columns)
-    return room[first : first + rules * columns].reshape((rules, columns), order=order)
+    """W in the faster order. With many rules and few columns, a vector across them is fuller."""
+    order = "F" if sparse or rules >= max(8, columns / 4) else "C"
+    return aligned(rules * columns, dtype, np.zeros).reshape((rules, columns), order=order)
 
 
 def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:

@@ -98,21 +98,21 @@ def standardise(X: Any, i: Any, centre: Any, gain: Any, Z: Any) -> Any:
 
     def dense(X: Floats, i: int, centre: Floats, gain: Floats, Z: Floats) -> None:
         for j in range(X.shape[1]):
-            Z[0, j] = _standard(X[i, j], centre[j], gain[j])
+            Z[0, j] = standard(X[i, j], centre[j], gain[j])
 
     def sparse(X: Sparse, i: int, centre: Floats, gain: Floats, Z: Sparse) -> None:
         place, end = 1, np.intp(Z.starts[2])
         for at in range(1, end):
-            Z.values[at] = _standard(0.0, centre[Z.columns[at]], gain[Z.columns[at]])
+            Z.values[at] = standard(0.0, centre[Z.columns[at]], gain[Z.columns[at]])
         centred = end > 1
         for at in span(X, i):
             j, x = entry(X, i, at)
             if centred and centre[j]:
                 while Z.columns[place] != j:
                     place += 1
-                Z.values[place] = _standard(x, centre[j], gain[j])
+                Z.values[place] = standard(x, centre[j], gain[j])
             else:
-                Z.columns[end], Z.values[end] = j, _standard(x, 0.0, gain[j])
+                Z.columns[end], Z.values[end] = j, standard(x, 0.0, gain[j])
                 end += 1
         Z.starts[1] = end
 
@@ -120,5 +120,5 @@ def standardise(X: Any, i: Any, centre: Any, gain: Any, Z: Any) -> Any:
 
 
 @inlined
-def _standard(x: float, centre: float, gain: float) -> float:
+def standard(x: float, centre: float, gain: float) -> float:
     return min(max((x - centre) * gain, -CAP), CAP)

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
@@ -17,6 +18,13 @@ from numba.extending import intrinsic, lower_cast, models, overload, register_mo
 
 BYTES = 64
 _INT = ir.IntType(32)
+
+
+def aligned(count: int, dtype: Any, create: Callable[..., Any] = np.empty) -> Any:
+    """A flat array that starts on a cache line, since a load across two takes longer."""
+    cells = create(count + BYTES, dtype)
+    first = -cells.ctypes.data % BYTES // cells.itemsize
+    return cells[first : first + count]
 
 
 class Vector(types.Type):

@@ -229,8 +229,4 @@ class StreamingClassifier(LinearClassifier):
         return slice(None) if classes is self.classes_ else classes.searchsorted(self.classes_)
 
     def _as_batch(self, x: Any) -> Any:
-        """One row as a matrix. It has no column names, so none are asked of it."""
-        row = x.toarray().squeeze() if sparse.issparse(x) else np.asarray(x)
-        if row.ndim != 1:
-            raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
-        return row[None].view(inputs.Unnamed)
+        return inputs.one_row(x.toarray().squeeze() if sparse.issparse(x) else x)

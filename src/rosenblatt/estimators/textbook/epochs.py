@@ -77,7 +77,7 @@ class Learner:
     def weights(self) -> Weights:
         W, b = self.parts[0][0]
         if len(self.parts) > 1:
-            W, b = map(np.concatenate, zip(*(part for part, _ in self.parts), strict=True))
+            W, b = Weights.joined(part for part, _ in self.parts)
         penalty = self.penalties[0]
         return Weights(W if penalty is None else W * W.dtype.type(penalty.scale[0]), b)
 

@@ -54,7 +54,7 @@ class Pocket:
 
     def offer_best_of_each_rule(self) -> None:
         """Among many classes, each rule has its own best epoch of those that wait."""
-        W, b = stack = _joined(self.waiting)
+        W, b = stack = Weights.joined(self.waiting)
         epoch = self.judge.errors(stack, by_rule=True).reshape(b.shape).argmin(0)
         rule = np.arange(len(epoch))
         self.waiting.insert(0, Weights(W[epoch, rule], b[epoch, rule]).stacked())
@@ -64,7 +64,7 @@ class Pocket:
         stacks, together = self.waiting, self.filled <= _LEAST_ROOM
         self.waiting, self.filled = [], 0
         if together and len(stacks) > 1:
-            stacks = [_joined(stacks)]
+            stacks = [Weights.joined(stacks)]
         if improving and stacks and len(stacks[-1].W) > 1:
             W, b = stacks.pop()
             stacks += [Weights(W[:-1], b[:-1]), Weights(W[-1:], b[-1:])]
@@ -81,7 +81,3 @@ class Pocket:
             np.copyto(self.best.b, chosen.b)
         elif chosen:
             self.best = chosen.copy()
-
-
-def _joined(stacks: list[Weights]) -> Weights:
-    return Weights(*map(np.concatenate, zip(*stacks, strict=True)))

@@ -5,6 +5,7 @@ as "the rest". A new class starts from the spare, so it has the weights that it 
 it had been known from the first row.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -20,6 +21,11 @@ class Weights(NamedTuple):
 
     W: Floats
     b: Floats
+
+    @classmethod
+    def joined(cls, parts: Iterable["Weights"]) -> "Weights":
+        """Several sets of rules as one, or several stacks as one."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def copy(self) -> "Weights":
         return Weights(self.W.copy("K"), self.b.copy())

@@ -12,7 +12,7 @@ import numpy as np
 
 from rosenblatt.rules.compiled import compiled, compiled_exactly, inlined
 from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.simd import BYTES, fused, load, spread, store
+from rosenblatt.rules.simd import BYTES, aligned, fused, load, spread, store
 from rosenblatt.rules.threads import in_threads
 
 _WIDTH = BYTES // 4
@@ -43,9 +43,7 @@ class Scratch(NamedTuple):
     def new(cls, columns: int, rules: int, vectors: int = _STRIP) -> Self:
         # Each starts at a cache line. `_sums` writes four rows at a time, so it needs spare ones.
         end = columns + vectors + 3
-        memory = np.empty((end + rules + 4) * LANES, np.float32)
-        start = -memory.ctypes.data % BYTES // 4
-        rows = memory[start : start - LANES].reshape(-1, LANES)
+        rows = aligned((end + rules + 3) * LANES, np.float32).reshape(-1, LANES)
         return cls(rows[:columns], rows[columns:end], rows[end:])
 
 

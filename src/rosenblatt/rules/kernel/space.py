@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.rules.compiled import compiled_exactly
 from rosenblatt.rules.kernel.blocks import LANES, Kernel, scores
 from rosenblatt.rules.rows import Floats, Integers, Rows, entry, span
-from rosenblatt.rules.scaling import CAP, means, scaling, tally_all
+from rosenblatt.rules.scaling import means, scaling, standard, tally_all
 
 _INTERCEPT = 0.25  # Added to the RBF kernel. Without it, rows far from all others would score zero.
 CHUNK = 1024  # The most rows that are made dense at a time.
@@ -116,11 +116,11 @@ def _standardise(X: Rows, rows: Integers, centre: Floats, gain: Floats, Z: Float
         i = rows[place]
         if len(span(X, i)) < len(centre):
             for column in range(len(centre)):
-                Z[place, column] = min(max(-centre[column] * gain[column], -CAP), CAP)
+                Z[place, column] = standard(0.0, centre[column], gain[column])
         for at in span(X, i):
             j, x = entry(X, i, at)
             # x − x lets an infinity through the cap, as NaN.
-            Z[place, j] = min(max((x - centre[j]) * gain[j], -CAP), CAP) + (x - x)
+            Z[place, j] = standard(x, centre[j], gain[j]) + (x - x)
 
 
 def _finite(values: Floats) -> Floats:
