@@ -200,6 +200,7 @@ def test_a_saved_model_is_the_same(options, tmp_path):
         (lambda m: m.predict([[np.inf, 0]]), "infinity"),
         (lambda m: m.predict_one([np.nan, 0]), "NaN"),
         (lambda m: m.predict_one([1, 2, 3]), "3 features"),
+        (lambda m: m.predict_one(np.ma.masked_equal([1, 2], 2)), "masked"),
         (lambda m: m.predict_one({"a": 1}), "without names"),
     ],
 )

@@ -50,6 +50,7 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
 
 def one_row(x: Any) -> Unnamed:
     """One row as a matrix. It has no column names, so none are asked of it."""
+    refuse_masked(x)
     row = np.asarray(x)
     if row.ndim != 1:
         raise ValueError(f"x must be one row of numbers, but it has shape {row.shape}.")
