@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_LARGEST_WRITTEN_OUT = 1e12  # Beyond this, an exponent is easier to read than the zeros.
+
 
 def counted(n: int, noun: str, plural: str | None = None) -> str:
     """Return "1 row" or "1,200 rows"."""
@@ -17,3 +19,11 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     """Quote the first few texts and count the rest."""
     shown = ", ".join(quoted(str(text)) for text in texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def figure(number: float, digits: int = 4) -> str:
+    """Round to so many significant digits, as people write numbers: 40,490 and 0.0312."""
+    text = f"{number:.{digits}g}"
+    if 1_000 <= abs(rounded := float(text)) < _LARGEST_WRITTEN_OUT:
+        return f"{rounded:,}".removesuffix(".0")
+    return f"{rounded:g}" if "e+" in text and abs(rounded) < 1_000 else text
