@@ -1,4 +1,10 @@
+import numpy as np
 import pytest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 @pytest.fixture

@@ -155,6 +155,7 @@ def test_a_file_goes_through_the_upgrades_since_its_version(path, monkeypatch):
         if name == "Toy":
             state.update(option=state["option"].content, penalty=0.0)
 
+    monkeypatch.setattr("rosenblatt.model_file.archive.VERSION", 1)
     save(Toy(Box(Colour.RED)), path)
     for name, cls in ("Toy", "LaterToy"), ("Box", "RenamedBox"), ("Colour", "LaterColour"):
         monkeypatch.setitem(HOMES, name, f"{__name__}:{cls}")

@@ -66,11 +66,6 @@ def drawn(ax, label):
     return next(dots.get_offsets() for dots in ax.collections if dots.get_label() == label)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_pipeline_is_cut_along_two_columns_and_judged_on_whole_rows(frame, rng):
     a, b, c = rng.normal(size=(3, 201))

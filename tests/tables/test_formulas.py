@@ -8,16 +8,12 @@ import pandas as pd
 import pytest
 
 import rosenblatt
+from rosenblatt.estimators.ranges import RangeWarning
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.tables import TableModel
 from rosenblatt.tables.formulas import choosing
 from rosenblatt.tables.formulas.least_squares import LeastSquares
 from rosenblatt.tables.training import folds
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture
@@ -153,7 +149,8 @@ def test_undefined_rows_lose_a_comparison_and_are_counted_at_predict(inputs):
     table.loc[3, "b"] = 0.0
     with pytest.warns(RuntimeWarning, match="undefined on 1 of 60 rows, first on row 4") as said:
         answers = model.apply(table)
-    assert (len(said), answers.scored, answers.score) == (1, 59, pytest.approx(1))
+    assert [warning.category for warning in said] == [RangeWarning, RuntimeWarning]
+    assert (answers.scored, answers.score) == (59, pytest.approx(1))
     assert not np.isfinite(answers.values[3])
 
     table.loc[3, "y"] = 1.0

@@ -153,7 +153,7 @@ def test_a_column_that_gives_the_classes_away(chunks_of, on_disk):
     if on_disk:
         chunks_of(60_000, on_disk=True)
     assert not TableModel().fit(pd.DataFrame(honest | {"y": y})).report_.notes
-    [note] = TableModel().fit(pd.DataFrame(honest | leaks | {"y": y})).report_.notes
+    note = TableModel().fit(pd.DataFrame(honest | leaks | {"y": y})).report_.notes[0]
     assert note.startswith("Each of 'refund', 'outcome' gives the target away")
 
 

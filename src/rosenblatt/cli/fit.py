@@ -79,7 +79,7 @@ def fit(
             rosenblatt.save(fitted, out)
     from rosenblatt.cli.report import print_report
 
-    print_report(fitted.report_, as_json=json)
+    print_report(fitted, as_json=json)
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
     if plot:

@@ -2,23 +2,25 @@
 
 import json
 from collections import defaultdict
-from datetime import date, timedelta
 
-from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
+from rosenblatt.cli.console import indent, new_grid, say, section, styled
 from rosenblatt.cli.formula_report import print_comparison, print_formula
+from rosenblatt.cli.ranking_report import print_ranking
+from rosenblatt.tables.model import TableModel
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnReport, Report
-from rosenblatt.tables.wording import counted, listed
+from rosenblatt.tables.wording import cell_text, counted
 
 _MOST_COLUMNS = 25
 _MOST_CLASSES = 12
 _TERMS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
 
 
-def print_report(report: Report, *, as_json: bool = False) -> None:
+def print_report(model: TableModel, *, as_json: bool = False) -> None:
     if as_json:
-        print(json.dumps(report.to_dict(), indent=2), flush=True)
+        print(json.dumps(model.to_dict(), indent=2), flush=True)
         return
+    report = model.report_
     _what_was_read(report)
     say(f"  The target is taken for {report.task}: {report.task_reason}.")
     rows = counted(report.held_out, "held-out row")
@@ -30,10 +32,18 @@ def print_report(report: Report, *, as_json: bool = False) -> None:
         print_formula(report, report.law, rows)
     else:
         _accuracy(report, rows)
-    if report.weights:
-        _weights(report)
+    if _worth_ranking(report):
+        print_ranking(report)
     for note in report.notes:
         say(f"\nNote: {note}", "yellow")
+
+
+def _worth_ranking(report: Report) -> bool:
+    """A formula of one column, or an exact one, says it all."""
+    if report.law is None:
+        return bool(report.ranking)
+    has_values = any(part.value is not None for entry in report.ranking for part in entry.parts)
+    return report.law.verdict != "exact" and (len(report.ranking) > 1 or has_values)
 
 
 def _what_was_read(report: Report) -> None:
@@ -67,9 +77,7 @@ def _use(column: ColumnReport) -> str:
     if column.left_out:
         return f"left out: {column.left_out}"
     if column.values is None:
-        fill = f"{column.fill:.6g}"
-        if column.kind is Kind.DATE:
-            fill = str(date(1970, 1, 1) + timedelta(column.fill or 0))
+        fill = cell_text(column.fill or 0, as_date=column.kind is Kind.DATE)
         return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""
     parts = [counted(column.values, _TERMS.get(column.kind, "value"))]
     if (unused := column.values + bool(column.missing) - column.features) > 0:
@@ -104,27 +112,3 @@ def _commonest_mistakes(report: Report) -> None:
         grid.add_row(report.classes[i], report.classes[j], f"{n:,}")
     if grid.row_count:
         indent(grid)
-
-
-def _weights(report: Report) -> None:
-    two = len(report.classes) == 2
-    toward = f"+ is toward {listed(report.classes[1:])}" if two else "+ is toward the class"
-    section("Weights that matter", f"{toward}; effect is weight × standard deviation")
-    headings = ("class", "feature", "weight", "effect", "")[two:]
-    grid = new_grid(*headings, right=range(2 - two, 4 - two))
-    shown = [w for w in report.weights if w.label in report.classes[:_MOST_CLASSES]]
-    largest = max((abs(weight.effect) for weight in shown), default=1.0)
-    block, previous = "#" if out.options.ascii_only else "█", None
-    for weight in shown:
-        bar = block * max(1, round(12 * abs(weight.effect) / largest))
-        grid.add_row(
-            *([] if two else [weight.label if weight.label != previous else ""]),
-            report.feature(weight),
-            f"{weight.weight:+.3g}",
-            f"{weight.effect:+.2f}",
-            styled(bar, "cyan" if weight.effect > 0 else "magenta"),
-        )
-        previous = weight.label
-    indent(grid)
-    if len(shown) < len(report.weights):
-        say("  --json has the other classes.", "dim")

@@ -16,10 +16,10 @@ def show(
     """Print a saved model's report again."""
     if plot:
         arguments.check_picture(plot, model)
+    fitted = arguments.load_table_model(model)
     from rosenblatt.cli.report import print_report
 
-    fitted = arguments.load_table_model(model)
-    print_report(fitted.report_, as_json=json)
+    print_report(fitted, as_json=json)
     if plot:
         draw(fitted, plot, quietly=json)
 

@@ -82,6 +82,12 @@ class Formula:
         return y
 
     @property
+    def used(self) -> list[int]:
+        """The places of the columns that it depends on."""
+        terms = (*self.numerator, *self.denominator, self.outside)
+        return sorted({int(factor.column) for term in terms for factor in term.factors})
+
+    @property
     def coefficients(self) -> dict[str, float]:
         """The numerator's coefficients, by the text of their terms: `a^2`, `a*b`, `1`."""
         found: dict[str, float] = {}

@@ -27,6 +27,8 @@ HOMES = {
     "StopReason": "rosenblatt.estimators.textbook.history:StopReason",
     "TableColumn": "rosenblatt.tables.columns.kinds:Column",
     "TableColumnReport": "rosenblatt.tables.report:ColumnReport",
+    "TableColumnEffect": "rosenblatt.tables.report:ColumnEffect",
+    "TablePart": "rosenblatt.tables.report:Part",
     "TableEncoder": "rosenblatt.tables.rows.encoding:Encoder",
     "TableEntrant": "rosenblatt.tables.report:Entrant",
     "TableExponent": "rosenblatt.tables.report:FreeExponent",

@@ -126,3 +126,19 @@ def coded(values: Any, labels: list[Any]) -> NDArray[np.intp]:
     """Each value's place among the labels."""
     places = {label: i for i, label in enumerate(labels)}
     return np.fromiter(map(places.__getitem__, np.asarray(values).tolist()), np.intp)
+
+
+def most_telling(columns: Mapping[int, Floats], fitted: Floats) -> int:
+    """Pick the column that, cut into bands, explains most of the fitted values' ranks."""
+    n, bands = len(fitted), min(max(len(fitted) // 4, 2), 10)
+    ranks = _ranks(fitted) - _ranks(fitted).mean()
+
+    def told(j: int) -> float:
+        band = _ranks(columns[j]) * bands // n
+        return float(np.sum(np.bincount(band, ranks) ** 2 / np.maximum(np.bincount(band), 1)))
+
+    return max(columns, key=told)
+
+
+def _ranks(values: Floats) -> NDArray[np.intp]:
+    return np.sort(values).searchsorted(values)

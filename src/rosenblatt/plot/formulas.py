@@ -3,7 +3,7 @@
 Each picture takes a model with X and y, or a `TableModel` alone, which keeps a sample of points.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from rosenblatt.formula.terms import Floats
-from rosenblatt.plot.data import Data, held_at, some
+from rosenblatt.plot.data import Data, held_at, most_telling, some
 from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.points import Points, most_telling
+from rosenblatt.tables.points import Points
+from rosenblatt.tables.rows.encoding import Encoder
 
 _STEPS = 300
 
@@ -61,26 +62,28 @@ def curve(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The model's curve through the data along one column, with the rest at their medians.
+    """The model's curve along one column, with the rest at their medians.
 
-    By default the column is the one that tells most about the fitted values.
+    Each row is moved to those medians too, and keeps its error: these are partial residuals. By
+    default the column is the one that tells most about the fitted values.
     """
     if X is None and y is None and hasattr(model, "report_"):
         return _kept_curve(model, feature, ax)
     data = Data(X, y)
     rows = some(np.arange(len(data.y)))
+    answers = _predict(model, X)[rows]
     if feature is None:
         columns = {j: data.column(j)[rows] for j in data.numeric()}
-        j = most_telling(columns, _predict(model, X)[rows])
+        j = most_telling(columns, answers)
     else:
         j = data.place(feature)
     held = data.others([j])
     ax = _draw_curve(
-        ax, data.numbers(j)[rows], data.y[rows].astype(float),
+        ax, data.numbers(j)[rows], data.y[rows].astype(float), answers if held else None,
         lambda along: _predict(model, data.rows({j: along}, held)),
     )  # fmt: skip
     ax.set(xlabel=brief(data.names[j], 50), ylabel=_target(y))
-    remark(ax, f"{held_at(data.names, held)}\n{_drawn(len(rows), len(data.y))}".strip())
+    remark(ax, f"{_adjustment(data.names, held)}\n{_drawn(len(rows), len(data.y))}".strip())
     return ax
 
 
@@ -92,27 +95,53 @@ def _kept_curve(model: Any, feature: str | int | None, ax: Axes | None) -> Axes:
         raise ValueError(f"The model keeps points only along {name!r}. Give X and y for another.")
 
     def line(along: Floats) -> Floats:
-        rows = np.tile(points.medians, (len(along), 1))
+        rows = np.tile(points.typical, (len(along), 1))
         rows[:, j] = along
         return np.asarray(formula.evaluate(rows))
 
-    ax = _draw_curve(ax, points.along, points.measured, line)
+    names, held = _held_columns(model.encoder_, points, formula.used)
+    ax = _draw_curve(ax, points.along, points.measured, points.fitted if held else None, line)
     unit = " (days since 1970)" * (model.encoder_.numbers[j].kind is Kind.DATE)
     ax.set(xlabel=brief(name, 50) + unit, ylabel=brief(model.report_.target))
-    held = {k: points.medians[k] for k in points.used(formula) if k != j}
-    remark(ax, held_at(formula.names, held))
+    remark(ax, _adjustment(names, held))
     return ax
 
 
+def _held_columns(
+    encoder: Encoder, points: Points, used: list[int]
+) -> tuple[list[str], dict[int, Any]]:
+    """The names of the table's columns, and where those beside the drawn one are held."""
+    held: dict[int, Any] = {}
+    for j, (column, place) in enumerate(encoder.places.items()):
+        cells = points.typical[place]
+        if j != points.column and any(place.start <= k < place.stop for k in used):
+            is_number = column in encoder.numbers
+            held[j] = cells[0] if is_number else encoder.values_of(column)[cells.argmax()]
+    return [column.name for column in encoder.places], held
+
+
+def _adjustment(names: Sequence[Any], held: Mapping[int, Any]) -> str:
+    key = "Blue is the curve plus each row's error. Grey is as measured."
+    return f"{held_at(names, held)}\n{key}" if held else ""
+
+
 def _draw_curve(
-    ax: Axes | None, along: Floats, measured: Floats, line: Callable[[Floats], Floats]
+    ax: Axes | None,
+    along: Floats,
+    measured: Floats,
+    answers: Floats | None,
+    line: Callable[[Floats], Floats],
 ) -> Axes:
+    """With the model's `answers` for whole rows, draw partial residuals."""
+    ax = panel(ax, "The curve through the data" if answers is None else "The effect of one column")
+    if answers is not None:
+        _dots(ax, along, measured, "0.75")
+        measured = _partial_residuals(along, measured, answers, line)
     known = np.isfinite(along) & np.isfinite(measured)
     along, measured = along[known], measured[known]
     log = _calls_for_log(along)
     steps = (np.geomspace if log else np.linspace)(along.min(), along.max(), _STEPS)
     heights = line(steps)
-    ax = panel(ax, "The curve through the data")
     _dots(ax, along, measured)
     if log:
         _use_log(ax, "x", along)
@@ -125,6 +154,17 @@ def _draw_curve(
     near = np.abs(scale.transform(heights) - (low + high) / 2) <= (high - low or np.inf)
     ax.plot(steps, np.where(near, heights, np.nan), color=RED, linewidth=1.6)
     return ax
+
+
+def _partial_residuals(
+    along: Floats, measured: Floats, answers: Floats, line: Callable[[Floats], Floats]
+) -> Floats:
+    """The curve at each row, with that row's error: as a ratio, if the target spans decades."""
+    known, on_curve = np.isfinite(along), np.full(len(along), np.nan)
+    on_curve[known] = line(along[known])
+    if _calls_for_log(measured) and (answers > 0).all() and (on_curve[known] > 0).all():
+        return on_curve * (measured / answers)
+    return on_curve + (measured - answers)
 
 
 def _kept(model: Any) -> Points:
@@ -166,9 +206,13 @@ def _drawn(rows: int, total: int) -> str:
     return f"{rows:,} of the {total:,} rows are drawn." if rows < total else ""
 
 
-def _dots(ax: Axes, across: Floats, up: Floats) -> None:
+def _dots(ax: Axes, across: Floats, up: Floats, colour: str = COLOURS[0]) -> None:
     size, alpha = (28, 0.9) if len(up) <= 100 else (12, 0.55) if len(up) <= 1000 else (6, 0.35)
-    ax.scatter(across, up, s=size, color=COLOURS[0], alpha=alpha, linewidths=0)
+    ax.scatter(across, up, s=size, color=colour, alpha=alpha, linewidths=0)
+    for axis, values in (ax.xaxis, across), (ax.yaxis, up):
+        low, high = np.nanmin(values), np.nanmax(values)
+        if 10_000 <= max(-low, high) < 1e9 and high - low > 100:  # A year keeps its plain digits.
+            axis.set_major_formatter("{x:,.0f}")
 
 
 def _calls_for_log(values: Floats) -> bool:
@@ -183,7 +227,7 @@ def _use_log(ax: Axes, which: str, values: Floats) -> None:
     if values.max() < 200 * values.min():
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     if values.min() > 1e-4 and values.max() < 1e5:
-        axis.set_major_formatter("{x:g}")
+        axis.set_major_formatter("{x:,g}")
     elif values.max() < 200 * values.min():
         axis.set_major_locator(LogLocator())
     axis.set_minor_formatter(NullFormatter())

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
-from rosenblatt.tables.report import Report
+from rosenblatt.tables.report import ColumnEffect, Report
 
 _MOST_BARS, _MOST_EACH, _MOST_CLASSES = 12, 3, 10
 
@@ -21,17 +21,17 @@ class Bar(NamedTuple):
 
 
 def weights(model: Any, names: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
-    """The largest weights of a linear model, a pipeline that ends in one, or a `TableModel`.
+    """The largest weights of a linear model, or of a pipeline that ends in one.
 
-    For a `QuadraticRegressor`, its interactions. `names` are those of the weighted columns.
+    For a `QuadraticRegressor`, its interactions; for a `TableModel`, its whole columns by their
+    effect. `names` are those of the weighted columns.
     """
     if hasattr(model, "report_"):
-        bars, measure = _of_table(model.report_)
-    else:
-        if hasattr(model, "steps"):
-            names = _given_by(model[:-1]) if names is None else names
-            model = model[-1]
-        bars, measure = _of_estimator(model, names)
+        return _of_table(model.report_, ax)
+    if hasattr(model, "steps"):
+        names = _given_by(model[:-1]) if names is None else names
+        model = model[-1]
+    bars, measure = _of_estimator(model, names)
 
     groups = [(label, list(group)) for label, group in groupby(bars, lambda bar: bar.toward)]
     shown = groups[:_MOST_CLASSES]
@@ -63,16 +63,32 @@ def weights(model: Any, names: Sequence[str] | None = None, ax: Axes | None = No
     return ax
 
 
-def _of_table(report: Report) -> tuple[list[Bar], str]:
-    if report.law and report.law.largest_terms:
-        bars = [Bar(term.term, term.effect) for term in report.law.largest_terms]
-        return bars, "standard deviation of the term"
-    if report.law:
-        raise ValueError("This formula is short enough to read whole: print the model's formula_.")
-    if not report.weights:
-        raise ValueError(f"This {report.model} model has no weights to draw.")
-    bars = [Bar(report.feature(weight), weight.effect, weight.label) for weight in report.weights]
-    return bars, "effect: weight × standard deviation"
+def _of_table(report: Report, ax: Axes | None) -> Axes:
+    """Whole columns by their effect, each with its largest weights beside it."""
+    if not (ranking := report.ranking[:_MOST_BARS]):
+        raise ValueError(f"This {report.model} model has no ranking of columns to draw.")
+    if ax is None:
+        ax = new_figure(6.5, 1.6 + 0.3 * len(ranking)).add_subplot()
+    panel(ax, f"The columns that matter to the {report.model} model, fitted on all rows")
+    effects = [entry.effect for entry in ranking]
+    bars = ax.barh(range(len(ranking)), effects, height=0.7, color=COLOURS[0])
+    ax.bar_label(bars, [_direction(report, entry) for entry in ranking], padding=4, fontsize=8)
+    ax.set_yticks(range(len(ranking)), [brief(entry.column, 40) for entry in ranking])
+    ax.set_xlabel(f"standard deviation of the column's part in {brief(report.moved, 50)}")
+    ax.set(xlim=(0, 1.6 * effects[0] or 1), ylim=(max(len(ranking), 4) - 0.4, -0.6))
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False)
+    return ax
+
+
+def _direction(report: Report, entry: ColumnEffect) -> str:
+    """Say which way a column's largest part points, if there is one score for it to move."""
+    if not entry.parts or not entry.effect or len(report.classes) > 2:
+        return ""
+    part = entry.parts[0]
+    [(_, weight)] = part.weights
+    name = "more" if part.value is None else brief(report.part_name(entry.column, part), 18)
+    return f"{name} {'raises' if weight > 0 else 'lowers'} it"
 
 
 def _given_by(steps: Any) -> Any:

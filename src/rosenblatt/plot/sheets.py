@@ -35,10 +35,10 @@ def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
     else:
         title = f"{brief(report.target, 40)}: {report.score:.1%} accuracy"
         score = (
-            f"The {report.model} model, on held-out rows. "
+            f"The {report.model} model, on {report.held_out:,} held-out rows. "
             f"Always answering with the commonest class gives {report.baseline:.1%}."
         )
-        pictures = [confusion, weights] if report.weights else [confusion]
+        pictures = [confusion, weights] if report.ranking else [confusion]
         size = 6.2 * len(pictures), 7.2 if len(report.classes) > 6 else 5.4
     figure = new_figure(*size) if figure is None else figure
     # The title ends in an empty line, on which the score is written in a lighter hand.

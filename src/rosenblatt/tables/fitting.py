@@ -17,8 +17,9 @@ from rosenblatt.tables.sources.restarts import Corrections, with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.training.cluster import train_on_cluster
-from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, cross_validate
+from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, cross_validate, encoded_sample
 from rosenblatt.tables.training.leaks import copy_notes, giveaway_notes
+from rosenblatt.tables.training.ranking import overlap_notes
 from rosenblatt.tables.training.reporting import build_report
 from rosenblatt.tables.training.streaming import train_from_disk
 from rosenblatt.tables.wording import counted
@@ -68,10 +69,10 @@ class Job:
         if not (learner := self._streamer()):
             raise ValueError(f"Only the {CLASSIFIER} classifier trains on a cluster.")
         with connected(client) as cluster:
-            outline, fit, scores = train_on_cluster(
+            outline, fit, scores, folds = train_on_cluster(
                 self.table, self.options, self.request, learner, self.seed, cluster, self.progress
             )
-        return outline, fit, build_report(outline, learner, fit, scores)
+        return outline, fit, build_report(outline, learner, fit, scores, folds)
 
     def _streamer(self) -> Learner | None:
         """The learner for a target of classes, if it can stream."""
@@ -81,8 +82,8 @@ class Job:
     def _from_disk(self, rows: Spilled, learner: Learner) -> Result:
         rows.outline.notes.extend(giveaway_notes(rows.outline, *rows.part(0)))
         self.progress(f"Fitting and scoring the {learner.name} model")
-        fit, scores = train_from_disk(rows, learner, self.seed)
-        return rows.outline, fit, build_report(rows.outline, learner, fit, scores)
+        fit, scores, folds = train_from_disk(rows, learner, self.seed)
+        return rows.outline, fit, build_report(rows.outline, learner, fit, scores, folds)
 
     def _in_memory(self, examples: Examples) -> Result:
         classes = examples.task.classifies
@@ -98,7 +99,10 @@ class Job:
         if classes:
             [trial] = trials
             scores = trial.held.scores(len(examples.classes))
-            return examples, trial.fit, build_report(examples, trial.learner, trial.fit, scores)
+            report = build_report(examples, trial.learner, trial.fit, scores, trial.fold_fits)
+            X, _ = encoded_sample(examples, trial.fit)
+            notes = (*report.notes, *overlap_notes(report.ranking, trial.fit.encoder, X))
+            return examples, trial.fit, replace(report, notes=notes)
         # The parts of SciPy that judge a formula are slow to import.
         from rosenblatt.tables.formulas.law import choose_formula
 

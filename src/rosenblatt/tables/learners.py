@@ -12,6 +12,8 @@ class Learner:
     name: str
     home: str
     classifies: bool = True
+    linear: bool = False
+    """Whether `coef_` and `intercept_` are the whole model."""
     standardise: bool = False
     """For an estimator with no scaling of its own."""
     most_terms: int | None = None
@@ -36,11 +38,14 @@ class Learner:
 LEARNERS = {
     learner.name: learner
     for learner in (
-        Learner("averaged", "rosenblatt:AveragedPerceptron", streams=True),
-        Learner("perceptron", "rosenblatt:Perceptron", standardise=True),
+        Learner("averaged", "rosenblatt:AveragedPerceptron", linear=True, streams=True),
+        Learner("perceptron", "rosenblatt:Perceptron", linear=True, standardise=True),
         Learner("kernel", "rosenblatt:KernelPerceptron"),
         Learner(
-            "linear", "rosenblatt.tables.formulas.least_squares:LeastSquares", classifies=False
+            "linear",
+            "rosenblatt.tables.formulas.least_squares:LeastSquares",
+            classifies=False,
+            linear=True,
         ),
         Learner(
             "product",

@@ -16,7 +16,7 @@ from rosenblatt.files import atomic_write
 from rosenblatt.formula import Formula
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.fitting import Job
-from rosenblatt.tables.learners import AUTO, CLASSIFIER, classifies
+from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, classifies
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.predicting.applying import Predictor
 from rosenblatt.tables.predicting.predictions import Answers, Predictions, writer_for
@@ -26,6 +26,7 @@ from rosenblatt.tables.rows.reading import Request
 from rosenblatt.tables.sources.restarts import Corrections, with_restarts
 from rosenblatt.tables.sources.scratch import open_scratch
 from rosenblatt.tables.sources.table import Table
+from rosenblatt.tables.training.weights import LinearWeights
 
 T = TypeVar("T")
 
@@ -126,6 +127,20 @@ class TableModel(BaseEstimator):
     def formula_(self) -> Formula:
         return replace(self.estimator_.formula_, names=self.encoder_.names())
 
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain values, ready for JSON, with all of a linear model's weights.
+
+        A class's score is its `intercept`, plus weight × cell for each number, plus the weight of
+        each value and word that the row holds.
+        """
+        plain = self.report_.to_dict()
+        if LEARNERS[self.report_.model].linear:
+            linear = LinearWeights.of(self.estimator_, self.encoder_, self.report_.classes)
+            plain["weights"] = [vars(weight) for weight in linear.largest()]
+            names = [label or self.report_.target for label in linear.labels]
+            plain["intercept"] = dict(zip(names, linear.intercept.tolist(), strict=True))
+        return plain
+
     def apply(
         self, table: Any, options: ReadOptions | None = None, *, probabilities: bool = False
     ) -> Predictions:
@@ -181,11 +196,18 @@ class TableModel(BaseEstimator):
 
         def attempt(corrections: Corrections) -> tuple[T, float | None, int]:
             opened = Table(table, scratch, options or ReadOptions(), corrections, self.columns_)
-            predictor = Predictor(*fitted, probabilities)
+            predictor = Predictor(*fitted, self._used_columns(), probabilities)
             return take(predictor.answers(opened, keep)), *predictor.scorer.result()
 
         with open_scratch() as scratch:
             return with_restarts(attempt)
+
+    def _used_columns(self) -> set[str]:
+        """A formula may have dropped columns that it was offered."""
+        if len(self.classes_):
+            return {column.name for column in self.encoder_.places}
+        features = self.encoder_.features()
+        return {features[j][0].name for j in self.estimator_.formula_.used}
 
     def _check_state(self) -> None:
         parts = {"report_": Report, "columns_": tuple, "target_": Column, "encoder_": Encoder}

@@ -4,7 +4,9 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from rosenblatt.tables.learners import CLASSIFIER
 from rosenblatt.tables.options import Kind
+from rosenblatt.tables.wording import quoted
 
 if TYPE_CHECKING:
     from rosenblatt.tables.points import Points
@@ -30,11 +32,32 @@ class Weight:
     `effect` is the weight times the feature's standard deviation, so effects can be compared.
     """
 
-    label: str
+    label: str | None
     column: str
     value: str | None
     weight: float
     effect: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """A category's `value`, a word, or None for one unit of a number; `share` of the rows have it.
+
+    `weights` say how far it moves the score of a class, or of None for a target of numbers.
+    """
+
+    value: str | None
+    share: float | None
+    weights: tuple[tuple[str | None, float], ...]
+
+
+@dataclass(frozen=True)
+class ColumnEffect:
+    """The standard deviation of a whole column's part in the score, and its largest `parts`."""
+
+    column: str
+    effect: float
+    parts: tuple[Part, ...]
 
 
 class Standing(StrEnum):
@@ -131,6 +154,7 @@ class Report:
     held_out: int
     classes: tuple[str, ...]
     confusion: tuple[tuple[int, ...], ...]
+    ranking: tuple[ColumnEffect, ...]
     weights: tuple[Weight, ...]
     formula: str | None
     law: Law | None
@@ -139,18 +163,28 @@ class Report:
     points: "Points | None" = field(default=None, repr=False, compare=False)
     """For numbers, a sample to draw."""
 
-    def feature(self, weight: Weight) -> str:
-        """Name what a weight is on."""
-        if weight.value is None:
-            return weight.column
-        kind = next(column.kind for column in self.columns if column.name == weight.column)
+    def part_name(self, column: str, part: Part) -> str:
+        """Name a value or a word, where it is shown under its column."""
+        kind = self._kind(column)
         if kind is Kind.SPARSE:
-            return f"feature {weight.value}"
-        if kind is Kind.TEXT:
-            return f'{weight.column} has "{weight.value}"'
-        return (
-            f"{weight.column} = {weight.value}" if weight.value else f"{weight.column} is missing"
-        )
+            return f"feature {part.value}"
+        return f'"{part.value}"' if kind is Kind.TEXT else part.value or "missing"
+
+    def unit(self, column: str) -> str:
+        """What a weight on a column of numbers is for."""
+        return "day" if self._kind(column) is Kind.DATE else "unit"
+
+    @property
+    def moved(self) -> str:
+        """What the weights add up to."""
+        if not self.classes:
+            return quoted(self.target)
+        score = "log-odds" if self.model == CLASSIFIER else "score"
+        of = quoted(self.classes[1]) if len(self.classes) == 2 else "a class"
+        return f"the {score} of {of}"
+
+    def _kind(self, name: str) -> Kind | None:
+        return next(column.kind for column in self.columns if column.name == name)
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON, without the points."""

@@ -1,6 +1,7 @@
 """Small pieces of the sentences in messages and reports."""
 
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 _LARGEST_WRITTEN_OUT = 1e12  # Beyond this, an exponent is easier to read than the zeros.
 
@@ -27,3 +28,8 @@ def figure(number: float, digits: int = 4) -> str:
     if 1_000 <= abs(rounded := float(text)) < _LARGEST_WRITTEN_OUT:
         return f"{rounded:,}".removesuffix(".0")
     return f"{rounded:g}" if "e+" in text and abs(rounded) < 1_000 else text
+
+
+def cell_text(number: float, *, as_date: bool) -> str:
+    """Show a number from a column. A date counts the days since 1970."""
+    return str(date(1970, 1, 1) + timedelta(number)) if as_date else figure(number, 6)

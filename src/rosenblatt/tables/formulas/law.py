@@ -5,7 +5,6 @@ from dataclasses import replace
 from math import isfinite
 
 import numpy as np
-from scipy import sparse
 
 from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.search.verdict import Verdict, has_pattern
@@ -16,7 +15,8 @@ from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, Report, RunnerUp, Standing
 from rosenblatt.tables.rows.examples import Examples
-from rosenblatt.tables.training.folds import Fit, Trial, rows_to_fit
+from rosenblatt.tables.training.folds import Fit, Trial, encoded_sample, rows_to_fit
+from rosenblatt.tables.training.ranking import overlap_notes, rank_formula
 from rosenblatt.tables.training.reporting import FEWEST_TO_SCORE, build_report
 from rosenblatt.tables.wording import counted, listed
 
@@ -24,7 +24,6 @@ _MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
 _FEWEST_TO_JUDGE = 10
-_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
 _LONG = "No short formula fits. This long one is the best predictor found, not a law."
 _CONSTANT = "These rows show no formula that does better than a constant."
 _FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
@@ -34,12 +33,26 @@ def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Re
     comparison = compare(examples, trials)
     chosen = trials[[entrant.standing for entrant in comparison].index(Standing.CHOSEN)]
     fit, (formula, law) = chosen.fit, _describe(examples, chosen, trials)
-    report = build_report(examples, chosen.learner, fit, chosen.held.scores())
+    report = build_report(examples, chosen.learner, fit, chosen.held.scores(), chosen.fold_fits)
     notes = (*report.notes, *_formula_notes(examples, chosen, trials))
-    points = Points.of(fit.estimator.formula_, *_sample(examples, fit), len(fit.encoder.numbers))
+    X, y = encoded_sample(examples, fit)
+    if not chosen.learner.linear:
+        report = replace(report, ranking=rank_formula(fit.estimator.formula_, fit.encoder, X))
+    if law.verdict != Verdict.EXACT:
+        notes += tuple(overlap_notes(report.ranking, fit.encoder, X))
+    points = Points.of(
+        fit.estimator.formula_, fit.encoder.value_shares(), X, y, _leading_number(report, fit)
+    )
     return fit, replace(
         report, formula=formula, law=law, comparison=comparison, notes=notes, points=points
     )
+
+
+def _leading_number(report: Report, fit: Fit) -> int | None:
+    """The place of the column of numbers that has the largest effect."""
+    places = {column.name: j for j, column in enumerate(fit.encoder.numbers)}
+    ranked = (entry.column for entry in report.ranking if entry.effect)
+    return next((places[name] for name in ranked if name in places), None)
 
 
 def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
@@ -70,7 +83,7 @@ def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -
 def _describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tuple[str, Law]:
     """Return the formula's text, and what else there is to say of it."""
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
-    X, y = _sample(examples, chosen.fit)
+    X, y = encoded_sample(examples, chosen.fit)
     terms = formula.numerator + formula.denominator
     long = len(terms) > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
     with quiet_where_undefined():
@@ -99,16 +112,6 @@ def _describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tup
 
 def _named(fit: Fit, formula: Formula) -> Formula:
     return replace(formula, names=fit.encoder.names())
-
-
-def _sample(examples: Examples, fit: Fit) -> tuple[Floats, Floats]:
-    """Take some of the rows that were fitted, from all through the table."""
-    rows = np.flatnonzero(rows_to_fit(examples))
-    n = min(len(rows), _SAMPLE_ROWS, max(_SAMPLE_CELLS // len(fit.encoder.spread), 20))
-    chosen = np.zeros(len(examples.y), bool)
-    chosen[np.random.default_rng(0).choice(rows, n, replace=False)] = True
-    X = fit.encode(examples.take(chosen))
-    return X.toarray() if sparse.issparse(X) else X, examples.y[chosen]
 
 
 def _judge(examples: Examples, trial: Trial, X: Floats, y: Floats) -> Verdict:
@@ -142,7 +145,7 @@ def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[Runne
         return []
     picked = fitted_numbers(estimator.formula_)
     nearest = sorted(found, key=lambda formula: abs(fitted_numbers(formula) - picked))[:_RUNNERS_UP]
-    X, y = _sample(examples, trial.fit)
+    X, y = encoded_sample(examples, trial.fit)
     relative, rivals = spans_decades(examples.y), []
     for formula in sorted(nearest, key=fitted_numbers):
         if np.isfinite(predicted := formula(X)).all():

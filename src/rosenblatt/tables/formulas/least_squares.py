@@ -82,10 +82,19 @@ def _mean(X: Any) -> Floats:
     return np.asarray(X.mean(axis=0)).ravel()
 
 
+def _flags(X: Any) -> Any:
+    """Find the 0/1 columns. Their gaps may have been filled with one share in between."""
+    if sparse.issparse(X):
+        return np.asarray((X != 0).sum(axis=0) == (X == 1).sum(axis=0)).ravel()
+    between = np.where((X == 0) | (X == 1), np.nan, X)
+    low, high = np.fmin.reduce(between), np.fmax.reduce(between)
+    return np.isnan(low) | ((low == high) & (low > 0) & (high < 1))
+
+
 def _standardised(X: Any) -> tuple[Any, Floats]:
     """Centre and scale the measurements. 0/1 columns stay, so a penalty bears most on rare ones."""
     n, p = X.shape
-    is_flag = np.asarray((X != 0).sum(axis=0) == (X == 1).sum(axis=0)).ravel()
+    is_flag = _flags(X)
     numbers = X[:, ~is_flag].toarray() if sparse.issparse(X) else X[:, ~is_flag]
     varies = np.ptp(numbers, axis=0) > 0
     numbers -= numbers.mean(axis=0)

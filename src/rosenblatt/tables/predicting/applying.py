@@ -1,6 +1,6 @@
 """Read a new table as a fitted model expects it, and answer for each row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,16 +13,17 @@ from rosenblatt.tables.columns.plan import Plan, Rows, complete_plan
 from rosenblatt.tables.columns.terms import Glossary
 from rosenblatt.tables.measures import quiet_where_undefined
 from rosenblatt.tables.options import Kind
+from rosenblatt.tables.predicting.novelty import Novelty
 from rosenblatt.tables.predicting.predictions import Answers
-from rosenblatt.tables.predicting.scoring import ClassScorer, NumberScorer, UnknownValues, warn
-from rosenblatt.tables.rows.encoding import Encoder, by_column
+from rosenblatt.tables.predicting.scoring import ClassScorer, NumberScorer, warn
+from rosenblatt.tables.rows.encoding import Encoder
 from rosenblatt.tables.sources.chunk import Chunk
 from rosenblatt.tables.sources.heading import Heading
 from rosenblatt.tables.sources.layout import numbered
 from rosenblatt.tables.sources.libsvm import SparseFile
 from rosenblatt.tables.sources.table import Table
 from rosenblatt.tables.sources.totals import some_places
-from rosenblatt.tables.wording import counted, listed, quoted
+from rosenblatt.tables.wording import counted, listed
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -39,7 +40,10 @@ class _ChunkRows:
 
 
 class Predictor:
-    """One pass of a model over a table. `names` are the columns that it was fitted on."""
+    """One pass of a model over a table.
+
+    `names` are the columns that it was fitted on, and `used` those that bear on its answers.
+    """
 
     def __init__(
         self,
@@ -48,13 +52,14 @@ class Predictor:
         classes: NDArray[Any],
         encoder: Encoder,
         estimator: Any,
+        used: Collection[str],
         probabilities: bool,
     ) -> None:
         self.names, self.target, self.classes = names, target, classes
         self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
         self.scorer = ClassScorer(classes) if len(classes) else NumberScorer()
         self._glossary = Glossary(list(zip(encoder.categories, encoder.terms, strict=True)))
-        self._unknown = [UnknownValues() for _ in encoder.categories]
+        self._novelty = Novelty(encoder, used)
 
     def answers(self, table: Table, keep: Sequence[str | int] = ()) -> Iterator[Answers]:
         """Yield the answers in order, some rows at a time, and then give any warnings."""
@@ -77,12 +82,7 @@ class Predictor:
             warn(
                 f"The table has {counted(inside, 'row')} of empty cells, predicted as all missing."
             )
-        for column, new in zip(self.encoder.categories, self._unknown, strict=True):
-            if new.rows:
-                warn(
-                    f"In {counted(new.rows, 'row')}, {quoted(column.name)} has a value that was "
-                    f"unseen or rare in training, so it counts for nothing: {new.listed(3)}."
-                )
+        self._novelty.warn(inside)
 
     def _answer(
         self, chunk: _ChunkRows, start: int, stop: int, *, quietly: bool = False
@@ -90,7 +90,7 @@ class Predictor:
         rows = chunk.rows
         encoder, places = self.encoder, self._glossary.places(rows.spellings)
         if not quietly:
-            self._count_unknown(rows, places)
+            self._novelty.add(rows, stop, places)
         dense = len(encoder.numbers if encoder.is_sparse else encoder.spread)
         step = _CELLS_AT_ONCE // (dense + len(self.classes) + 8) + 1
         for first in range(start, stop, step):
@@ -104,13 +104,6 @@ class Predictor:
             values = self.classes[values] if len(self.classes) else values
             kept = {name: cells[span] for name, cells in chunk.kept.items()}
             yield Answers(values, self.classes, chances, kept)
-
-    def _count_unknown(self, rows: Rows, places: NDArray[np.int32]) -> None:
-        found = list(zip(self.encoder.categories, rows.spellings, strict=True))
-        unknown = np.bincount(rows.batch.terms.indices, minlength=len(places)) * (places < 0)
-        for i, counts in enumerate(by_column(unknown, found)):
-            if found[i][0].kind is Kind.CATEGORY:
-                self._unknown[i].add(found[i][1], counts)
 
     def _plan(self, table: Table, kept: list[int]) -> Plan:
         needed = (*self.encoder.numbers, *self.encoder.categories)

@@ -1,7 +1,8 @@
 """Batches of rows → the matrix that an estimator takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -43,6 +44,8 @@ class Statistics:
     filled: NDArray[np.int64]
     mean: Floats
     squares: Floats
+    low: Floats
+    high: Floats
     moments: Floats
 
     @classmethod
@@ -58,7 +61,9 @@ class Statistics:
         held, values = batch.terms, batch.terms.data
         moments = [np.bincount(held.indices, w, held.shape[1]) for w in (None, values, values**2)]
         squares = np.einsum("ij,ij->j", cells, cells)
-        return cls(len(batch), filled, mean, squares, np.array(moments, dtype=float))
+        low = np.fmin.reduce(batch.numbers, axis=0, initial=np.inf)
+        high = np.fmax.reduce(batch.numbers, axis=0, initial=-np.inf)
+        return cls(len(batch), filled, mean, squares, low, high, np.array(moments, dtype=float))
 
     @property
     def terms(self) -> NDArray[np.int64]:
@@ -81,7 +86,9 @@ class Statistics:
         squares = self.squares + other.squares + gap * gap * self.filled * share
         moments = other.moments.copy()
         moments[:, : self.moments.shape[1]] += self.moments
-        return Statistics(self.rows + other.rows, filled, self.mean + gap * share, squares, moments)
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        mean = self.mean + gap * share
+        return Statistics(self.rows + other.rows, filled, mean, squares, low, high, moments)
 
 
 def by_column(
@@ -95,8 +102,9 @@ def by_column(
 class Encoder:
     """Turns a batch into features: first the numbers and dates, then one 0/1 feature a term.
 
-    A missing number becomes `fill`, and a number enters as (x − `offset`) / `scale`. `spread` is
-    each feature's standard deviation over the training rows, in the user's units.
+    A missing number becomes `fill`, and a number enters as (x − `offset`) / `scale`. Over the
+    training rows, a number runs from `low` to `high`, `spread` is each feature's standard
+    deviation in the user's units, and `shares` is the share of the rows that have each feature.
     """
 
     numbers: tuple[Column, ...]
@@ -106,6 +114,26 @@ class Encoder:
     categories: tuple[Column, ...]
     terms: tuple[tuple[str, ...], ...]
     spread: Floats
+    low: Floats
+    high: Floats
+    shares: Floats
+
+    @cached_property
+    def places(self) -> dict[Column, slice]:
+        """Where each column's features stand."""
+        ends = np.cumsum([0, *[1] * len(self.numbers), *map(len, self.terms)]).tolist()
+        columns = (*self.numbers, *self.categories)
+        return {column: slice(ends[j], ends[j + 1]) for j, column in enumerate(columns)}
+
+    def values_of(self, column: Column) -> tuple[str, ...]:
+        return self.terms[self.categories.index(column)]
+
+    def value_shares(self) -> Iterator[tuple[slice, Floats]]:
+        """For each category, its features and their shares of the rows that have one of them."""
+        for column in self.categories:
+            place = self.places[column]
+            if column.kind is Kind.CATEGORY and (total := self.shares[place].sum()):
+                yield place, self.shares[place] / total
 
     @property
     def is_sparse(self) -> bool:
@@ -132,7 +160,12 @@ class Encoder:
         return tuple(names)
 
     def encode(self, batch: Batch) -> Any:
-        """Return C-ordered or CSR floats, in the precision of the batch's numbers."""
+        """Return C-ordered or CSR floats, in the precision of the batch's numbers.
+
+        A category's value that has no feature enters as the average of those that have. In a
+        sparse matrix that would take too much room, and a linear model's centred weights give
+        the same answer for a row of zeros.
+        """
         numbers, terms, precision = batch.numbers, batch.terms, batch.numbers.dtype
         if (gaps := np.isnan(numbers)).any():
             numbers = np.where(gaps, self.fill.astype(precision), numbers)
@@ -148,12 +181,20 @@ class Encoder:
         shifted = terms.data.astype(precision), terms.indices + p, terms.indptr
         X = sparse.csr_array(shifted, (len(batch), len(self.spread))).toarray()
         X[:, :p] = numbers
+        if terms.nnz < len(batch) * len(self.categories) or self._has_words:
+            for place, shares in self.value_shares():
+                X[~X[:, place].any(axis=1), place] = shares
         return X
+
+    @property
+    def _has_words(self) -> bool:
+        return any(column.kind is not Kind.CATEGORY for column in self.categories)
 
     def check(self) -> None:
         """Raise ValueError if the parts disagree."""
         p, n_terms = len(self.numbers), sum(map(len, self.terms))
-        shapes = [(self.fill, p), (self.offset, p), (self.scale, p), (self.spread, p + n_terms)]
+        shapes = [(array, p) for array in (self.fill, self.offset, self.scale, self.low, self.high)]
+        shapes += [(self.spread, p + n_terms), (self.shares, p + n_terms)]
         if not (
             all(
                 isinstance(a, np.ndarray) and a.dtype == float and a.shape == (n,)
@@ -201,6 +242,10 @@ def learn_encoder(
         categories=tuple(terms),
         terms=tuple(terms.values()),
         spread=np.concatenate([deviation, statistics.term_spread[kept]]),
+        low=statistics.low[varies].astype(float),
+        high=statistics.high[varies].astype(float),
+        shares=np.concatenate([statistics.filled[varies], statistics.terms[kept]])
+        / statistics.rows,
     )
     return encoder, Selection(varies, kept)
 

@@ -73,7 +73,7 @@ def train_on_cluster(
     seed: int,
     client: Any,
     progress: Callable[[str], None],
-) -> tuple[Outline, Fit, Scores]:
+) -> tuple[Outline, Fit, Scores, list[Fit]]:
     given = as_list(table)
     if not all(isinstance(path, str) and path != "-" for path in given):
         raise ValueError("A cluster takes files that its workers can open, not a pipe or a frame.")
@@ -104,9 +104,9 @@ def train_on_cluster(
         [partial(file.load, outline, share) for file in files] for share in (False, True, None)
     )
     progress(f"Scoring the {learner.name} model")
-    scores = training.score(rest, held, spread)
+    scores, folds = training.score(rest, held, spread)
     progress(f"Fitting the {learner.name} model on all rows")
-    return outline, training.fit_all(everything), scores
+    return outline, training.fit_all(everything), scores, folds
 
 
 def _prepare(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from rosenblatt.rules.threads import cores, in_threads, one_thread
 from rosenblatt.tables.columns.batch import Batch
@@ -22,6 +23,7 @@ from rosenblatt.tables.measures import (
 )
 from rosenblatt.tables.rows.encoding import Encoder, Selection, Statistics, learn_encoder
 from rosenblatt.tables.rows.examples import Examples
+from rosenblatt.tables.training.weights import centre_categories
 
 Mask = NDArray[np.bool_]
 
@@ -37,6 +39,7 @@ _MOST_TO_HOLD_OUT_SINGLY = 10
 _FALLING_SHORT = 1.25
 # Fits that run side by side each hold a copy of the rows.
 _MOST_CELLS_AT_ONCE = 10_000_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class Trial:
     learner: Learner
     fit: Fit
     held: HeldOut
+    fold_fits: tuple[Fit, ...]
     recalled: NDArray[Any] = field(default_factory=lambda: np.empty(0))
     """For numbers, the answers of `fit` on its own rows."""
     fell_short: bool = False
@@ -112,10 +116,11 @@ def cross_validate(
     with quiet_where_undefined(), one_thread():
         results = iter(in_threads(run, product(learners, range(len(folds) + 1)), threads))
         for learner in learners:
-            fit, *answers = islice(results, len(folds) + 1)
+            fit, *scored = islice(results, len(folds) + 1)
+            fold_fits, answers = zip(*scored, strict=True)
             held = HeldOut(len(folds), *map(np.concatenate, zip(*answers, strict=True)))
             if fit.estimator is not None:
-                trial = Trial(learner, fit, held)
+                trial = Trial(learner, fit, held, fold_fits)
                 trials.append(trial if learner.classifies else _checked(examples, trial))
     return trials
 
@@ -129,7 +134,10 @@ def _fit_rows(examples: Examples, chosen: Mask, learner: Learner, seed: int) -> 
     if not len(encoder.spread) or len(y) < 2 or (learner.classifies and y.min() == y.max()):
         return Fit(statistics, encoder, kept, None)
     X = encoder.encode(kept.of(examples.take(chosen)))
-    return Fit(statistics, encoder, kept, learner.create(seed).fit(X, y))
+    estimator = learner.create(seed).fit(X, y)
+    if learner.linear:
+        centre_categories(estimator, encoder)
+    return Fit(statistics, encoder, kept, estimator)
 
 
 def rows_to_fit(examples: Examples, chosen: Mask | None = None) -> Mask:
@@ -141,6 +149,16 @@ def rows_to_fit(examples: Examples, chosen: Mask | None = None) -> Mask:
     complete, n = chosen & examples.complete, chosen.sum()
     enough = max(n / 2, min(0.75 * n, 20 * len(examples.numbers)))
     return complete if complete.sum() >= enough else chosen
+
+
+def encoded_sample(examples: Examples, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Take some of the rows that were fitted, from all through the table, as dense features."""
+    rows = np.flatnonzero(rows_to_fit(examples))
+    n = min(len(rows), _SAMPLE_ROWS, max(_SAMPLE_CELLS // len(fit.encoder.spread), 20))
+    chosen = np.zeros(len(examples.y), bool)
+    chosen[np.random.default_rng(0).choice(rows, n, replace=False)] = True
+    X = fit.encode(examples.take(chosen))
+    return X.toarray() if sparse.issparse(X) else X, examples.y[chosen]
 
 
 def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
@@ -158,8 +176,8 @@ def _folds(examples: Examples, seed: int, *, slow: bool) -> list[Mask]:
     return [fold == k for k in range(1 if n >= _ROWS_FOR_ONE_FOLD else min(wanted, parts))]
 
 
-def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tuple[Any, ...]:
-    """Return one fold's share of `HeldOut`."""
+def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tuple[Fit, Any]:
+    """Return one fold's fit, and its share of `HeldOut`."""
     fit, seen = _fit_rows(examples, ~held, learner, seed), examples.y[~held]
     usual = np.bincount(seen).argmax() if learner.classifies else seen.mean()
     predicted = baseline = np.full(held.sum(), usual)
@@ -167,7 +185,7 @@ def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tupl
         predicted = fit.estimator.predict(fit.encode(examples.take(held)))
     undefined = ~np.isfinite(predicted)
     predicted = np.where(undefined, baseline, predicted)
-    return np.flatnonzero(held), examples.y[held], predicted, baseline, undefined
+    return fit, (np.flatnonzero(held), examples.y[held], predicted, baseline, undefined)
 
 
 def _checked(examples: Examples, trial: Trial) -> Trial:

@@ -1,28 +1,35 @@
 """Build the report of a fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.measures import Scores
 from rosenblatt.tables.options import Kind
-from rosenblatt.tables.report import ColumnReport, Report, Weight
+from rosenblatt.tables.report import ColumnEffect, ColumnReport, Report, Weight
 from rosenblatt.tables.rows.encoding import by_column
 from rosenblatt.tables.rows.outline import Outline
 from rosenblatt.tables.training.folds import Fit
+from rosenblatt.tables.training.ranking import rank_linear
+from rosenblatt.tables.training.weights import LinearWeights
 from rosenblatt.tables.wording import listed
 
 FEWEST_TO_SCORE = 5
+_WEIGHTS_OF_ONE, _WEIGHTS_OF_EACH = 12, 3  # Kept in the report for one row of weights, or for many.
 
 
-def build_report(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -> Report:
+def build_report(
+    outline: Outline, learner: Learner, fit: Fit, scores: Scores, folds: Sequence[Fit]
+) -> Report:
     classes, notes = tuple(str(label) for label in outline.classes), list(outline.notes)
     if rare := [classes[i] for i in np.flatnonzero(outline.sizes < FEWEST_TO_SCORE)]:
         notes.append(
             f"Classes with under {FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
         )
-    weighs = hasattr(fit.estimator, "coef_")
-    if classes and not weighs:
+    ranking, weights = _explain(fit, folds, classes) if learner.linear else ((), ())
+    if classes and not learner.linear:
         notes.append(
             f"The {learner.name} model compares a row with training rows, so it has no weight for "
             f"each column. --model {CLASSIFIER} has."
@@ -42,7 +49,8 @@ def build_report(outline: Outline, learner: Learner, fit: Fit, scores: Scores) -
         metric="accuracy" if classes else "r2",
         **vars(scores),
         classes=classes,
-        weights=_weights(fit, classes) if classes and weighs else (),
+        ranking=ranking,
+        weights=weights,
         formula=None,
         law=None,
         comparison=(),
@@ -83,16 +91,17 @@ def _why_unused(kind: Kind, values: int, counts: NDArray[np.int64], rows: int) -
     return "this model takes no words" if kind is Kind.TEXT else "too many values for this model"
 
 
-def _weights(fit: Fit, classes: tuple[str, ...]) -> tuple[Weight, ...]:
-    """Rank each class's weights by effect. Two classes share one row, toward the second."""
-    encoder, features = fit.encoder, fit.encoder.features()
-    coef = np.array(fit.estimator.coef_, dtype=float)
-    coef[:, : len(encoder.numbers)] /= encoder.scale
-    labels, most = (classes[1:], 12) if len(classes) == 2 else (classes, 3)
-    found = []
-    for label, weights in zip(labels, coef, strict=True):
-        effects = weights * encoder.spread
-        for i in np.argsort(-np.abs(effects), kind="stable")[:most]:
-            column, value = features[i]
-            found.append(Weight(label, column.name, value, float(weights[i]), float(effects[i])))
-    return tuple(weight for weight in found if weight.weight)
+def _explain(
+    fit: Fit, folds: Sequence[Fit], classes: tuple[str, ...]
+) -> tuple[tuple[ColumnEffect, ...], tuple[Weight, ...]]:
+    """Rank a linear model's columns, and its largest single weights."""
+    whole = LinearWeights.of(fit.estimator, fit.encoder, classes)
+    smaller = [
+        LinearWeights.of(fold.estimator, fold.encoder, classes)
+        for fold in folds
+        if fold.estimator is not None
+        and len(getattr(fold.estimator, "classes_", ())) == len(classes)
+    ]
+    share = np.mean([fold.statistics.rows for fold in folds] or 0) / fit.statistics.rows
+    most = _WEIGHTS_OF_ONE if len(whole.coef) == 1 else _WEIGHTS_OF_EACH
+    return rank_linear(whole, smaller, float(share)), tuple(whole.largest(most))

@@ -18,6 +18,7 @@ from rosenblatt.tables.rows.encoding import Encoder, Selection, Statistics, lear
 from rosenblatt.tables.rows.examples import Spilled
 from rosenblatt.tables.rows.outline import Numbering, Outline
 from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit
+from rosenblatt.tables.training.weights import centre_categories
 
 _MOST_BYTES_KEPT = 100_000_000
 
@@ -44,8 +45,8 @@ class Training:
 
     def score(
         self, rest: Sequence[Part], held: Sequence[Part], spread: Callable[..., Iterable[Any]] = map
-    ) -> Scores:
-        """`spread` is a `map` that runs where the rows are."""
+    ) -> tuple[Scores, list[Fit]]:
+        """Also return the fit that was scored. `spread` is a `map` that runs where the rows are."""
         sizes = self.outline.sizes
         out = np.bincount(self.numbering.labels, self.census.held_labels, len(sizes)).astype(int)
         if not out.any():
@@ -56,7 +57,7 @@ class Training:
             counts += sum(spread(partial(_confusion, fit, len(sizes)), held))
         else:
             counts[:, usual] = out
-        return Scores.of_classes(counts, out[usual] / out.sum(), folds=1)
+        return Scores.of_classes(counts, out[usual] / out.sum(), folds=1), [fit] if fit else []
 
     def _fit(self, parts: Sequence[Part], statistics: Statistics) -> Fit:
         outline = self.outline
@@ -66,10 +67,11 @@ class Training:
             return Fit(statistics, encoder, kept, None)
         encoded = [partial(_encoded, part, encoder, kept) for part in parts]
         estimator = self.learner.create(self.seed).fit_parts(encoded, self.client)
+        centre_categories(estimator, encoder)
         return Fit(statistics, encoder, kept, estimator)
 
 
-def train_from_disk(rows: Spilled, learner: Learner, seed: int) -> tuple[Fit, Scores]:
+def train_from_disk(rows: Spilled, learner: Learner, seed: int) -> tuple[Fit, Scores, list[Fit]]:
     """The two fits run side by side. A table that is small on disk is read from there once."""
     read = cache(rows.part) if rows.spill.path.stat().st_size <= _MOST_BYTES_KEPT else rows.part
     training, stopped = Training(rows.outline, rows.census, rows.numbering, learner, seed), Event()
@@ -83,7 +85,7 @@ def train_from_disk(rows: Spilled, learner: Learner, seed: int) -> tuple[Fit, Sc
     with ThreadPoolExecutor(1) as pool:
         try:
             scores = pool.submit(training.score, parts[held:], parts[:held])
-            return training.fit_all(parts), scores.result()
+            return training.fit_all(parts), *scores.result()
         finally:
             stopped.set()
 

@@ -1,0 +1,67 @@
+"""The part of a report that ranks the columns."""
+
+from rich.text import Text
+
+from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
+from rosenblatt.tables.report import ColumnEffect, Part, Report
+from rosenblatt.tables.wording import counted, figure
+
+_MOST_COLUMNS = 12
+_PARTS_IN_ALL, _FEWEST_PARTS = 24, 4  # Lines for values and words: shared out, and for each column.
+_LONGEST_BAR = 12
+
+
+def print_ranking(report: Report) -> None:
+    shown = report.ranking[:_MOST_COLUMNS]
+    section("Columns that matter", f"to the {report.model} model, as fitted on the whole table")
+    say(f"  Effect is how far a column typically moves {report.moved} (a standard deviation).")
+    with_values = sum(any(part.value is not None for part in entry.parts) for entry in shown)
+    if with_values:
+        say("  A category's weights are measured from its average.")
+    features = {column.name: column.features for column in report.columns}
+    weighted = any(entry.parts for entry in shown)
+    grid = new_grid("column", "effect", "", "weight" if weighted else "", right=range(1, 2))
+    for entry in shown:
+        lone = entry.parts[0] if entry.parts and entry.parts[0].value is None else None
+        weight = _per_unit(report, entry.column, lone) if lone else ""
+        grid.add_row(entry.column, _effect(report, entry), _bar(entry, shown[0]), weight)
+        if lone or not entry.effect:
+            continue
+        parts = entry.parts[: max(_PARTS_IN_ALL // max(with_values, 1), _FEWEST_PARTS)]
+        for part in sorted(parts, key=lambda part: -part.weights[0][1]):
+            name = f"  {report.part_name(entry.column, part)}{_share(part)}"
+            grid.add_row(styled(name, "dim"), "", "", _weights(report, part))
+        if parts and (more := features[entry.column] - len(parts)):
+            grid.add_row(styled(f"  and {more:,} more", "dim"))
+    indent(grid)
+    if rest := len(report.ranking) - len(shown):
+        say(f"  Smaller still: {counted(rest, 'more column')}. --json has the whole model.", "dim")
+
+
+def _effect(report: Report, entry: ColumnEffect) -> str:
+    return f"{entry.effect:.2f}" if report.classes else figure(entry.effect, 3)
+
+
+def _bar(entry: ColumnEffect, largest: ColumnEffect) -> Text:
+    length = round(_LONGEST_BAR * entry.effect / (largest.effect or 1))
+    return styled(("#" if out.options.ascii_only else "█") * length, "cyan")
+
+
+def _weights(report: Report, part: Part) -> str:
+    """Name the class beside each weight, where there are more than two."""
+    texts = []
+    for label, weight in part.weights:
+        number = ("+" if weight > 0 else "") + figure(weight, 3)
+        texts.append(f"{number} for {label}" if len(report.classes) > 2 else number)
+    return ", ".join(texts)
+
+
+def _per_unit(report: Report, column: str, part: Part) -> str:
+    weights, unit = _weights(report, part), report.unit(column)
+    return f"per {unit}: {weights}" if len(part.weights) > 1 else f"{weights} per {unit}"
+
+
+def _share(part: Part) -> str:
+    if part.share is None:
+        return ""
+    return f" ({part.share:.0%} of rows)" if part.share >= 0.01 else " (under 1% of rows)"
