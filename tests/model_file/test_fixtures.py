@@ -1,7 +1,7 @@
 """Saved files of every kind of model, which every later version must open.
 
-Never replace one that was released, as version 1 is. Run this file to add those that today's version
-lacks. Until that version is released, its files may be deleted and made again.
+Never replace one that was released, as version 1 is. Run this file to add those that today's
+version lacks. Until that version is released, its files may be deleted and made again.
 """
 
 import io
