@@ -169,8 +169,10 @@ def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatc
     fit = LeastSquares.fit
     monkeypatch.setattr(LeastSquares, "fit", lambda self, X, y: fit(self, X * (len(y) < 60), y))
     report = TableModel(model="linear").fit(inputs.assign(y=inputs.a)).report_
-    assert report.score == pytest.approx(0, abs=1e-9)
+    assert (report.score, report.law.training_score) == pytest.approx((1, 0), abs=1e-9)
     assert "missed what it found" in report.notes[-1]
+    compared = TableModel().fit(inputs.assign(y=inputs.a + np.sin(np.arange(60)) / 10)).report_
+    assert standings(compared)["linear"] == "ruled out"
 
 
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):

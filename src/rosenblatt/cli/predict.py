@@ -3,14 +3,18 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, printable, progress
 from rosenblatt.tables import ReadOptions
-from rosenblatt.tables.wording import counted
+from rosenblatt.tables.wording import counted, percent, r_squared_text
+
+if TYPE_CHECKING:
+    from rosenblatt.tables.predicting.scoring import Score
+    from rosenblatt.tables.report import Report
 
 
 def predict(
@@ -44,16 +48,25 @@ def predict(
         path = out or Path(folder, "answers.csv")
         with progress("Predicting"):
             fitted = arguments.load_table_model(model)
-            score, rows = fitted.write_predictions(
+            score = fitted.write_predictions(
                 tables, path, options, probabilities=probabilities, keep=keep or ()
             )
         if not out:
             _print(path)
-    if score is not None:
-        from rosenblatt.cli.formula_report import r_squared
+    if line := _score_line(fitted.report_, score):
+        note(line)
 
-        figure = f"Accuracy {score:.1%}" if fitted.report_.classes else f"R² {r_squared(score)}"
-        note(f"{figure} on {counted(rows, 'row')}.")
+
+def _score_line(report: "Report", score: "Score") -> str | None:
+    """The measure that the model was chosen by comes first."""
+    value, rows = score
+    if value is None:
+        return None
+    first = ""
+    if report.by_relative_error and score.relative_error is not None:
+        first = f"RMS relative error {percent(score.relative_error)}, "
+    figures = f"Accuracy {value:.1%}" if report.classes else f"{first}R² {r_squared_text(value)}"
+    return f"{figures} on {counted(rows, 'row')} of this table, by the saved {report.model} model."
 
 
 def _print(path: Path) -> None:

@@ -27,9 +27,9 @@ def print_report(model: TableModel, *, as_json: bool = False) -> None:
     if report.held_out == report.rows:
         rows = f"every row, held out in {report.folds} folds"
     if len(report.comparison) > 1:
-        print_comparison(report.comparison, rows)
+        print_comparison(report)
     if report.law:
-        print_formula(report, report.law, rows)
+        print_formula(report, report.law)
     else:
         _accuracy(report, rows)
     if _worth_ranking(report):

@@ -41,7 +41,7 @@ class ProductRegressor(FormulaRegressor):
     Attributes
     ----------
     formula_ : Formula
-    verdict_ : Verdict, "exact", "fits" or "approximate"
+    verdict_ : Verdict, "exact", "fits", "approximate" or "undecided"
     exponents_ : tuple of Exponent, those left free, with their standard errors
     candidates_ : tuple of Candidate, the winner and the runners-up by rising size
     loss_ : "squared" or "relative"
@@ -73,12 +73,10 @@ class ProductRegressor(FormulaRegressor):
         """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
         self._check_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
-        single = getattr(y, "dtype", None) == np.float32
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         shown = column_names(names, X.shape[1])
         found = find_formula(
             X, y, weight, shown, losses=LOSSES[self.loss], max_terms=self.max_terms,
-            rounding=2e-7 if single or X.dtype == np.float32 else 1e-12,
             snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
         )  # fmt: skip
         inputs.keep_width(self, X.shape[1], names)

@@ -40,7 +40,7 @@ HOMES = {
     "TableStanding": "rosenblatt.tables.report:Standing",
     "TableWeight": "rosenblatt.tables.report:Weight",
     "Term": "rosenblatt.formula:Term",
-    "Verdict": "rosenblatt.formula.search.verdict:Verdict",
+    "Verdict": "rosenblatt.formula.verdict:Verdict",
 }
 
 

@@ -25,6 +25,11 @@ def distinct_rows(
     return rows, weight * (len(rows) / weight.sum())
 
 
+def row_groups(X: Floats) -> Integers:
+    """A number from 0 for each row, which is the same for equal rows."""
+    return np.unique(_as_bytes(X), return_inverse=True)[1]
+
+
 def _has_copies(X: Floats, y: Floats, rows: Integers, least_share: float) -> bool:
     """Whether some rows are equal, among too few different ones for that to be harmless.
 

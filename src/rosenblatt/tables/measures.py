@@ -69,17 +69,18 @@ def rounding_error(y: Floats) -> float:
     return max(EXACT_TO_SPREAD * rms(y - y.mean()), _EXACT_TO_SIZE * rms(y)) or _EXACT_TO_SIZE
 
 
-def misses(y: Floats, truth: Floats, predicted: Floats, relative: bool) -> Floats:
-    """Each row's error, for some rows of the target `y`.
+def misses(truth: Floats, predicted: Floats, relative: bool) -> Floats:
+    return relative_misses(truth, predicted) if relative else np.abs(predicted - truth)
 
-    A relative one is over the mean size of truth and answer, so that half and double count alike.
+
+def relative_misses(truth: Floats, predicted: Floats) -> Floats:
+    """Each error over the mean size of truth and answer, so that half and double count alike.
+
+    It is at most 2. Where the truth is 0, the smallest other truth gives the size.
     """
-    errors = np.abs(predicted - truth)
-    if not relative:
-        return errors
-    return errors / np.maximum(
-        np.abs(truth) / 2 + np.abs(predicted) / 2, np.abs(y[y != 0]).min() / 2
-    )
+    smallest = np.abs(truth[truth != 0]).min(initial=np.inf)
+    sizes = np.maximum(np.abs(truth) / 2 + np.abs(predicted) / 2, smallest / 2)
+    return np.abs(predicted - truth) / sizes
 
 
 @contextmanager

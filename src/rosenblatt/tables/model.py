@@ -20,6 +20,7 @@ from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, classifies
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.predicting.applying import Predictor
 from rosenblatt.tables.predicting.predictions import Answers, Predictions, writer_for
+from rosenblatt.tables.predicting.scoring import Score
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.rows.encoding import Encoder
 from rosenblatt.tables.rows.reading import Request
@@ -145,7 +146,7 @@ class TableModel(BaseEstimator):
         self, table: Any, options: ReadOptions | None = None, *, probabilities: bool = False
     ) -> Predictions:
         """Predict each row, and score the answers if the table has the target."""
-        answers, score, scored = self._run(table, options, probabilities, list)
+        answers, (score, scored) = self._run(table, options, probabilities, list)
         chances = [one.probabilities for one in answers if one.probabilities is not None]
         values = np.concatenate([one.values for one in answers])
         return Predictions(
@@ -160,7 +161,7 @@ class TableModel(BaseEstimator):
         *,
         probabilities: bool = False,
         keep: Sequence[str | int] = (),
-    ) -> tuple[float | None, int]:
+    ) -> Score:
         """Write `apply`'s answers, whole or not at all, without holding them in memory.
 
         The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
@@ -169,7 +170,7 @@ class TableModel(BaseEstimator):
         write = writer_for(Path(path))
         keep = [keep] if isinstance(keep, str | int) else keep
         with atomic_write(path) as temporary:
-            return self._run(table, options, probabilities, partial(write, temporary), keep)[1:]
+            return self._run(table, options, probabilities, partial(write, temporary), keep)[1]
 
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
@@ -186,7 +187,7 @@ class TableModel(BaseEstimator):
         probabilities: bool,
         take: Callable[[Iterator[Answers]], T],
         keep: Sequence[str | int] = (),
-    ) -> tuple[T, float | None, int]:
+    ) -> tuple[T, Score]:
         """Give the answers to `take`, which is called again if the read has to start over."""
         check_is_fitted(self)
         if probabilities and not hasattr(self.estimator_, "predict_proba"):
@@ -194,10 +195,10 @@ class TableModel(BaseEstimator):
             raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
         fitted = self.columns_, self.target_, self.classes_, self.encoder_, self.estimator_
 
-        def attempt(corrections: Corrections) -> tuple[T, float | None, int]:
+        def attempt(corrections: Corrections) -> tuple[T, Score]:
             opened = Table(table, scratch, options or ReadOptions(), corrections, self.columns_)
             predictor = Predictor(*fitted, self._used_columns(), probabilities)
-            return take(predictor.answers(opened, keep)), *predictor.scorer.result()
+            return take(predictor.answers(opened, keep)), predictor.scorer.result()
 
         with open_scratch() as scratch:
             return with_restarts(attempt)

@@ -67,6 +67,8 @@ class Standing(StrEnum):
     TIED = "tied"
     """As good as the best, within sampling error, but no shorter than the chosen one."""
     WORSE = "worse"
+    RULED_OUT = "ruled out"
+    """As good as the best on held-out rows, but its formula misses what the training rows show."""
     UNDEFINED = "undefined"
     """It had no finite answer for some held-out rows."""
 
@@ -117,7 +119,11 @@ class LargeTerm:
 
 @dataclass(frozen=True)
 class Law:
-    """What there is to say about a formula. `verdict` is "exact", "fits" or "approximate"."""
+    """What there is to say about a formula.
+
+    `verdict` is "exact", "fits", "approximate" or "undecided". The `training_` figures are this
+    formula's own, on the rows that it was fitted to. Models saved by the first release lack them.
+    """
 
     verdict: str
     sentence: str
@@ -125,6 +131,10 @@ class Law:
     largest_terms: tuple[LargeTerm, ...]
     exponents: tuple[FreeExponent, ...]
     runners_up: tuple[RunnerUp, ...]
+    training_rows: int | None = None
+    training_score: float | None = None
+    training_error: float | None = None
+    training_relative_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -173,6 +183,11 @@ class Report:
     def unit(self, column: str) -> str:
         """What a weight on a column of numbers is for."""
         return "day" if self._kind(column) is Kind.DATE else "unit"
+
+    @property
+    def by_relative_error(self) -> bool:
+        """Whether the target spans decades, so that relative error decided among the formulas."""
+        return any(entrant.relative_error is not None for entrant in self.comparison)
 
     @property
     def moved(self) -> str:

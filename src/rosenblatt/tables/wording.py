@@ -22,6 +22,18 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
+def r_squared_text(score: float) -> str:
+    """Show enough nines that only a perfect score reads as 1."""
+    if score < -100:
+        return figure(score, 2)
+    texts = (f"{score:.{places}f}" for places in range(4, 13))
+    return next((text for text in texts if float(text) < 1), "1.0000")
+
+
+def percent(share: float) -> str:
+    return f"{figure(100 * share, 3)}%"
+
+
 def figure(number: float, digits: int = 4) -> str:
     """Round to so many significant digits, as people write numbers: 40,490 and 0.0312."""
     text = f"{number:.{digits}g}"

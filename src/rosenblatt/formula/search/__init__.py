@@ -4,7 +4,7 @@ finding       from rows to a formula
 stages        search a few rows, then test on more
 searching     which network to try next
 ranking       the best fits so far
-seeds, growth, snapping, readout, verdict
+seeds, growth, snapping, readout
 fitting       a fitted network, and the evidence for it
 simplicity, network, sample
 

@@ -4,19 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rosenblatt.formula.exactness import ARITHMETIC
 from rosenblatt.formula.formula import Formula
+from rosenblatt.formula.judging import judge_formula, searched_numbers
+from rosenblatt.formula.rounding import fine_rounding
 from rosenblatt.formula.search.fitting import Fit, Fitter
 from rosenblatt.formula.search.ranking import front, winner_first
 from rosenblatt.formula.search.readout import Exponent, read_out, written_out
 from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.formula.search.stages import search
-from rosenblatt.formula.search.verdict import Verdict, judge
 from rosenblatt.formula.terms import Term
+from rosenblatt.formula.verdict import Rival, Verdict
 from rosenblatt.rules.repeats import distinct_columns, distinct_rows
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.threads import one_thread
 
 _ENOUGH_ROWS = 2000  # For a check that need not see every row.
+_MOST_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -42,43 +46,87 @@ class Finding:
 
 def find_formula(
     X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], *,
-    losses: tuple[str, ...], max_terms: int | None, snap: bool, rounding: float, deadline: float,
-    seed: int,
+    losses: tuple[str, ...], max_terms: int | None, snap: bool, deadline: float, seed: int,
 ) -> Finding:  # fmt: skip
     """X and y are finite, and some weight is above zero."""
-    rows, weight = distinct_rows(X, y, weight)
+    rows, weight = distinct_rows(X, y, weight, least_share=1.0 if _has_few_levels(X) else 0.0)
     X, y = (X[rows], y[rows]) if len(rows) < len(X) else (X, y)
     X = np.asarray(X, np.float64)
     columns = _informative(X)
     if y.min() == y.max() or not len(columns):
         level = float(y[0] + np.average(y - y[0], weights=weight))
-        formula = Formula(names, (Term(level),) if level else ())
-        verdict = Verdict.EXACT if y.min() == y.max() else Verdict.FITS
-        only = Candidate(formula, 1, _error(formula, X, y, weight))
+        formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
+        only = Candidate(formula, 1, _error(fitted, y, weight))
+        verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
         return Finding(formula, (), (only,), verdict, losses[0], False)
 
     if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
         losses = ("squared",)
     known = X[:, columns] if len(columns) < X.shape[1] else X
     with np.errstate(all="ignore"), one_thread():
-        sample = Sample(known, y, weight, Scale.of(known, y, rounding))
+        sample = Sample(known, y, weight, Scale.of(known, y, _rounding(known, y)))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
-        candidates: dict[int, Candidate] = {}
-        winner, some = None, slice(None, None, len(X) // _ENOUGH_ROWS + 1)
-        for fit in _contenders(winner_first(fits)):
-            fit = fit if winner else _polished(fit, snap)
-            formula, exponents = read_out(fit, columns, names)
-            formula = _shortened(formula, X[some], y[some], rounding) if fit.exact else formula
-            formula, error = formula.precise_on(X[some]), _error(formula, X, y, weight)
-            if np.isfinite(error):
-                winner = winner or (formula, exponents, _verdict(fit, error), fit.sample.loss)
-                size = fit.network.size
-                candidates.setdefault(size, Candidate(formula, size, error))
+        found = _finding(fits, X, columns, names, snap)
+        # Under a squared loss the small rows may still be far off. Under a relative one, the
+        # rounding of rows near zero may have earned stray terms. The other loss mends either.
+        others = tuple(loss for loss in losses if loss != found.loss)
+        if others and found.verdict is not Verdict.EXACT and _is_close(found.formula, X, sample):
+            fits, timed_out = search(sample, others, max_terms, deadline, seed)
+            second = _finding(fits, X, columns, names, snap)
+            found = second if second.verdict is Verdict.EXACT else found
+    return replace(found, timed_out=timed_out)
+
+
+def _finding(
+    fits: list[Fit], X: Floats, columns: Integers, names: tuple[str, ...], snap: bool
+) -> Finding:
+    """Read out the best fits, and judge the winner against the others."""
+    sample, some = fits[0].sample, slice(None, None, len(X) // _ENOUGH_ROWS + 1)
+    y, weight = sample.y, sample.weight
+    candidates: dict[int, Candidate] = {}
+    winner, rivals = None, []
+    for fit in _contenders(winner_first(fits)):
+        fit = fit if winner else _polished(fit, snap)
+        formula, exponents = read_out(fit, columns, names)
+        if fit.exact:
+            formula = _shortened(formula, X[some], y[some], sample.scale.rounding)
+        formula, fitted = formula.precise_on(X[some]), formula.evaluate(X)
+        if np.isfinite(error := _error(fitted, y, weight)):
+            if winner:
+                rivals.append(Rival(fitted, searched_numbers(formula)))
+            winner = winner or (formula, exponents, fitted, fit.sample.loss)
+            candidates.setdefault(fit.network.size, Candidate(formula, fit.network.size, error))
     if winner is None:
         raise ValueError("Floating-point overflow: the values in X or y are too large.")
-    formula, exponents, verdict, loss = winner
+    formula, exponents, fitted, loss = winner
+    reason = judge_formula(
+        formula, X, y, fitted, weight=weight, relative=loss == "relative", rivals=rivals
+    )
     ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
-    return Finding(formula, exponents, ranked, verdict, loss, timed_out)
+    return Finding(formula, exponents, ranked, reason.verdict, loss, False)
+
+
+def _is_close(formula: Formula, X: Floats, sample: Sample) -> bool:
+    """Whether the errors are only rounding, beside the largest target."""
+    error = _error(formula.evaluate(X), sample.y, sample.weight)
+    return bool(error <= sample.scale.rounding * np.abs(sample.y).max())
+
+
+def _has_few_levels(X: Floats) -> bool:
+    """Whether this is a designed experiment, in which each column is set to two or three levels.
+
+    There, rows that repeat are measurements that agree, and each of them counts.
+    """
+    some = X[:: len(X) // _ENOUGH_ROWS + 1]
+    return all(len(np.unique(x)) <= _MOST_LEVELS for x in some.T)
+
+
+def _rounding(X: Floats, y: Floats) -> float:
+    """The relative error that the rounding of the inputs and the target can explain."""
+    some = slice(None, None, len(X) // _ENOUGH_ROWS + 1)
+    columns = (x for x in (*X[some].T, y[some]) if x.any())
+    shares = [fine_rounding(x).mean() / np.abs(x).mean() for x in columns]
+    return max(ARITHMETIC, 2 * max(shares, default=0.0))
 
 
 def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
@@ -88,14 +136,6 @@ def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formu
     )
     shorter = (formula.rounded(digits) for digits in (4, 6, 9))
     return next((f for f in shorter if (np.abs(f.evaluate(X) - y) <= allowed).all()), formula)
-
-
-def _verdict(fit: Fit, error: float) -> Verdict:
-    """A target that was rounded to a few decimals leaves a pattern, even beside the true law."""
-    y = fit.sample.y[:_ENOUGH_ROWS]
-    levels = np.unique(y)
-    rounded = 4 < len(levels) < 0.8 * len(y) and error < 0.33 * np.diff(levels).min()
-    return Verdict.FITS if rounded and not fit.exact else judge(fit)
 
 
 def _contenders(fits: list[Fit]) -> list[Fit]:
@@ -125,6 +165,6 @@ def _informative(X: Floats) -> Integers:
     return distinct_columns(X, mixtures.T @ mixtures, varies, np.zeros(X.shape[1]))
 
 
-def _error(formula: Formula, X: Floats, y: Floats, weight: Floats) -> float:
+def _error(fitted: Floats, y: Floats, weight: Floats) -> float:
     unit = np.abs(y).max() or 1.0
-    return float(unit * np.sqrt(np.mean(weight * ((formula.evaluate(X) - y) / unit) ** 2)))
+    return float(unit * np.sqrt(np.mean(weight * ((fitted - y) / unit) ** 2)))

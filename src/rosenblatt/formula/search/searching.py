@@ -7,14 +7,16 @@ from math import inf
 
 import numpy as np
 
+from rosenblatt.formula.judging import judge_formula
 from rosenblatt.formula.search import seeds
 from rosenblatt.formula.search.fitting import Fit, Fitter
 from rosenblatt.formula.search.growth import Grower
 from rosenblatt.formula.search.network import Network
 from rosenblatt.formula.search.ranking import Ranking, same
+from rosenblatt.formula.search.readout import read_out
 from rosenblatt.formula.search.sample import Sample
 from rosenblatt.formula.search.snapping import snapped
-from rosenblatt.formula.search.verdict import Verdict, judge
+from rosenblatt.formula.verdict import Verdict
 
 MOST_GROWN = 8  # Units, unless `max_terms` says otherwise.
 MOST_INEXACT = 14  # A longer polynomial is kept only if it is exact, or of degree 1.
@@ -88,7 +90,7 @@ class Search:
                 polynomials = False
             self._choose_loss()
             idle = 0 if self.best.score < before - 1 else idle + 1
-        if thorough and not self.best.exact and judge(self.best) is not Verdict.FITS:
+        if thorough and not self.best.exact and self._leaves_a_pattern():
             if polynomials:
                 self._try_polynomials(budget)
             self._try_guesses(budget * 1.2)
@@ -97,6 +99,18 @@ class Search:
         doubtful = network.terms > 3 or (network.terms > 1 and network.free[:, 1:].any())
         if thorough and self.best.exact and doubtful:
             self._try_polynomials(self.work + 0.1, most=min(network.terms, 12))
+
+    def _leaves_a_pattern(self) -> bool:
+        sample, columns = self.best.sample, np.arange(self.best.sample.X.shape[1])
+        formula, _ = read_out(self.best, columns, tuple(map(str, columns)))
+        fitted = formula.evaluate(sample.X)
+        if not np.isfinite(fitted).all():
+            return True
+        reason = judge_formula(
+            formula, sample.X, sample.y, fitted, weight=sample.weight,
+            relative=sample.loss == "relative",
+        )  # fmt: skip
+        return reason.verdict is Verdict.APPROXIMATE
 
     def _next_parent(self) -> Fit | None:
         """By turns, the smallest and the best fit not yet grown. A shape grown before must wait."""
@@ -161,7 +175,7 @@ class Search:
                 linear = (np.abs(fit.network.theta[1:, 1:]).sum(1) <= 1).all()
                 if fit.exact or linear or fit.network.terms <= MOST_INEXACT:
                     self.ranking.offer(fit)
-            if (fit.exact if most else self.best.exact) or self.work > budget:
+            if (self.best.exact and not most) or self.work > budget:
                 break
 
     def _try_guesses(self, budget: float) -> None:

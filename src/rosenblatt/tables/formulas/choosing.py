@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from rosenblatt.formula import Formula
-from rosenblatt.formula.search.verdict import Verdict
+from rosenblatt.formula.judging import fitted_numbers
 from rosenblatt.formula.terms import Floats
-from rosenblatt.formula.text import as_fraction
+from rosenblatt.formula.verdict import Reason, Verdict
 from rosenblatt.tables.measures import (
     EXACT_TO_SPREAD,
     misses,
@@ -22,49 +21,66 @@ from rosenblatt.tables.rows.examples import Examples
 from rosenblatt.tables.training.folds import Trial, rows_to_fit
 
 _CONFIDENCE = 0.975
+_FALLING_SHORT = 1.25  # Times the folds' error. A formula's own is all but always below that.
+# In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
+# folds' errors say more about those rows than about the formula.
+_ROWS_FOR_STEADY_FOLDS = 50
 
 
-def compare(examples: Examples, trials: Sequence[Trial]) -> tuple[Entrant, ...]:
-    """Give each trial its figures and its standing. Exactly one is chosen."""
-    telling = rows_to_fit(examples)[trials[0].held.rows]
-    judged = telling if telling.sum() > 1 else slice(None)
-    losses = [
-        np.maximum(_in_roundings(examples.y, t.held.truth, t.held.predicted)[judged], 1) ** 2
-        for t in trials
-    ]
+def compare(
+    examples: Examples, trials: Sequence[Trial], reasons: Sequence[Reason]
+) -> tuple[Entrant, ...]:
+    """Give each trial its figures and its standing. Exactly one is chosen.
+
+    `reasons` are the verdicts on their formulas, from the rows that those were fitted to.
+    """
+    everyone = list(range(len(trials)))
     sizes = [fitted_numbers(trial.fit.estimator.formula_) for trial in trials]
-    everyone = range(len(trials))
-    sound = [i for i in everyone if not trials[i].held.undefined.any()] or list(everyone)
-    best = min(sound, key=lambda i: losses[i].mean())
-    close = [i for i in sound if ties(losses[i], losses[best])]
-    # A formula that leaves a pattern in its errors can win only by having the smallest error.
-    close = [i for i in close if i == best or not _approximates(trials[i])]
+    held = [_losses(examples, trial, trial.held.predicted) for trial in trials]
+    # A formula does not borrow the score of luckier folds.
+    losses = [
+        _own_losses(examples, trial) if fell_short(examples, trial) else loss
+        for trial, loss in zip(trials, held, strict=True)
+    ]
+    defined = [i for i in everyone if not trials[i].held.undefined.any()] or everyone
+
+    def close(field: list[int], losses: list[Floats]) -> list[int]:
+        field = [i for i in field if i in defined] or field
+        best = min(field, key=lambda i: losses[i].mean())
+        return [i for i in field if ties(losses[i], losses[best])]
+
     # An exact formula wins, even if the folds had too few rows to find it.
-    tied = [i for i in sound if is_exact(examples, trials[i])] or close
-    standings = dict.fromkeys(everyone, Standing.UNDEFINED) | dict.fromkeys(sound, Standing.WORSE)
+    tied = [i for i in defined if reasons[i].verdict is Verdict.EXACT]
+    if not tied:
+        unbeaten = [i for i in everyone if reasons[i] is not Reason.OUTDONE] or everyone
+        tied = close(unbeaten if len(examples.y) < _ROWS_FOR_STEADY_FOLDS else everyone, losses)
+        tied = [i for i in tied if i in unbeaten] or tied
+        tied = [i for i in tied if reasons[i].verdict is not Verdict.APPROXIMATE] or tied
+
+    good_in_folds = close(everyone, held)
+    standings = dict.fromkeys(everyone, Standing.UNDEFINED)
+    standings |= dict.fromkeys(defined, Standing.WORSE)
+    standings |= dict.fromkeys(good_in_folds, Standing.RULED_OUT)
     standings |= dict.fromkeys(tied, Standing.TIED)
-    standings[min(tied, key=lambda i: (sizes[i], i not in close))] = Standing.CHOSEN
+    standings[min(tied, key=lambda i: (sizes[i], i not in good_in_folds))] = Standing.CHOSEN
     return tuple(_entrant(examples.y, trials[i], sizes[i], standings[i]) for i in everyone)
 
 
-def _approximates(trial: Trial) -> bool:
-    return getattr(trial.fit.estimator, "verdict_", None) is Verdict.APPROXIMATE
+def fell_short(examples: Examples, trial: Trial) -> bool:
+    """Say whether the formula from all rows does worse on them than the folds' did, unseen."""
+    held = _losses(examples, trial, trial.held.predicted)
+    return bool(_own_losses(examples, trial).mean() > _FALLING_SHORT**2 * held.mean())
 
 
-def is_exact(examples: Examples, trial: Trial) -> bool:
-    """Say whether a formula gives every row to rounding, with fewer numbers than there are rows."""
-    rows = rows_to_fit(examples)
-    if rows.sum() <= fitted_numbers(trial.fit.estimator.formula_):
-        return False
-    return bool(_in_roundings(examples.y, examples.y, trial.recalled)[rows].mean() <= 1)
+def _own_losses(examples: Examples, trial: Trial) -> Floats:
+    return _losses(examples, trial, trial.recalled[trial.held.rows])
 
 
-def fitted_numbers(formula: Formula) -> int:
-    """Count the coefficients and the exponents that are no simple fraction."""
-    terms = formula.numerator + formula.denominator
-    exponents = {(f.column, f.exponent) for term in (*terms, formula.outside) for f in term.factors}
-    free = sum(as_fraction(exponent) is None for _, exponent in exponents)
-    return len(terms) - bool(formula.denominator) + free  # A ratio's scale is counted once.
+def _losses(examples: Examples, trial: Trial, predicted: Floats) -> Floats:
+    """The squared errors that decide, for some answers on the held-out rows."""
+    complete = rows_to_fit(examples)[trial.held.rows]
+    errors = np.maximum(_in_roundings(examples.y, trial.held.truth, predicted), 1)
+    return (errors[complete] if complete.sum() > 1 else errors) ** 2
 
 
 def ties(losses: Floats, best: Floats) -> bool:
@@ -87,7 +103,7 @@ def _entrant(y: Floats, trial: Trial, size: int, standing: Standing) -> Entrant:
         size=size,
         score=score(truth, predicted),
         error=rms(predicted - truth),
-        relative_error=rms(misses(y, truth, predicted, True)) if spans_decades(y) else None,
+        relative_error=rms(misses(truth, predicted, True)) if spans_decades(y) else None,
         undefined=int(trial.held.undefined.sum()),
         standing=standing,
     )
@@ -98,4 +114,4 @@ def _in_roundings(y: Floats, truth: Floats, predicted: Floats) -> Floats:
     relative = spans_decades(y)
     unit = EXACT_TO_SPREAD if relative else rounding_error(y)
     with np.errstate(invalid="ignore"):
-        return np.fmin(misses(y, truth, predicted, relative), 1e50 * unit) / unit
+        return np.fmin(misses(truth, predicted, relative), 1e50 * unit) / unit

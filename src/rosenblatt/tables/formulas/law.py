@@ -1,16 +1,18 @@
 """Report on the chosen formula: its text, how far to trust it, and its rivals."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import isfinite
 
 import numpy as np
+from scipy import sparse
 
 from rosenblatt.formula import Formula, Term
-from rosenblatt.formula.search.verdict import Verdict, has_pattern
+from rosenblatt.formula.judging import fitted_numbers, judge_formula, searched_numbers
 from rosenblatt.formula.terms import Floats
-from rosenblatt.tables.formulas.choosing import compare, fitted_numbers, is_exact
-from rosenblatt.tables.measures import misses, quiet_where_undefined, rms, spans_decades
+from rosenblatt.formula.verdict import Reason, Rival, Verdict
+from rosenblatt.tables.formulas.choosing import compare, fell_short
+from rosenblatt.tables.measures import misses, rms, score, spans_decades
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, Report, RunnerUp, Standing
@@ -18,21 +20,29 @@ from rosenblatt.tables.rows.examples import Examples
 from rosenblatt.tables.training.folds import Fit, Trial, encoded_sample, rows_to_fit
 from rosenblatt.tables.training.ranking import overlap_notes, rank_formula
 from rosenblatt.tables.training.reporting import FEWEST_TO_SCORE, build_report
-from rosenblatt.tables.wording import counted, listed
+from rosenblatt.tables.wording import counted, figure, listed
 
 _MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
-_FEWEST_TO_JUDGE = 10
-_LONG = "No short formula fits. This long one is the best predictor found, not a law."
-_CONSTANT = "These rows show no formula that does better than a constant."
-_FEW_ROWS = "The formula is not exact, and the rows are too few to tell noise from a pattern."
+_VISIBLE_GAP = 1e-4  # Between the text and `predict`, as a share of the target's range.
+
+
+@dataclass(frozen=True)
+class _Alternative:
+    """One of a search's formulas, with its values on the training rows."""
+
+    formula: Formula
+    fitted: Floats
+    trial: Trial
 
 
 def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Report]:
-    comparison = compare(examples, trials)
-    chosen = trials[[entrant.standing for entrant in comparison].index(Standing.CHOSEN)]
-    fit, (formula, law) = chosen.fit, _describe(examples, chosen, trials)
+    reasons, alternatives = _judge(examples, trials)
+    comparison = compare(examples, trials, reasons)
+    place = [entrant.standing for entrant in comparison].index(Standing.CHOSEN)
+    chosen, fit = trials[place], trials[place].fit
+    formula, law = _describe(examples, chosen, reasons[place], alternatives)
     report = build_report(examples, chosen.learner, fit, chosen.held.scores(), chosen.fold_fits)
     notes = (*report.notes, *_formula_notes(examples, chosen, trials))
     X, y = encoded_sample(examples, fit)
@@ -48,6 +58,31 @@ def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Re
     )
 
 
+def _judge(examples: Examples, trials: Sequence[Trial]) -> tuple[list[Reason], list[_Alternative]]:
+    """Judge each trial's formula against all the others, and against those that a search kept."""
+    rows = rows_to_fit(examples)
+    batch, y = examples.take(rows), examples.y[rows]
+    rivals, alternatives = [], []
+    for trial in trials:
+        estimator = trial.fit.estimator
+        if candidates := getattr(estimator, "candidates_", ()):
+            X = trial.fit.encode(batch)
+            X = X.toarray() if sparse.issparse(X) else X
+            found = [_Alternative(c.formula, c.formula.evaluate(X), trial) for c in candidates]
+            alternatives += found
+            rivals += [Rival(one.fitted, searched_numbers(one.formula)) for one in found]
+        else:
+            rivals.append(Rival(trial.recalled[rows], fitted_numbers(estimator.formula_)))
+    reasons = [
+        judge_formula(
+            trial.fit.estimator.formula_, trial.fit.encode(batch), y, trial.recalled[rows],
+            relative=getattr(trial.fit.estimator, "loss_", None) == "relative", rivals=rivals,
+        )
+        for trial in trials
+    ]  # fmt: skip
+    return reasons, alternatives
+
+
 def _leading_number(report: Report, fit: Fit) -> int | None:
     """The place of the column of numbers that has the largest effect."""
     places = {column.name: j for j, column in enumerate(fit.encoder.numbers)}
@@ -60,44 +95,41 @@ def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -
     if (used := int(rows_to_fit(examples).sum())) < n:
         notes.append(
             f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
-            "missing. Its score includes the others, with their gaps filled."
+            "missing. The held-out scores include the others, with their gaps filled."
         )
     notes += [
         f"On all rows the {trial.learner.name} model missed what it found in the folds, so its "
-        "score is that of its formula on the training rows. Another --seed may do better."
+        "formula is worse than its held-out scores. Another --seed may do better."
         for trial in trials
-        if trial.fell_short
+        if fell_short(examples, trial)
     ]
     if n <= FEWEST_TO_SCORE:
         notes.append(f"Each held-out answer rests on only {n - 1} rows, so the scores say little.")
     if undefined := int(chosen.held.undefined.sum()):
         notes.append(
-            f"The formula was undefined on {counted(undefined, 'held-out row')}, where the score "
-            "takes the mean for its answer."
+            f"In the folds, a formula was undefined on {counted(undefined, 'held-out row')}, where "
+            "the held-out scores take the mean for its answer."
         )
     if dates := [c.name for c in chosen.fit.encoder.numbers if c.kind is Kind.DATE]:
         notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
+    X, y = encoded_sample(examples, chosen.fit)
+    gap = np.abs(chosen.fit.estimator.formula_.evaluate(X) - chosen.fit.estimator.predict(X)).max()
+    if gap > _VISIBLE_GAP * np.ptp(y) > 0:
+        notes.append(
+            f"The formula's terms cancel, so that its text is off by up to {figure(gap, 2)}, "
+            "though `predict` is not. Subtract a round number from each column that is far from 0."
+        )
     return notes
 
 
-def _describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tuple[str, Law]:
+def _describe(
+    examples: Examples, chosen: Trial, reason: Reason, alternatives: Sequence[_Alternative]
+) -> tuple[str, Law]:
     """Return the formula's text, and what else there is to say of it."""
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
-    X, y = encoded_sample(examples, chosen.fit)
+    X, _ = encoded_sample(examples, chosen.fit)
     terms = formula.numerator + formula.denominator
     long = len(terms) > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
-    with quiet_where_undefined():
-        verdict = getattr(estimator, "verdict_", None) or _judge(examples, chosen, X, y)
-        sentence = verdict.sentence
-        if long and verdict is not Verdict.EXACT:
-            verdict, sentence = Verdict.APPROXIMATE, _LONG
-        elif verdict is Verdict.FITS and not any(t.factors for t in (*terms, formula.outside)):
-            sentence = _CONSTANT
-        elif verdict is Verdict.FITS and len(y) < _FEWEST_TO_JUDGE:
-            sentence = _FEW_ROWS
-        text = str(formula.precise_on(X))
-        largest = _largest_terms(formula, X) if long else ()
-        rivals = tuple(rival for trial in trials for rival in _runners_up(examples, trial, formula))
     exponents = tuple(
         FreeExponent(
             int(e.term),
@@ -107,20 +139,24 @@ def _describe(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> tup
         )
         for e in getattr(estimator, "exponents_", ())
     )
-    return text, Law(verdict.value, sentence, len(terms), largest, exponents, rivals)
+    rows, relative = rows_to_fit(examples), spans_decades(examples.y)
+    y, fitted = examples.y[rows], chosen.recalled[rows]
+    return str(formula.precise_on(X)), Law(
+        reason.verdict.value,
+        reason.sentence,
+        len(terms),
+        _largest_terms(formula, X) if long else (),
+        exponents,
+        _runners_up(examples, alternatives, fitted),
+        training_rows=len(y),
+        training_score=score(y, fitted),
+        training_error=rms(fitted - y),
+        training_relative_error=rms(misses(y, fitted, True)) if relative else None,
+    )
 
 
 def _named(fit: Fit, formula: Formula) -> Formula:
     return replace(formula, names=fit.encoder.names())
-
-
-def _judge(examples: Examples, trial: Trial, X: Floats, y: Floats) -> Verdict:
-    """Give a verdict on an estimator that has none of its own."""
-    if is_exact(examples, trial):
-        return Verdict.EXACT
-    predicted = trial.fit.estimator.predict(X)
-    pattern = has_pattern(y - predicted, X[:, :12], predicted[:, None])
-    return Verdict.APPROXIMATE if pattern else Verdict.FITS
 
 
 def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
@@ -136,20 +172,26 @@ def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
     )
 
 
-def _runners_up(examples: Examples, trial: Trial, winner: Formula) -> list[RunnerUp]:
-    """List a search's other formulas that are nearest in size to the one it picked."""
-    estimator = trial.fit.estimator
-    found = [_named(trial.fit, c.formula) for c in getattr(estimator, "candidates_", ())]
-    found = [formula for formula in found if str(formula) != str(winner)]
-    if not found:
-        return []
-    picked = fitted_numbers(estimator.formula_)
-    nearest = sorted(found, key=lambda formula: abs(fitted_numbers(formula) - picked))[:_RUNNERS_UP]
-    X, y = encoded_sample(examples, trial.fit)
-    relative, rivals = spans_decades(examples.y), []
-    for formula in sorted(nearest, key=fitted_numbers):
-        if np.isfinite(predicted := formula(X)).all():
-            text = str(formula.precise_on(X))
-            error = rms(misses(examples.y, y, predicted, relative))
-            rivals.append(RunnerUp(text, fitted_numbers(formula), error, relative))
-    return rivals
+def _runners_up(
+    examples: Examples, alternatives: Sequence[_Alternative], winner: Floats
+) -> tuple[RunnerUp, ...]:
+    """List a search's other formulas that are nearest in size to the one that it picked.
+
+    Their errors are on the same rows as the winner's, and of the kind that decided the choice.
+    """
+
+    def distance(one: _Alternative) -> int:
+        return abs(fitted_numbers(one.formula) - fitted_numbers(one.trial.fit.estimator.formula_))
+
+    y, relative = examples.y[rows_to_fit(examples)], spans_decades(examples.y)
+    others = [one for one in alternatives if not np.allclose(one.fitted, winner, 1e-9, 0)]
+    found = [
+        RunnerUp(
+            str(_named(one.trial.fit, one.formula)),
+            fitted_numbers(one.formula),
+            rms(misses(y, one.fitted, relative)),
+            relative,
+        )
+        for one in sorted(others, key=distance)[:_RUNNERS_UP]
+    ]
+    return tuple(sorted(found, key=lambda rival: rival.size))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.tables.columns.terms import Lookup, tidy
-from rosenblatt.tables.measures import r_squared, rms
+from rosenblatt.tables.measures import r_squared, relative_misses, rms
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.wording import counted, listed
 
@@ -33,6 +33,12 @@ class UnknownValues:
         return listed([*self._values], most) + " at least" * (len(self._values) == _MOST_KEPT)
 
 
+class Score(tuple[float | None, int]):
+    """The accuracy or R², and the rows that it covers. For numbers, also the RMS relative error."""
+
+    relative_error: float | None = None
+
+
 class ClassScorer:
     def __init__(self, classes: NDArray[Any]) -> None:
         self.classes, self._lookup = classes, Lookup(Kind.CATEGORY, classes.tolist())
@@ -46,7 +52,7 @@ class ClassScorer:
             self._known += int(np.count_nonzero(truth >= 0))
             self._new.add(labels, np.bincount(y[truth < 0]))
 
-    def result(self) -> tuple[float | None, int]:
+    def result(self) -> Score:
         """Return the accuracy and the rows that it covers, unless the labels differ."""
         new, given = self._new, self._known + self._new.rows
         if 5 * new.rows > given:
@@ -54,10 +60,10 @@ class ClassScorer:
                 f"The labels differ, so there is no score: the table has {new.listed()}, where "
                 f"the model knows {listed(self.classes.tolist())}."
             )
-            return None, 0
+            return Score((None, 0))
         if new.rows:
             warn(f"New labels count as mistakes, in {counted(new.rows, 'row')}: {new.listed()}.")
-        return (self._right / given if given else None), given
+        return Score((self._right / given if given else None, given))
 
 
 class NumberScorer:
@@ -65,7 +71,7 @@ class NumberScorer:
 
     def __init__(self) -> None:
         self._rows = self._scored = self._undefined = self._first_undefined = 0
-        self._mean = self._spread = self._error = 0.0
+        self._mean = self._spread = self._error = self._relative_error = 0.0
 
     def add(self, predicted: NDArray[Any], y: NDArray[Any], labels: Sequence[str]) -> None:
         finite = np.isfinite(predicted)
@@ -81,9 +87,11 @@ class NumberScorer:
                 self._spread, rms(truth - mean) * sqrt(n), gap * sqrt(before * share)
             )
             self._error = hypot(self._error, rms(predicted[given] - truth) * sqrt(n))
+            shares = relative_misses(truth, predicted[given])
+            self._relative_error = hypot(self._relative_error, rms(shares) * sqrt(n))
             self._mean += gap * share
 
-    def result(self) -> tuple[float | None, int]:
+    def result(self) -> Score:
         """Return R² and the rows that it covers."""
         if self._undefined:
             warn(
@@ -93,8 +101,11 @@ class NumberScorer:
                 RuntimeWarning,
             )
         if not self._scored:
-            return None, 0
-        return r_squared(self._error, self._spread, self._mean * sqrt(self._scored)), self._scored
+            return Score((None, 0))
+        root = sqrt(self._scored)
+        score = Score((r_squared(self._error, self._spread, self._mean * root), self._scored))
+        score.relative_error = self._relative_error / root
+        return score
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

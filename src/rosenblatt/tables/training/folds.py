@@ -18,7 +18,6 @@ from rosenblatt.tables.measures import (
     confusion,
     quiet_where_undefined,
     rms,
-    rounding_error,
     score,
 )
 from rosenblatt.tables.rows.encoding import Encoder, Selection, Statistics, learn_encoder
@@ -36,7 +35,6 @@ _FOLDS = 5
 _ROWS_FOR_ONE_FOLD = 10_000
 _ENOUGH_FOR_SLOW_FITS = 600
 _MOST_TO_HOLD_OUT_SINGLY = 10
-_FALLING_SHORT = 1.25
 # Fits that run side by side each hold a copy of the rows.
 _MOST_CELLS_AT_ONCE = 10_000_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 2_000_000
@@ -91,8 +89,6 @@ class Trial:
     fold_fits: tuple[Fit, ...]
     recalled: NDArray[Any] = field(default_factory=lambda: np.empty(0))
     """For numbers, the answers of `fit` on its own rows."""
-    fell_short: bool = False
-    """Whether those answers are so much worse than the held-out ones that they replaced them."""
 
 
 def cross_validate(
@@ -121,7 +117,7 @@ def cross_validate(
             held = HeldOut(len(folds), *map(np.concatenate, zip(*answers, strict=True)))
             if fit.estimator is not None:
                 trial = Trial(learner, fit, held, fold_fits)
-                trials.append(trial if learner.classifies else _checked(examples, trial))
+                trials.append(trial if learner.classifies else _recalled(examples, trial))
     return trials
 
 
@@ -188,12 +184,6 @@ def _answer(examples: Examples, held: Mask, learner: Learner, seed: int) -> tupl
     return fit, (np.flatnonzero(held), examples.y[held], predicted, baseline, undefined)
 
 
-def _checked(examples: Examples, trial: Trial) -> Trial:
-    """Score a formula on its training rows instead, if it is much worse than the folds' were."""
-    fit, held = trial.fit, trial.held
-    recalled = fit.estimator.predict(fit.encode(examples.batch))
-    own = np.where(np.isfinite(recalled[held.rows]), recalled[held.rows], held.baseline)
-    allowed = _FALLING_SHORT * rms(held.predicted - held.truth) + rounding_error(examples.y)
-    if fell_short := rms(own - held.truth) > allowed:
-        held = replace(held, predicted=own)
-    return replace(trial, held=held, recalled=recalled, fell_short=fell_short)
+def _recalled(examples: Examples, trial: Trial) -> Trial:
+    fit = trial.fit
+    return replace(trial, recalled=fit.estimator.predict(fit.encode(examples.batch)))

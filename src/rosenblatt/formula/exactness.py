@@ -1,0 +1,76 @@
+"""Whether a formula gives every row, and the ways in which a wrong formula can do that too."""
+
+import numpy as np
+
+from rosenblatt.formula.evidence import Evidence
+from rosenblatt.formula.residuals import DEPENDENT, span
+from rosenblatt.formula.rounding import fine_rounding, last_place
+from rosenblatt.formula.terms import Floats
+
+ARITHMETIC = 1e-12
+"""The share of a value that fitting and evaluating in double precision may lose."""
+_CANCELLING = 1e-14  # The same for terms that are far larger than their sum.
+# Errors beyond these shares of the target's range are never put down to arithmetic, or to any
+# rounding: they could hide part of its shape.
+_MOST_CANCELLED, _MOST_ROUNDED = 1e-6, 1e-4
+_COINCIDENCE = 0.01
+
+
+def allowance(evidence: Evidence, of_inputs: Floats | float) -> Floats:
+    """The error on each row that rounding explains. A row is measured by its own size."""
+    y, terms = np.abs(evidence.y), np.abs(evidence.slopes).sum(axis=1)
+    arithmetic = ARITHMETIC * (y + np.minimum(terms, np.median(y))) + _CANCELLING * terms
+    arithmetic = np.minimum(arithmetic, _MOST_CANCELLED * (np.ptp(evidence.y) or np.inf))
+    return np.asarray(arithmetic + 2 * (fine_rounding(evidence.y) + of_inputs) + 1e-300)
+
+
+def is_matched(evidence: Evidence, allowed: Floats) -> bool:
+    errors, y = np.abs(evidence.y - evidence.fitted), evidence.y
+    return bool((errors <= allowed).all() and errors.max() <= _MOST_ROUNDED * (np.ptp(y) or np.inf))
+
+
+def could_be_chance(evidence: Evidence) -> bool:
+    """Whether the target has so few digits that the spare rows could have been met by luck.
+
+    2, 4, 8 and 16 lie on a cubic with no constant term.
+    """
+    step, reach = np.median(last_place(evidence.y)), np.ptp(evidence.y)
+    return bool(reach and (step / (reach + step)) ** evidence.spare_inputs > _COINCIDENCE)
+
+
+def has_untested_column(evidence: Evidence, allowed: Floats) -> bool:
+    """Whether the formula has a number to spend on each value of some column.
+
+    A parabola in x meets any function of x at three values, however many rows there are. Then no
+    value's rows can be predicted from the others'. Even powers cannot tell x from −x, so those
+    count as one value. A switch, of 0 and 1 or of ±1, has no shape to test.
+    """
+    basis = None
+    for x in evidence.X.T:
+        sizes = np.unique(np.abs(x[x != 0]))
+        is_switch = sizes.tolist() == [1] and len(np.unique(x)) == 2
+        if is_switch or np.ptp(x) == 0 or len(sizes) > evidence.slopes.shape[1]:
+            continue
+        basis = span(evidence.slopes / allowed[:, None]) if basis is None else basis
+        leverages = (np.linalg.norm(basis[np.abs(x) == size], 2) for size in sizes)
+        if basis.size and all(leverage > 1 - 1e-12 for leverage in leverages):
+            return True
+    return False
+
+
+def is_settled(evidence: Evidence, allowed: Floats) -> bool:
+    """Whether the rows fix each number to half the digits with which they are matched.
+
+    A long enough ratio meets any smooth curve to rounding. Unlike those of a law, its numbers then
+    have large standard errors.
+    """
+    slopes = evidence.slopes / allowed[:, None]
+    slopes = slopes[:, slopes.any(axis=0)]
+    if slopes.shape[1] <= 2:
+        return True
+    sizes = np.linalg.norm(slopes, axis=0)
+    _, lengths, axes = np.linalg.svd(slopes / sizes, full_matrices=False)
+    real = lengths > DEPENDENT * lengths[0]
+    errors = np.linalg.norm(axes[real] / lengths[real, None], axis=0) / sizes
+    precision = np.median((allowed / np.abs(evidence.y))[evidence.y != 0])
+    return bool(errors.max() < 2 * np.sqrt(precision))

@@ -1,0 +1,121 @@
+"""Judge a `Formula`: choose the rows, and work out the slopes that `verdict.judge` takes."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.formula.exactness import ARITHMETIC
+from rosenblatt.formula.formula import Formula
+from rosenblatt.formula.rounding import fine_rounding
+from rosenblatt.formula.terms import Floats, Term, total
+from rosenblatt.formula.text import as_fraction
+from rosenblatt.formula.verdict import Reason, Rival, judge
+from rosenblatt.rules.rows import Integers
+
+_ENOUGH_ROWS = 1000
+# Beyond these, a formula is judged on a few columns, by the count of its numbers.
+_MOST_SLOPES, _MOST_COLUMNS = 250, 1000
+
+
+def judge_formula(
+    formula: Formula, X: Any, y: Floats, fitted: Floats, *, weight: Floats | None = None,
+    relative: bool = False, rivals: Sequence[Rival] = (),
+) -> Reason:  # fmt: skip
+    """Judge a formula by its `fitted` values on the rows that it was fitted to, however many.
+
+    X may be sparse.
+    """
+    rows, used = _telling_rows(y, fitted), formula.used
+    used_first = used + sorted(set(range(X.shape[1])) - set(used))
+    X, share = X[rows], len(rows) / len(y)
+    slopes: Floats | int
+    if (numbers := fitted_numbers(formula)) > _MOST_SLOPES or X.shape[1] > _MOST_COLUMNS:
+        # The fitted values tell apart the rows that differ only in the other columns.
+        X = np.column_stack([fitted[rows], _dense(X[:, used_first[:_MOST_SLOPES]])])
+        slopes = ceil(share * numbers)
+        rounding = np.full(len(rows), ARITHMETIC * np.median(np.abs(y)))
+    else:
+        X = _dense(X)
+        with np.errstate(all="ignore"):
+            slopes, by_column = slopes_of(formula, X)
+            moved = (np.abs(by_column[j]) * _relative_rounding(X[:, j]) for j in used)
+            X, rounding = X[:, used_first], sum(moved, np.zeros(len(rows)))
+    return judge(
+        X, y[rows], fitted[rows], slopes, weight=None if weight is None else weight[rows],
+        relative=relative, rounding=rounding,
+        rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
+    )  # fmt: skip
+
+
+def _telling_rows(y: Floats, fitted: Floats) -> Integers:
+    """A sample from all through a table, with the rows of the largest error and relative error."""
+    if len(y) <= _ENOUGH_ROWS:
+        return np.arange(len(y))
+    errors = np.abs(y - fitted)
+    with np.errstate(all="ignore"):
+        worst = [errors.argmax(), np.where(y != 0, errors / np.abs(y), 0).argmax()]
+    return np.union1d(np.random.default_rng(0).choice(len(y), _ENOUGH_ROWS, replace=False), worst)
+
+
+def _dense(X: Any) -> Floats:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+
+
+def fitted_numbers(formula: Formula) -> int:
+    """Count the coefficients and the exponents that are no simple fraction."""
+    coefficients = len(formula.numerator) + len(formula.denominator)
+    # A ratio's scale is counted once.
+    return coefficients - bool(formula.denominator) + len(_free_exponents(formula))
+
+
+def searched_numbers(formula: Formula) -> int:
+    """Count every exponent too, since a search picks even the simple ones to suit the rows."""
+    terms = (*formula.numerator, *formula.denominator, formula.outside)
+    exponents = {(f.column, f.exponent) for term in terms for f in term.factors}
+    return fitted_numbers(formula) + len(exponents) - len(_free_exponents(formula))
+
+
+def slopes_of(formula: Formula, X: Floats) -> tuple[Floats, dict[int, Floats]]:
+    """How the value changes with a relative change in each fitted number, and in each column.
+
+    The first is shaped (rows, numbers). A free exponent counts once, however many terms share it.
+    """
+    by_term = _by_term(formula, X)
+    slopes = [slope for _, slope in by_term[1:]]
+    if formula.denominator:
+        slopes.pop(0)  # Scaling N and D together changes nothing.
+    by_exponent = {key: np.zeros(len(X)) for key in _free_exponents(formula)}
+    by_column = {j: np.zeros(len(X)) for j in formula.used}
+    for term, slope in by_term:
+        for factor in term.factors:
+            by_column[factor.column] += factor.exponent * slope
+            if (key := (factor.column, factor.exponent)) in by_exponent:
+                by_exponent[key] += slope * np.log(np.abs(X[:, factor.column]))
+    matrix = np.array([*slopes, *by_exponent.values()]).reshape(-1, len(X)).T
+    return np.where(np.isfinite(matrix), matrix, 0.0), by_column
+
+
+def _by_term(formula: Formula, X: Floats) -> list[tuple[Term, Floats]]:
+    """The slope by each coefficient of y = F · (N / D)^(1/p), starting with that of F."""
+    value = formula.evaluate(X)
+    below = total(formula.denominator, X) if formula.denominator else 1.0
+    by_above = value / (2 * total(formula.numerator, X)) if formula.power == 2 else 1 / below
+    by_below = -value / (formula.power * below)
+    found = [(formula.outside, value)]
+    for terms, slope in (formula.numerator, by_above), (formula.denominator, by_below):
+        finite = np.where(np.isfinite(slope), slope, 0.0)  # A root is vertical at 0.
+        found += [(term, finite * total((term,), X)) for term in terms]
+    return found
+
+
+def _free_exponents(formula: Formula) -> list[tuple[int, float]]:
+    terms = (*formula.numerator, *formula.denominator, formula.outside)
+    exponents = {(f.column, f.exponent) for term in terms for f in term.factors}
+    return sorted(key for key in exponents if as_fraction(key[1]) is None)
+
+
+def _relative_rounding(x: Floats) -> Floats:
+    return np.where(x != 0, fine_rounding(x) / np.abs(x), 0.0)

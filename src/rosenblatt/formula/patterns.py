@@ -1,0 +1,196 @@
+"""Evidence that residuals follow a pattern.
+
+Noise is unrelated between neighbouring rows; what a formula misses is smooth. Evidence is a Bayes
+factor: how many times likelier the residuals are with a miss than as noise alone. Noise gives a
+factor of k or more at most once in k tries, however many shapes of miss are averaged.
+"""
+
+from functools import cache
+from itertools import chain, combinations, combinations_with_replacement, count, islice
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import betainc, logsumexp, ndtr
+
+from rosenblatt.formula.residuals import Residuals, across, span
+from rosenblatt.formula.terms import Floats
+from rosenblatt.rules.rows import Integers
+
+MISSES = np.array([0.3, 1, 3, 10, 1000])
+"""The sizes of miss that are weighed, as multiples of the noise."""
+
+_MOST_JOINED = 6  # Columns that are looked at in pairs, and all together.
+_BELIEFS = (0.6, 0.25, 0.15)  # That a miss depends on one column, on two, or on all.
+_TERMS = 28  # Of a polynomial: up to degree 27 in one column, 6 in two, and 2 in six.
+_ROUNDING = 1e-7  # The least share of the residuals that a polynomial can be seen to leave.
+_CROWDED = 0.5  # How far a column's spacing may stray from that of its ranks.
+_NEIGHBOURS = 3
+_MOST_ROWS_FOR_WAVES, _CYCLE_STEP = 60, 0.05
+_MOST_STEPS = 24  # Places along a column at which a jump is tried.
+_BESIDE_STEP = 3  # Rows on each side. Fewer could be outliers.
+
+
+def places_of(X: Floats) -> Floats:
+    """Each column that varies, from 0 to 1, shaped (columns, rows).
+
+    Its own spacing keeps a smooth miss smooth. Where that would crowd the rows into a corner, the
+    spacing is that of its logarithm or, failing that, of its ranks.
+    """
+    found = []
+    for x in X.T[X.min(axis=0) < X.max(axis=0)]:
+        ordered = np.sort(x)
+        ranks = _from_0_to_1(ordered.searchsorted(x) + ordered.searchsorted(x, "right"))
+        spacings = [_from_0_to_1(x)]
+        if ordered[0] > 0 and ordered[-1] > 10 * ordered[0]:
+            spacings.append(_from_0_to_1(np.log(x)))
+        evenest = min(spacings, key=lambda spacing: np.abs(spacing - ranks).max())
+        found.append(evenest if np.abs(evenest - ranks).max() < _CROWDED else ranks)
+    return np.array(found).reshape(-1, len(X))
+
+
+def _from_0_to_1(values: Floats) -> Floats:
+    return (values - values.min()) / np.ptp(values)
+
+
+def smooth_evidence(residuals: Residuals, places: Floats, along: Floats, value: Floats) -> Floats:
+    """The log of the Bayes factor for a smooth miss of each size in `MISSES`.
+
+    The miss is a Gaussian process: a sum of Chebyshev polynomials, whose random coefficients
+    shrink with their degree. It depends on some of the columns' `places`, or on one of the further
+    rows of `along`. It is in proportion to the noise, or to the formula's `value`.
+    """
+    joined = range(min(len(places), _MOST_JOINED))
+    places = np.vstack([places, along])
+    views = [list(combinations(range(len(places)), 1))]
+    if len(joined) > 1:
+        views.append(list(combinations(joined, 2)))
+    if len(joined) > 2:
+        views.append([tuple(joined)])
+    chebyshev = np.polynomial.chebyshev.chebvander(2 * places - 1, _TERMS - 1).transpose(0, 2, 1)
+    size = residuals.weight * value
+    size /= np.abs(size).max() or 1.0
+    found = []
+    for columns in map(np.array, views):
+        degrees = _degrees(columns.shape[1])
+        terms = chebyshev[columns[:, :1], degrees[:, 0]]
+        for j in range(1, columns.shape[1]):
+            terms *= chebyshev[columns[:, j, None], degrees[:, j]]
+        both = [_evidence(residuals, part, degrees.sum(axis=1)) for part in (terms, terms * size)]
+        found.append(_mean_of(np.concatenate(both).reshape(-1, len(MISSES))))
+    beliefs = np.array(_BELIEFS[: len(found)])
+    return np.asarray(logsumexp(found, axis=0, b=beliefs[:, None] / beliefs.sum()))
+
+
+@cache
+def _degrees(columns: int) -> Integers:
+    """The degree in each column of the first terms of a polynomial, shaped (terms, columns)."""
+    terms = chain.from_iterable(combinations_with_replacement(range(columns), d) for d in count())
+    return np.array([[term.count(j) for j in range(columns)] for term in islice(terms, _TERMS)])
+
+
+def _priors(degrees: Integers) -> Floats:
+    """The size of each degree's coefficient: in a gentle bend, in a wave, and in a rough curve."""
+    return np.array([0.25**degrees, np.exp(-((degrees / 3.5) ** 2)), 1 / np.maximum(degrees, 1)])
+
+
+def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
+    """Log Bayes factors, shaped (views, priors, misses), for `terms` of (views, terms, rows).
+
+    With the terms F scaled by their prior, and residuals r of ν degrees of freedom, the factor is
+
+        det(I + F Fᵀ)^(−1/2) · (1 − rᵀFᵀ (I + F Fᵀ)⁻¹ F r)^(−ν/2)
+
+    Both parts are on the diagonal of the Cholesky factor of I + F Fᵀ, bordered by F r.
+    """
+    terms = across(terms, residuals.basis)
+    gram, seen = terms @ terms.transpose(0, 2, 1), terms @ residuals.values
+    prior = _priors(degrees)
+    variance = np.einsum("vtt,dt->vd", gram, prior**2) / residuals.spare
+    # A view that the formula's own slopes cover is left with rounding, which must not be scaled up.
+    scale = (prior / np.sqrt(variance[..., None] + 1e-22))[:, :, None] * MISSES[:, None]
+    bordered = np.empty((*scale.shape[:-1], _TERMS + 1, _TERMS + 1))
+    bordered[..., :-1, :-1] = gram[:, None, None] * scale[..., None] * scale[..., None, :]
+    bordered[..., -1, :-1] = bordered[..., :-1, -1] = seen[:, None, None] * scale
+    bordered[..., -1, -1] = _ROUNDING
+    bordered += np.eye(_TERMS + 1)
+    logs = np.log(np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1))
+    return np.asarray(-logs[..., :-1].sum(axis=-1) - residuals.spare * logs[..., -1])
+
+
+def replicate_evidence(residuals: Residuals, groups: Integers) -> Floats:
+    """The same for a miss of any shape, from rows that share their inputs.
+
+    This is the test of lack of fit against pure error. `groups` numbers the different inputs.
+    """
+    sizes = np.bincount(groups)
+    lacking = len(sizes) - residuals.basis.shape[1]
+    between = min(np.sum(np.bincount(groups, residuals.values) ** 2 / sizes), 1.0)
+    widening = 1 + MISSES**2 * residuals.spare / lacking
+    left = 1 - between + between / widening
+    return np.asarray(-(lacking * np.log(widening) + residuals.spare * np.log(left)) / 2)
+
+
+def neighbour_chance(residuals: Residuals, places: Floats, along: Floats) -> float:
+    """The p-value for how alike neighbouring rows err: along each column, and in all together.
+
+    Along one column this is Durbin and Watson's test. It sees steps and quick waves that no
+    polynomial follows.
+    """
+    values = residuals.values
+    # Ties fall at random, since a table's own order may follow the target.
+    jitter = 1e-9 * np.random.default_rng(0).random(len(values))
+    orders = np.argsort(np.vstack([places, along]) + jitter, axis=1)
+    products = list(values[orders[:, 1:]] * values[orders[:, :-1]])
+    if len(places) > 1 and len(values) > _NEIGHBOURS:
+        first, second = _near_pairs((places[:_MOST_JOINED] + jitter).T)
+        products.append(values[first] * values[second])
+    scores = [part.sum() / (np.linalg.norm(part) or 1.0) for part in products]
+    return float(ndtr(-max(scores)) * len(scores))
+
+
+def step_chance(residuals: Residuals, places: Floats) -> float:
+    """The p-value for the sharpest jump along any column, beyond what a parabola there explains."""
+    rows, chances = len(residuals.values), []
+    if rows < 2 * _BESIDE_STEP:
+        return 1.0
+    sides = np.linspace(_BESIDE_STEP - 1, rows - _BESIDE_STEP - 1, _MOST_STEPS).round().astype(int)
+    for x in places:
+        basis = span(np.column_stack([residuals.basis, np.vander(x, 3)]))
+        left, spare = across(residuals.values, basis), rows - basis.shape[1] - 1
+        steps = across(1.0 * (x > np.unique(np.sort(x)[sides])[:, None]), basis)
+        lengths = np.sum(steps**2, axis=1)
+        if spare > 0 and left @ left > _ROUNDING and (real := lengths > _ROUNDING).any():
+            explained = np.max((steps[real] @ left) ** 2 / lengths[real]) / (left @ left)
+            chances.append(betainc(spare / 2, 1 / 2, max(1 - explained, 0)) * real.sum())
+    return float(min(chances) * len(chances)) if chances else 1.0
+
+
+def wave_chance(residuals: Residuals, places: Floats) -> float:
+    """The p-value for the strongest sine wave along any column: the peak of a periodogram.
+
+    It is for short tables, in which a few waves leave neighbours unalike.
+    """
+    rows, spare = len(residuals.values), residuals.spare - 2
+    if rows > _MOST_ROWS_FOR_WAVES or spare < 1 or not len(places):
+        return 1.0
+    cycles = np.arange(0.5, rows / 2, _CYCLE_STEP)
+    angles = (2 * np.pi * cycles[:, None] * places[:, None]).reshape(-1, rows)
+    sines, cosines = across(np.array([np.sin(angles), np.cos(angles)]), residuals.basis)
+    sines /= np.sqrt(np.sum(sines**2, axis=1, keepdims=True) + _ROUNDING)
+    cosines -= sines * np.sum(sines * cosines, axis=1, keepdims=True)
+    cosines /= np.sqrt(np.sum(cosines**2, axis=1, keepdims=True) + _ROUNDING)
+    explained = np.max((sines @ residuals.values) ** 2 + (cosines @ residuals.values) ** 2)
+    return float(max(1 - explained, 0) ** (spare / 2) * len(angles))
+
+
+def _near_pairs(points: Floats) -> tuple[Integers, Integers]:
+    """Each row with each of its nearest, no pair twice."""
+    near = KDTree(points).query(points, _NEIGHBOURS + 1)[1]
+    row, others = near[:, :1], near[:, 1:]
+    pairs = np.unique(np.minimum(row, others) * len(points) + np.maximum(row, others))
+    return pairs // len(points), pairs % len(points)
+
+
+def _mean_of(logs: Floats) -> Floats:
+    """The log of the mean, down the first axis."""
+    return np.asarray(np.logaddexp.reduce(logs, axis=0) - np.log(len(logs)))

@@ -1,0 +1,93 @@
+"""A formula's residuals, made ready for tests that expect Gaussian noise of one size.
+
+Fitting moves a formula along its `slopes`, shaped (rows, fitted numbers), and takes the part of
+both noise and miss that lies along them. So only the part at right angles is evidence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rosenblatt.formula.terms import Floats
+
+DEPENDENT = 1e-13  # Slopes that differ by less than this differ only by rounding.
+_MEDIAN_TO_DEVIATION = 1.4826  # For the absolute values of Gaussian noise.
+_CLIP = 2.5  # Standard deviations. It leaves 99% of Gaussian noise as it is.
+_HUBER_STEPS = 4
+# Noise may grow as a power of the value, or by a factor of e^rate along one column.
+_POWERS = np.array([1 / 3, 2 / 3, 1])
+_RATES = np.array([-3, -1.5, -0.7, 0.7, 1.5, 3])
+_LEAST_GAIN = 2.0  # Nats by which uneven noise must be likelier: a test at 5%.
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """`values` have a length of 1, and are at right angles to the orthonormal `basis`.
+
+    Before that each row was multiplied by its `weight`, which evens out the noise.
+    """
+
+    values: Floats
+    basis: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, errors: Floats, slopes: Floats, growth: Floats, places: Floats) -> "Residuals":
+        """Even out the noise, and clip its tails.
+
+        The noise may grow with any row of `growth`, which holds logarithms, or along any of the
+        columns' `places`. Both are shaped (choices, rows).
+        """
+        weight = _evening(errors, span(slopes), growth, places)
+        basis = span(slopes * weight[:, None])
+        values = _clipped(across(errors * weight, basis), basis)
+        return cls(values / (np.linalg.norm(values) or 1.0), basis, weight)
+
+    @property
+    def spare(self) -> int:
+        """The degrees of freedom."""
+        return len(self.values) - self.basis.shape[1]
+
+
+def span(slopes: Floats) -> Floats:
+    """An orthonormal basis of the columns."""
+    sizes = np.abs(slopes).max(axis=0)
+    axes, lengths, _ = np.linalg.svd(slopes[:, sizes > 0] / sizes[sizes > 0], full_matrices=False)
+    return axes[:, lengths > DEPENDENT * lengths.max(initial=0)]
+
+
+def across(values: Floats, basis: Floats) -> Floats:
+    """The part of `values`, shaped (…, rows), at right angles to an orthonormal basis."""
+    return values - values @ basis @ basis.T
+
+
+def _evening(errors: Floats, basis: Floats, growth: Floats, places: Floats) -> Floats:
+    """One over each row's noise, in the likeliest of a few ways for the noise to vary.
+
+    The likelihood is Laplace's, on which one outlier has less hold than on Gauss's.
+    """
+    rows, numbers = basis.shape
+    # A row that pulls the fit toward itself shows less of its noise.
+    shown = np.sqrt(np.maximum(1 - np.sum(basis**2, axis=1), 0.05))
+    sizes = np.abs(across(errors, basis)) / shown
+    by_growth = (growth[:, None] * _POWERS[:, None]).reshape(-1, rows)
+    by_column = (places[:, None] * _RATES[:, None]).reshape(-1, rows)
+    logs = np.vstack([np.zeros(rows), by_growth, by_column])
+    # A column is picked from many, so it must gain more.
+    prices = [0.0, _LEAST_GAIN, _LEAST_GAIN + np.log(len(by_column) + 1)]
+    price = np.repeat(prices, [1, len(by_growth), len(by_column)])
+    weights = np.exp(logs.mean(axis=1, keepdims=True) - logs)
+    best = weights[np.argmin((rows - numbers) * np.log(weights @ sizes + 1e-300) + price)]
+    return best / best.max()
+
+
+def _clipped(values: Floats, basis: Floats) -> Floats:
+    """Huber's pseudo-residuals: clip the outliers, and let the fit move back from them."""
+    rows, numbers = basis.shape
+    middle = (rows + numbers) // 2  # A fit can bring as many residuals to zero as it has numbers.
+    for _ in range(_HUBER_STEPS):
+        limit = _CLIP * _MEDIAN_TO_DEVIATION * np.partition(np.abs(values), middle)[middle]
+        clipped = np.clip(values, -limit, limit) if limit else values
+        result = across(clipped, basis)
+        values = values - (clipped - result)
+    return result

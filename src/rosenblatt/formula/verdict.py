@@ -1,0 +1,202 @@
+"""Whether a formula is exact, fits up to noise, only approximates, or cannot be judged yet.
+
+`judge` takes plain arrays, so it serves any model. `judging.judge_formula` makes them for a
+`Formula`. `benchmarks/verdicts.py` counts how often the verdicts are wrong.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betainc
+
+from rosenblatt.formula import exactness, patterns
+from rosenblatt.formula.evidence import Evidence
+from rosenblatt.formula.residuals import Residuals, span
+from rosenblatt.formula.rounding import coarse_rounding
+from rosenblatt.formula.terms import Floats
+from rosenblatt.rules.repeats import distinct_rows
+
+_LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
+_PATTERN_ODDS = 4.0  # For a miss, against noise alone. Noise reaches them about one time in 60.
+_CHANCE = 0.003  # The level of each further test.
+# On few rows, noise and a miss look much alike, so the odds for either must be clear: for a miss
+# with under so many rows to spare, and for noise with under so many in all.
+_CLEAR_ODDS, _ENOUGH_SPARE, _ENOUGH_ROWS = 10.0, 6, 15
+_FAR_SMALLER = 0.5
+_WITHIN_ROUNDING = 0.4  # Of a step, as a root mean square. Rounding alone gives 0.29.
+_FEWEST_STEPS = 5  # A target with fewer values is a switch or a grade, not a rounded measurement.
+
+
+class Verdict(StrEnum):
+    EXACT = "exact"
+    FITS = "fits"
+    APPROXIMATE = "approximate"
+    UNDECIDED = "undecided"
+
+
+class Reason(Enum):
+    """A verdict, and the sentence that explains it."""
+
+    MATCHED = Verdict.EXACT, "The formula gives every row to within rounding."
+    NOISE = Verdict.FITS, "The formula's errors look like noise."
+    ROUNDED = Verdict.FITS, "The formula's errors are about as small as the target's rounding."
+    LEVEL = Verdict.FITS, "The target looks like noise about a constant."
+    PATTERN = Verdict.APPROXIMATE, "The formula's errors follow a pattern, so it is not the law."
+    OUTDONE = Verdict.APPROXIMATE, "Another formula has far smaller errors, so this is not the law."
+    FEW_ROWS = Verdict.UNDECIDED, "The rows are too few to tell whether the formula is the law."
+    FEW_VALUES = (
+        Verdict.UNDECIDED,
+        "The inputs take too few different values to test the formula's shape.",
+    )
+    LOOSE = (
+        Verdict.UNDECIDED,
+        "The formula gives every row to within rounding, but the rows do not settle its numbers.",
+    )
+
+    def __init__(self, verdict: Verdict, sentence: str) -> None:
+        self.verdict, self.sentence = verdict, sentence
+
+
+class Rival(NamedTuple):
+    """Another model's values on the same rows, and how many numbers it fitted or searched for."""
+
+    fitted: Floats
+    numbers: int
+
+
+def judge(
+    X: Floats, y: Floats, fitted: Floats, slopes: Floats | int, *, weight: Floats | None = None,
+    relative: bool = False, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
+) -> Reason:  # fmt: skip
+    """Judge a model by its values on the rows that it was fitted to.
+
+    Parameters
+    ----------
+    X, y, fitted : finite arrays of shape (rows, columns), (rows,) and (rows,)
+        The columns that matter most come first. Time grows with the rows, and a thousand are
+        enough.
+    slopes : array of shape (rows, fitted numbers), or int
+        The Jacobian: how `fitted` changes with a relative change in each fitted number. For a sum
+        these are its terms. A mere count of the numbers makes the tests weaker.
+    weight : array of shape (rows,), optional
+    relative : bool
+        Whether the fit was to relative errors.
+    rounding : array of shape (rows,), optional
+        How far rounding in the inputs and the arithmetic can move each fitted value.
+    rivals : other models of the same rows
+
+    Examples
+    --------
+    >>> x = np.arange(1.0, 21)
+    >>> judge(x[:, None], 2 * x + np.sin(x / 2), 2 * x, slopes=1).verdict
+    <Verdict.APPROXIMATE: 'approximate'>
+    """
+    rows, weight = distinct_rows(X, y, np.ones(len(y)) if weight is None else weight)
+    jacobian, count = (slopes, 0) if isinstance(slopes, np.ndarray) else (X[:, :0], slopes)
+    evidence = Evidence(X[rows], y[rows], fitted[rows], weight, relative, jacobian[rows], count)
+    with np.errstate(all="ignore"):
+        if evidence.spare_inputs < 1:
+            return Reason.FEW_ROWS if evidence.inputs == len(y) else Reason.FEW_VALUES
+        allowed = exactness.allowance(evidence, 0.0 if rounding is None else rounding[rows])
+        if exactness.is_matched(evidence, allowed):
+            return _judge_match(evidence, allowed)
+        return _judge_errors(evidence, [Rival(r.fitted[rows], r.numbers) for r in rivals])
+
+
+def _judge_match(evidence: Evidence, allowed: Floats) -> Reason:
+    """A formula that gives every row is exact, unless a wrong one could have done the same."""
+    if exactness.could_be_chance(evidence):
+        return Reason.FEW_ROWS
+    if exactness.has_untested_column(evidence, allowed):
+        return Reason.FEW_VALUES
+    if exactness.is_settled(evidence, allowed):
+        return Reason.MATCHED
+    imitates = _weigh(evidence, evidence.residuals()) is Reason.PATTERN
+    return Reason.PATTERN if imitates else Reason.LOOSE
+
+
+def _judge_errors(evidence: Evidence, rivals: Sequence[Rival]) -> Reason:
+    residuals = evidence.residuals()
+    if any(_outdoes(rival, evidence, residuals) for rival in rivals):
+        return Reason.OUTDONE
+    if any(_outdoes(rival, evidence, residuals) for rival in _exponentials(evidence)):
+        return Reason.PATTERN
+    if _is_within_rounding(evidence):
+        return Reason.ROUNDED
+    if _is_askew(evidence, residuals):
+        return Reason.PATTERN
+    return _weigh(evidence, residuals)
+
+
+def _weigh(evidence: Evidence, residuals: Residuals) -> Reason:
+    """Approximate if the rows rule out noise; fits if they rule out a large miss."""
+    if residuals.spare < 2 or not residuals.values.any():
+        return Reason.FEW_ROWS
+    places, along = evidence.places, evidence.places_by_value
+    value = evidence.fitted * evidence.row_scale
+    found = [patterns.smooth_evidence(residuals, places, along, value)]
+    if evidence.inputs < len(evidence.y):
+        found.append(patterns.replicate_evidence(residuals, evidence.groups))
+    odds = np.exp(found).mean(axis=0)
+    if (
+        odds.mean() > (_PATTERN_ODDS if residuals.spare >= _ENOUGH_SPARE else _CLEAR_ODDS)
+        or patterns.neighbour_chance(residuals, places, along) < _CHANCE
+        or patterns.step_chance(residuals, places) < _CHANCE
+        or patterns.wave_chance(residuals, places) < _CHANCE
+    ):
+        return Reason.PATTERN
+
+    # A constant explains nothing, so all of the target could be a miss. It too needs clear odds.
+    is_constant = np.ptp(evidence.fitted) == 0
+    enough = len(evidence.y) >= max(_ENOUGH_ROWS, 2 * evidence.numbers) and not is_constant
+    if odds[patterns.MISSES == _LARGE_MISS] > (1 if enough else 1 / _CLEAR_ODDS):
+        return Reason.FEW_ROWS
+    return Reason.LEVEL if is_constant else Reason.NOISE
+
+
+def _exponentials(evidence: Evidence) -> Iterator[Rival]:
+    """A line and a parabola through log |y|: a decay and a peak.
+
+    Powers can follow these so closely that no row is left to show the difference.
+    """
+    if not evidence.has_one_sign:
+        return
+    X, y = evidence.X[:, : len(evidence.places)], evidence.y
+    X = (X - X[0]) / (np.ptp(X, axis=0) + 1e-300)
+    for terms in [X], [X, X * X]:
+        basis = span(np.column_stack([np.ones(len(y)), *terms]))
+        yield Rival(np.sign(y) * np.exp(basis @ (np.log(np.abs(y)) @ basis)), basis.shape[1])
+
+
+def _outdoes(rival: Rival, evidence: Evidence, residuals: Residuals) -> bool:
+    """Whether its errors are far smaller: on the typical row, and by an F-test on all."""
+    own, other = (
+        np.abs(evidence.errors(fitted) * residuals.weight)
+        for fitted in (evidence.fitted, rival.fitted)
+    )
+    spare, extra = len(own) - rival.numbers, max(rival.numbers - evidence.numbers, 1)
+    if spare < 2 or not np.median(other) < _FAR_SMALLER * np.median(own):
+        return False
+    left = (np.linalg.norm(other) / np.linalg.norm(own)) ** 2
+    return bool(left < _FAR_SMALLER**2 and betainc(spare / 2, extra / 2, left) < _CHANCE)
+
+
+def _is_askew(evidence: Evidence, residuals: Residuals) -> bool:
+    """Whether the same formula with other numbers has far smaller errors, as after a penalty."""
+    errors = evidence.errors(evidence.fitted) * residuals.weight
+    numbers = residuals.basis.shape[1]
+    left = 1 - (np.linalg.norm(errors @ residuals.basis) / np.linalg.norm(errors)) ** 2
+    if not (numbers and left < _FAR_SMALLER**2):
+        return False
+    return bool(betainc(residuals.spare / 2, numbers / 2, max(left, 0)) < _CHANCE)
+
+
+def _is_within_rounding(evidence: Evidence) -> bool:
+    """Rounding the target leaves a sawtooth even beside the true law, and no room for a miss."""
+    y, spare = evidence.y, evidence.spare_inputs
+    if len(np.unique(y)) < _FEWEST_STEPS or spare < max(evidence.numbers, 3):
+        return False
+    steps = (y - evidence.fitted) / coarse_rounding(y)
+    return bool(steps @ steps < _WITHIN_ROUNDING**2 * (len(y) - evidence.numbers))
