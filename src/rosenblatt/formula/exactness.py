@@ -14,6 +14,7 @@ _CANCELLING = 1e-14  # The same for terms that are far larger than their sum.
 # rounding: they could hide part of its shape.
 _MOST_CANCELLED, _MOST_ROUNDED = 1e-6, 1e-4
 _COINCIDENCE = 0.01
+_FULL_LEVERAGE = 1 - 1e-12
 
 
 def allowance(evidence: Evidence, of_inputs: Floats | float) -> Floats:
@@ -38,22 +39,22 @@ def could_be_chance(evidence: Evidence) -> bool:
     return bool(reach and (step / (reach + step)) ** evidence.spare_inputs > _COINCIDENCE)
 
 
-def has_untested_column(evidence: Evidence, allowed: Floats) -> bool:
-    """Whether the formula has a number to spend on each value of some column.
+def has_untested_number(evidence: Evidence, allowed: Floats) -> bool:
+    """Whether the formula has a number to spend on one row, or on each value of some column.
 
-    A parabola in x meets any function of x at three values, however many rows there are. Then no
-    value's rows can be predicted from the others'. Even powers cannot tell x from −x, so those
-    count as one value. A switch, of 0 and 1 or of ±1, has no shape to test.
+    A parabola in x meets any function of x at three values, however many rows there are. Such rows
+    have a leverage of 1: they cannot be predicted from the others. Even powers cannot tell x from
+    −x, so those count as one value. A switch, of 0 and 1 or of ±1, has no shape to test.
     """
-    basis = None
+    basis = span(evidence.slopes / allowed[:, None])
+    if np.linalg.norm(basis, axis=1).max() > _FULL_LEVERAGE:
+        return True
     for x in evidence.X.T:
         sizes = np.unique(np.abs(x[x != 0]))
-        is_switch = sizes.tolist() == [1] and len(np.unique(x)) == 2
-        if is_switch or np.ptp(x) == 0 or len(sizes) > evidence.slopes.shape[1]:
+        is_switch = len(sizes) == 1 and sizes[0] == 1 and len(np.unique(x)) == 2
+        if is_switch or np.ptp(x) == 0 or len(sizes) > basis.shape[1]:
             continue
-        basis = span(evidence.slopes / allowed[:, None]) if basis is None else basis
-        leverages = (np.linalg.norm(basis[np.abs(x) == size], 2) for size in sizes)
-        if basis.size and all(leverage > 1 - 1e-12 for leverage in leverages):
+        if all(np.linalg.norm(basis[np.abs(x) == size], 2) > _FULL_LEVERAGE for size in sizes):
             return True
     return False
 

@@ -109,7 +109,7 @@ def _judge_match(evidence: Evidence, allowed: Floats) -> Reason:
     """A formula that gives every row is exact, unless a wrong one could have done the same."""
     if exactness.could_be_chance(evidence):
         return Reason.FEW_ROWS
-    if exactness.has_untested_column(evidence, allowed):
+    if exactness.has_untested_number(evidence, allowed):
         return Reason.FEW_VALUES
     if exactness.is_settled(evidence, allowed):
         return Reason.MATCHED
