@@ -22,7 +22,7 @@ from rosenblatt import ProductRegressor
 from rosenblatt.formula.verdict import judge
 
 ROWS = (8, 10, 12, 15, 20, 30, 100, 1000)
-NOISES = ("even", "growing", "heavy tails", "rounded", "replicates")
+NOISES = ("even", "growing", "heavy tails", "rounded", "replicates", "patchy", "skewed")
 
 # For each number of columns, sums of terms whose coefficients are fitted.
 LAWS = {
@@ -72,13 +72,17 @@ def draw_shape(random, X, law):
     return shape * (law / law.mean() if random.random() < 0.5 else 1)
 
 
-def noise_sizes(law, share, noise):
-    return share * (np.abs(law) if noise == "growing" else np.full(len(law), law.std()))
+def noise_sizes(X, law, share, noise):
+    if noise == "patchy":  # Five times as large in a band across the first and last columns.
+        return share * law.std() * np.where(np.abs(X[:, 0] + X[:, -1] - 7) < 0.7, 5, 1)
+    return share * (np.abs(law) if noise in ("growing", "skewed") else np.full(len(law), law.std()))
 
 
 def measure(random, truth, sizes, noise):
     if noise == "heavy tails":  # Student's t with 3 degrees of freedom has a variance of 3.
         return truth + sizes * random.standard_t(3, len(truth)) / np.sqrt(3)
+    if noise == "skewed":
+        return truth + sizes * (random.standard_exponential(len(truth)) - 1)
     if noise == "rounded":  # Rounding is then three quarters of the variance.
         step = 3 * sizes[0]
         return step * np.round((truth + sizes / 2 * random.standard_normal(len(truth))) / step)
@@ -94,7 +98,7 @@ def given_case(random, rows, columns, noise, wrong):
     while True:
         X = draw_inputs(random, rows, columns, noise)
         terms, truth = draw_terms(random, X)
-        sizes = noise_sizes(truth, random.choice([0.01, 0.05]), noise)
+        sizes = noise_sizes(X, truth, random.choice([0.01, 0.05]), noise)
         fit = terms @ np.linalg.pinv(terms / sizes[:, None]) / sizes
         if wrong:
             shape = draw_shape(random, X, truth)
@@ -116,7 +120,7 @@ def searched(random, rows, columns, noise):
     for bent in False, True:
         X = draw_inputs(random, rows, columns, noise)
         terms, truth = draw_terms(random, X)
-        sizes = noise_sizes(truth, random.choice([0.01, 0.05]), noise)
+        sizes = noise_sizes(X, truth, random.choice([0.01, 0.05]), noise)
         if bent:
             shape = draw_shape(random, X, truth)
             truth = truth + shape * random.choice([0.3, 1, 3]) * truth.std() / (shape.std() or 1)

@@ -13,6 +13,7 @@ from rosenblatt.rules.quadratic import fit_quadratic
 from rosenblatt.rules.rows import Floats
 
 MAX_COLUMNS = 2500
+_CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.
 
 
 class QuadraticRegressor(FormulaRegressor):
@@ -90,8 +91,12 @@ class QuadraticRegressor(FormulaRegressor):
         terms += [Term(float(c), (Factor(j),)) for j, c in enumerate(self.coef_) if c]
         terms += [Term(self.intercept_)] if self.intercept_ else []
         steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
-        typical = self._polynomial.centre + steps * self._deviation
-        return Formula(names, tuple(terms)).precise_on(typical)
+        typical = self._mean() + steps * self._deviation
+        formula = Formula(names, tuple(terms))
+        if abs(self.intercept_) > _CANCELLING * np.abs(self._polynomial(typical)).max():
+            # The rows are not kept, and some may have far smaller values than these.
+            return formula.precise_on(typical, agreement=1e-10)
+        return formula.precise_on(typical)
 
     @property
     def interactions_(self) -> dict[tuple[str, str], float]:
@@ -107,6 +112,10 @@ class QuadraticRegressor(FormulaRegressor):
         order = np.argsort(-effects, kind="stable")
         return {(names[first[k]], names[second[k]]): float(found[k]) for k in order}
 
+    def _mean(self) -> Floats:
+        polynomial = self._polynomial
+        return polynomial.centre if polynomial.mean is None else polynomial.mean
+
     def _names(self) -> tuple[str, ...]:
         check_is_fitted(self)
         return column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
@@ -117,7 +126,7 @@ class QuadraticRegressor(FormulaRegressor):
             return
         polynomial, width, units = self._polynomial, self.n_features_in_, self.n_units_
         inner = len(polynomial.core)
-        vectors = polynomial.centre, polynomial.slope, self.coef_, self._deviation
+        vectors = polynomial.centre, self._mean(), polynomial.slope, self.coef_, self._deviation
         expected: list[Any] = [(vector, (width,)) for vector in vectors]
         expected += [(polynomial.basis, (width, inner)), (polynomial.core, (inner, inner))]
         expected += [(self.hidden_weights_, (units, width)), (self.output_weights_, (units,))]

@@ -48,6 +48,12 @@ class Evidence:
         """Those left to test the formula, after each of its numbers has used one."""
         return self.inputs - self.numbers
 
+    @property
+    def score(self) -> float:
+        """R²."""
+        unit = np.abs(self.y).max()
+        return float(1 - np.mean(((self.y - self.fitted) / unit) ** 2) / np.var(self.y / unit))
+
     @cached_property
     def places(self) -> Floats:
         return places_of(self.X[:, :_MOST_COLUMNS])

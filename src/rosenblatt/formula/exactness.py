@@ -59,13 +59,13 @@ def has_untested_number(evidence: Evidence, allowed: Floats) -> bool:
     return False
 
 
-def is_settled(evidence: Evidence, allowed: Floats) -> bool:
+def is_settled(evidence: Evidence, allowed: Floats, choices: Floats) -> bool:
     """Whether the rows fix each number to half the digits with which they are matched.
 
-    A long enough ratio meets any smooth curve to rounding. Unlike those of a law, its numbers then
-    have large standard errors.
+    A long enough ratio meets any smooth curve to rounding, and so does a short one on a narrow
+    range. Unlike those of a law, its numbers then have large standard errors.
     """
-    slopes = evidence.slopes / allowed[:, None]
+    slopes = np.hstack([evidence.slopes, choices]) / allowed[:, None]
     slopes = slopes[:, slopes.any(axis=0)]
     if slopes.shape[1] <= 2:
         return True

@@ -111,7 +111,7 @@ class Formula:
         )
         return replace(self, numerator=above, denominator=below, outside=outside)
 
-    def precise_on(self, X: Floats) -> "Formula":
+    def precise_on(self, X: Floats, agreement: float = _AGREEMENT) -> "Formula":
         """With enough digits that its text, read back, gives its values on these rows.
 
         Six are too few where terms cancel, as they do in a polynomial of the year.
@@ -120,9 +120,11 @@ class Formula:
         X, y = X[np.isfinite(y)], y[np.isfinite(y)]
         if not len(y):
             return self
-        size = np.maximum(np.abs(y), 0.1 * np.median(np.abs(y)))
+        size = np.abs(y)
+        if y.min() <= 0 <= y.max():  # A value that passes through zero has no digits there.
+            size = np.maximum(size, 0.1 * np.median(size))
         # A large offset must not swallow the part that varies.
-        allowed = _AGREEMENT * np.minimum(size, 10 * np.ptp(y) or np.inf)
+        allowed = agreement * np.minimum(size, 10 * np.ptp(y) or np.inf)
         for digits in range(6, 17):
             if (np.abs(self.rounded(digits).evaluate(X) - y) <= allowed).all():
                 return replace(self, digits=digits)

@@ -35,17 +35,16 @@ def judge_formula(
     if (numbers := fitted_numbers(formula)) > _MOST_SLOPES or X.shape[1] > _MOST_COLUMNS:
         # The fitted values tell apart the rows that differ only in the other columns.
         X = np.column_stack([fitted[rows], _dense(X[:, used_first[:_MOST_SLOPES]])])
-        slopes = ceil(share * numbers)
+        slopes, choices = ceil(share * numbers), None
         rounding = np.full(len(rows), ARITHMETIC * np.median(np.abs(y)))
     else:
         X = _dense(X)
         with np.errstate(all="ignore"):
-            slopes, by_column = slopes_of(formula, X)
-            moved = (np.abs(by_column[j]) * _relative_rounding(X[:, j]) for j in used)
-            X, rounding = X[:, used_first], sum(moved, np.zeros(len(rows)))
+            slopes, choices, rounding = linearised(formula, X)
+        X = X[:, used_first]
     return judge(
         X, y[rows], fitted[rows], slopes, weight=None if weight is None else weight[rows],
-        relative=relative, rounding=rounding,
+        relative=relative, rounding=rounding, choices=choices,
         rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
     )  # fmt: skip
 
@@ -66,36 +65,47 @@ def _dense(X: Any) -> Floats:
 
 def fitted_numbers(formula: Formula) -> int:
     """Count the coefficients and the exponents that are no simple fraction."""
-    coefficients = len(formula.numerator) + len(formula.denominator)
+    free = sum(as_fraction(exponent) is None for _, exponent in _exponents(formula))
     # A ratio's scale is counted once.
-    return coefficients - bool(formula.denominator) + len(_free_exponents(formula))
+    return len(formula.numerator) + len(formula.denominator) - bool(formula.denominator) + free
 
 
 def searched_numbers(formula: Formula) -> int:
-    """Count every exponent too, since a search picks even the simple ones to suit the rows."""
-    terms = (*formula.numerator, *formula.denominator, formula.outside)
-    exponents = {(f.column, f.exponent) for term in terms for f in term.factors}
-    return fitted_numbers(formula) + len(exponents) - len(_free_exponents(formula))
+    """Count the simple exponents too, since a search picks them to suit the rows."""
+    simple = sum(as_fraction(exponent) is not None for _, exponent in _exponents(formula))
+    return fitted_numbers(formula) + simple
 
 
-def slopes_of(formula: Formula, X: Floats) -> tuple[Floats, dict[int, Floats]]:
-    """How the value changes with a relative change in each fitted number, and in each column.
+def linearised(formula: Formula, X: Floats) -> tuple[Floats, Floats, Floats]:
+    """The `slopes`, `choices` and `rounding` of a formula, as `judge` takes them.
 
-    The first is shaped (rows, numbers). A free exponent counts once, however many terms share it.
+    An exponent counts once, however many terms share it.
     """
     by_term = _by_term(formula, X)
-    slopes = [slope for _, slope in by_term[1:]]
-    if formula.denominator:
-        slopes.pop(0)  # Scaling N and D together changes nothing.
-    by_exponent = {key: np.zeros(len(X)) for key in _free_exponents(formula)}
-    by_column = {j: np.zeros(len(X)) for j in formula.used}
+    by_exponent = {key: np.zeros(len(X)) for key in _exponents(formula)}
+    by_log = {j: np.zeros(len(X)) for j in formula.used}
+    logs = {j: np.log(np.abs(X[:, j])) for j in formula.used}
     for term, slope in by_term:
         for factor in term.factors:
-            by_column[factor.column] += factor.exponent * slope
-            if (key := (factor.column, factor.exponent)) in by_exponent:
-                by_exponent[key] += slope * np.log(np.abs(X[:, factor.column]))
-    matrix = np.array([*slopes, *by_exponent.values()]).reshape(-1, len(X)).T
-    return np.where(np.isfinite(matrix), matrix, 0.0), by_column
+            by_exponent[factor.column, factor.exponent] += slope * logs[factor.column]
+            by_log[factor.column] += slope * factor.exponent
+
+    # Neither F's coefficient nor, in a ratio, N's first one can do what the others cannot.
+    slopes = [slope for _, slope in by_term[2 if formula.denominator else 1 :]]
+    choices = []
+    for (_, exponent), slope in by_exponent.items():
+        if as_fraction(exponent) is None:
+            slopes.append(slope)
+        elif exponent != 1 or formula.denominator or formula.power == 2:  # A line needs no choice.
+            choices.append(slope)
+    moved = [np.abs(by_log[j] * fine_rounding(X[:, j]) / X[:, j]) for j in formula.used]
+    return _columns(slopes, len(X)), _columns(choices, len(X)), _columns(moved, len(X)).sum(axis=1)
+
+
+def _columns(vectors: list[Floats], rows: int) -> Floats:
+    """Side by side. They have no value only where a column, and with it their term, is 0."""
+    matrix = np.array(vectors).reshape(len(vectors), rows).T
+    return np.where(np.isfinite(matrix), matrix, 0.0)
 
 
 def _by_term(formula: Formula, X: Floats) -> list[tuple[Term, Floats]]:
@@ -111,11 +121,7 @@ def _by_term(formula: Formula, X: Floats) -> list[tuple[Term, Floats]]:
     return found
 
 
-def _free_exponents(formula: Formula) -> list[tuple[int, float]]:
+def _exponents(formula: Formula) -> list[tuple[int, float]]:
+    """Each column with each of its exponents."""
     terms = (*formula.numerator, *formula.denominator, formula.outside)
-    exponents = {(f.column, f.exponent) for term in terms for f in term.factors}
-    return sorted(key for key in exponents if as_fraction(key[1]) is None)
-
-
-def _relative_rounding(x: Floats) -> Floats:
-    return np.where(x != 0, fine_rounding(x) / np.abs(x), 0.0)
+    return sorted({(factor.column, factor.exponent) for term in terms for factor in term.factors})

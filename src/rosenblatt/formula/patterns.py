@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import betainc, logsumexp, ndtr
 
-from rosenblatt.formula.residuals import Residuals, across, span
+from rosenblatt.formula.residuals import Residuals, across, as_regression, span
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.rows import Integers
 
@@ -102,8 +102,8 @@ def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
 
     Both parts are on the diagonal of the Cholesky factor of I + F Fᵀ, bordered by F r.
     """
-    terms = across(terms, residuals.basis)
-    gram, seen = terms @ terms.transpose(0, 2, 1), terms @ residuals.values
+    terms, target = as_regression(across(terms, residuals.basis), residuals.values)
+    gram, seen = terms @ terms.transpose(0, 2, 1), terms @ target
     prior = _priors(degrees)
     variance = np.einsum("vtt,dt->vd", gram, prior**2) / residuals.spare
     # A view that the formula's own slopes cover is left with rounding, which must not be scaled up.
@@ -157,11 +157,12 @@ def step_chance(residuals: Residuals, places: Floats) -> float:
     for x in places:
         basis = span(np.column_stack([residuals.basis, np.vander(x, 3)]))
         left, spare = across(residuals.values, basis), rows - basis.shape[1] - 1
-        steps = across(1.0 * (x > np.unique(np.sort(x)[sides])[:, None]), basis)
-        lengths = np.sum(steps**2, axis=1)
-        if spare > 0 and left @ left > _ROUNDING and (real := lengths > _ROUNDING).any():
-            explained = np.max((steps[real] @ left) ** 2 / lengths[real]) / (left @ left)
-            chances.append(betainc(spare / 2, 1 / 2, max(1 - explained, 0)) * real.sum())
+        if spare < 1 or left @ left < _ROUNDING:
+            continue
+        steps = 1.0 * (x > np.unique(np.sort(x)[sides])[:, None])
+        steps, target = as_regression(across(steps, basis), left)
+        explained = np.max((steps @ target) ** 2 / (np.sum(steps**2, axis=1) + _ROUNDING))
+        chances.append(betainc(spare / 2, 1 / 2, max(1 - explained, 0)) * len(steps))
     return float(min(chances) * len(chances)) if chances else 1.0
 
 

@@ -17,6 +17,7 @@ _HUBER_STEPS = 4
 # Noise may grow as a power of the value, or by a factor of e^rate along one column.
 _POWERS = np.array([1 / 3, 2 / 3, 1])
 _RATES = np.array([-3, -1.5, -0.7, 0.7, 1.5, 3])
+_ROWS_FOR_OWN_NOISE = 50
 _LEAST_GAIN = 2.0  # Nats by which uneven noise must be likelier: a test at 5%.
 
 
@@ -59,6 +60,19 @@ def span(slopes: Floats) -> Floats:
 def across(values: Floats, basis: Floats) -> Floats:
     """The part of `values`, shaped (…, rows), at right angles to an orthonormal basis."""
     return values - values @ basis @ basis.T
+
+
+def as_regression(terms: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Terms, shaped (…, rows), and a target of length 1, for a test of how much those explain.
+
+    Where the noise is still uneven, a term on the noisier rows explains more than its share. With
+    enough rows each can stand for its own noise, as in White's standard errors. That is the same as
+    regressing a row of ones on the products of terms and residuals.
+    """
+    values = values / np.linalg.norm(values)
+    if (rows := len(values)) < _ROWS_FOR_OWN_NOISE:
+        return terms, values
+    return terms * (values * np.sqrt(rows)), np.full(rows, 1 / np.sqrt(rows))
 
 
 def _evening(errors: Floats, basis: Floats, growth: Floats, places: Floats) -> Floats:

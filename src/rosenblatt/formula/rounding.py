@@ -4,7 +4,7 @@ import numpy as np
 
 from rosenblatt.formula.terms import Floats
 
-_MOST_DIGITS = 12  # With more, a number cannot be told from one that was never rounded.
+_MOST_DIGITS = 14  # With more, a number cannot be told from one that was never rounded.
 _FINE = 1e-6  # Of a column's range. Agreement to fewer digits is not exactness.
 _LOOKED_AT = 100  # Rows.
 

@@ -19,12 +19,16 @@ from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import distinct_rows
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
-_PATTERN_ODDS = 4.0  # For a miss, against noise alone. Noise reaches them about one time in 60.
+_CLEAR_ODDS = 10.0
+# Lesser odds for a miss are enough with this many rows to spare. Noise gives them 1 time in 60.
+_PATTERN_ODDS, _ENOUGH_SPARE = 4.0, 6
+# On a few dozen rows even the true law often lacks clear odds for noise. So the odds that are asked
+# for start level at the first of these counts, and are clear at the second.
+_SOME_ROWS, _MANY_ROWS = 15, 40
+_LITTLE_EXPLAINED = 0.25  # R².
 _CHANCE = 0.003  # The level of each further test.
-# On few rows, noise and a miss look much alike, so the odds for either must be clear: for a miss
-# with under so many rows to spare, and for noise with under so many in all.
-_CLEAR_ODDS, _ENOUGH_SPARE, _ENOUGH_ROWS = 10.0, 6, 15
-_FAR_SMALLER = 0.5
+_DOUBT = 0.05  # The level at which a rival keeps a formula from fitting.
+_SMALLER, _FAR_SMALLER = 0.5, 0.25  # As shares of the squared error.
 _WITHIN_ROUNDING = 0.4  # Of a step, as a root mean square. Rounding alone gives 0.29.
 _FEWEST_STEPS = 5  # A target with fewer values is a switch or a grade, not a rounded measurement.
 
@@ -44,7 +48,10 @@ class Reason(Enum):
     ROUNDED = Verdict.FITS, "The formula's errors are about as small as the target's rounding."
     LEVEL = Verdict.FITS, "The target looks like noise about a constant."
     PATTERN = Verdict.APPROXIMATE, "The formula's errors follow a pattern, so it is not the law."
-    OUTDONE = Verdict.APPROXIMATE, "Another formula has far smaller errors, so this is not the law."
+    OUTDONE = (
+        Verdict.APPROXIMATE,
+        "Another formula has much smaller errors, so this is not the law.",
+    )
     FEW_ROWS = Verdict.UNDECIDED, "The rows are too few to tell whether the formula is the law."
     FEW_VALUES = (
         Verdict.UNDECIDED,
@@ -69,6 +76,7 @@ class Rival(NamedTuple):
 def judge(
     X: Floats, y: Floats, fitted: Floats, slopes: Floats | int, *, weight: Floats | None = None,
     relative: bool = False, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
+    choices: Floats | None = None,
 ) -> Reason:  # fmt: skip
     """Judge a model by its values on the rows that it was fitted to.
 
@@ -86,6 +94,9 @@ def judge(
     rounding : array of shape (rows,), optional
         How far rounding in the inputs and the arithmetic can move each fitted value.
     rivals : other models of the same rows
+    choices : array of shape (rows, choices), optional
+        Slopes by numbers that were picked and not fitted, such as whole exponents. The rows must
+        settle those too, if the formula is to be exact.
 
     Examples
     --------
@@ -101,17 +112,19 @@ def judge(
             return Reason.FEW_ROWS if evidence.inputs == len(y) else Reason.FEW_VALUES
         allowed = exactness.allowance(evidence, 0.0 if rounding is None else rounding[rows])
         if exactness.is_matched(evidence, allowed):
-            return _judge_match(evidence, allowed)
+            return _judge_match(
+                evidence, allowed, X[rows, :0] if choices is None else choices[rows]
+            )
         return _judge_errors(evidence, [Rival(r.fitted[rows], r.numbers) for r in rivals])
 
 
-def _judge_match(evidence: Evidence, allowed: Floats) -> Reason:
+def _judge_match(evidence: Evidence, allowed: Floats, choices: Floats) -> Reason:
     """A formula that gives every row is exact, unless a wrong one could have done the same."""
     if exactness.could_be_chance(evidence):
         return Reason.FEW_ROWS
     if exactness.has_untested_number(evidence, allowed):
         return Reason.FEW_VALUES
-    if exactness.is_settled(evidence, allowed):
+    if exactness.is_settled(evidence, allowed, choices):
         return Reason.MATCHED
     imitates = _weigh(evidence, evidence.residuals()) is Reason.PATTERN
     return Reason.PATTERN if imitates else Reason.LOOSE
@@ -119,15 +132,17 @@ def _judge_match(evidence: Evidence, allowed: Floats) -> Reason:
 
 def _judge_errors(evidence: Evidence, rivals: Sequence[Rival]) -> Reason:
     residuals = evidence.residuals()
-    if any(_outdoes(rival, evidence, residuals) for rival in rivals):
+    by_rival = min((_rival_chance(one, evidence, residuals) for one in rivals), default=1.0)
+    if by_rival < _CHANCE:
         return Reason.OUTDONE
-    if any(_outdoes(rival, evidence, residuals) for rival in _exponentials(evidence)):
+    if any(_rival_chance(one, evidence, residuals) < _CHANCE for one in _exponentials(evidence)):
         return Reason.PATTERN
     if _is_within_rounding(evidence):
         return Reason.ROUNDED
     if _is_askew(evidence, residuals):
         return Reason.PATTERN
-    return _weigh(evidence, residuals)
+    reason = _weigh(evidence, residuals)
+    return Reason.FEW_ROWS if reason.verdict is Verdict.FITS and by_rival < _DOUBT else reason
 
 
 def _weigh(evidence: Evidence, residuals: Residuals) -> Reason:
@@ -148,12 +163,21 @@ def _weigh(evidence: Evidence, residuals: Residuals) -> Reason:
     ):
         return Reason.PATTERN
 
-    # A constant explains nothing, so all of the target could be a miss. It too needs clear odds.
-    is_constant = np.ptp(evidence.fitted) == 0
-    enough = len(evidence.y) >= max(_ENOUGH_ROWS, 2 * evidence.numbers) and not is_constant
-    if odds[patterns.MISSES == _LARGE_MISS] > (1 if enough else 1 / _CLEAR_ODDS):
+    if odds[patterns.MISSES == _LARGE_MISS] * _odds_for_noise(evidence) > 1:
         return Reason.FEW_ROWS
-    return Reason.LEVEL if is_constant else Reason.NOISE
+    return Reason.LEVEL if np.ptp(evidence.fitted) == 0 else Reason.NOISE
+
+
+def _odds_for_noise(evidence: Evidence) -> float:
+    """How much likelier than a large miss noise must be.
+
+    The odds must be clear on very few rows, for a formula with many numbers, and for one that
+    explains so little that most of the target could be a miss.
+    """
+    rows = len(evidence.y)
+    if rows < max(_SOME_ROWS, 2 * evidence.numbers) or evidence.score < _LITTLE_EXPLAINED:
+        return _CLEAR_ODDS
+    return float(_CLEAR_ODDS ** np.interp(rows, [_SOME_ROWS, _MANY_ROWS], [0, 1]))
 
 
 def _exponentials(evidence: Evidence) -> Iterator[Rival]:
@@ -170,17 +194,17 @@ def _exponentials(evidence: Evidence) -> Iterator[Rival]:
         yield Rival(np.sign(y) * np.exp(basis @ (np.log(np.abs(y)) @ basis)), basis.shape[1])
 
 
-def _outdoes(rival: Rival, evidence: Evidence, residuals: Residuals) -> bool:
-    """Whether its errors are far smaller: on the typical row, and by an F-test on all."""
+def _rival_chance(rival: Rival, evidence: Evidence, residuals: Residuals) -> float:
+    """The p-value of an F-test, if the rival's errors are smaller in all and on the typical row."""
     own, other = (
-        np.abs(evidence.errors(fitted) * residuals.weight)
+        (evidence.errors(fitted) * residuals.weight) ** 2
         for fitted in (evidence.fitted, rival.fitted)
     )
     spare, extra = len(own) - rival.numbers, max(rival.numbers - evidence.numbers, 1)
-    if spare < 2 or not np.median(other) < _FAR_SMALLER * np.median(own):
-        return False
-    left = (np.linalg.norm(other) / np.linalg.norm(own)) ** 2
-    return bool(left < _FAR_SMALLER**2 and betainc(spare / 2, extra / 2, left) < _CHANCE)
+    left = other.sum() / own.sum()
+    if spare >= 2 and left < _SMALLER and np.median(other) < _SMALLER * np.median(own):
+        return float(betainc(spare / 2, extra / 2, left))
+    return 1.0
 
 
 def _is_askew(evidence: Evidence, residuals: Residuals) -> bool:
@@ -188,7 +212,7 @@ def _is_askew(evidence: Evidence, residuals: Residuals) -> bool:
     errors = evidence.errors(evidence.fitted) * residuals.weight
     numbers = residuals.basis.shape[1]
     left = 1 - (np.linalg.norm(errors @ residuals.basis) / np.linalg.norm(errors)) ** 2
-    if not (numbers and left < _FAR_SMALLER**2):
+    if not (numbers and left < _FAR_SMALLER):
         return False
     return bool(betainc(residuals.spare / 2, numbers / 2, max(left, 0)) < _CHANCE)
 

@@ -126,7 +126,9 @@ class TableModel(BaseEstimator):
 
     @property
     def formula_(self) -> Formula:
-        return replace(self.estimator_.formula_, names=self.encoder_.names())
+        formula = replace(self.estimator_.formula_, names=self.encoder_.names())
+        law = self.report_.law
+        return replace(formula, digits=max(formula.digits, law.digits)) if law else formula
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON, with all of a linear model's weights.

@@ -131,6 +131,7 @@ class Law:
     largest_terms: tuple[LargeTerm, ...]
     exponents: tuple[FreeExponent, ...]
     runners_up: tuple[RunnerUp, ...]
+    digits: int = 6
     training_rows: int | None = None
     training_score: float | None = None
     training_error: float | None = None

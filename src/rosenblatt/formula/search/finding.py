@@ -1,5 +1,6 @@
 """From rows to a formula: choose the columns, search, polish, and read out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from rosenblatt.formula.exactness import ARITHMETIC
 from rosenblatt.formula.formula import Formula
 from rosenblatt.formula.judging import judge_formula, searched_numbers
-from rosenblatt.formula.rounding import fine_rounding
+from rosenblatt.formula.rounding import fine_rounding, last_place
 from rosenblatt.formula.search.fitting import Fit, Fitter
 from rosenblatt.formula.search.ranking import front, winner_first
 from rosenblatt.formula.search.readout import Exponent, read_out, written_out
@@ -21,6 +22,8 @@ from rosenblatt.rules.threads import one_thread
 
 _ENOUGH_ROWS = 2000  # For a check that need not see every row.
 _MOST_LEVELS = 3
+_MANY_DIGITS = 1e-4  # A last place, as a share of the column's range.
+_AS_CLOSE = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Finding:
     verdict: Verdict
     loss: str
     timed_out: bool
+    error: float
 
 
 def find_formula(
@@ -58,22 +62,26 @@ def find_formula(
         formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
         only = Candidate(formula, 1, _error(fitted, y, weight))
         verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
-        return Finding(formula, (), (only,), verdict, losses[0], False)
+        return Finding(formula, (), (only,), verdict, losses[0], False, only.error)
 
     if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
         losses = ("squared",)
     known = X[:, columns] if len(columns) < X.shape[1] else X
     with np.errstate(all="ignore"), one_thread():
-        sample = Sample(known, y, weight, Scale.of(known, y, _rounding(known, y)))
+        sample = Sample(known, y, weight, Scale.of(known, y, _rounding(known, y, fine_rounding)))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         found = _finding(fits, X, columns, names, snap)
-        # Under a squared loss the small rows may still be far off. Under a relative one, the
-        # rounding of rows near zero may have earned stray terms. The other loss mends either.
+        # Errors may be no more than rounding, though the formula is not the law. Under a squared
+        # loss the small rows can be far off. Under a relative one, rows near zero magnify the
+        # inputs' rounding, which earns stray terms. The other loss mends either.
         others = tuple(loss for loss in losses if loss != found.loss)
-        if others and found.verdict is not Verdict.EXACT and _is_close(found.formula, X, sample):
+        rounding = max(sample.scale.rounding, _rounding(known, y, _rounding_to_many_digits))
+        is_close = found.error <= rounding * np.abs(y).max()
+        if others and is_close and found.verdict is not Verdict.EXACT:
+            sample = replace(sample, scale=replace(sample.scale, rounding=rounding))
             fits, timed_out = search(sample, others, max_terms, deadline, seed)
             second = _finding(fits, X, columns, names, snap)
-            found = second if second.verdict is Verdict.EXACT else found
+            found = second if _replaces(second, found) else found
     return replace(found, timed_out=timed_out)
 
 
@@ -103,13 +111,17 @@ def _finding(
         formula, X, y, fitted, weight=weight, relative=loss == "relative", rivals=rivals
     )
     ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
-    return Finding(formula, exponents, ranked, reason.verdict, loss, False)
+    return Finding(
+        formula, exponents, ranked, reason.verdict, loss, False, _error(fitted, y, weight)
+    )
 
 
-def _is_close(formula: Formula, X: Floats, sample: Sample) -> bool:
-    """Whether the errors are only rounding, beside the largest target."""
-    error = _error(formula.evaluate(X), sample.y, sample.weight)
-    return bool(error <= sample.scale.rounding * np.abs(sample.y).max())
+def _replaces(second: Finding, first: Finding) -> bool:
+    """Whether it is exact, or fits as closely with fewer numbers."""
+    if second.verdict is not Verdict.FITS:
+        return second.verdict is Verdict.EXACT
+    shorter = searched_numbers(second.formula) < searched_numbers(first.formula)
+    return shorter and second.error < _AS_CLOSE * first.error
 
 
 def _has_few_levels(X: Floats) -> bool:
@@ -121,12 +133,18 @@ def _has_few_levels(X: Floats) -> bool:
     return all(len(np.unique(x)) <= _MOST_LEVELS for x in some.T)
 
 
-def _rounding(X: Floats, y: Floats) -> float:
-    """The relative error that the rounding of the inputs and the target can explain."""
+def _rounding(X: Floats, y: Floats, steps: Callable[[Floats], Floats]) -> float:
+    """The relative error that the rounding `steps` of the inputs and the target can explain."""
     some = slice(None, None, len(X) // _ENOUGH_ROWS + 1)
     columns = (x for x in (*X[some].T, y[some]) if x.any())
-    shares = [fine_rounding(x).mean() / np.abs(x).mean() for x in columns]
+    shares = [steps(x).mean() / np.abs(x).mean() for x in columns]
     return max(ARITHMETIC, 2 * max(shares, default=0.0))
+
+
+def _rounding_to_many_digits(values: Floats) -> Floats:
+    """Also to the six digits of `%g`, which are too few to call a formula exact."""
+    place = last_place(values)
+    return place * (place.max() <= _MANY_DIGITS * np.ptp(values))
 
 
 def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:

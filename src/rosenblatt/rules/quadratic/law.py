@@ -116,7 +116,9 @@ class Laws:
         centre, slope, basis = np.zeros(inputs), np.zeros(inputs), np.zeros((inputs, len(used)))
         centre[scale.columns], slope[scale.columns] = origin, form[0, 1:] / units[1:]
         basis[scale.columns[used], np.arange(len(used))] = 1 / units[used + 1]
-        law = Polynomial(centre, float(form[0, 0]), slope, basis, core[np.ix_(used, used)])
+        mean = np.zeros(inputs)
+        mean[scale.columns] = scale.centre
+        law = Polynomial(centre, float(form[0, 0]), slope, basis, core[np.ix_(used, used)], mean)
         if np.count_nonzero(coefficients) >= self._seen:
             return law, np.inf  # That many terms fit any rows.
         with np.errstate(all="ignore"):  # Rows without weight may hold anything.

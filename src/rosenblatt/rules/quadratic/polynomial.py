@@ -21,6 +21,8 @@ class Polynomial:
     slope: Floats
     basis: Floats
     core: Floats
+    mean: Floats | None = None
+    """Of the rows that it was fitted to, where that is not `centre`."""
 
     @classmethod
     def of_fit(cls, fit: Fit, scale: Scale, inputs: int) -> "Polynomial":

@@ -141,13 +141,15 @@ def _describe(
     )
     rows, relative = rows_to_fit(examples), spans_decades(examples.y)
     y, fitted = examples.y[rows], chosen.recalled[rows]
-    return str(formula.precise_on(X)), Law(
+    formula = formula.precise_on(X)
+    return str(formula), Law(
         reason.verdict.value,
         reason.sentence,
         len(terms),
         _largest_terms(formula, X) if long else (),
         exponents,
         _runners_up(examples, alternatives, fitted),
+        digits=formula.digits,
         training_rows=len(y),
         training_score=score(y, fitted),
         training_error=rms(fitted - y),
