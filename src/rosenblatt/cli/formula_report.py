@@ -41,7 +41,7 @@ def print_formula(report: Report, law: Law) -> None:
     section("Formula", f"from the {report.model} model")
     if law.largest_terms:
         say(f"  {quoted(report.target)} = a sum of {law.terms:,} terms, all of them in --json.")
-        grid = new_grid("largest terms", "standard deviation", right=range(1, 2))
+        grid = new_grid("largest terms", "standard deviation on training rows", right=range(1, 2))
         for term in law.largest_terms:
             grid.add_row(term.term, figure(term.effect, 3))
         indent(grid)
@@ -57,7 +57,7 @@ def print_formula(report: Report, law: Law) -> None:
 
 
 def _print_exponents(law: Law) -> None:
-    section("Free exponents", "± one standard error")
+    section("Free exponents", "± one standard error, from the training rows")
     grid = new_grid("", "")
     for e in law.exponents:
         error = "unknown" if e.error is None else figure(e.error, 2)

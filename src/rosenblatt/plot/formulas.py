@@ -18,6 +18,7 @@ from rosenblatt.tables.points import Points
 from rosenblatt.tables.rows.encoding import Encoder
 
 _STEPS = 300
+_MOSTLY = 0.9
 
 
 def fitted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -190,6 +191,11 @@ def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
             raise ValueError(f"X has {len(answers):,} rows, but y has {total:,}.")
     if not len(rows := some(np.flatnonzero(np.isfinite(measured) & np.isfinite(answers)))):
         raise ValueError("No row has both a measured and a fitted value.")
+    # A linear axis would hide how far off the small rows are, for the sake of a few at zero.
+    above = answers[rows] > 0
+    if _calls_for_log(measured[rows]) and _MOSTLY < above.mean() < 1:
+        note = f"{_drawn(above.sum(), total)} Those fitted at 0 or less are not."
+        return measured[rows[above]], answers[rows[above]], target, note
     return measured[rows], answers[rows], target, _drawn(len(rows), total)
 
 

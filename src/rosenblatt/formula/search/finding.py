@@ -44,8 +44,8 @@ class Finding:
     candidates: tuple[Candidate, ...]
     verdict: Verdict
     loss: str
-    timed_out: bool
     error: float
+    timed_out: bool = False
 
 
 def find_formula(
@@ -62,7 +62,7 @@ def find_formula(
         formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
         only = Candidate(formula, 1, _error(fitted, y, weight))
         verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
-        return Finding(formula, (), (only,), verdict, losses[0], False, only.error)
+        return Finding(formula, (), (only,), verdict, losses[0], only.error)
 
     if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
         losses = ("squared",)
@@ -71,17 +71,17 @@ def find_formula(
         sample = Sample(known, y, weight, Scale.of(known, y, _rounding(known, y, fine_rounding)))
         fits, timed_out = search(sample, losses, max_terms, deadline, seed)
         found = _finding(fits, X, columns, names, snap)
-        # Errors may be no more than rounding, though the formula is not the law. Under a squared
-        # loss the small rows can be far off. Under a relative one, rows near zero magnify the
-        # inputs' rounding, which earns stray terms. The other loss mends either.
         others = tuple(loss for loss in losses if loss != found.loss)
-        rounding = max(sample.scale.rounding, _rounding(known, y, _rounding_to_many_digits))
-        is_close = found.error <= rounding * np.abs(y).max()
-        if others and is_close and found.verdict is not Verdict.EXACT:
-            sample = replace(sample, scale=replace(sample.scale, rounding=rounding))
-            fits, timed_out = search(sample, others, max_terms, deadline, seed)
-            second = _finding(fits, X, columns, names, snap)
-            found = second if _replaces(second, found) else found
+        if found.verdict is not Verdict.EXACT and others and not timed_out:
+            # The errors may be only rounding, though the formula is not the law. Under a squared
+            # loss the small rows can be far off. Under a relative one, rows near zero magnify the
+            # inputs' rounding, which earns stray terms. The other loss mends either.
+            rounding = max(sample.scale.rounding, _rounding(known, y, _rounding_to_many_digits))
+            if found.error <= rounding * np.abs(y).max():
+                sample = replace(sample, scale=replace(sample.scale, rounding=rounding))
+                fits, timed_out = search(sample, others, max_terms, deadline, seed)
+                second = _finding(fits, X, columns, names, snap)
+                found = second if _replaces(second, found) else found
     return replace(found, timed_out=timed_out)
 
 
@@ -111,9 +111,8 @@ def _finding(
         formula, X, y, fitted, weight=weight, relative=loss == "relative", rivals=rivals
     )
     ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
-    return Finding(
-        formula, exponents, ranked, reason.verdict, loss, False, _error(fitted, y, weight)
-    )
+    error = _error(fitted, y, weight)
+    return Finding(formula, exponents, ranked, reason.verdict, loss, error)
 
 
 def _replaces(second: Finding, first: Finding) -> bool:

@@ -108,6 +108,8 @@ class Fit:
             charge -= log(np.abs(total / self._gross(T, side)).mean() + 1e-300)
         if network.above == network.terms and network.power == 1:
             return charge
+        if not sample.scale.two_sizes.any():  # On switches, a ratio or a root is a sum in disguise.
+            return inf
         units, on_rows, _ = network.linearised(sample, slopes=False)
         if network.power == 2:
             if self._radicand(on_rows, sample).min() < -1e-13:

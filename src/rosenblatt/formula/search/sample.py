@@ -10,6 +10,8 @@ from rosenblatt.rules.product import Measured, room
 from rosenblatt.rules.rows import Floats, Integers
 
 _PROBES = 256
+# The target's fourth power in units, and its square in knees, must not overflow.
+_LARGEST_IN_UNITS, _LARGEST_IN_KNEES = 1e70, 1e145
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +35,10 @@ class Scale:
             centre.append(np.log(size[:: len(size) // 1000 + 1]).mean())
             two_sizes.append(size.min() < size.max())
         size = np.abs(y[y != 0])
-        unit = float(np.median(size))
+        unit = float(max(np.median(size), size.max() / _LARGEST_IN_UNITS))
         one_sign = y.min() > 0 or y.max() < 0
-        knee = max(1e-3 * size.min() / unit, 1e-100) if one_sign else np.quantile(size, 0.1) / unit
+        small = 1e-3 * size.min() if one_sign else np.quantile(size, 0.1)
+        knee = max(small / unit, size.max() / unit / _LARGEST_IN_KNEES)
         mixed, has_zero = (low < 0) & (high > 0), (X == 0).any(0)
         return cls(
             np.array(centre), mixed, high <= 0, has_zero, np.array(two_sizes), unit, knee, rounding

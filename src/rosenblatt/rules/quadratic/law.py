@@ -15,6 +15,7 @@ from rosenblatt.rules.rows import Floats, Integers
 MAX_TERMS = 1500
 MAX_SEARCH_CELLS = 1_000_000
 MAX_SEARCH_TERMS = 24
+WIDEST_RANGE = 1e100  # Of the rows' weights, so that their squares do not overflow.
 SIGNIFICANT = 6  # Standard errors.
 
 
@@ -167,7 +168,8 @@ def _significant(F: Floats, y: Floats, degrees: Integers) -> Floats:
 
 def _solve(F: Floats, y: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The coefficients and their standard errors, for errors that grow with `sizes`."""
-    heights = sizes + (np.median(sizes) or sizes.mean() or 1)
+    typical = np.median(sizes) or sizes.mean() or 1
+    heights = sizes + max(typical, sizes.max() / WIDEST_RANGE)
     R = _triangle(np.column_stack([F, y]) / heights[:, None])
     inverse = dtrtri(R[:-1, :-1])[0]
     c = inverse @ R[:-1, -1]

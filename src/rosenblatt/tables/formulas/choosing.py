@@ -20,6 +20,7 @@ from rosenblatt.tables.report import Entrant, Standing
 from rosenblatt.tables.rows.examples import Examples
 from rosenblatt.tables.training.folds import Trial, rows_to_fit
 
+MOST_SHORT_TERMS = 15
 _CONFIDENCE = 0.975
 _FALLING_SHORT = 1.25  # Times the folds' error. A formula's own is all but always below that.
 # In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
@@ -55,7 +56,9 @@ def compare(
         unbeaten = [i for i in everyone if reasons[i] is not Reason.OUTDONE] or everyone
         tied = close(unbeaten if len(examples.y) < _ROWS_FOR_STEADY_FOLDS else everyone, losses)
         tied = [i for i in tied if i in unbeaten] or tied
-        tied = [i for i in tied if reasons[i].verdict is not Verdict.APPROXIMATE] or tied
+        # A formula that leaves a pattern loses a tie to a readable one that does not.
+        plausible = [i for i in tied if reasons[i].verdict is not Verdict.APPROXIMATE]
+        tied = plausible if any(sizes[i] <= MOST_SHORT_TERMS for i in plausible) else tied
 
     good_in_folds = close(everyone, held)
     standings = dict.fromkeys(everyone, Standing.UNDEFINED)

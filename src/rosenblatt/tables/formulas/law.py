@@ -11,7 +11,7 @@ from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.judging import fitted_numbers, judge_formula, searched_numbers
 from rosenblatt.formula.terms import Floats
 from rosenblatt.formula.verdict import Reason, Rival, Verdict
-from rosenblatt.tables.formulas.choosing import compare, fell_short
+from rosenblatt.tables.formulas.choosing import MOST_SHORT_TERMS, compare, fell_short
 from rosenblatt.tables.measures import misses, rms, score, spans_decades
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
@@ -22,7 +22,6 @@ from rosenblatt.tables.training.ranking import overlap_notes, rank_formula
 from rosenblatt.tables.training.reporting import FEWEST_TO_SCORE, build_report
 from rosenblatt.tables.wording import counted, figure, listed
 
-_MOST_SHORT_TERMS = 15
 _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
 _VISIBLE_GAP = 1e-4  # Between the text and `predict`, as a share of the target's range.
@@ -129,7 +128,7 @@ def _describe(
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
     X, _ = encoded_sample(examples, chosen.fit)
     terms = formula.numerator + formula.denominator
-    long = len(terms) > _MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
+    long = len(terms) > MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
     exponents = tuple(
         FreeExponent(
             int(e.term),

@@ -21,7 +21,7 @@ def score_lines(report: Report, law: Law) -> list[str]:
 
 
 def refitted(report: Report) -> str:
-    return "refitted in " + counted(report.folds, "fold")
+    return f"refitted in {report.folds} folds" if report.folds > 1 else "refitted on the other rows"
 
 
 def _figures(relative_error: float | None, score: float, error: float) -> str:
