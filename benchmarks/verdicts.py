@@ -175,12 +175,13 @@ def exact(repeats, random):
             )
             model = ProductRegressor().fit(X, y)
             right = np.allclose(model.predict(fresh), truth, rtol=1e-4, atol=0)
-            counts[right, model.verdict_ == "exact"] += 1
+            counts[right, str(model.verdict_)] += 1
             if model.verdict_ == "exact" and not right:
                 print(f"Called exact: {model.formula_} for {text} on x from 1 to {x.max():.6g}")
-    print("\n| No noise | Cases | Called exact |\n|---|--:|--:|")
+    words = "exact", "fits", "approximate", "undecided"
+    print(f"\n| No noise | {' | '.join(words)} |\n|---|" + "--:|" * len(words))
     for right, name in (True, "The law"), (False, "Another formula"):
-        print(f"| {name} | {counts[right, True] + counts[right, False]} | {counts[right, True]} |")
+        print(f"| {name} |", " | ".join(str(counts[right, word]) for word in words), "|")
 
 
 def main():

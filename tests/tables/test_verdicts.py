@@ -87,9 +87,10 @@ def test_a_target_of_170_decades():
     assert (str(model.formula_), model.verdict_) == ("x^3 + 2", "exact")
 
 
+@pytest.mark.parametrize("width", [1e-5, 3e-5, 1e-3])
 @pytest.mark.parametrize("curve", [np.exp, np.log, np.cos])
-def test_a_narrow_range_proves_nothing(rng, curve):
-    x = 1 + 3e-5 * rng.random(20)
+def test_a_narrow_range_proves_nothing(rng, curve, width):
+    x = 1 + width * rng.random(20)
     assert fitted(table_of(curve(x), x=x)).verdict_ != "exact"
 
 

@@ -46,7 +46,7 @@ class Evidence:
     @property
     def spare_inputs(self) -> int:
         """Those left to test the formula, after each of its numbers has used one."""
-        return self.inputs - self.numbers
+        return self.inputs - max(self.numbers, 1)  # The formula 0 is a choice too.
 
     @property
     def score(self) -> float:

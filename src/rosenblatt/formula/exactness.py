@@ -3,8 +3,8 @@
 import numpy as np
 
 from rosenblatt.formula.evidence import Evidence
-from rosenblatt.formula.residuals import DEPENDENT, span
-from rosenblatt.formula.rounding import fine_rounding, last_place
+from rosenblatt.formula.residuals import DEPENDENT, across, span
+from rosenblatt.formula.rounding import last_place
 from rosenblatt.formula.terms import Floats
 
 ARITHMETIC = 1e-12
@@ -17,17 +17,27 @@ _COINCIDENCE = 0.01
 _FULL_LEVERAGE = 1 - 1e-12
 
 
-def allowance(evidence: Evidence, of_inputs: Floats | float) -> Floats:
-    """The error on each row that rounding explains. A row is measured by its own size."""
+def allowance(evidence: Evidence, written: Floats) -> Floats:
+    """The error on each row that rounding explains. A row is measured by its own size.
+
+    `written` is the part that comes from the digits with which the table was written down.
+    """
     y, terms = np.abs(evidence.y), np.abs(evidence.slopes).sum(axis=1)
     arithmetic = ARITHMETIC * (y + np.minimum(terms, np.median(y))) + _CANCELLING * terms
     arithmetic = np.minimum(arithmetic, _MOST_CANCELLED * (np.ptp(evidence.y) or np.inf))
-    return np.asarray(arithmetic + 2 * (fine_rounding(evidence.y) + of_inputs) + 1e-300)
+    return np.asarray(arithmetic + 2 * written + 1e-300)
 
 
 def is_matched(evidence: Evidence, allowed: Floats) -> bool:
     errors, y = np.abs(evidence.y - evidence.fitted), evidence.y
     return bool((errors <= allowed).all() and errors.max() <= _MOST_ROUNDED * (np.ptp(y) or np.inf))
+
+
+def exceeds_last_digits(evidence: Evidence) -> bool:
+    """Whether refitting would leave errors beyond the last two digits of the formula's terms."""
+    sizes = np.abs(evidence.y) + np.abs(evidence.slopes).sum(axis=1) + 1e-300
+    errors = across((evidence.y - evidence.fitted) / sizes, span(evidence.slopes / sizes[:, None]))
+    return bool(np.abs(errors).max() > _CANCELLING)
 
 
 def could_be_chance(evidence: Evidence) -> bool:

@@ -14,7 +14,7 @@ from scipy.special import betainc
 from rosenblatt.formula import exactness, patterns
 from rosenblatt.formula.evidence import Evidence
 from rosenblatt.formula.residuals import Residuals, span
-from rosenblatt.formula.rounding import coarse_rounding
+from rosenblatt.formula.rounding import coarse_rounding, fine_rounding
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import distinct_rows
 
@@ -92,7 +92,7 @@ def judge(
     relative : bool
         Whether the fit was to relative errors.
     rounding : array of shape (rows,), optional
-        How far rounding in the inputs and the arithmetic can move each fitted value.
+        How far the rounding of the inputs can move each fitted value.
     rivals : other models of the same rows
     choices : array of shape (rows, choices), optional
         Slopes by numbers that were picked and not fitted, such as whole exponents. The rows must
@@ -110,24 +110,28 @@ def judge(
     with np.errstate(all="ignore"):
         if evidence.spare_inputs < 1:
             return Reason.FEW_ROWS if evidence.inputs == len(y) else Reason.FEW_VALUES
-        allowed = exactness.allowance(evidence, 0.0 if rounding is None else rounding[rows])
+        written = fine_rounding(evidence.y) + (0.0 if rounding is None else rounding[rows])
+        allowed = exactness.allowance(evidence, written)
         if exactness.is_matched(evidence, allowed):
-            return _judge_match(
-                evidence, allowed, X[rows, :0] if choices is None else choices[rows]
-            )
+            choices = X[rows, :0] if choices is None else choices[rows]
+            return _judge_match(evidence, allowed, choices, was_rounded=bool(written.any()))
         return _judge_errors(evidence, [Rival(r.fitted[rows], r.numbers) for r in rivals])
 
 
-def _judge_match(evidence: Evidence, allowed: Floats, choices: Floats) -> Reason:
+def _judge_match(
+    evidence: Evidence, allowed: Floats, choices: Floats, *, was_rounded: bool
+) -> Reason:
     """A formula that gives every row is exact, unless a wrong one could have done the same."""
     if exactness.could_be_chance(evidence):
         return Reason.FEW_ROWS
     if exactness.has_untested_number(evidence, allowed):
         return Reason.FEW_VALUES
-    if exactness.is_settled(evidence, allowed, choices):
-        return Reason.MATCHED
-    imitates = _weigh(evidence, evidence.residuals()) is Reason.PATTERN
-    return Reason.PATTERN if imitates else Reason.LOOSE
+    settled = exactness.is_settled(evidence, allowed, choices)
+    # A slight bend can hide within the allowance, but not within the last digit of the arithmetic.
+    in_doubt = not settled or (not was_rounded and exactness.exceeds_last_digits(evidence))
+    if in_doubt and _weigh(evidence, evidence.residuals()) is Reason.PATTERN:
+        return Reason.PATTERN
+    return Reason.MATCHED if settled else Reason.LOOSE
 
 
 def _judge_errors(evidence: Evidence, rivals: Sequence[Rival]) -> Reason:

@@ -58,11 +58,7 @@ def find_formula(
     X = np.asarray(X, np.float64)
     columns = _informative(X)
     if y.min() == y.max() or not len(columns):
-        level = float(y[0] + np.average(y - y[0], weights=weight))
-        formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
-        only = Candidate(formula, 1, _error(fitted, y, weight))
-        verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
-        return Finding(formula, (), (only,), verdict, losses[0], only.error)
+        return _constant(X, y, weight, names, losses[0])
 
     if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
         losses = ("squared",)
@@ -85,6 +81,14 @@ def find_formula(
     return replace(found, timed_out=timed_out)
 
 
+def _constant(X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], loss: str) -> Finding:
+    level = float(y[0] + np.average(y - y[0], weights=weight))
+    formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
+    only = Candidate(formula, 1, _error(fitted, y, weight))
+    verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
+    return Finding(formula, (), (only,), verdict, loss, only.error)
+
+
 def _finding(
     fits: list[Fit], X: Floats, columns: Integers, names: tuple[str, ...], snap: bool
 ) -> Finding:
@@ -104,8 +108,10 @@ def _finding(
                 rivals.append(Rival(fitted, searched_numbers(formula)))
             winner = winner or (formula, exponents, fitted, fit.sample.loss)
             candidates.setdefault(fit.network.size, Candidate(formula, fit.network.size, error))
-    if winner is None:
-        raise ValueError("Floating-point overflow: the values in X or y are too large.")
+    if winner is None:  # In the user's units, every formula's numbers overflow.
+        if fits[0].exact:
+            raise ValueError("Floating-point overflow: the values in X or y are too large.")
+        return _constant(X, y, weight, names, "squared")
     formula, exponents, fitted, loss = winner
     reason = judge_formula(
         formula, X, y, fitted, weight=weight, relative=loss == "relative", rivals=rivals

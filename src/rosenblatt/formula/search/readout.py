@@ -87,7 +87,7 @@ def _arranged(network: Network, E: Floats, c: Floats) -> list[list[int]]:
     for side, way in zip(network.sides, (1, -1), strict=False):
         rows = sorted(range(side.start, side.stop), key=lambda k: _order(E[k]))
         fixed = [k for k in rows if not network.free[k, 0]]
-        lead = c[(fixed if len(fixed) > 1 else rows)[0]]
+        lead = c[(fixed if len(fixed) > 1 else rows)[0]] or 1.0
         size = abs(lead) if network.power == 2 or way > 0 else lead
         # A D with both signs can be turned round, so that N is positive.
         if network.power == 1 and way < 0 and size * c[0] * c[above].sum() < 0:
