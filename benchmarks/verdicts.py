@@ -180,7 +180,7 @@ def exact(repeats, random):
                 print(f"Called exact: {model.formula_} for {text} on x from 1 to {x.max():.6g}")
     words = "exact", "fits", "approximate", "undecided"
     print(f"\n| No noise | {' | '.join(words)} |\n|---|" + "--:|" * len(words))
-    for right, name in (True, "The law"), (False, "Another formula"):
+    for right, name in (True, "Right on fresh rows"), (False, "Wrong on fresh rows"):
         print(f"| {name} |", " | ".join(str(counts[right, word]) for word in words), "|")
 
 
