@@ -41,10 +41,6 @@ def print_formula(report: Report, law: Law) -> None:
     section("Formula", f"from the {report.model} model")
     if law.largest_terms:
         say(f"  {quoted(report.target)} = a sum of {law.terms:,} terms, all of them in --json.")
-        grid = new_grid("largest terms", "standard deviation on training rows", right=range(1, 2))
-        for term in law.largest_terms:
-            grid.add_row(term.term, figure(term.effect, 3))
-        indent(grid)
     else:
         say(f"  {quoted(report.target)} = {report.formula}", "bold cyan")
     doubtful = law.verdict in ("approximate", "undecided")

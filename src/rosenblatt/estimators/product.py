@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import FormulaRegressor, check_finite, column_names
+from rosenblatt.estimators.ranges import Ranges
+from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.formula import Formula
 from rosenblatt.formula.search.finding import find_formula
 from rosenblatt.rules.rows import Floats
@@ -18,7 +19,7 @@ MAX_TERMS = 1000
 LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
 
-class ProductRegressor(FormulaRegressor):
+class ProductRegressor(TableRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
@@ -80,6 +81,7 @@ class ProductRegressor(FormulaRegressor):
             snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
         )  # fmt: skip
         inputs.keep_width(self, X.shape[1], names)
+        self._ranges = Ranges.of(X)
         self.formula_, self.exponents_ = found.formula, found.exponents
         self.verdict_, self.candidates_ = found.verdict, found.candidates
         self.loss_, self.timed_out_ = found.loss, found.timed_out
@@ -91,8 +93,10 @@ class ProductRegressor(FormulaRegressor):
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
         matrix = self._read_rows(X)
-        check_finite(matrix)
         return self.formula_(matrix)
+
+    def _used(self) -> list[int]:
+        return self.formula_.used
 
     def _check_params(self) -> None:
         if self.max_terms is not None:
@@ -105,6 +109,8 @@ class ProductRegressor(FormulaRegressor):
 
     def _check_state(self) -> None:
         if hasattr(self, "formula_") and not (
-            isinstance(self.formula_, Formula) and len(self.formula_.names) == self.n_features_in_
+            isinstance(self.formula_, Formula)
+            and len(self.formula_.names) == self.n_features_in_
+            and self._ranges.low.shape == self._ranges.high.shape == (self.n_features_in_,)
         ):
             raise ValueError("The formula does not fit the model's columns.")

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import FormulaRegressor, check_finite, column_names
+from rosenblatt.estimators.ranges import Ranges
+from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.rules.quadratic import fit_quadratic
 from rosenblatt.rules.rows import Floats
@@ -16,7 +17,7 @@ MAX_COLUMNS = 2500
 _CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.
 
 
-class QuadraticRegressor(FormulaRegressor):
+class QuadraticRegressor(TableRegressor):
     """A linear fit plus hidden units that square their input: y = b + w·x + Σ vₖ (wₖ·x)².
 
     It scales the columns, and picks the penalty and the number of units by the error on rows left
@@ -66,6 +67,7 @@ class QuadraticRegressor(FormulaRegressor):
             raise ValueError("The formula's coefficients would overflow or vanish. Rescale X or y.")
 
         inputs.keep_width(self, X.shape[1], names)
+        self._ranges = Ranges.of(X)
         self._polynomial, self._deviation = polynomial, deviation
         self.intercept_, self.coef_ = intercept, coef
         self.hidden_weights_, self.output_weights_ = hidden, output
@@ -78,7 +80,6 @@ class QuadraticRegressor(FormulaRegressor):
         with np.errstate(all="ignore"):
             y = self._polynomial(matrix)
         if not np.isfinite(y).all():
-            check_finite(matrix)
             message = f"The formula overflows on {np.sum(~np.isfinite(y))} of {len(y)} rows."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return y
@@ -112,6 +113,9 @@ class QuadraticRegressor(FormulaRegressor):
         order = np.argsort(-effects, kind="stable")
         return {(names[first[k]], names[second[k]]): float(found[k]) for k in order}
 
+    def _used(self) -> list[int]:
+        return np.flatnonzero((self.coef_ != 0) | self.hidden_weights_.any(axis=0)).tolist()
+
     def _mean(self) -> Floats:
         polynomial = self._polynomial
         return polynomial.centre if polynomial.mean is None else polynomial.mean
@@ -127,7 +131,8 @@ class QuadraticRegressor(FormulaRegressor):
         polynomial, width, units = self._polynomial, self.n_features_in_, self.n_units_
         inner = len(polynomial.core)
         vectors = polynomial.centre, self._mean(), polynomial.slope, self.coef_, self._deviation
-        expected: list[Any] = [(vector, (width,)) for vector in vectors]
+        ends = self._ranges.low, self._ranges.high
+        expected: list[Any] = [(vector, (width,)) for vector in (*vectors, *ends)]
         expected += [(polynomial.basis, (width, inner)), (polynomial.core, (inner, inner))]
         expected += [(self.hidden_weights_, (units, width)), (self.output_weights_, (units,))]
         if len(self._names()) != width or not all(

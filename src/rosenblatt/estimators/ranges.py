@@ -1,9 +1,14 @@
 """The range of each column in training, and a warning for rows that lie far outside it."""
 
 import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from rosenblatt.rules.compiled import compiled_in_place
 from rosenblatt.rules.rows import Floats, Integers
 
 # A column that nearly touches zero may do so in new rows: this share of its width is allowed.
@@ -14,25 +19,59 @@ class RangeWarning(UserWarning):
     """Some rows lie where a model saw no data, so its answers there are guesses."""
 
 
-def limits(low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """The values below and above which a row is far from the training rows.
+@dataclass(frozen=True)
+class Ranges:
+    """Each column's lowest and highest value."""
 
-    That is one whole width beyond either end. A column of one sign is also measured by ratio
-    toward zero, where a change of units lands: 0.12 is far from rates of 5 to 30.
-    """
-    with np.errstate(all="ignore"):
-        width = high - low
-        lower, upper = low - width, high + width
-        lower = np.where(low > 0, np.fmax(lower, low * (low / high) - _NEAR_ZERO * width), lower)
-        upper = np.where(high < 0, np.fmin(upper, high * (high / low) + _NEAR_ZERO * width), upper)
-    return lower, upper
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, X: Floats) -> Self:
+        return cls(X.min(axis=0).astype(float), X.max(axis=0).astype(float))
+
+    @cached_property
+    def limits(self) -> tuple[Floats, Floats]:
+        """The values below and above which a row is far from the training rows.
+
+        That is one whole width beyond either end. A column of one sign is also measured by ratio
+        toward zero, where a change of units lands: 0.12 is far from rates of 5 to 30.
+        """
+        low, high = self.low, self.high
+        with np.errstate(all="ignore"):
+            width = high - low
+            lower, upper, slack = low - width, high + width, _NEAR_ZERO * width
+            lower = np.where(low > 0, np.fmax(lower, low * (low / high) - slack), lower)
+            upper = np.where(high < 0, np.fmin(upper, high * (high / low) + slack), upper)
+        return lower, upper
+
+    def hold(self, X: Floats) -> bool:
+        """Whether every cell is a number within the limits. One quick pass shows the usual case."""
+        if not X.shape[1:] == self.low.shape == self.high.shape:
+            raise ValueError("The ranges do not fit the model's columns.")
+        return X.dtype in (np.float64, np.float32) and _all_within(X, *self.limits)
+
+    def count_far(self, X: Floats) -> Integers:
+        """For each column, the rows beyond its limits. A missing cell is not far."""
+        lower, upper = self.limits
+        far = (lower > X) | (upper < X)
+        return far.sum(axis=0) if far.any() else np.zeros(X.shape[1], int)
+
+    def warn(self, X: Floats, names: Sequence[str], used: Iterable[int]) -> None:
+        """Warn of far rows in the columns that a model has `used`."""
+        far = self.count_far(X)
+        for j in used:
+            if far[j]:
+                warn_far(names[j], int(far[j]), f"{self.low[j]:.6g}", f"{self.high[j]:.6g}")
 
 
-def count_far(X: Floats, low: Floats, high: Floats) -> Integers:
-    """For each column, the rows that lie far outside its range. A missing cell is not far."""
-    lower, upper = limits(low, high)
-    far = (lower > X) | (upper < X)
-    return far.sum(axis=0) if far.any() else np.zeros(X.shape[1], int)
+@compiled_in_place
+def _all_within(X: Floats, lower: Floats, upper: Floats) -> bool:
+    within = True
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            within &= (lower[j] < X[i, j]) & (X[i, j] < upper[j])
+    return within
 
 
 def warn_far(column: str, rows: int, low: str, high: str) -> None:

@@ -1,5 +1,6 @@
 """What the regressors for tables share: the checks on their input."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.formula import Formula
 from rosenblatt.rules.rows import Floats
 
@@ -46,6 +48,24 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
             name = type(self).__name__
             raise ValueError(f"{name} does not take sparse X. Convert it with X.toarray().")
         return (X if X.itemsize <= 8 else X.astype(np.float64)), names
+
+
+class TableRegressor(FormulaRegressor):
+    """One for real tables, which warns of rows that are far from those that it learnt from."""
+
+    _ranges: Ranges
+
+    def _read_rows(self, X: Any) -> Floats:
+        matrix = super()._read_rows(X)
+        if not self._ranges.hold(matrix):
+            check_finite(matrix)
+            names = column_names(getattr(self, "feature_names_in_", None), matrix.shape[1])
+            self._ranges.warn(matrix, names, self._used())
+        return matrix
+
+    def _used(self) -> Iterable[int]:
+        """The places of the columns that bear on the answers."""
+        raise NotImplementedError
 
 
 def check_finite(X: Floats) -> None:

@@ -18,6 +18,7 @@ HOMES = {
     "KernelSpace": "rosenblatt.rules.kernel.space:Space",
     "LeastSquares": "rosenblatt.tables.formulas.least_squares:LeastSquares",
     "QuadraticPolynomial": "rosenblatt.rules.quadratic:Polynomial",
+    "Ranges": "rosenblatt.estimators.ranges:Ranges",
     "Sign": "rosenblatt.formula:Sign",
     "SquareLearner": "rosenblatt.rules.square.learner:Learner",
     "SquarePace": "rosenblatt.rules.square.pace:Pace",

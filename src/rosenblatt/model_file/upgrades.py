@@ -15,6 +15,11 @@ def from_version_1(name: str, state: dict[str, Any]) -> None:
     if name == "TableEncoder":
         unbounded = np.full(len(state["numbers"]), np.inf)
         state |= {"low": -unbounded, "high": unbounded, "shares": np.zeros(len(state["spread"]))}
+    elif name in ("ProductRegressor", "QuadraticRegressor") and "n_features_in_" in state:
+        from rosenblatt.estimators.ranges import Ranges
+
+        unbounded = np.full(state["n_features_in_"], np.inf)
+        state["_ranges"] = Ranges(-unbounded, unbounded)
     elif name == "TableReport":
         state["ranking"] = ()
 

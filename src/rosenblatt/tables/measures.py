@@ -85,7 +85,8 @@ def relative_misses(truth: Floats, predicted: Floats) -> Floats:
 
 @contextmanager
 def quiet_where_undefined() -> Iterator[None]:
-    """Silence a formula's warning for each batch, for a caller that counts the rows itself."""
+    """Silence a regressor's warnings for each batch, for a caller that counts the rows itself."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
+        warnings.filterwarnings("ignore", r"In [\d,]+ rows?, 'x\d+' is far outside")
         yield

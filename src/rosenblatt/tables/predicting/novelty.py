@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.estimators.ranges import count_far, warn_far
+from rosenblatt.estimators.ranges import Ranges, warn_far
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.columns.plan import Rows
 from rosenblatt.tables.columns.terms import tidy
@@ -27,7 +27,7 @@ class Novelty:
     def add(self, rows: Rows, count: int, places: NDArray[np.int32]) -> None:
         """Count the first rows of a chunk. `places` is −1 for a spelling that has no feature."""
         batch, encoder = rows.batch.take(slice(count)), self.encoder
-        self._far += count_far(batch.numbers, encoder.low, encoder.high)
+        self._far += Ranges(encoder.low, encoder.high).count_far(batch.numbers)
         if (gaps := np.isnan(batch.numbers)).any():
             for column, blank in zip(encoder.numbers, gaps.sum(axis=0).tolist(), strict=True):
                 self._blank[column] += blank
