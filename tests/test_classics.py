@@ -21,3 +21,22 @@ def test_moons_is_the_original():
         w, updates = w + 0.5 * (d - o) * x, updates + (o != d)
     np.testing.assert_allclose([*run.perceptron.coef_[0], *run.perceptron.intercept_], w)
     assert run.updates == updates
+
+
+def test_more_passes_follow_until_the_moons_are_separated():
+    runs = [classics.moons(seed=seed, steps=400) for seed in range(20)]
+    assert any(run.errors for run in runs)
+    for run in runs:
+        assert run.separator.score(run.X, run.y) == 1
+        assert (run.passes_needed > 1) == (run.errors > 0)
+
+
+def test_each_layer_has_a_rate_of_its_own():
+    usual, slow = (classics.multiply(rate=rate, steps=2).trajectory for rate in (1, (1, 0.5)))
+    np.testing.assert_allclose(slow.hidden[1], usual.hidden[1])
+    np.testing.assert_allclose(slow.output[1], usual.output[:2].mean(0))
+    for bad in (1, -1), (0, 0), (1, 2, 3), "12", None:
+        with pytest.raises(ValueError, match="rate"):
+            classics.multiply(rate=bad)
+    with pytest.raises(ValueError, match="rate"):
+        classics.moons(rate=(1, 0.5))

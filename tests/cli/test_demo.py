@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from rosenblatt import classics
 from rosenblatt.cli import main
+from rosenblatt.plot.moons import lines
 
 
 def run(*args):
@@ -92,3 +94,17 @@ def test_show_hands_each_picture_to_a_window(tmp_path, monkeypatch):
     pyplot.close("all")
     assert len(shown) == 2
     assert all(figure.axes for figure in shown)
+
+
+def test_the_moons_end_separated_and_the_picture_has_both_lines(tmp_path, capsys):
+    assert run("moons", "--out", tmp_path) == 0
+    first, later = capsys.readouterr().out.split("The rule goes on")
+    assert "misplaces" in first
+    assert "separates the moons" in later
+
+    moons = classics.moons()
+    ax = lines(moons)
+    assert {"boundary", "after one pass"} < {text.get_text() for text in ax.get_legend().texts}
+    assert moons.perceptron.decision_function(ax.lines[0].get_xydata()) == pytest.approx(
+        [0, 0], abs=1e-8
+    )

@@ -58,9 +58,11 @@ def test_each_mistake_of_a_naive_pass_is_ringed_named_and_moves_the_line(seed):
         above = run.X @ w[:2] + w[2] > 0
         assert np.array_equal(upper.get_path().contains_points(run.X), above)
         assert np.array_equal(lower.get_path().contains_points(run.X), ~above)
-    assert len(scene.captions) == frame + 2
+    assert (len(scene.captions) > frame + 2) == (run.errors > 0)
     scene.pose(frame + 1)
     assert len(rings.get_xdata()) == run.errors
+    scene.pose(len(scene.captions) - 1)
+    assert np.array_equal(upper.get_path().contains_points(run.X), run.y > 0)
 
 
 def test_the_surface_closes_on_the_product_as_the_cursor_moves():

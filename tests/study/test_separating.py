@@ -45,3 +45,15 @@ def test_novikoffs_bound_holds_and_uses_the_widest_margin():
     widest = SVC(kernel="linear", C=1e6).fit([*signed, *-signed], np.repeat([1, 0], len(signed)))
     bound = (signed**2).sum(1).max() * (widest.coef_**2).sum()
     assert result.novikoff_bound == pytest.approx(bound, rel=0.01)
+
+
+def test_the_cause_agrees_with_the_counts():
+    slight, deep = (study.moons(40, gap=gap, epochs=30) for gap in (-0.2, -3))
+    assert 0 < slight.counts["separated"] < 40
+    assert f"{slight.counts['separated']} of the 40 runs" in slight.cause
+    assert not deep.counts["separated"]
+    assert "no run" in deep.cause
+    past = study.moons(40, gap=-12)  # The lower moon is now above the upper one.
+    assert past.failures
+    assert "A line can separate" in past.cause
+    assert past.novikoff_bound < np.inf

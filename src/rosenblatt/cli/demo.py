@@ -102,21 +102,20 @@ def _multiply(settings: dict[str, Any], path: Path, animation: Path | None) -> A
 
 def _moons(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
     with progress("Separating the moons"):
-        from rosenblatt import classics, plot
+        from rosenblatt import classics
+        from rosenblatt.plot.moons import lines
 
         run = classics.moons(**settings)
     say("Rosenblatt's perceptron: can one pass separate the double moon?\n", "bold")
     say(f"  {run.updates:,} of {len(run.y):,} points caused an update.")
-    say(f"  weights = {_numbers(run.perceptron.coef_[0])}  bias = {run.perceptron.intercept_[0]:g}")
+    say(_line(run.perceptron))
     if run.errors:
-        say(f"  Not separated: the line misplaces {run.errors:,} of the points.", "yellow")
-        say(f"  The moons are separable: with these points it takes {run.passes_needed} passes.")
-    else:
-        say("  The line separates the moons: no point is on the wrong side.", "cyan")
-    ax = plot.boundary(run.perceptron, run.X, run.y)
-    ax.set(aspect="equal", xlabel="x", ylabel="y")
-    ax.set_title("Rosenblatt's perceptron after one pass", fontweight="bold")
-    figure = _write(ax, path)
+        say(f"  Not yet: after one pass the line misplaces {run.errors:,} of the points.", "yellow")
+        updates = run.separator.history_.mistakes.sum()
+        say(f"\n  The rule goes on, to {run.passes_needed} passes and {updates:,} updates in all.")
+        say(_line(run.separator))
+    say("  The line separates the moons: no point is on the wrong side.", "cyan")
+    figure = _write(lines(run), path)
     _animate(run, animation)
     return figure
 
@@ -143,6 +142,10 @@ def _divide(settings: dict[str, Any], path: Path) -> Any:
         else:
             say(f"  It has not learnt to divide: {FAILURES[name]}", "yellow")
     return _write(quotients(formulas, run.inside, run.beyond[1]), path)
+
+
+def _line(perceptron: Any) -> str:
+    return f"  weights = {_numbers(perceptron.coef_[0])}  bias = {perceptron.intercept_[0]:g}"
 
 
 def _numbers(values: Any) -> str:

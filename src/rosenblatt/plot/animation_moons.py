@@ -1,38 +1,37 @@
 """The perceptron's boundary, moving at each mistake."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from rosenblatt.plot.animation_scene import Scene, moments
+from rosenblatt.plot.moons import far_ends
 from rosenblatt.plot.style import COLOURS, MARKERS, RED, new_figure, tidy
 
 if TYPE_CHECKING:
     from rosenblatt.classics import MoonsRun
 
 MOST_POINTS = 4000
-FAR = 1000.0  # Well outside the picture.
+
+
+class _Frame(NamedTuple):
+    updates: int  # Made so far.
+    seen: int  # The points that have been visited.
+    ringed: Any
+    is_mistake: bool  # Otherwise it is the start, or the end of a pass.
+    caption: str
 
 
 def moons_scene(run: "MoonsRun") -> Scene:
-    """A frame for the start, one for each mistake, and one for the end of the pass."""
+    """A frame for the start, for each mistake, and for the end of the first pass and the last."""
     from sklearn.base import clone
 
     X, y = run.X, run.y
-    history = clone(run.perceptron).set_params(record_weights=True).fit(X, y).history_
+    history = clone(run.separator).set_params(record_weights=True).fit(X, y).history_
     culprits, weights = history.rows, np.vstack([np.zeros(3), history.weights[:, 0]])
-    mistakes = moments(run.updates)
-    verdict = f"misplaces {run.errors:,} of them" if run.errors else "separates the moons"
-    captions = [
-        "Step 0: the weights are zero, so every answer is −1",
-        *(
-            f"Step {culprits[k - 1] + 1:,}: mistake {k} of {run.updates}, on the ringed point"
-            for k in mistakes[1:]
-        ),
-        f"Step {len(y):,}: after all the points, the line {verdict}",
-    ]
+    frames = _frames(run, culprits, history.mistakes)
 
     figure = new_figure(8, 6.2)
     ax = figure.subplots()
@@ -57,33 +56,42 @@ def moons_scene(run: "MoonsRun") -> Scene:
     after = marks("boundary", color=RED, linestyle="-", linewidth=2)
     rings = marks("mistake", color="0.1", marker="o", fillstyle="none", markersize=10)
     figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
-    wrong = np.flatnonzero(run.perceptron.predict(X) != y)
 
-    def pose(frame: int) -> None:
-        ended = frame == len(mistakes)
-        k = run.updates if ended else mistakes[frame]
-        step = len(y) if ended else culprits[k - 1] + 1 if k else 0
+    def pose(place: int) -> None:
+        frame = frames[place]
+        k = frame.updates
         for dots, rows in zip(seen, moons, strict=True):
-            dots.set_data(*X[rows[rows < step]].T)
-        ringed = wrong[:: 1 + len(wrong) // MOST_POINTS] if ended else culprits[:k][-1:]
-        rings.set_data(*X[ringed].T)
-        rings.set(markersize=7 if ended else 15, markeredgewidth=0.7 if ended else 2)
-        before.set_data(*_line(weights[k - 1])[0].T)
-        before.set_visible(k > 1 and not ended)
-        ends, uphill = _line(weights[k])
+            dots.set_data(*X[rows[rows < frame.seen]].T)
+        rings.set_data(*X[frame.ringed].T)
+        size, width = (15, 2) if frame.is_mistake else (7, 0.7)
+        rings.set(markersize=size, markeredgewidth=width)
+        before.set_data(*far_ends(weights[k - 1])[0].T)
+        before.set_visible(k > 1 and frame.is_mistake)
+        ends, uphill = far_ends(weights[k])
         after.set_data(*ends.T)
         for side, way in zip(sides, (-uphill, uphill), strict=True):
             side.set_xy(np.vstack([ends, ends[::-1] + way]))
 
     moving = [*sides, *seen, before, after, rings]
+    captions = [frame.caption for frame in frames]
     return Scene(figure, moving, pose, captions, "Rosenblatt's perceptron on the double moon", 1000)
 
 
-def _line(weights: Any) -> tuple[Any, Any]:
-    """Two far points with a score of zero, and a long stride into the side that answers +1."""
-    w, bias, size = weights[:2], weights[2], np.hypot(*weights[:2])
-    if size == 0:  # One answer everywhere: a line out of sight gives the same.
-        w, bias, size = np.array([0.0, 1.0]), FAR / 2 if bias > 0 else -FAR / 2, 1.0
-    normal = w / size
-    nearest, along = -bias / size * normal, FAR * np.array([-normal[1], normal[0]])
-    return np.array([nearest - along, nearest + along]), FAR * normal
+def _frames(run: "MoonsRun", culprits: Any, mistakes: Any) -> list[_Frame]:
+    points, total = len(run.y), len(culprits)
+    steps = culprits + 1 + points * np.repeat(np.arange(len(mistakes)), mistakes)
+    frames = [_Frame(0, 0, [], False, "Step 0: the weights are zero, so every answer is −1")]
+    for k in moments(total)[1:]:
+        caption = f"Step {steps[k - 1]:,}: mistake {k} of {total}, on the ringed point"
+        frames.append(_Frame(k, steps[k - 1], culprits[k - 1 : k], True, caption))
+    if run.errors:
+        wrong = np.flatnonzero(run.perceptron.predict(run.X) != run.y)
+        ringed = wrong[:: 1 + len(wrong) // MOST_POINTS]
+        caption = (
+            f"Step {points:,}: after one pass, the line misplaces {run.errors:,} of the points"
+        )
+        in_first_pass = sum(frame.updates <= run.updates for frame in frames)
+        frames.insert(in_first_pass, _Frame(run.updates, points, ringed, False, caption))
+    passes = f"{run.passes_needed} passes" if run.errors else "one pass"
+    caption = f"Step {points * run.passes_needed:,}: after {passes}, the line separates the moons"
+    return [*frames, _Frame(total, points, [], False, caption)]

@@ -79,7 +79,8 @@ def _row(
     bar.ax.tick_params(labelsize=9)
     ending = f"diverges at step {last:,}" if run.outcome == "diverged" else f"ends {run.outcome}"
     recipe, rate = run.network.recipe.capitalize(), run.network.learning_rate
-    left.suptitle(f"{recipe} recipe, rate {rate:g}: {ending}", fontsize=11)
+    rates = " and ".join(f"{one:g}" for one in np.atleast_1d(rate))
+    left.suptitle(f"{recipe} recipe, rate {rates}: {ending}", fontsize=11)
     read_out = left.supxlabel("out", fontsize=10)
 
     def go_to(step: int) -> None:

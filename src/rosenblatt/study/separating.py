@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, nan
+from math import inf, nan, sqrt
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 ORDERS = ("class", "shuffled")
 MOST_VISITS = 50_000_000  # In one run, which Ctrl-C has to wait for.
+# Below this gap the lower moon has risen past the upper one, and their outer circles part.
+_PAST = -sqrt((2 * OUTER) ** 2 - LOWER_X**2)
 
 # Whole numbers: each of the first hundreds, then steps of 0.5%.
 _VALUES = np.unique(np.append(0, np.geomspace(1, MOST_VISITS, 3600).round()))
@@ -110,14 +112,14 @@ class MoonsStudy(Study):
 
     @cached_property
     def novikoff_bound(self) -> float:
-        """(R / γ)², the most updates that any run can make. Infinite if no line separates them.
+        """(R / γ)², the most updates that any run can make. Infinite where the moons touch.
 
         With the bias as a weight on 1, R is the length of the longest point, and γ the distance
         from the origin to the hull of the points times their labels.
         """
         from scipy.optimize import nnls
 
-        if (gap := self.settings.gap) <= 0:
+        if _PAST <= (gap := self.settings.gap) <= 0:
             return inf
         angle = np.linspace(0, np.pi, 2001)
         x, y, one = OUTER * np.cos(angle), OUTER * np.sin(angle), np.ones_like(angle)
@@ -139,8 +141,15 @@ class MoonsStudy(Study):
     def cause(self) -> str:
         if not self.failures:
             return "No run failed."
-        if self.settings.gap < 0:
-            return "The moons interlock, so no line separates them."
+        if _PAST < self.settings.gap < 0:
+            separated = self.counts["separated"]
+            if not separated:
+                return "The moons interlock, and no run found a line that separates its points."
+            return (
+                f"The moons interlock, yet {separated:,} of the {self.runs:,} runs drew points "
+                "that a line can separate, and found it. In the others, either the points overlap "
+                "or the passes ran out."
+            )
         if self.settings.order == "class":
             return (
                 "A line can separate the moons, but the passes ran out: the lower moon comes "
