@@ -17,30 +17,6 @@ def table(classes, rows=300, seed=0, **options):
     )
 
 
-def naive_scores(X, y, epochs):
-    Z = np.c_[(X - X.mean(0)) / X.std(0), np.ones(len(X))]
-    margin, V, seen = 3 * (Z**2).sum(1).mean(), np.zeros((y.max() + 1, Z.shape[1])), []
-    step = 0.5 if len(V) == 2 else 1  # Two classes keep only the difference of their rows.
-    for z, own in [*zip(Z, y, strict=True)] * epochs:
-        rival = max((k for k in range(len(V)) if k != own), key=lambda k: V[k] @ z)
-        if (V[own] - V[rival]) @ z < margin:
-            V[own] += step * z
-            V[rival] -= step * z
-        seen.append(V.copy())
-    scores = Z @ np.mean(seen, 0).T
-    return scores[:, 1] - scores[:, 0] if len(V) == 2 else scores
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-def test_scores_are_the_naive_rules_up_to_calibration(classes):
-    X, y = table(classes)
-    X = X * np.logspace(-3, 3, 8) + 50
-    ours = AveragedPerceptron(max_iter=3, shuffle=False).fit(X, y).decision_function(X)
-    naive = naive_scores(X, y, 3)
-    ours, naive = ours - ours.mean(0), naive - naive.mean(0)
-    assert_allclose(ours / ours.std(), naive / naive.std(), atol=1e-7)
-
-
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
 def test_raw_columns_do_as_well_as_scaled_logistic_regression(name):
     X, y = getattr(datasets, f"load_{name}")(return_X_y=True)

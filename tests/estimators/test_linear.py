@@ -235,8 +235,8 @@ def test_a_shortcut_stays_in_bounds_when_a_shallow_copy_learns_ahead():
     assert model.learn_one(X[0], y[0]).score(X, y) > 0.9
 
 
-def test_a_part_may_be_too_small_to_have_a_row_in_the_calibration():
-    rows = np.random.default_rng(0).normal(size=(60_000, 2))
+def test_a_part_may_be_a_single_row():
+    rows = np.random.default_rng(0).normal(size=(6000, 2))
     parts = [lambda some=some: (some, some[:, 0] > 0) for some in (rows, rows[:1], rows[1:2])]
     assert AveragedPerceptron(max_iter=1).fit_parts(parts).score(rows, rows[:, 0] > 0) > 0.99
 

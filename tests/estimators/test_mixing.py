@@ -103,3 +103,22 @@ def test_bad_parts_are_named():
         AveragedPerceptron().fit(da.from_array(X, 50), y[1:])
     with pytest.raises(ValueError, match="no rows"):
         AveragedPerceptron().fit_parts([])
+
+
+@pytest.mark.parametrize("step", ["as read", "shuffled", "y in other partitions", "arrays"])
+def test_labels_stay_with_their_rows_in_a_folder_of_parquet_files(step, tmp_path):
+    X, y, _, _ = table(2, 1200)
+    frame = pd.DataFrame(X).add_prefix("c").assign(y=y, key=np.arange(1200) % 50)
+    dd.from_pandas(frame, 12).to_parquet(tmp_path)
+    lazy, names = dd.read_parquet(tmp_path), list(frame.columns[:12])
+    lazy = lazy.shuffle("key") if step == "shuffled" else lazy
+    rows, labels = lazy[names], lazy["y"]
+    if step == "y in other partitions":
+        labels = labels.repartition(npartitions=5)
+    if step == "arrays":
+        rows, labels = rows.to_dask_array(), labels.to_dask_array()
+    known = X if step == "arrays" else frame[names]
+    model = AveragedPerceptron().fit(rows, labels)
+    assert model.classes_.dtype == y.dtype
+    assert model.score(known, y) > AveragedPerceptron().fit(X, y).score(X, y) - 0.01
+    assert model.score(rows, labels) == model.score(known, y)

@@ -289,3 +289,19 @@ def test_single_rows_need_no_column_names(recwarn):
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Perceptron(**options).fit(SQUARE, [0, 0, 0, 1])
+
+
+@pytest.mark.parametrize("names", [(-1, 1), (0, 1), (False, True), (-1.0, 1.0)], ids=str)
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("on_tie", [True, False])
+def test_a_stream_matches_the_rule_by_hand_from_its_first_row(names, first, on_tie):
+    model, w = Perceptron(update_on_tie=on_tie), np.zeros(3)
+    rows = np.random.default_rng(0).integers(-5, 6, (12, 2))
+    for step, (x, own) in enumerate(zip(rows, [first] * 4 + [1, 0] * 4, strict=True)):
+        sign, score = 2 * own - 1, w @ [*x, 1]
+        if sign * score < 0 or (score == 0 and (on_tie or own)):
+            w += sign * np.array([*x, 1])
+        model.learn_one(x.tolist(), names[own])
+        assert [*model.coef_[0], *model.intercept_] == w.tolist()
+        if step < 4:
+            assert {*model.predict(rows).tolist(), *map(model.predict_one, rows)} == {names[first]}

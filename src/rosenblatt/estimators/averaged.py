@@ -1,4 +1,4 @@
-"""The perceptron for real tables: scaled, averaged and calibrated."""
+"""The perceptron for real tables: scaled, smooth and averaged."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -10,13 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from rosenblatt.cluster import connected
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.averaging.averager import Averager
-from rosenblatt.estimators.averaging.mixing import Cluster, is_lazy, partitions, per_partition
+from rosenblatt.estimators.averaging.averager import USUAL_MARGIN, Averager
+from rosenblatt.estimators.averaging.lazy import (
+    computed,
+    current_client,
+    is_lazy,
+    per_partition,
+    with_labels,
+)
+from rosenblatt.estimators.averaging.mixing import Cluster
 from rosenblatt.estimators.averaging.parts import InTurn, Part, Plan, loaded, row_weights
 from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rules_for
 from rosenblatt.estimators.calibration import probabilities
-from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights
+from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
+from rosenblatt.rules.evidence import WEIGHT
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scaling import LARGEST
 
@@ -24,19 +32,19 @@ from rosenblatt.rules.scaling import LARGEST
 class AveragedPerceptron(StreamingClassifier):
     """A linear classifier that works on raw columns, with probabilities.
 
-    Each row is standardised to z as it is visited. With its own class y and best rival r:
+    Each row is standardised to z as it is visited. With its own class y, for each class k:
 
-        if (V[y] − V[r]) · z < margin · mean ‖z‖²:    V[y] ← V[y] + z,    V[r] ← V[r] − z
+        p = softmax(A z),    V[k] ← V[k] + ([k = y] − p[k]) · η ⊙ z
 
-    The model is the mean of V over all steps, rescaled so that its scores are log-odds.
+    The model is the mean of V over all steps, and A is mostly that mean. It comes close to
+    logistic regression with an L2 penalty, whose strength is read from the rows.
 
     Parameters
     ----------
     max_iter : int or "auto"
-        Passes over the rows. "auto" is 20 on small tables, 10 at 20,000 rows and 3 on the largest.
-        Fewer passes give smoother weights, as a penalty would.
+        Passes over the rows. "auto" is 15 on small tables, 6 at 20,000 rows and 2 on the largest.
     margin : float
-        How far ahead the right class must be. A larger margin also gives smoother weights.
+        A larger margin gives smoother weights: the penalty is in proportion to it.
     fit_intercept, class_weight, shuffle, random_state
         As in scikit-learn. The default seed makes a fit repeatable.
 
@@ -61,7 +69,7 @@ class AveragedPerceptron(StreamingClassifier):
         self,
         *,
         max_iter: int | Literal["auto"] = "auto",
-        margin: float = 3.0,
+        margin: float = USUAL_MARGIN,
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         shuffle: bool = True,
@@ -78,7 +86,7 @@ class AveragedPerceptron(StreamingClassifier):
         """Learn from X, shaped (rows, columns), and its labels y. They may be Dask collections."""
         self._check_params()
         if is_lazy(X):
-            return self._fit(Cluster(partitions(X, y, sample_weight), None))
+            return self._fit(Cluster(with_labels(Part.read, X, y, sample_weight), None))
         part = Part(self._read_all(X, y, sample_weight))
         return self._fit(InTurn([lambda: part]))
 
@@ -108,19 +116,18 @@ class AveragedPerceptron(StreamingClassifier):
         check_learnable(classes, has_weight=True)
         check_size(len(classes), columns)
         check_class_weight_names(self.class_weight, classes)
-        plan = Plan.of(whole, self._factors(classes, whole.counts, whole.rows))
+        counts = whole.totals[WEIGHT]
+        plan = Plan(classes, self._factors(classes, counts, whole.rows))
         averager = self._start(len(classes), columns, whole.sparse)
-        averager.moments = whole.moments
-        averager.rescale(whole.rows)
+        averager.expect(*whole.weighted(plan.factor))
 
-        epochs = passes(whole.rows) if self.max_iter == "auto" else int(self.max_iter)
+        epochs = passes(whole.rows, columns) if self.max_iter == "auto" else int(self.max_iter)
         random = np.random.default_rng(inputs.random_key(self.random_state))
         keys = random.integers(2**62, size=epochs).tolist() if self.shuffle else [-1] * epochs
-        samples = parts.train(plan, averager, keys, whole)
-        averager.calibrate(*map(np.concatenate, zip(*samples, strict=True)))
+        parts.train(plan, averager, keys, whole)
 
         self._keep(columns, whole.names, classes, False, *averager.weights())
-        self._averager, self._counts, self.n_iter_ = averager, whole.counts, epochs
+        self._averager, self._counts, self.n_iter_ = averager, counts.copy(), epochs
         self._columns = None
         return self
 
@@ -137,7 +144,10 @@ class AveragedPerceptron(StreamingClassifier):
             averager.add_classes(self._places_in(batch.classes), len(batch.classes))
         averager.check(rules_for(len(batch.classes)), batch.X.shape[1])
         averager.learn(part.rows, used.label, row_weights(used.label, used.weight, factor))
-        self._keep(columns, batch.names, batch.classes, batch.closed, *averager.weights())
+        W, b = averager.weights()
+        if len(batch.classes) == 1:  # There are no odds yet.
+            W, b = np.zeros_like(W), np.zeros_like(b)
+        self._keep(columns, batch.names, batch.classes, batch.closed, W, b)
         self._averager, self._counts, self.n_iter_ = averager, counts, 1
 
     def _stepper(self) -> Step | None:
@@ -164,12 +174,16 @@ class AveragedPerceptron(StreamingClassifier):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows that are classified right."""
-        weight = None if sample_weight is None else np.asarray(sample_weight)
-        if is_lazy(X) or is_lazy(y):
-            from sklearn.metrics import accuracy_score
+        if not is_lazy(X):
+            return super().score(X, y, sample_weight)
 
-            return accuracy_score(np.asarray(y), np.asarray(self.predict(X)), sample_weight=weight)
-        return super().score(X, y, weight)
+        def weigh(rows: Any, labels: Any, weight: Any = None) -> tuple[float, float]:
+            return (
+                self._weigh_right(self.predict(rows), labels, weight) if rows.shape[0] else (0, 0)
+            )
+
+        counts = computed(with_labels(weigh, X, y, sample_weight), current_client())
+        return share(*np.sum(counts, 0))
 
     def _start(self, classes: int, columns: int, sparse: bool) -> Averager:
         margin, bias = float(self.margin), float(self.fit_intercept)
@@ -194,6 +208,8 @@ class AveragedPerceptron(StreamingClassifier):
             self._averager.check(*self.coef_.shape)
 
 
-def passes(rows: int) -> int:
+def passes(rows: int, columns: int) -> int:
     """The default number of passes. Measured: small tables gain from more, large ones do not."""
-    return int(np.clip(round(10 * (20_000 / rows) ** 0.35), 3, 20))
+    most = max(15, 400 // rows)  # A handful of rows still needs some hundreds of steps.
+    fewest = 2 if rows > 100 * columns else 4  # Each of many columns is in few of the rows.
+    return min(max(round(6 * (20_000 / rows) ** 0.45), fewest), most)

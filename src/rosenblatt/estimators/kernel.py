@@ -1,17 +1,18 @@
 """The perceptron for curved boundaries: a kernel, and a budget of support vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
-from rosenblatt.estimators.labels import check_class_weight_names, class_weights
+from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.named import Columns
 from rosenblatt.rules.kernel.space import Space
 from rosenblatt.rules.kernel.training import Training
@@ -21,9 +22,10 @@ MAX_BUDGET = 16_000
 MAX_CELLS = 100_000_000  # In the support vectors and their weights.
 VOTERS = 31
 _CALIBRATION_ROWS = 1000
+_SCORES_AT_ONCE = 500_000
 
 
-class KernelPerceptron(ClassifierMixin, BaseEstimator):
+class KernelPerceptron(Classifier, BaseEstimator):
     """A classifier with curved boundaries that works on raw columns, with probabilities.
 
     A standardised row z has the scores s = Σⱼ A[:, j] k(Sⱼ, z) over the support vectors S. With
@@ -114,6 +116,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         margin = max(usual / 3.5, 2.5) if self.margin == "auto" else float(self.margin)
         random = np.random.default_rng(inputs.random_key(self.random_state))
         rows = _rows(batch.X)
+        sampled_rows = min(_CALIBRATION_ROWS, max(_SCORES_AT_ONCE // rules, 100))
         try:
             space = Space.of(rows, self.kernel == "rbf", self.gamma, self.coef0, self.degree)
             training = Training(
@@ -121,10 +124,12 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
                 rules, periods, budget, passes, random if self.shuffle else None,
             )  # fmt: skip
             machine, support, passes = training.run(np.arange(size))
-            sample, scores = training.fresh_scores(machine, _CALIBRATION_ROWS, random)
+            sample, scores = training.fresh_scores(machine, sampled_rows, random)
         except FloatingPointError:
             inputs.refuse_values(batch.X)
-        self._factor, _ = calibrate(scores, batch.label[sample], batch.weight[sample], False)
+        sampled = batch.label[sample], batch.weight[sample]
+        self._factor, offsets = calibrate(scores, *sampled, batch.counts())
+        machine = replace(machine, offsets=offsets / self._factor)
 
         inputs.keep_width(self, batch.X.shape[1], batch.names)
         self.classes_, self._machine = batch.classes, machine
@@ -139,12 +144,12 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, shaped (rows, classes)."""
-        return probabilities(self._scores(X))
+        return self._scores(X, probabilities)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
-        scores = self._scores(X)
-        return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1))
+        chosen = self._scores(X, _winners)
+        return self.classes_.take(chosen)
 
     def predict_one(self, x: Any) -> Any:
         """The class of one row, or None before `fit`. A dict is read by the columns' names."""
@@ -156,14 +161,19 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
             raise ValueError("x has names, but this model learnt from columns without names.")
         return self.predict(inputs.one_row(x))[0]
 
-    def _scores(self, original: Any) -> Floats:
+    def _scores(self, original: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        """The log-odds, shaped (rows, rules), or what `then` makes of each share of them."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         X, names = inputs.read_matrix(original)
         inputs.check_columns(self, original, X, names)
         self._check_state()
+        rows, size = _rows(X), X.shape[0]
+        step = max(_SCORES_AT_ONCE // len(self.classes_), 1)
+        shares = (np.arange(first, min(first + step, size)) for first in range(0, size, step))
         try:
-            return self._factor * self._machine.scores(_rows(X), np.arange(X.shape[0]))
+            found = [then(self._factor * self._machine.scores(rows, share)) for share in shares]
+            return np.concatenate(found)
         except FloatingPointError:
             inputs.refuse_values(X)
 
@@ -215,6 +225,10 @@ def _budget(columns: int) -> int:
 def _passes(rows: int, columns: int) -> int:
     """Measured: few rows need more passes, and so do the fine boundaries of few columns."""
     return int(np.clip(round(np.clip(60 / columns, 4, 10) * (20_000 / rows) ** 0.5), 3, 40))
+
+
+def _winners(scores: Floats) -> NDArray[Any]:
+    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1)
 
 
 def _rows(X: inputs.Matrix) -> Rows:

@@ -1,15 +1,41 @@
-"""Labels of any kind as class numbers, and the weight of each class."""
+"""Labels of any kind as class numbers, the weight of each class, and accuracy."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
+from rosenblatt.estimators.inputs import read_weights
 from rosenblatt.rules.rows import Floats, Integers
 
 Classes = NDArray[Any]
+
+
+class Classifier(ClassifierMixin):
+    """`score` for all the labels that `fit` takes. scikit-learn's refuses numbers as objects."""
+
+    classes_: Classes
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows that are classified right."""
+        predicted = self.predict(X)
+        return share(*self._weigh_right(predicted, y, sample_weight))
+
+    def _weigh_right(self, predicted: Classes, y: Any, sample_weight: Any) -> tuple[float, float]:
+        """The weight of the rows that are right, and that of all."""
+        seen, label = read_labels(y, len(predicted))
+        merge_classes(self.classes_, seen, closed=False)  # Refuses labels of another kind.
+        right, weight = predicted == seen.take(label), read_weights(sample_weight, len(label))
+        return (right.sum(), len(right)) if weight is None else (weight[right].sum(), weight.sum())
+
+
+def share(right: float, whole: float) -> float:
+    if not whole:
+        raise ValueError("There are no rows with weight to score.")
+    return float(right / whole)
 
 
 def read_labels(y: Any, rows: int | None = None) -> tuple[Classes, Integers]:

@@ -194,7 +194,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             history = self._learner(rows, start, task, epoch).retrace(history.mistakes)
 
         W, b = learner.weights()
-        seen = slice(None) if batch.closed else shown(len(batch.classes))
+        seen = slice(None) if batch.closed else shown(batch.classes)
         if history.weights is not None:
             history = History(history.mistakes, history.rows, history.weights[:, seen])
         self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
@@ -247,7 +247,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         now = Weights(*self._weights())
         if batch.closed:
             return now.copy()
-        rules = with_spare(now, len(self.classes_), self._stream_rules)
+        rules = with_spare(now, self.classes_, self._stream_rules)
         return with_classes(rules, self._places_in(batch.classes), classes)
 
     def _last_weights(self) -> tuple[Floats, Floats]:

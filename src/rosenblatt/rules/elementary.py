@@ -30,6 +30,19 @@ def exp(x: Any) -> Any:
 
 
 @inlined
+def rough_exp(x: Any) -> Any:
+    """`exp` to seven digits, in half the time from x to the answer. It levels off beyond ±200."""
+    within = if_below(x, -200.0, -200.0, if_below(200.0, x, 200.0, x))
+    k = _floor(fused(within, 1 / LN2, 0.5))
+    r = fused(k, -LN2, within)
+    square = r * r
+    # Estrin's order: the terms go in pairs, which need not wait for each other.
+    low = fused(square, fused(r, 1 / 6, 1 / 2), r + 1.0)
+    high = fused(square, fused(r, 1 / 5040, 1 / 720), fused(r, 1 / 120, 1 / 24))
+    return fused(square * square, high, low) * _two_to(k)
+
+
+@inlined
 def log(x: Any) -> Any:
     """k log 2 + 2 artanh((m − 1) / (m + 1)), for x = 2ᵏ m above zero and m near 1."""
     k = _exponent(x * ROOT_TWO)

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from rosenblatt.rules.compiled import compiled_exactly
+from rosenblatt.rules.compiled import compiled_exactly, inlined
 from rosenblatt.rules.simd import aligned, fused, load, prefetch, spread, store, total, width
 
 Floats: TypeAlias = NDArray[Any]
@@ -182,6 +182,54 @@ def add(X: Any, i: Any, W: Any, k: Any, step: Any) -> Any:
             W[k, j] += W.dtype.type(step) * x
 
     return along_the_row if _in_rows(X, W) else entry_by_entry
+
+
+@by_layout
+def add_outer(Z: Any, eta: Any, c: Any, V: Any, U: Any, t: Any) -> Any:
+    """V[k] ← V[k] + c[k] · eta ⊙ z, where z is the one row of Z. U gets t times as much."""
+
+    def along_the_row(Z: Floats, eta: Floats, c: Floats, V: Floats, U: Floats, t: int) -> None:
+        d, n, times = Z.shape[1], width(V), spread(V, t)
+        for k in range(len(V)):
+            if c[k]:
+                each, w, j = spread(V, c[k]), k * d, 0
+                while j + n <= d:
+                    _add_both(V, U, w + j, n, load(Z, j, n) * load(eta, j, n) * each, times)
+                    j += n
+                left = d - j
+                if left:
+                    _add_both(
+                        V, U, w + j, left, load(Z, j, left) * load(eta, j, left) * each, times
+                    )
+
+    def across_the_rules(Z: Rows, eta: Floats, c: Floats, V: Floats, U: Floats, t: int) -> None:
+        rules, n, times = len(V), width(V), spread(V, t)
+        for k in range(0, rules, n):
+            each = load(c, k, rules - k)
+            if total(each * each):
+                for at in span(Z, 0):
+                    j, z = entry(Z, 0, at)
+                    change = spread(V, z * eta[j]) * each
+                    _add_both(V, U, np.intp(j) * rules + k, rules - k, change, times)
+
+    def entry_by_entry(Z: Rows, eta: Floats, c: Floats, V: Floats, U: Floats, t: int) -> None:
+        for k in range(len(V)):
+            if c[k]:
+                for at in span(Z, 0):
+                    j, z = entry(Z, 0, at)
+                    change = z * eta[j] * c[k]
+                    V[k, j] += change
+                    U[k, j] = fused(change, float(t), U[k, j])
+
+    if V.layout == U.layout == "F":
+        return across_the_rules
+    return along_the_row if _in_rows(Z, V) and U.layout == "C" else entry_by_entry
+
+
+@inlined
+def _add_both(V: Floats, U: Floats, at: Any, count: int, change: Any, times: Any) -> None:
+    store(V, at, count, load(V, at, count) + change)
+    store(U, at, count, fused(change, times, load(U, at, count)))
 
 
 @by_layout

@@ -54,8 +54,8 @@ def means(moments: Floats, rows: int) -> Floats:
     return (moments[COUNT] * moments[FIRST] + moments[SUM]) / rows
 
 
-def scaling(moments: Floats, rows: int, centred: bool) -> tuple[Floats, Floats, float]:
-    """Each column's centre and gain, and the mean of ‖z‖². A constant column gets no gain."""
+def scaling(moments: Floats, rows: int, centred: bool) -> tuple[Floats, Floats, Floats]:
+    """Each column's centre and gain, and its mean z². A constant column gets no gain."""
     count = np.maximum(moments[COUNT], 1)
     share, rest = moments[COUNT] / rows, moments[SUM] / count
     typical = moments[FIRST] + rest
@@ -65,7 +65,7 @@ def scaling(moments: Floats, rows: int, centred: bool) -> tuple[Floats, Floats, 
     square = variance + (mean - centre) ** 2
     spread = (variance if centred else square) / np.clip(2 * share, 1 / rows, 1)
     gain = np.where(spread > (1e-15 * mean) ** 2, spread, np.inf) ** -0.5
-    return centre, gain, float(np.sum(square * gain * gain))
+    return centre, gain, square * gain * gain
 
 
 @partial(by_layout, allocates=True)

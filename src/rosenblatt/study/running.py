@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import effective_n_jobs
 
-from rosenblatt.cluster import connected
+from rosenblatt.cluster import awaited, connected
 from rosenblatt.study.experiment import Experiment, Tally
 from rosenblatt.study.results import Sweep
 
@@ -61,7 +62,7 @@ def _counted(
 ) -> Iterator[tuple[int, Tally]]:
     """Tallies in the order of their runs. Few tasks wait at once, so memory stays level."""
     waiting: deque[tuple[int, Any]] = deque()
-    with _workers(n_jobs, client) as (submit, threads, longest):
+    with _workers(n_jobs, client) as (submit, result, threads, longest):
         nanoseconds = min(longest, work / threads / 8)
         try:
             for place, experiment in enumerate(experiments):
@@ -72,21 +73,29 @@ def _counted(
                     stop = min(first + size, experiment.runs)
                     waiting.append((place, submit(experiment.count_chunks, first, stop)))
                     while waiting and (len(waiting) > 4 * threads or waiting[0][1].done()):
-                        yield waiting[0][0], waiting.popleft()[1].result()
+                        yield waiting[0][0], result(waiting.popleft()[1])
             while waiting:
-                yield waiting[0][0], waiting.popleft()[1].result()
+                yield waiting[0][0], result(waiting.popleft()[1])
         finally:
             for _, task in waiting:
                 task.cancel()
 
 
+class _Workers(NamedTuple):
+    submit: Callable[..., Any]
+    result: Callable[[Any], Tally]  # Waits for a task that was submitted.
+    threads: int
+    longest: float  # A task's length, in nanoseconds.
+
+
 @contextmanager
-def _workers(n_jobs: int, client: Any) -> Iterator[tuple[Callable[..., Any], int, float]]:
-    """Yield a way to submit a task, the number of threads, and a task's length in nanoseconds."""
+def _workers(n_jobs: int, client: Any) -> Iterator[_Workers]:
     if client is None:
         with ThreadPoolExecutor(threads := effective_n_jobs(n_jobs)) as pool:
-            yield pool.submit, threads, 3e7
+            yield _Workers(pool.submit, Future.result, threads, 3e7)
     else:
         with connected(client) as cluster:
-            threads = sum(cluster.nthreads().values())
-            yield lambda *task: cluster.submit(*task, pure=False), max(threads, 1), 2e8
+            submit, threads = partial(cluster.submit, pure=False), sum(cluster.nthreads().values())
+            yield _Workers(
+                submit, lambda task: next(awaited(cluster, [task])), max(threads, 1), 2e8
+            )

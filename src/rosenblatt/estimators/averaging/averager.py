@@ -1,29 +1,36 @@
-"""The averaged rule in training: its weights, its scaling and its calibration."""
+"""The averaged rule in training: its weights, and what it has gathered to set its steps."""
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.estimators.calibration import calibrate
-from rosenblatt.rules.averaged import State, epoch, read_out, stream, stream_one
+from rosenblatt.rules import shrinkage
+from rosenblatt.rules.averaged import State, Tallies, epoch, read_out, shrink, stream, stream_one
 from rosenblatt.rules.compiled import entry
+from rosenblatt.rules.evidence import (
+    ERROR,
+    ROWS,
+    SQUARED_WEIGHT,
+    WEIGHT,
+    Evidence,
+    base_error,
+    base_rates,
+)
 from rosenblatt.rules.rows import Floats, Integers, Rows, part_of, zero_weights
-from rosenblatt.rules.scaling import scaling
 
-_UNSEEN = 2000  # A stream is calibrated on this many of its latest rows, at most.
+USUAL_MARGIN = 3.0
 
 
 @dataclass
 class Averager:
     """Learns from passes over fixed rows, or from a stream.
 
-    A stream takes stock whenever it has grown by a third: it renews the scaling from all its rows,
-    and the calibration from the scores that the latest had before they were learnt. Those moments
-    depend only on the count of rows, so the size of the batches makes no difference.
+    A stream is tuned afresh whenever it has grown by a third. That depends only on the count of
+    rows, so the size of the batches makes no difference.
     """
 
     V: Floats
@@ -33,99 +40,159 @@ class Averager:
     moments: Floats
     margin_ratio: float
     bias: float  # The constant input: 1, or 0 for no intercept.
-    offsets: Floats
-    factor: float = 2.0
-    margin: float = 1.0
     steps: int = 0
     rows: int = 0
     stock_at: int = 1
-    # Scores in margins, labels and weights of the rows that come just before `stock_at`.
-    unseen: Any = None
+    eta: Any = None
+    first_step: float = 0.0  # η for a column that has had no value yet.
+    penalty: float = 1.0
+    sums: Any = None  # These two are filled by `tally_class`.
+    totals: Any = None
+    # In a file of format 1, the log-odds are factor / margin · V z + offsets.
+    factor: InitVar[float] = 0.0
+    margin: InitVar[float] = 1.0
+    offsets: InitVar[Any] = None
+    unseen: InitVar[Any] = None
+
+    def __post_init__(self, factor: float, margin: float, offsets: Any, unseen: Any) -> None:
+        rules, columns = len(self.V), len(self.centre)
+        if offsets is not None:
+            self.V, self.U = self.V * (factor / margin), self.U * (factor / margin)
+            self.V[:, -1] += offsets
+            self.first_step = factor / margin
+        if self.eta is None:
+            self.eta, classes = np.full(columns + 1, self.first_step), max(rules, 2)
+            self.sums, self.totals = np.zeros((classes, columns)), np.zeros((4, classes))
 
     @classmethod
     def start(cls, rules: int, columns: int, sparse: bool, margin: float, bias: float) -> Self:
         V, U = (zero_weights(sparse, rules, columns + 1, np.float64) for _ in range(2))
-        centre, gain, moments = np.zeros(columns), np.zeros(columns), np.zeros((4, columns))
-        averager = cls(V, U, centre, gain, moments, margin, bias, np.zeros(rules))
-        averager._plan()
-        return averager
+        return cls(V, U, np.zeros(columns), np.zeros(columns), np.zeros((4, columns)), margin, bias)
 
     @property
     def state(self) -> State:
-        return self.V, self.U, self.centre, self.gain, self.moments
+        return self.V, self.U, self.eta, self.centre, self.gain
 
-    def rescale(self, rows: int) -> None:
-        """Take the scaling from the moments, which now cover this many rows."""
-        self.centre, self.gain, square = scaling(self.moments, rows, centred=bool(self.bias))
-        self.rows, self.margin = rows, self.margin_ratio * (square + 1)
-        self._plan()
+    @property
+    def tallies(self) -> Tallies:
+        return self.moments, self.sums, self.totals
 
-    def pass_over(self, X: Rows, label: Integers, weight: Floats, key: int) -> None:
-        epoch(X, label, weight, self.state, self.steps, self.margin, self.bias, key)
+    def mean(self) -> Floats:
+        """The model, as weights on the standardised columns."""
+        return self.V - self.U / max(self.steps, 1)
+
+    def expect(self, moments: Floats, sums: Floats, totals: Floats) -> None:
+        """Take the tallies of all the rows before a fit, and start from their base rates."""
+        self.moments, self.sums, self.totals = moments, sums, totals
+        self.rows = int(totals[ROWS].sum())
+        # A class whose weight is zero counts as a thousandth of a row.
+        logs = self.bias * np.log(np.maximum(base_rates(totals), 1e-3 / self.rows))
+        self.V[:, -1] = logs[1] - logs[0] if len(self.V) == 1 else logs - logs.mean()
+
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.rows, *self.tallies, centred=bool(self.bias))
+
+    def tune(
+        self, evidence: Evidence, passes: int = 1, error: float | None = None, ways: int = 1
+    ) -> None:
+        """Set the scaling, the penalty and the steps.
+
+        `error` is the squared error of the latest pass. With several `ways`, each pass is the
+        mean of so many passes over shares of the rows.
+        """
+        # Rare columns are judged by rows that were new, since they can learn the others by heart.
+        new_misfit = self._misfit(self.totals[ERROR].sum())
+        misfit = new_misfit if error is None else self._misfit(error)
+        caution = self.margin_ratio / USUAL_MARGIN
+        square = evidence.squares.sum() / self.rows + self.bias
+        # A stream makes one pass, and its first few rows are not all that will come.
+        penalty = shrinkage.first_penalty(square, self.rows if passes > 1 else np.inf)
+        if self.steps:
+            before, row_error = self.penalty / caution, misfit * base_error(self.totals)
+            trust = shrinkage.trust(evidence.variance, new_misfit, before, passes)
+            weights, squares = self.mean()[:, :-1], evidence.squares * trust**2
+            penalty = min(penalty, shrinkage.likely_penalty(weights, squares, row_error, before))
+        self.penalty = caution * penalty
+
+        trust = shrinkage.trust(evidence.variance, new_misfit, penalty, passes)
+        new_trust = shrinkage.trust(evidence.new_variance, new_misfit, penalty, passes)
+        self.centre, self.gain = evidence.centre, evidence.gain * trust
+        squares = evidence.squares * trust**2
+
+        # After the intercept, one more column stands for those that have had no value yet.
+        squares = np.append(squares, [self.bias * self.rows, 0]) / ways
+        longest = shrinkage.longest_step(self.penalty, passes / ways)
+        noise = misfit * max(self.totals[SQUARED_WEIGHT].sum() / self.rows, 1)
+        eta = shrinkage.steps(squares, self.rows / ways, passes, noise, longest)
+        self.eta, self.first_step = eta[:-1], float(eta[-1] * new_trust**2)
+        self.stock_at = self.rows + self.rows // 3 + 1
+
+    def pass_over(self, X: Rows, label: Integers, weight: Floats, key: int) -> float:
+        """Learn from rows that are already in the tallies. Return their squared error."""
+        error = epoch(X, label, weight, self.state, self.steps, self.bias, key)
         self.steps += len(label)
+        return error
 
-    def calibrate(self, scores: Floats, label: Integers, weight: Floats) -> None:
-        """Fit the probabilities to scores in margins. Offsets would be an intercept."""
-        self.factor, self.offsets = calibrate(scores, label, weight, bool(self.bias))
+    def note_first(self, error: float) -> None:
+        """Keep the squared error of the first pass, in which each row was new."""
+        self.totals[ERROR] = error * base_rates(self.totals)
+
+    def pay_penalty(self, ways: int = 1) -> None:
+        shrink(self.state, self.steps, self.penalty / ways)
 
     def learn(self, X: Rows, label: Integers, weight: Floats) -> None:
         """Go on with the stream."""
         start = 0
         while start < len(label):
-            scores, labels, weights = self.unseen
-            place = len(labels) - (self.stock_at - self.rows)
-            count = min(len(label) - start, -place if place < 0 else len(labels) - place)
-            part, kept = slice(start, start + count), slice(max(place, 0), max(place + count, 0))
+            count = min(len(label) - start, self.stock_at - self.rows)
+            part = slice(start, start + count)
             stream(
-                part_of(X, part), label[part], weight[part], self.state, self.steps,
-                self.margin, self.bias, scores[kept],
+                part_of(X, part), label[part], weight[part], self.state, self.tallies,
+                self.steps, self.bias, self.first_step,
             )  # fmt: skip
-            if place >= 0:
-                labels[kept], weights[kept] = label[part], weight[part] if len(weight) else 1
-            self._advance(count)
+            self.steps += count
+            self.rows += count
             start += count
+            if self.rows == self.stock_at:
+                self.tune(self.evidence())
 
     def one_by_one(self, W: Floats, b: Floats, counts: Floats) -> Callable[[Floats, int], bool]:
-        """`learn` for single rows, which also renews W, b and the counts. It never takes stock."""
-        (scores, labels, _), stock_at = self.unseen, self.stock_at
-        room = np.full(self.V.shape[1] + 2 * len(W), self.bias)
-        factor = self.factor / self.margin
-        held = self.state, self.margin, factor, self.offsets, W, b, counts, scores, room
-        kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0, 0), *held)
-        first = stock_at - len(labels)
+        """`learn` for single rows, which also renews W, b and the counts. It never tunes."""
+        room, stock_at = np.full(self.V.shape[1] + 2 * len(W), self.bias), self.stock_at
+        held = self.state, self.tallies, self.first_step, W, b, counts, room
+        kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0), *held)
 
         def learn(x: Floats, label: int) -> bool:
-            place = self.rows - first
-            if self.rows + 1 >= stock_at or not kernel(x, label, self.steps, place):
+            if self.rows + 1 >= stock_at or not kernel(x, label, self.steps):
                 return False
-            if place >= 0:
-                labels[place] = label
             self.steps += 1
             self.rows += 1
             return True
 
         return learn
 
-    def weights(self, calibrated: bool = True) -> tuple[Floats, Floats]:
-        """Weights on the raw columns. Uncalibrated, their scores are in margins."""
+    def weights(self) -> tuple[Floats, Floats]:
+        """Weights on the raw columns."""
         V = self.V
         W, b = np.empty_like(V, shape=(len(V), V.shape[1] - 1)), np.empty(len(V))
-        factor, offsets = (self.factor, self.offsets) if calibrated else (1, np.zeros(len(V)))
-        read_out(self.state, max(self.steps, 1), factor / self.margin, offsets, W, b)
+        read_out(self.state, max(self.steps, 1), W, b)
         return W, b
 
     def add_classes(self, places: Integers, classes: int) -> None:
         """Make room for new classes. The known ones move to `places`."""
 
-        def widen(old: Floats) -> Floats:
-            if classes == 2:  # The one class known so far was learnt as the first.
-                return -old if places[0] else old
-            new = np.zeros_like(old, shape=(classes, *old.shape[1:]))
-            new[places] = old if len(old) > 1 else np.concatenate([-old, old])[: len(places)] / 2
+        def moved(old: Floats) -> Floats:
+            new = np.zeros_like(old, shape=(classes, old.shape[1]))
+            new[places] = old[: len(places)]
             return new
 
-        self.V, self.U, self.offsets = widen(self.V), widen(self.U), widen(self.offsets)
-        self._plan()
+        def moved_rules(old: Floats) -> Floats:
+            if classes == 2:  # The one class known so far was learnt as the first.
+                return -old if places[0] else old
+            return moved(old if len(old) > 1 else np.concatenate([-old, old]) / 2)
+
+        self.V, self.U = moved_rules(self.V), moved_rules(self.U)
+        self.sums, self.totals = moved(self.sums), moved(self.totals.T).T
 
     def widened(self, columns: int) -> "Averager":
         """With more columns, before the intercept."""
@@ -137,43 +204,30 @@ class Averager:
             return new
 
         return replace(
-            self, V=padded(self.V, 1), U=padded(self.U, 1), centre=padded(self.centre),
-            gain=padded(self.gain), moments=padded(self.moments),
+            self, V=padded(self.V, 1), U=padded(self.U, 1), eta=padded(self.eta, 1),
+            centre=padded(self.centre), gain=padded(self.gain), moments=padded(self.moments),
+            sums=padded(self.sums), totals=self.totals.copy(),
         )  # fmt: skip
 
     def check(self, rules: int, columns: int) -> None:
         """Raise ValueError unless compiled code can safely be given this state."""
-        scores, labels, weights = self.unseen
-        arrays = (*self.state, self.offsets, scores, weights)
-        wide, flat, kept = (rules, columns + 1), (columns,), len(labels)
-        shapes = [wide, wide, flat, flat, (4, columns), (rules,), (kept, rules), (kept,)]
+        arrays, classes = (*self.state, *self.tallies), max(rules, 2)
+        wide, flat = (rules, columns + 1), (columns,)
+        shapes = [wide, wide, wide[1:], flat, flat, (4, columns), (classes, columns), (4, classes)]
         if (
             [array.shape for array in arrays] != shapes
             or any(array.dtype != np.float64 for array in arrays)
             or not 0 <= self.rows < self.stock_at
-            or not (kept and labels.min() >= 0 and labels.max() < max(rules, 2))
         ):
             raise ValueError("The state of the averaged rule does not fit its classes and columns.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Learning writes in place, but joblib hands over large arrays as read-only maps."""
         vars(self).update(state)
-        if not all(array.flags.writeable for array in (*self.state, *(self.unseen or ()))):
+        if not all(array.flags.writeable for array in (*self.state, *self.tallies)):
             vars(self).update(deepcopy(state))
 
-    def _advance(self, count: int) -> None:
-        self.steps += count
-        self.rows += count
-        if self.rows == self.stock_at:
-            scores, labels, weights = self.unseen
-            if len(labels) >= 30:
-                # Offsets move the boundary, and few rows would move it at random.
-                with_offsets = bool(self.bias) and len(labels) >= 300
-                found = calibrate(scores / self.margin, labels, weights, with_offsets)
-                self.factor, self.offsets = found
-            self.rescale(self.rows)
-
-    def _plan(self) -> None:
-        ahead = self.rows // 3 + 1
-        self.stock_at, kept = self.rows + ahead, min(ahead, _UNSEEN)
-        self.unseen = np.zeros((kept, len(self.offsets))), np.zeros(kept, np.int32), np.ones(kept)
+    def _misfit(self, error: float) -> float:
+        """A sum of squared errors as a share of the base rates'. 1 until there is one."""
+        expected = base_error(self.totals) * self.totals[WEIGHT].sum()
+        return max(error / expected, shrinkage.LEAST_MISFIT) if 0 < error < expected else 1.0

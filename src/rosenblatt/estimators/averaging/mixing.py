@@ -3,8 +3,8 @@
 Iterative parameter mixing (McDonald, Hall and Mann, 2010): from the same weights, every part makes
 one pass, and the results are averaged. That suits parts that are alike. A part of one class instead
 runs off to weights that call everything that class, and no average of such weights is any good. So
-where parts differ, each only reports the mean update that it would make to weights held still.
-Those do average exactly, and L-BFGS steps along them to where they balance.
+where parts differ, each only reports the updates that it would make to weights held still.
+Those add up to the slope of the log-loss, and L-BFGS steps to where the penalty balances it.
 
 Every task depends only on its part and on weights from the client, so Dask can repeat it.
 """
@@ -19,66 +19,19 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.estimators.averaging.averager import Averager
-from rosenblatt.estimators.averaging.parts import Part, Plan, Sample, Survey
+from rosenblatt.estimators.averaging.lazy import computed, current_client
+from rosenblatt.estimators.averaging.parts import Part, Plan, Survey, make_passes
 from rosenblatt.rules.averaged import pull
+from rosenblatt.rules.evidence import ROWS
 from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.scaling import means
+from rosenblatt.rules.scaling import means, scaling
 
-MOST_ROUNDS = 150
+_ROUNDS = 10, 40, 100  # The most in each search. The penalty is tuned between them.
 _ALIKE = 0.1  # How far a part's shares of classes, or its standardised means, may be off.
 _ROWS_TO_MIX = 5000  # Smaller parts go too short a way in a pass.
+_ROWS_PER_COLUMN = 10  # With fewer, most parts lack a rare column, and dilute its weight.
+_AS_PASSES = 20  # A search settles the weights as well as so many passes would.
 _FAN_IN = 8
-
-
-def is_lazy(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
-
-
-def partitions(*collections: Any) -> list[Any]:
-    """A lazy `Part` for each partition of X, with the same rows of y and of the weights."""
-    import dask
-    import dask.array as da
-
-    X, *others = (each for each in collections if each is not None and not np.isscalar(each))
-    if not others:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    if X.ndim != 2:
-        raise ValueError(f"X must have two dimensions, not {X.ndim}.")
-    blocks = [np.ravel((X.rechunk({1: -1}) if isinstance(X, da.Array) else X).to_delayed())]
-    for other in others:
-        blocks.append(np.ravel(_cut_like(X, blocks[0], other).to_delayed()))
-        if len(blocks[-1]) != len(blocks[0]):
-            raise ValueError(f"X has {len(blocks[0])} partitions, but y has {len(blocks[-1])}.")
-    return [dask.delayed(Part.read)(*each) for each in zip(*blocks, strict=True)]
-
-
-def _cut_like(X: Any, blocks: Any, other: Any) -> Any:
-    """Labels or weights in X's partitions. A lazy series, or unknown sizes, stay as they are."""
-    import dask
-    import dask.array as da
-
-    sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,)
-    if not is_lazy(other) and np.isnan(sizes).any():
-        sizes = dask.compute(*map(dask.delayed(len), blocks))
-    if hasattr(other, "to_dask_array") or np.isnan([*sizes, *np.shape(other)]).any():
-        return other
-    if len(other) != sum(sizes):
-        raise ValueError(f"X has {sum(sizes)} rows, but y or its weights {len(other)}.")
-    other = other if is_lazy(other) else da.from_array(np.asarray(other), -1)
-    return other.rechunk({0: tuple(sizes)})
-
-
-def per_partition(method: Callable[[Any], Any], X: Any, example: Any) -> Any:
-    """A lazy array of the method's answers, which are like those in `example`."""
-
-    def answer(rows: Any) -> Any:
-        return method(rows) if rows.shape[0] else example[:0]
-
-    if hasattr(X, "map_partitions"):
-        return X.map_partitions(answer, meta=example[:0])
-    X, wide = X.rechunk({1: -1}), example.ndim == 2
-    shape = {"chunks": (X.chunks[0], example.shape[1:])} if wide else {"drop_axis": 1}
-    return X.map_blocks(answer, meta=example[:0], dtype=example.dtype, **shape)
 
 
 class Cluster:
@@ -86,68 +39,82 @@ class Cluster:
 
     def __init__(self, parts: Sequence[Any], client: Any) -> None:
         import dask
-        from dask.base import get_scheduler
 
-        self.client = client or getattr(get_scheduler(), "__self__", None)
+        self.client = client or current_client()
         self.parts = list(self.client.persist(list(parts)) if self.client else parts)
-        surveys = self._compute([dask.delayed(_survey)(part) for part in self.parts])
+        surveys = computed([dask.delayed(_survey)(part) for part in self.parts], self.client)
         self.parts = [part for part, found in zip(self.parts, surveys, strict=True) if found]
         self.surveys: list[Survey] = [found for found in surveys if found]
 
     def survey(self) -> list[Survey]:
         return self.surveys
 
-    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> list[Sample]:
-        """Leave the averager as `InTurn.train` would, and return the same."""
-        mean = np.zeros_like(averager.V)
-        if alike := self._alike(whole, averager):
-            for key in keys:
-                last, average = self._sum(_pass, plan, averager, key) / whole.rows
-                averager.V[:] = last
-                mean += average / len(keys)
-        averager.steps = len(keys) * whole.rows
-        if not alike:
-            mean = self._balance(plan, averager, whole.rows)
-        averager.U[:] = (averager.V - mean) * averager.steps
-        return self._compute(self._each(Part.scores, plan, averager, abs(keys[-1])))
+    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
+        """Leave the averager as `InTurn.train` would."""
 
-    def _alike(self, whole: Survey, averager: Averager) -> bool:
-        if whole.rows < _ROWS_TO_MIX * len(self.parts) and len(self.parts) > 1:
+        def mix(key: int) -> float:
+            total = self._sum(_pass, plan, averager, key)
+            last, mean = total[1:].reshape(2, *averager.V.shape) / whole.rows
+            averager.steps += whole.rows // len(self.parts)
+            averager.V[:], averager.U[:] = last, (last - mean) * averager.steps
+            return float(total[0])
+
+        if self._alike(whole):
+            make_passes(mix, averager, keys, ways=len(self.parts))
+            return
+        evidence = averager.evidence()
+        averager.tune(evidence, _AS_PASSES)
+        for search, rounds in enumerate(_ROUNDS):
+            error = self._balance(plan, averager, rounds)
+            averager.steps = len(keys) * whole.rows
+            if not search:
+                averager.note_first(error)
+            if search + 1 < len(_ROUNDS):
+                averager.tune(evidence, _AS_PASSES, error)
+
+    def _alike(self, whole: Survey) -> bool:
+        if len(self.parts) == 1:
+            return True
+        fewest = max(_ROWS_TO_MIX, _ROWS_PER_COLUMN * whole.moments.shape[1])
+        if whole.rows < fewest * len(self.parts):
             return False
         centre = means(whole.moments, whole.rows)
+        _, gain, _ = scaling(whole.moments, whole.rows, centred=True)
         for part in self.surveys:
-            shares = -whole.sizes / whole.rows
-            shares[whole.classes.searchsorted(part.classes)] += part.sizes / part.rows
-            shift = np.abs(means(part.moments, part.rows) - centre) * averager.gain
+            shares = -whole.totals[ROWS] / whole.rows
+            shares[whole.classes.searchsorted(part.classes)] += part.totals[ROWS] / part.rows
+            shift = np.abs(means(part.moments, part.rows) - centre) * gain
             if max(np.abs(shares).sum(), shift.max()) > _ALIKE + 5 / np.sqrt(part.rows):
                 return False
         return True
 
-    def _balance(self, plan: Plan, averager: Averager, rows: int) -> Floats:
-        """Averaging T steps from zero holds the weights back as a penalty of ‖V‖² / T would."""
+    def _balance(self, plan: Plan, averager: Averager, rounds: int) -> float:
+        """Move V to where the rows' updates and the penalty balance. Return the squared error."""
         from scipy.optimize import minimize
 
-        shape, margin = averager.V.shape, averager.margin
-        penalty = 2 * margin / averager.steps
+        V, errors = averager.V, []
+        penalty = np.append(np.full(len(averager.centre), averager.penalty), 0)
+        # The search goes in units of each column's step, so that rare columns keep up.
+        unit = averager.eta / averager.eta.max()
 
         def objective(flat: Floats) -> tuple[float, Floats]:
-            averager.V[:] = margin * flat.reshape(shape)
-            total = self._sum(_pull, plan, averager, 0) / rows
-            return total[0] / margin + penalty * (flat @ flat) / 2, penalty * flat - total[1:]
+            V[:] = flat.reshape(V.shape) * unit
+            total = self._sum(_pull, plan, averager, 0)
+            loss, error, updates = total[0], total[1], total[2:].reshape(V.shape)
+            errors.append(error)
+            return loss + np.sum(penalty * V * V) / 2, ((penalty * V - updates) * unit).ravel()
 
-        options = {"maxfun": MOST_ROUNDS, "ftol": 1e-5, "gtol": 0}
-        best = minimize(
-            objective, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options
-        )
-        averager.V[:] = margin * best.x.reshape(shape)
-        return averager.V.copy()
+        options = {"maxfun": rounds, "ftol": 1e-5, "gtol": 0}
+        best = minimize(objective, (V / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+        V[:] = best.x.reshape(V.shape) * unit
+        return errors[-1]
 
     def _each(
         self, work: Callable[..., Any], plan: Plan, averager: Averager, key: int
     ) -> list[Any]:
         import dask
 
-        light = replace(averager, moments=averager.moments[:, :0].copy(), unseen=None)
+        light = replace(averager, moments=np.empty(0), sums=np.empty(0))
         shared = [dask.delayed(each, traverse=False) for each in (plan, deepcopy(light))]
         keys = (key + place if key >= 0 else key for place in range(len(self.parts)))
         return [
@@ -162,12 +129,7 @@ class Cluster:
         while len(sums) > _FAN_IN:
             groups = (sums[first : first + _FAN_IN] for first in range(0, len(sums), _FAN_IN))
             sums = [dask.delayed(reduce)(add, group) for group in groups]
-        return reduce(add, self._compute(sums))
-
-    def _compute(self, tasks: list[Any]) -> list[Any]:
-        import dask
-
-        return list(dask.compute(*tasks, scheduler=self.client))
+        return reduce(add, computed(sums, self.client))
 
 
 def _survey(part: Part | None) -> Survey | None:
@@ -175,15 +137,14 @@ def _survey(part: Part | None) -> Survey | None:
 
 
 def _pass(part: Part, plan: Plan, shared: Averager, key: int) -> Floats:
-    """The weights after a pass and their mean over it, both times the part's rows."""
-    own = replace(shared, V=shared.V.copy("K"), U=np.zeros_like(shared.V), steps=0)
-    own.pass_over(*part.lesson(plan, own), key)
-    return np.array([own.steps * own.V, own.steps * own.V - own.U])
+    """The squared error of a pass, then V and its mean after it, both times the part's rows."""
+    own = replace(shared, V=shared.V.copy("K"), U=shared.U.copy("K"))
+    error = own.pass_over(*part.lesson(plan, own), key)
+    return np.append(error, len(part.batch.label) * np.array([own.V, own.mean()]))
 
 
 def _pull(part: Part, plan: Plan, shared: Averager, _: int) -> Floats:
-    """The part's loss, and then the sum of its updates."""
+    """The part's log-loss and squared error, then the sum of its updates for steps of 1."""
     updates = np.zeros_like(shared.V)
-    state = replace(shared, U=updates).state
-    loss = pull(*part.lesson(plan, shared), state, shared.margin, shared.bias)
-    return np.append(loss, updates)
+    state = replace(shared, U=updates, eta=np.ones_like(shared.eta)).state
+    return np.append(pull(*part.lesson(plan, shared), state, shared.bias), updates)

@@ -12,57 +12,52 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import Averager
 from rosenblatt.estimators.batch import Batch
 from rosenblatt.estimators.labels import Classes, merge_classes
-from rosenblatt.estimators.linear.scoring import Scorer
+from rosenblatt.rules.evidence import ROWS, SQUARED_WEIGHT, WEIGHT, tally_classes
 from rosenblatt.rules.rows import ONES, Floats, Integers, Rows
-from rosenblatt.rules.scaling import merged, tally_all
-
-CALIBRATION_ROWS = 6000
-
-Sample = tuple[Any, Integers, Floats]
+from rosenblatt.rules.scaling import merged
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What some rows hold. `counts` are the classes' weights, and `sizes` their rows."""
+    """What some rows hold: the columns' moments, and the sums and totals of `tally_class`."""
 
     classes: Classes
-    counts: Floats
-    sizes: Floats
     moments: Floats
+    sums: Floats
+    totals: Floats
     names: inputs.Names
     sparse: bool
 
     @property
     def rows(self) -> int:
-        return int(self.sizes.sum())
+        return int(self.totals[ROWS].sum())
 
     def __add__(self, other: "Survey") -> "Survey":
         same_names = np.array_equal(self.names, other.names)  # type: ignore[arg-type]
         if self.moments.shape != other.moments.shape or not same_names:
             raise ValueError("The parts of X have different columns.")
         classes, theirs = merge_classes(self.classes, other.classes, closed=False)
-        counts, sizes = np.zeros((2, len(classes)))
+        sums, totals = np.zeros((len(classes), self.sums.shape[1])), np.zeros((4, len(classes)))
         for survey, places in (self, classes.searchsorted(self.classes)), (other, theirs):
-            counts[places] += survey.counts
-            sizes[places] += survey.sizes
+            sums[places] += survey.sums
+            totals[:, places] += survey.totals
         moments = merged(self.moments, other.moments)
-        return Survey(classes, counts, sizes, moments, self.names, self.sparse)
+        return Survey(classes, moments, sums, totals, self.names, self.sparse)
+
+    def weighted(self, factor: Floats) -> tuple[Floats, Floats, Floats]:
+        """The tallies, had each class's weights been multiplied by its factor."""
+        totals = self.totals.copy()
+        totals[WEIGHT] *= factor
+        totals[SQUARED_WEIGHT] *= factor**2
+        return self.moments, self.sums * factor[:, None], totals
 
 
 @dataclass(frozen=True)
 class Plan:
-    """For each class of all the rows: a factor on its weights, and its share in calibration."""
+    """The classes of all the rows, and a factor on the weights of each."""
 
     classes: Classes
     factor: Floats
-    chance: Floats
-
-    @classmethod
-    def of(cls, survey: Survey, factor: Floats) -> "Plan":
-        """A large table is calibrated on a sample, which keeps the rare classes whole."""
-        sizes = np.maximum(survey.sizes, 1)
-        each = max(CALIBRATION_ROWS / len(sizes), 20) if survey.rows > CALIBRATION_ROWS else np.inf
-        return cls(survey.classes, factor, np.minimum(each / sizes, 1))
 
 
 class Part:
@@ -83,14 +78,13 @@ class Part:
         return inputs.as_rows(self.batch.X, inputs.float_type(self.batch.X))
 
     def survey(self) -> Survey:
-        batch, moments = self.batch, np.zeros((4, self.batch.X.shape[1]))
-        tally_all(self.rows, moments)
-        if not np.isfinite(moments).all():
+        batch, classes, columns = self.batch, len(self.batch.classes), self.batch.X.shape[1]
+        tallies = np.zeros((4, columns)), np.zeros((classes, columns)), np.zeros((4, classes))
+        weight = ONES if batch.weight is None else batch.weight
+        tally_classes(self.rows, batch.label, weight, *tallies)
+        if not np.isfinite(tallies[0]).all():
             inputs.refuse_values(batch.X)
-        sizes = np.bincount(batch.label, minlength=len(batch.classes)).astype(np.float64)
-        counts = sizes if batch.weight is None else batch.counts()
-        sparse = not isinstance(batch.X, np.ndarray)
-        return Survey(batch.classes, counts, sizes, moments, batch.names, sparse)
+        return Survey(batch.classes, *tallies, batch.names, not isinstance(batch.X, np.ndarray))
 
     def lesson(self, plan: Plan, averager: Averager) -> tuple[Rows, Integers, Floats]:
         """The rows, their places among all the classes, and their weights."""
@@ -102,20 +96,6 @@ class Part:
             label = label if len(places) == len(plan.classes) else places.take(label)
         return self.rows, label, row_weights(label, batch.weight, plan.factor)
 
-    def sample(self, plan: Plan, averager: Averager, key: int) -> Sample:
-        """The rows that calibration takes, with their labels and weights."""
-        _, label, weight = self.lesson(plan, averager)
-        X, weight = self.batch.X, weight if len(weight) else np.ones(len(label))
-        if plan.chance.min() < 1:
-            draws = np.random.default_rng(key).random(len(label), np.float32)
-            chosen = np.flatnonzero(draws < plan.chance.astype(np.float32).take(label))
-            X, label = X[chosen], label[chosen]
-            weight = weight[chosen] / plan.chance.take(label)
-        return X, label, weight
-
-    def scores(self, plan: Plan, averager: Averager, key: int) -> Sample:
-        return in_margins(self.sample(plan, averager, key), averager)
-
 
 class InTurn:
     """Parts that are loaded one after another, as often as they are needed."""
@@ -126,15 +106,14 @@ class InTurn:
     def survey(self) -> Iterator[Survey]:
         return map(Part.survey, self._parts(-1))
 
-    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> list[Sample]:
-        """Make a pass for each key. Return the scores of the rows that calibration takes."""
-        samples = []
-        for done, key in enumerate(keys, 1):
-            for place, part in enumerate(self._parts(key)):
+    def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
+        def one_pass(key: int) -> float:
+            return sum(
                 averager.pass_over(*part.lesson(plan, averager), key + place * (key >= 0))
-                if done == len(keys):  # That spares calibration a pass of its own.
-                    samples.append(part.sample(plan, averager, abs(key) + place))
-        return [in_margins(sample, averager) for sample in samples]
+                for place, part in enumerate(self._parts(key))
+            )
+
+        make_passes(one_pass, averager, keys)
 
     def _parts(self, key: int) -> Iterator[Part]:
         loaders = list(self.loaders)
@@ -143,12 +122,19 @@ class InTurn:
         return filter(None, (load() for load in loaders))
 
 
-def in_margins(sample: Sample, averager: Averager) -> Sample:
-    """The sample with scores in place of its rows."""
-    X, label, weight = sample
-    if not len(label):  # A small part of a large table may have no row in the sample.
-        return np.empty((0, len(averager.V))), label, weight
-    return Scorer(X, *averager.weights(calibrated=False)).scores(), label, weight
+def make_passes(
+    one_pass: Callable[[int], float], averager: Averager, keys: list[int], ways: int = 1
+) -> None:
+    """`one_pass` takes a key and returns its squared error. See `Averager.tune` for `ways`."""
+    evidence = averager.evidence()
+    averager.tune(evidence, len(keys), ways=ways)
+    error = one_pass(keys[0])
+    averager.note_first(error)
+    for done, key in enumerate(keys[1:], 1):
+        if done.bit_count() == 1:  # After 1, 2, 4, … passes, since the mean moves ever more slowly.
+            averager.tune(evidence, len(keys), error, ways)
+        averager.pay_penalty(ways)
+        error = one_pass(key)
 
 
 def loaded(load: Callable[[], tuple[Any, ...]]) -> Part | None:

@@ -6,21 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
-from rosenblatt.estimators.labels import Classes
+from rosenblatt.estimators.labels import Classes, Classifier
 from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.rules.rows import Floats
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(Classifier, BaseEstimator):
     """Scores s = coef_ · x + intercept_. Two classes share one score, positive for the second."""
 
-    classes_: Classes
     coef_: Floats
     intercept_: Floats
     n_features_in_: int
@@ -35,7 +34,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
         chosen = self._forward(X, Scorer.classes)
-        return self.classes_.take(chosen)
+        return self.classes_.take(chosen, mode="clip")  # A stream may know only one class.
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which is smaller after an L1 penalty."""
@@ -95,8 +94,6 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:  # fmt: skip
         inputs.keep_width(self, columns, names)
         self.classes_, self._closed = classes, closed
-        if len(classes) == 1:  # Zero weights answer with the first class, the only one.
-            W, b = np.zeros_like(W), np.zeros_like(b)
         self.coef_, self.intercept_ = W, b
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -120,6 +120,8 @@ class StreamingClassifier(LinearClassifier):
         choose = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held)
         # Python's own values are quicker to use than NumPy's, but a date would become a number.
         labels = list(self.classes_) if self.classes_.dtype.kind in "mM" else self.classes_.tolist()
+        if len(labels) == 1:  # A score of either sign gets the only class that is known.
+            labels *= 2
         shortcut = choose, W.dtype, labels
         if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
             self.__dict__["_predicts"] = shortcut

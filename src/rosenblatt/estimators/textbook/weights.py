@@ -13,6 +13,7 @@ import numpy as np
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
+from rosenblatt.estimators.labels import Classes
 from rosenblatt.rules.rows import Floats, Integers, zero_weights
 
 
@@ -60,14 +61,15 @@ def zeros_with_spare(batch: Batch) -> Weights:
     return Weights(np.zeros((rules, columns), inputs.float_type(batch.X)), np.zeros(rules))
 
 
-def with_spare(visible: Weights, classes: int, stream: tuple[Floats, Floats] | None) -> Weights:
+def with_spare(visible: Weights, classes: Classes, stream: tuple[Floats, Floats] | None) -> Weights:
     """A copy of every rule of a stream, with those that the user sees, and may have changed."""
     if stream:
         W, b = Weights(*stream).copy()
     else:
-        W, b = np.zeros((classes + 1, visible.W.shape[1]), visible.W.dtype), np.zeros(classes + 1)
+        rules = len(classes) + 1
+        W, b = np.zeros((rules, visible.W.shape[1]), visible.W.dtype), np.zeros(rules)
         W[0], b[0] = -visible.W[0], -visible.b[0]  # Of two rules, each is the other's opposite.
-    if classes > 1:
+    if len(classes) > 1:
         W[shown(classes)], b[shown(classes)] = visible
     return Weights(W, b)
 
@@ -82,6 +84,12 @@ def with_classes(rules: Weights, places: Integers, classes: int) -> Weights:
     return Weights(rules.W[source], rules.b[source])
 
 
-def shown(classes: int) -> slice:
-    """The rules of a stream with a spare that `coef_` shows."""
-    return slice(1, 2) if classes == 2 else slice(0, classes)
+def shown(classes: Classes) -> slice:
+    """The rules of a stream with a spare that `coef_` shows.
+
+    Of two classes, it shows the second's. So while the only label is 0, −1 or False, it shows the
+    spare, which will become the rule of 1 or True.
+    """
+    if len(classes) == 2 or classes.tolist() in ([0], [-1]):
+        return slice(1, 2)
+    return slice(0, len(classes))

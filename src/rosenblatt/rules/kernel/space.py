@@ -40,7 +40,7 @@ class Space:
         tally_all(X, moments)
         centre, gain, square = scaling(_finite(moments), rows, centred=True)
         mean = means(moments, rows)
-        variance = square - np.sum(((mean - centre) * gain) ** 2) or 1.0
+        variance = square.sum() - np.sum(((mean - centre) * gain) ** 2) or 1.0
         if gamma is None:
             # Few columns are covered densely by their rows, which can then carry more detail.
             gamma = (1.25 + 3 / max(variance, 1) if radial else 1) / variance
@@ -84,6 +84,7 @@ class Machine:
     space: Space
     S: Floats
     M: Floats
+    offsets: Floats | float = 0.0  # Added to each rule's score.
 
     def scores(self, X: Rows, rows: Integers) -> Floats:
         """Shape (rows, rules): one period's scores, or each class's share of the periods' votes."""
@@ -95,7 +96,7 @@ class Machine:
                 out[part] = s[:, 0]
             else:
                 out[part] = (np.sign(s) if rules == 1 else s == s.max(2, keepdims=True)).mean(1)
-        return out
+        return out + self.offsets
 
     def check(self, rules: int, columns: int) -> None:
         """Raise ValueError unless compiled code can safely be given this model."""
@@ -103,6 +104,7 @@ class Machine:
         if (
             shapes != ((columns,),) * 3
             or self.M.shape[1:] != (rules, len(self.S))
+            or np.shape(self.offsets) not in ((), (rules,))
             or not len(self.M)
             or not self.S.dtype == self.M.dtype == np.float32
         ):

@@ -10,6 +10,7 @@ from rosenblatt.rules.rows import Floats, Integers, Rows
 
 _REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
 _FOLDS = 5
+_RARE_ROWS = 10  # Of each class, to show how its scores stand against the others'.
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ class Training:
     def fresh_scores(
         self, machine: Machine, count: int, random: np.random.Generator
     ) -> tuple[Integers, Floats]:
-        """Up to `count` rows, and scores like those that `machine` would give to new rows.
+        """Some `count` rows, and scores like those that `machine` would give to new rows.
 
         Where it has few support vectors for its rows, it cannot know them by heart and its own
         scores will do. Otherwise they come from models that were trained without those rows.
         """
         size = len(self.label)
-        sample = random.choice(size, min(count, size), replace=False)
+        order = random.permutation(size)
+        sample = order[_with_rare_classes(self.label[order], count)]
         if size >= _FOLDS * len(machine.S) or size < 2 * _FOLDS:
             return sample, machine.scores(self.X, sample)
         folds = np.array_split(sample, -(-_FOLDS * len(sample) // size))
@@ -82,3 +84,11 @@ class Training:
             return order
         places = np.concatenate([np.flatnonzero(label == k)[:few] for k in rare])
         return np.concatenate([order[np.sort(places)], np.delete(order, places)])
+
+
+def _with_rare_classes(label: Integers, count: int) -> Integers:
+    """The first `count` places, and the first few of each class."""
+    sizes, by_class = np.bincount(label), np.argsort(label, kind="stable")
+    rank_in_class = np.arange(len(label)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    few = min(_RARE_ROWS, count // len(sizes))
+    return np.union1d(np.arange(min(count, len(label))), by_class[rank_in_class < few])

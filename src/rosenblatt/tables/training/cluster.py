@@ -12,6 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from rosenblatt.cluster import awaited
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.plan import Rows
 from rosenblatt.tables.columns.terms import Glossary, Lookup
@@ -80,7 +81,7 @@ def train_on_cluster(
     paths = [str(Path(path).absolute()) for path in given]
 
     def spread(function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
-        return (future.result() for future in client.map(function, items, pure=False))
+        return awaited(client, client.map(function, items, pure=False))
 
     def read(corrections: Corrections) -> tuple[list[_File], Census, Outline, Numbering]:
         [(found, reader)] = spread(partial(_prepare, paths, options, request), [corrections])
