@@ -140,7 +140,9 @@ def test_a_classifier_is_drawn_from_its_own_figures(rng):
     y = np.where(X.a - 3 * X.c + rng.normal(size=100) > 0, "yes", "no")
     model = Perceptron(random_state=0).fit(X, y)
     assert np.array_equal(plot.learning_curve(model).lines[0].get_ydata(), model.history_.mistakes)
-    counts = [int(text.get_text()) for text in plot.confusion(model, X, y).texts]
+    *cells, key = (text.get_text() for text in plot.confusion(model, X, y).texts)
+    counts = list(map(int, cells))
+    assert "share of the true class" in key
     assert counts == confusion_matrix(y, model.predict(X)).ravel().tolist()
     ax = plot.weights(model)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["c", "a", "b"]

@@ -3,7 +3,7 @@
 from rosenblatt.cli.console import indent, new_grid, say, section
 from rosenblatt.formula.text import quoted
 from rosenblatt.tables.formulas.summary import refitted, score_lines, verdict_line
-from rosenblatt.tables.report import Entrant, Law, Report, Standing
+from rosenblatt.tables.report import Entrant, FreeExponent, Law, Report, Standing
 from rosenblatt.tables.wording import counted, figure, percent, r_squared_text
 
 _LONGEST_RUNNER_UP = 100
@@ -19,7 +19,7 @@ def print_comparison(report: Report) -> None:
     relative = report.by_relative_error
     rows = counted(report.held_out, "held-out row")
     section("Compared", f"each model {refitted(report)}, on {rows}")
-    headings = ["model", "fitted numbers", *["relative error"] * relative, "R²", "error"]
+    headings = ["model", "fitted numbers", *["relative error"] * relative, "R²", "RMS error"]
     grid = new_grid(*headings, "", right=range(1, len(headings)))
     for entrant in report.comparison:
         style = "bold" if entrant.standing is Standing.CHOSEN else None
@@ -55,11 +55,15 @@ def print_formula(report: Report, law: Law) -> None:
 def _print_exponents(law: Law) -> None:
     section("Free exponents", "± one standard error, from the training rows")
     grid = new_grid("", "")
-    for e in law.exponents:
-        error = "unknown" if e.error is None else figure(e.error, 2)
-        where = f" in term {e.term + 1}" if law.terms > 1 else ""
-        grid.add_row(quoted(e.column) + where, f"{e.value:.6g} ± {error}")
+    # Terms that share an exponent have it once. Its value shows where it stands in the formula.
+    for column, value, error in dict.fromkeys(map(_exponent_cells, law.exponents)):
+        grid.add_row(column, f"{value} ± {error}")
     indent(grid)
+
+
+def _exponent_cells(exponent: FreeExponent) -> tuple[str, str, str]:
+    error = "unknown" if exponent.error is None else figure(exponent.error, 2)
+    return quoted(exponent.column), f"{exponent.value:.6g}", error
 
 
 def _print_runners_up(report: Report, law: Law) -> None:
@@ -72,7 +76,10 @@ def _print_runners_up(report: Report, law: Law) -> None:
     grid = new_grid("fitted numbers", measure, "", right=range(2))
     if (own := law.training_relative_error if relative else law.training_error) is not None:
         size = next(one.size for one in report.comparison if one.model == report.model)
-        grid.add_row(f"{size:,}", text(own), "the chosen formula", style="bold")
+        chosen = "the chosen formula"
+        if report.model != "product":
+            chosen += f", from the {report.model} model"
+        grid.add_row(f"{size:,}", text(own), chosen, style="bold")
     for rival in brief:
         grid.add_row(f"{rival.size:,}", text(rival.error), rival.formula)
     indent(grid)

@@ -24,6 +24,8 @@ def print_ranking(report: Report) -> None:
     for entry in shown:
         lone = entry.parts[0] if entry.parts and entry.parts[0].value is None else None
         weight = _per_unit(report, entry.column, lone) if lone else ""
+        if entry.parts and not lone and not entry.effect:
+            weight = "too uncertain to tell from 0"
         grid.add_row(entry.column, _effect(report, entry), _bar(entry, shown[0]), weight)
         if lone or not entry.effect:
             continue

@@ -22,7 +22,7 @@ _MOST_SLOPES, _MOST_COLUMNS = 250, 1000
 
 def judge_formula(
     formula: Formula, X: Any, y: Floats, fitted: Floats, *, weight: Floats | None = None,
-    relative: bool = False, rivals: Sequence[Rival] = (),
+    relative: bool = False, rivals: Sequence[Rival] = (), categories: Sequence[Integers] = (),
 ) -> Reason:  # fmt: skip
     """Judge a formula by its `fitted` values on the rows that it was fitted to, however many.
 
@@ -46,6 +46,7 @@ def judge_formula(
         X, y[rows], fitted[rows], slopes, weight=None if weight is None else weight[rows],
         relative=relative, rounding=rounding, choices=choices,
         rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
+        categories=[values[rows] for values in categories],
     )  # fmt: skip
 
 

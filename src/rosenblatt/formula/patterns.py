@@ -5,6 +5,7 @@ factor: how many times likelier the residuals are with a miss than as noise alon
 factor of k or more at most once in k tries, however many shapes of miss are averaged.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import chain, combinations, combinations_with_replacement, count, islice
 
@@ -69,16 +70,19 @@ def smooth_evidence(residuals: Residuals, places: Floats, along: Floats, value: 
     chebyshev = np.polynomial.chebyshev.chebvander(2 * places - 1, _TERMS - 1).transpose(0, 2, 1)
     size = residuals.weight * value
     size /= np.abs(size).max() or 1.0
-    found = []
-    for columns in map(np.array, views):
+    found, beliefs = [], []
+    for columns, belief in zip(map(np.array, views), _BELIEFS, strict=False):
         degrees = _degrees(columns.shape[1])
         terms = chebyshev[columns[:, :1], degrees[:, 0]]
         for j in range(1, columns.shape[1]):
             terms *= chebyshev[columns[:, j, None], degrees[:, j]]
         both = [_evidence(residuals, part, degrees.sum(axis=1)) for part in (terms, terms * size)]
-        found.append(_mean_of(np.concatenate(both).reshape(-1, len(MISSES))))
-    beliefs = np.array(_BELIEFS[: len(found)])
-    return np.asarray(logsumexp(found, axis=0, b=beliefs[:, None] / beliefs.sum()))
+        if len(logs := np.concatenate(both).reshape(-1, len(MISSES))):
+            found.append(_mean_of(logs))
+            beliefs.append(belief)
+    if not found:
+        return np.zeros(len(MISSES))
+    return np.asarray(logsumexp(found, axis=0, b=np.array(beliefs)[:, None] / sum(beliefs)))
 
 
 @cache
@@ -101,12 +105,17 @@ def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
         det(I + F Fᵀ)^(−1/2) · (1 − rᵀFᵀ (I + F Fᵀ)⁻¹ F r)^(−ν/2)
 
     Both parts are on the diagonal of the Cholesky factor of I + F Fᵀ, bordered by F r.
+
+    A view that the formula's own slopes cover, such as a 0/1 column with a weight, has no room for
+    a miss, and is left out.
     """
-    terms, target = as_regression(across(terms, residuals.basis), residuals.values)
+    left = across(terms, residuals.basis)
+    has_room = np.abs(left).max(axis=(1, 2)) > _ROUNDING * np.abs(terms).max(axis=(1, 2))
+    terms, target = as_regression(left[has_room], residuals.values)
     gram, seen = terms @ terms.transpose(0, 2, 1), terms @ target
     prior = _priors(degrees)
     variance = np.einsum("vtt,dt->vd", gram, prior**2) / residuals.spare
-    # A view that the formula's own slopes cover is left with rounding, which must not be scaled up.
+    # Where a prior leaves only rounding, that must not be scaled up.
     scale = (prior / np.sqrt(variance[..., None] + 1e-22))[:, :, None] * MISSES[:, None]
     bordered = np.empty((*scale.shape[:-1], _TERMS + 1, _TERMS + 1))
     bordered[..., :-1, :-1] = gram[:, None, None] * scale[..., None] * scale[..., None, :]
@@ -128,6 +137,21 @@ def replicate_evidence(residuals: Residuals, groups: Integers) -> Floats:
     widening = 1 + MISSES**2 * residuals.spare / lacking
     left = 1 - between + between / widening
     return np.asarray(-(lacking * np.log(widening) + residuals.spare * np.log(left)) / 2)
+
+
+def category_chance(residuals: Residuals, categories: Sequence[Integers]) -> float:
+    """The p-value for errors that differ between the values of a category: an analysis of variance.
+
+    Each category numbers its values from 0. Many values can together explain most of the errors,
+    though none stands out as a 0/1 column.
+    """
+    chances = []
+    for values in categories:
+        sizes = np.bincount(values)
+        if 1 < (held := np.count_nonzero(sizes)) < residuals.spare:
+            between = np.sum(np.bincount(values, residuals.values) ** 2 / np.maximum(sizes, 1))
+            chances.append(betainc((residuals.spare - held) / 2, held / 2, max(1 - between, 0)))
+    return float(min(chances) * len(chances)) if chances else 1.0
 
 
 def neighbour_chance(residuals: Residuals, places: Floats, along: Floats) -> float:

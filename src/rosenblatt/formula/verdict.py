@@ -17,6 +17,7 @@ from rosenblatt.formula.residuals import Residuals, span
 from rosenblatt.formula.rounding import coarse_rounding, fine_rounding
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import distinct_rows
+from rosenblatt.rules.rows import Integers
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
 _CLEAR_ODDS = 10.0
@@ -52,7 +53,14 @@ class Reason(Enum):
         Verdict.APPROXIMATE,
         "Another formula has much smaller errors, so this is not the law.",
     )
-    FEW_ROWS = Verdict.UNDECIDED, "The rows are too few to tell whether the formula is the law."
+    CATEGORY = (
+        Verdict.APPROXIMATE,
+        "The formula's errors differ between a category's values, so it is not the law.",
+    )
+    FEW_ROWS = (
+        Verdict.UNDECIDED,
+        "The rows are too few, or too noisy, to tell whether the formula is the law.",
+    )
     FEW_VALUES = (
         Verdict.UNDECIDED,
         "The inputs take too few different values to test the formula's shape.",
@@ -76,7 +84,7 @@ class Rival(NamedTuple):
 def judge(
     X: Floats, y: Floats, fitted: Floats, slopes: Floats | int, *, weight: Floats | None = None,
     relative: bool = False, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
-    choices: Floats | None = None,
+    choices: Floats | None = None, categories: Sequence[Integers] = (),
 ) -> Reason:  # fmt: skip
     """Judge a model by its values on the rows that it was fitted to.
 
@@ -97,6 +105,8 @@ def judge(
     choices : array of shape (rows, choices), optional
         Slopes by numbers that were picked and not fitted, such as whole exponents. The rows must
         settle those too, if the formula is to be exact.
+    categories : arrays of shape (rows,)
+        For each category of the table, used or not, the row's value as a number from 0.
 
     Examples
     --------
@@ -115,7 +125,8 @@ def judge(
         if exactness.is_matched(evidence, allowed):
             choices = X[rows, :0] if choices is None else choices[rows]
             return _judge_match(evidence, allowed, choices, was_rounded=bool(written.any()))
-        return _judge_errors(evidence, [Rival(r.fitted[rows], r.numbers) for r in rivals])
+        rivals = [Rival(rival.fitted[rows], rival.numbers) for rival in rivals]
+        return _judge_errors(evidence, rivals, [values[rows] for values in categories])
 
 
 def _judge_match(
@@ -134,7 +145,9 @@ def _judge_match(
     return Reason.MATCHED if settled else Reason.LOOSE
 
 
-def _judge_errors(evidence: Evidence, rivals: Sequence[Rival]) -> Reason:
+def _judge_errors(
+    evidence: Evidence, rivals: Sequence[Rival], categories: Sequence[Integers]
+) -> Reason:
     residuals = evidence.residuals()
     by_rival = min((_rival_chance(one, evidence, residuals) for one in rivals), default=1.0)
     if by_rival < _CHANCE:
@@ -145,6 +158,8 @@ def _judge_errors(evidence: Evidence, rivals: Sequence[Rival]) -> Reason:
         return Reason.ROUNDED
     if _is_askew(evidence, residuals):
         return Reason.PATTERN
+    if patterns.category_chance(residuals, categories) < _CHANCE:
+        return Reason.CATEGORY
     reason = _weigh(evidence, residuals)
     return Reason.FEW_ROWS if reason.verdict is Verdict.FITS and by_rival < _DOUBT else reason
 

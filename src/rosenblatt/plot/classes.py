@@ -52,8 +52,7 @@ def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
         for (i, j), count in np.ndenumerate(counts):
             colour = "white" if shares[i, j] > 0.55 else "0.1" if count else "0.7"
             ax.text(j, i, f"{count:,}", ha="center", va="center", color=colour, size=size)
-    else:
-        remark(ax, "Darker is a larger share of the true class.")
+    remark(ax, "Darker is a larger share of the true class.")
     return ax
 
 

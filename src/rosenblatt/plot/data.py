@@ -11,6 +11,7 @@ from scipy import sparse
 
 from rosenblatt.formula.terms import Floats
 from rosenblatt.plot.style import brief
+from rosenblatt.tables.wording import cell_text
 
 MOST_POINTS = 5000
 _MOST_NAMED = 4
@@ -94,7 +95,9 @@ def held_at(names: Sequence[Any], held: Mapping[int, Any]) -> str:
     where = "medians" if numbers else "medians or commonest values"
     if len(held) > _MOST_NAMED:
         return f"The other {len(held):,} columns are held at their {where}."
-    values = (f"{v:.6g}" if isinstance(v, float) else brief(v) for v in held.values())
+    values = (
+        cell_text(v, as_date=False) if isinstance(v, float) else brief(v) for v in held.values()
+    )
     parts = [f"{brief(names[j])} = {value}" for j, value in zip(held, values, strict=True)]
     return f"Held at {where}: " + ",\n".join(parts) + "." if held else ""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from rosenblatt.formula.terms import Floats
 from rosenblatt.plot.data import Data, held_at, most_telling, some
@@ -16,9 +16,11 @@ from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
 from rosenblatt.tables.rows.encoding import Encoder
+from rosenblatt.tables.wording import cell_text
 
 _STEPS = 300
 _MOSTLY = 0.9
+_WIDE_LABELS = 4  # As many labels like 250,000 as fit side by side under a panel.
 
 
 def fitted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -116,8 +118,12 @@ def _held_columns(
     for j, (column, place) in enumerate(encoder.places.items()):
         cells = points.typical[place]
         if j != points.column and any(place.start <= k < place.stop for k in used):
-            is_number = column in encoder.numbers
-            held[j] = cells[0] if is_number else encoder.values_of(column)[cells.argmax()]
+            if column.kind is Kind.DATE:
+                held[j] = cell_text(cells[0], as_date=True)
+            elif column in encoder.numbers:
+                held[j] = cells[0]
+            else:
+                held[j] = encoder.values_of(column)[cells.argmax()] or "missing"
     return [column.name for column in encoder.places], held
 
 
@@ -219,6 +225,8 @@ def _dots(ax: Axes, across: Floats, up: Floats, colour: str = COLOURS[0]) -> Non
         low, high = np.nanmin(values), np.nanmax(values)
         if 10_000 <= max(-low, high) < 1e9 and high - low > 100:  # A year keeps its plain digits.
             axis.set_major_formatter("{x:,.0f}")
+            if axis is ax.xaxis:
+                axis.set_major_locator(MaxNLocator(_WIDE_LABELS, steps=[1, 2, 2.5, 5, 10]))
 
 
 def _calls_for_log(values: Floats) -> bool:

@@ -16,7 +16,7 @@ MOST_KEPT = 500
 class Points:
     """Of up to 500 rows: the target, the formula's answer, and the value `along` one `column`.
 
-    `column` is None if the formula uses no column of numbers. `typical` is a row of features:
+    `column` is None if there is no column of numbers to draw. `typical` is a row of features:
     the numbers' medians, and each category's commonest value.
     """
 

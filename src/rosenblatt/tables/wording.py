@@ -44,4 +44,7 @@ def figure(number: float, digits: int = 4) -> str:
 
 def cell_text(number: float, *, as_date: bool) -> str:
     """Show a number from a column. A date counts the days since 1970."""
-    return str(date(1970, 1, 1) + timedelta(number)) if as_date else figure(number, 6)
+    if as_date:
+        return str(date(1970, 1, 1) + timedelta(number))
+    # Four digits may be a year, which takes no thousands mark.
+    return figure(number, 6) if abs(number) >= 10_000 else f"{number:.6g}"

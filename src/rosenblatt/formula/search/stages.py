@@ -19,7 +19,7 @@ def search(
 ) -> tuple[list[Fit], bool]:
     """The best fits to all the rows, best first, and whether time ran out."""
     size = max(FIRST_ROWS, 6 * sample.X.shape[1])
-    order = np.random.default_rng(seed).permutation(len(sample))
+    order = _zeros_first(np.random.default_rng(seed).permutation(len(sample)), sample, size)
     found: list[Fit] = []
     timed_out = False
     while True:
@@ -44,6 +44,17 @@ def search(
             return stage.ranking.fits, timed_out
         found, size = front(stage.ranking.fits), 20 * size
         losses = tuple(sorted(losses, key=lambda loss: loss != stage.best.sample.loss))
+
+
+def _zeros_first(order: Integers, sample: Sample, size: int) -> Integers:
+    """Make sure that the first `size` rows show a zero of each column that has one.
+
+    Otherwise every formula found on them may divide by that column, and be undefined on all rows.
+    """
+    columns = np.flatnonzero(sample.scale.has_zero)
+    places = np.unique([(sample.X[order, j] == 0).argmax() for j in columns]).astype(np.intp)
+    late = places[places >= size]
+    return np.concatenate([order[late], np.delete(order, late)])
 
 
 def _outliers(fit: Fit) -> Integers:

@@ -62,8 +62,11 @@ class _Tally:
         has = f"{counted(self.values, 'distinct value')} in {counted(self.rows, 'row')}"
         if self.look_like_labels():
             return Task(True, f"it has only {has} (--model {COMPARE} takes it for numbers)")
-        otherwise = f" (--model {CLASSIFIER} takes it for classes)"
-        return Task(False, f"it has {has}{otherwise if self.whole else ', not all whole'}")
+        if not self.whole:
+            return Task(False, f"it has {has}, not all whole")
+        if self.mostly_single or self.values > MAX_CLASSES:
+            return Task(False, f"it has {has}")
+        return Task(False, f"it has {has} (--model {CLASSIFIER} takes it for classes)")
 
     @property
     def mostly_single(self) -> bool:

@@ -18,7 +18,7 @@ from rosenblatt.tables.measures import (
 )
 from rosenblatt.tables.report import Entrant, Standing
 from rosenblatt.tables.rows.examples import Examples
-from rosenblatt.tables.training.folds import Trial, rows_to_fit
+from rosenblatt.tables.training.folds import Mask, Trial, rows_to_fit
 
 MOST_SHORT_TERMS = 15
 _CONFIDENCE = 0.975
@@ -36,11 +36,12 @@ def compare(
     `reasons` are the verdicts on their formulas, from the rows that those were fitted to.
     """
     everyone = list(range(len(trials)))
-    sizes = [fitted_numbers(trial.fit.estimator.formula_) for trial in trials]
-    held = [_losses(examples, trial, trial.held.predicted) for trial in trials]
+    sizes = [_size(trial) for trial in trials]
+    rows = rows_to_choose_on(examples, reasons)
+    held = [_losses(examples, trial, trial.held.predicted, rows) for trial in trials]
     # A formula does not borrow the score of luckier folds.
     losses = [
-        _own_losses(examples, trial) if fell_short(examples, trial) else loss
+        _own_losses(examples, trial, rows) if fell_short(examples, trial) else loss
         for trial, loss in zip(trials, held, strict=True)
     ]
     defined = [i for i in everyone if not trials[i].held.undefined.any()] or everyone
@@ -69,21 +70,39 @@ def compare(
     return tuple(_entrant(examples.y, trials[i], sizes[i], standings[i]) for i in everyone)
 
 
+def rows_to_choose_on(examples: Examples, reasons: Sequence[Reason]) -> Mask:
+    """A filled gap would hide a law. Where no formula may be one, the rows with gaps count too."""
+    if all(reason.verdict is Verdict.APPROXIMATE for reason in reasons):
+        return np.ones(len(examples.y), bool)
+    return rows_to_fit(examples)
+
+
+def _size(trial: Trial) -> int:
+    """Count the fitted numbers. In a linear fit, a category's last weight follows from the rest."""
+    estimator, size = trial.fit.estimator, fitted_numbers(trial.fit.estimator.formula_)
+    if not trial.learner.linear:
+        return size
+    return size - sum(
+        bool(estimator.coef_[place].any()) for place, _ in trial.fit.encoder.value_shares()
+    )
+
+
 def fell_short(examples: Examples, trial: Trial) -> bool:
     """Say whether the formula from all rows does worse on them than the folds' did, unseen."""
-    held = _losses(examples, trial, trial.held.predicted)
-    return bool(_own_losses(examples, trial).mean() > _FALLING_SHORT**2 * held.mean())
+    rows = rows_to_fit(examples)
+    held = _losses(examples, trial, trial.held.predicted, rows)
+    return bool(_own_losses(examples, trial, rows).mean() > _FALLING_SHORT**2 * held.mean())
 
 
-def _own_losses(examples: Examples, trial: Trial) -> Floats:
-    return _losses(examples, trial, trial.recalled[trial.held.rows])
+def _own_losses(examples: Examples, trial: Trial, rows: Mask) -> Floats:
+    return _losses(examples, trial, trial.recalled[trial.held.rows], rows)
 
 
-def _losses(examples: Examples, trial: Trial, predicted: Floats) -> Floats:
-    """The squared errors that decide, for some answers on the held-out rows."""
-    complete = rows_to_fit(examples)[trial.held.rows]
+def _losses(examples: Examples, trial: Trial, predicted: Floats, rows: Mask) -> Floats:
+    """The squared errors that decide, for some answers on those of `rows` that were held out."""
+    counted = rows[trial.held.rows]
     errors = np.maximum(_in_roundings(examples.y, trial.held.truth, predicted), 1)
-    return (errors[complete] if complete.sum() > 1 else errors) ** 2
+    return (errors[counted] if counted.sum() > 1 else errors) ** 2
 
 
 def ties(losses: Floats, best: Floats) -> bool:

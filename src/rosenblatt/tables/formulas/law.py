@@ -11,11 +11,19 @@ from rosenblatt.formula import Formula, Term
 from rosenblatt.formula.judging import fitted_numbers, judge_formula, searched_numbers
 from rosenblatt.formula.terms import Floats
 from rosenblatt.formula.verdict import Reason, Rival, Verdict
-from rosenblatt.tables.formulas.choosing import MOST_SHORT_TERMS, compare, fell_short
+from rosenblatt.rules.rows import Integers
+from rosenblatt.tables.columns.batch import Batch
+from rosenblatt.tables.formulas.choosing import (
+    MOST_SHORT_TERMS,
+    compare,
+    fell_short,
+    rows_to_choose_on,
+)
 from rosenblatt.tables.measures import misses, rms, score, spans_decades
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.points import Points
 from rosenblatt.tables.report import FreeExponent, LargeTerm, Law, Report, RunnerUp, Standing
+from rosenblatt.tables.rows.encoding import by_column
 from rosenblatt.tables.rows.examples import Examples
 from rosenblatt.tables.training.folds import Fit, Trial, encoded_sample, rows_to_fit
 from rosenblatt.tables.training.ranking import overlap_notes, rank_formula
@@ -24,6 +32,7 @@ from rosenblatt.tables.wording import counted, figure, listed
 
 _LARGEST_TERMS = 8
 _RUNNERS_UP = 3
+_OFFSET_EFFECT = 1.25  # Times the target's spread. An unrelated column's effect is at most 1.
 _VISIBLE_GAP = 1e-4  # Between the text and `predict`, as a share of the target's range.
 
 
@@ -43,14 +52,14 @@ def choose_formula(examples: Examples, trials: Sequence[Trial]) -> tuple[Fit, Re
     chosen, fit = trials[place], trials[place].fit
     formula, law = _describe(examples, chosen, reasons[place], alternatives)
     report = build_report(examples, chosen.learner, fit, chosen.held.scores(), chosen.fold_fits)
-    notes = (*report.notes, *_formula_notes(examples, chosen, trials))
+    notes = (*report.notes, *_formula_notes(examples, chosen, trials, reasons))
     X, y = encoded_sample(examples, fit)
     if not chosen.learner.linear:
         report = replace(report, ranking=rank_formula(fit.estimator.formula_, fit.encoder, X))
     if law.verdict != Verdict.EXACT:
         notes += tuple(overlap_notes(report.ranking, fit.encoder, X))
     points = Points.of(
-        fit.estimator.formula_, fit.encoder.value_shares(), X, y, _leading_number(report, fit)
+        fit.estimator.formula_, fit.encoder.value_shares(), X, y, _column_to_draw(report, fit, y)
     )
     return fit, replace(
         report, formula=formula, law=law, comparison=comparison, notes=notes, points=points
@@ -61,6 +70,7 @@ def _judge(examples: Examples, trials: Sequence[Trial]) -> tuple[list[Reason], l
     """Judge each trial's formula against all the others, and against those that a search kept."""
     rows = rows_to_fit(examples)
     batch, y = examples.take(rows), examples.y[rows]
+    categories = _category_values(examples, batch)
     rivals, alternatives = [], []
     for trial in trials:
         estimator = trial.fit.estimator
@@ -76,24 +86,45 @@ def _judge(examples: Examples, trials: Sequence[Trial]) -> tuple[list[Reason], l
         judge_formula(
             trial.fit.estimator.formula_, trial.fit.encode(batch), y, trial.recalled[rows],
             relative=getattr(trial.fit.estimator, "loss_", None) == "relative", rivals=rivals,
+            categories=categories,
         )
         for trial in trials
     ]  # fmt: skip
     return reasons, alternatives
 
 
-def _leading_number(report: Report, fit: Fit) -> int | None:
-    """The place of the column of numbers that has the largest effect."""
+def _category_values(examples: Examples, batch: Batch) -> list[Integers]:
+    """For each category, the number of each row's value."""
+    terms = by_column(np.arange(batch.terms.shape[1]), examples.categories)
+    return [
+        (batch.terms[:, own] @ np.arange(len(own))).astype(np.intp)
+        for (column, _), own in zip(examples.categories, terms, strict=True)
+        if column.kind is Kind.CATEGORY
+    ]
+
+
+def _column_to_draw(report: Report, fit: Fit, y: Floats) -> int | None:
+    """The place of the column of numbers that has the largest effect, or of the only one.
+
+    An effect far beyond the target's own spread is offset by another column's, so that its curve
+    runs where no row is. Such a column comes last.
+    """
     places = {column.name: j for j, column in enumerate(fit.encoder.numbers)}
-    ranked = (entry.column for entry in report.ranking if entry.effect)
-    return next((places[name] for name in ranked if name in places), None)
+    ranked = [entry for entry in report.ranking if entry.effect and entry.column in places]
+    if not ranked:
+        return 0 if len(fit.encoder.spread) == len(places) == 1 else None
+    largest = _OFFSET_EFFECT * rms(y - y.mean())
+    return places[next((entry for entry in ranked if entry.effect <= largest), ranked[0]).column]
 
 
-def _formula_notes(examples: Examples, chosen: Trial, trials: Sequence[Trial]) -> list[str]:
+def _formula_notes(
+    examples: Examples, chosen: Trial, trials: Sequence[Trial], reasons: Sequence[Reason]
+) -> list[str]:
     notes, n = [], len(examples.y)
     if (used := int(rows_to_fit(examples).sum())) < n:
+        done = "fitted" if rows_to_choose_on(examples, reasons).all() else "fitted and chosen"
         notes.append(
-            f"The formula was fitted and chosen on the {counted(used, 'row')} with no number "
+            f"The formula was {done} on the {counted(used, 'row')} with no number "
             "missing. The held-out scores include the others, with their gaps filled."
         )
     notes += [

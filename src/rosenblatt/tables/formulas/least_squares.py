@@ -16,6 +16,8 @@ _DEPENDENT = 1e-11
 _ROUNDING = 1e-12
 # A penalty must cut the estimated error by this share to be worth its bias.
 _WORTH_SHRINKING = 0.05
+_STRAY = 0.5  # Rows' worth of evidence. A value that is in one row has about 1.
+_DOUBT = (1 - _WORTH_SHRINKING) / (1 + _WORTH_SHRINKING)  # Turns that gain into an allowed loss.
 
 
 class LeastSquares(RegressorMixin, BaseEstimator):
@@ -23,7 +25,7 @@ class LeastSquares(RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
-    coef_ : array of shape (inputs,), with 0 for a column that the others determine
+    coef_ : array of shape (inputs,), with 0 for a measurement that the others determine
     intercept_ : float
     formula_ : Formula
 
@@ -37,10 +39,11 @@ class LeastSquares(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)
         y = np.asarray(y, dtype=float)
-        Z, scale = _standardised(X)
+        is_flag = _flags(X)
+        Z, scale = _standardised(X, is_flag)
         size = np.abs(y).max() or 1.0
-        solve = _solve if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide
-        w = solve(Z, (y - y.mean()) / size)
+        target = (y - y.mean()) / size
+        w = _solve(Z, target, is_flag) if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide(Z, target)
         w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
         self.coef_ = np.array([_tidied(c, abs(c)) for c in w * size / scale])
         parts = _mean(X) * self.coef_
@@ -91,10 +94,9 @@ def _flags(X: Any) -> Any:
     return np.isnan(low) | ((low == high) & (low > 0) & (high < 1))
 
 
-def _standardised(X: Any) -> tuple[Any, Floats]:
+def _standardised(X: Any, is_flag: Any) -> tuple[Any, Floats]:
     """Centre and scale the measurements. 0/1 columns stay, so a penalty bears most on rare ones."""
     n, p = X.shape
-    is_flag = _flags(X)
     numbers = X[:, ~is_flag].toarray() if sparse.issparse(X) else X[:, ~is_flag]
     varies = np.ptp(numbers, axis=0) > 0
     numbers -= numbers.mean(axis=0)
@@ -109,7 +111,7 @@ def _standardised(X: Any) -> tuple[Any, Floats]:
     return Z, scale
 
 
-def _solve(Z: Any, y: Floats) -> Floats:
+def _solve(Z: Any, y: Floats, is_flag: Any) -> Floats:
     """Solve the normal equations, with the penalty that generalised cross-validation picks."""
     n, mean = len(y), _mean(Z)
     gram = Z.T @ Z
@@ -123,16 +125,26 @@ def _solve(Z: Any, y: Floats) -> Floats:
     left = np.maximum(y @ y - (taken * (2 - taken)) @ (along**2 / values), 0.0)
     spare = n - 1 - taken.sum(axis=1)
     errors = np.where(spare >= 1, left / np.maximum(spare, 1) ** 2, np.inf)
+
+    # Where one category lies within another, as postcodes do in towns, any amount can move from a
+    # town to its postcodes. Then no row settles the weights, or only a stray one does.
+    rows_behind, shifts = np.linalg.eigh(gram[np.ix_(is_flag, is_flag)])
+    unsettled = rows_behind <= _DEPENDENT * n
+    if (rows_behind[~unsettled] < _STRAY).any():
+        # The estimated error misses that harm, so a penalty is taken unless it clearly costs.
+        errors[1:] = np.where(penalties[1:] < _STRAY, np.inf, errors[1:] * _DOUBT)
     if errors.min() < (1 - _WORTH_SHRINKING) * errors[0] or not real.any():
         return vectors @ (along / (values + penalties[errors.argmin()]))
 
-    # A category's values add up to 1. Leaving one out makes the others differences from it.
+    # Pivoting leaves out the columns that the others determine.
     factor, order, rank, _ = linalg.lapack.dpstrf(gram, tol=_DEPENDENT * n)
     chosen, w = order[:rank] - 1, np.zeros(len(gram))
     for _ in range(3):  # Solving again for what is left wins back the digits that squaring lost.
         residual = y - Z @ w
         pull = Z.T @ (residual - residual.mean())
         w[chosen] += linalg.cho_solve((factor[:rank, :rank], False), pull[chosen])
+    # Of the weights that give the same answers, the smallest still hold for a new postcode.
+    w[is_flag] -= shifts[:, unsettled] @ (w[is_flag] @ shifts[:, unsettled])
     return w
 
 

@@ -16,6 +16,7 @@ from rosenblatt.tables.wording import listed
 
 _MOST_PARTS = 12  # Values or words listed under a column.
 _MOST_COMPARED = 12  # As many columns as a report shows.
+_SHUFFLED_ROWS = 1_000  # A shorter table is repeated, since one shuffle of it is mostly luck.
 _OVERLAP = 0.9  # A correlation that makes a weight's variance five times larger.
 _FEWEST_TO_COMPARE = 10  # In fewer rows, such a correlation can come by chance.
 
@@ -54,6 +55,7 @@ def rank_formula(formula: Formula, encoder: Encoder, X: Floats) -> tuple[ColumnE
 
     For a sum of columns, that is √2 times the standard deviation of the column's part.
     """
+    X = np.tile(X, (max(_SHUFFLED_ROWS // len(X), 1), 1))
     answers, ranking = formula.evaluate(X), []
     order = np.random.default_rng(0).permutation(len(X))
     others = np.empty_like(order)
