@@ -26,6 +26,8 @@ from rosenblatt.tables.sources.table import Table
 _MOST_IN_MEMORY = 48_000_000
 _SAMPLE = 100_000_000
 _PART = 24_000_000
+# The last part of the last pass counts for little in an average, so no part may be large.
+_FEWEST_HELD_PARTS = 4
 _FEWEST_SAMPLED = 30  # Rows of each class, on average.
 
 
@@ -64,7 +66,7 @@ class Spilled:
     @property
     def parts(self) -> int:
         """How many parts to read them in. The first fifth of the parts has the held-out rows."""
-        return HELD_OUT_SHARE * ceil(self.size / _PART / HELD_OUT_SHARE)
+        return HELD_OUT_SHARE * max(ceil(self.size / _PART / HELD_OUT_SHARE), _FEWEST_HELD_PARTS)
 
     def part(self, i: int) -> tuple[Batch, NDArray[Any]]:
         return self.numbering.of(*self.spill.part(i, self.parts))

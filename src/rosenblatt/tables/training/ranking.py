@@ -37,11 +37,7 @@ def rank_linear(
                 _variance(weights - _weights_of(fold, column, encoder), spread, shares)
                 for fold in folds
             ]
-            # Both variances are sums of k squares, so their difference errs by 2/√k of chance.
-            # Within two such standard errors it counts as none.
-            by_chance = float(np.mean(chance)) * share / (1 - share)
-            margin = 2 * 2 / np.sqrt(len(spread)) * by_chance
-            variance = variance - by_chance if variance - by_chance > margin else 0.0
+            variance = max(variance - float(np.mean(chance)) * share / (1 - share), 0.0)
         sizes = np.sqrt(np.mean(weights**2, axis=0)) * (spread if shares is None else shares**0.5)
         parts = [
             _part(encoder, column, i, whole.coef[:, place.start + i], whole.labels)
