@@ -131,7 +131,7 @@ def divide(
     def attempt(network: "SquareNetwork | ProductRegressor") -> Attempt:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             network.fit(*taught)
-        errors = (np.sqrt(np.mean((network.predict(X) / y - 1) ** 2)) for X, y in tests)
+        errors = (np.sqrt(np.mean((network.formula_(X) / y - 1) ** 2)) for X, y in tests)
         return Attempt(network, *map(float, errors))
 
     square = attempt(SquareNetwork(learning_rate=rate, random_state=seed))

@@ -138,9 +138,8 @@ def test_a_category_that_stands_out_from_chance_keeps_the_size_of_its_weights(rn
     kept = []
     for _ in range(12):
         table = pd.DataFrame({"site": rng.choice(["p", "q"], 400), "x": rng.normal(size=400)})
-        table["y"] = table.x + 0.25 * (table.site == "p") + rng.normal(size=400)
+        table["y"] = table.x + 0.6 * (table.site == "p") + rng.normal(size=400)
         site = TableModel(model="linear").fit(table).report_.ranking[1]
         size = sum(part.share * part.weights[0][1] ** 2 for part in site.parts) ** 0.5
-        kept += [site.effect / size] if site.effect else []
-    assert len(kept) >= 4
+        kept.append(site.effect / size)
     assert min(kept) > 0.85
