@@ -13,8 +13,10 @@ LAYERS = [
     {"plot"},
     {"classics", "tables", "study", "model_file"},
     {"estimators"},
-    {"formula"},
+    {"search"},
+    {"formula", "expression"},
     {"rules"},
+    {"compiled"},
     {"datasets", "files", "cluster"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from rosenblatt.formula import Factor, Formula, Term, patterns
-from rosenblatt.formula.judging import judge_formula, linearised
-from rosenblatt.formula.residuals import Residuals, across, span
-from rosenblatt.formula.rounding import coarse_rounding, fine_rounding
-from rosenblatt.formula.verdict import Reason, Rival, judge
+from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.search.verdicts import patterns
+from rosenblatt.search.verdicts.judging import judge_formula, linearised
+from rosenblatt.search.verdicts.residuals import Residuals, across, span
+from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
+from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
 
 
 def judged(X, y, *terms, **options):

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import softmax
 
+from rosenblatt.compiled.elementary import rough_exp
+from rosenblatt.compiled.random import GOLDEN, bits, scrambled
 from rosenblatt.estimators.inputs import as_rows
 from rosenblatt.rules.averaged import MEAN_SHARE, SMALL, epoch
-from rosenblatt.rules.elementary import rough_exp
 from rosenblatt.rules.evidence import Evidence, tally_classes
-from rosenblatt.rules.random import GOLDEN, bits, scrambled
 from rosenblatt.rules.rows import ONES, zero_weights
 
 

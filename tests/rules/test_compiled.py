@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 
 STEP = """
-from rosenblatt.rules.compiled import inlined
+from rosenblatt.compiled.decorators import inlined
 
 @inlined
 def step(x):
     return x + 1
 """
 KERNEL = """
-from rosenblatt.rules.compiled import compiled
+from rosenblatt.compiled.decorators import compiled
 from rosenblatt.rules.toy_step import step
 
 def scaled(factor):

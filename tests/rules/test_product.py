@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from rosenblatt.formula.search.fitting import Fitter
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.sample import Sample, Scale
-from rosenblatt.rules import elementary
+from rosenblatt.compiled import elementary
 from rosenblatt.rules.product import RESIDUAL
 from rosenblatt.rules.snap import choose
+from rosenblatt.search.fitting import Fitter
+from rosenblatt.search.network import Network
+from rosenblatt.search.sample import Sample, Scale
 
 
 def test_exp_and_log_are_right_to_rounding():

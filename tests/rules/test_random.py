@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 from scipy.stats import chisquare
 
-from rosenblatt.rules.random import bits, shuffle
+from rosenblatt.compiled.random import bits, shuffle
 
 
 def test_bits_are_the_published_splitmix64_stream():

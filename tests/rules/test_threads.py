@@ -8,7 +8,7 @@ import pytest
 import sklearn  # noqa: F401  It brings OpenMP, whose limit the threads follow.
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from rosenblatt.rules.threads import cores, in_threads
+from rosenblatt.compiled.threads import cores, in_threads
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -34,7 +34,7 @@ def test_an_error_in_another_thread_reaches_the_caller_under_its_settings():
 
 
 def printed_by(program):
-    command = [sys.executable, "-c", f"from rosenblatt.rules.threads import *\n{program}"]
+    command = [sys.executable, "-c", f"from rosenblatt.compiled.threads import *\n{program}"]
     return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
 
 
@@ -47,7 +47,7 @@ def test_work_is_done_while_python_exits():
 def test_a_fork_has_threads_and_a_lock_of_its_own():
     program = """
 import os, signal, threading
-from rosenblatt.rules.threads import _locks
+from rosenblatt.compiled.threads import _locks
 
 def meet():
     together = threading.Barrier(2)

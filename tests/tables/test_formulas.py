@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import rosenblatt
+from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.ranges import RangeWarning
 from rosenblatt.formula import Factor, Formula, Term
 from rosenblatt.tables import TableModel
 from rosenblatt.tables.formulas import choosing
-from rosenblatt.tables.formulas.least_squares import LeastSquares
 from rosenblatt.tables.training import folds
 
 

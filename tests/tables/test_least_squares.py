@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rosenblatt.tables.formulas.least_squares import LeastSquares
+from rosenblatt.estimators.least_squares import LeastSquares
 
 
 @parametrize_with_checks([LeastSquares()])

@@ -7,6 +7,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
+from rosenblatt.compiled.decorators import entry
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
@@ -23,7 +24,6 @@ from rosenblatt.estimators.textbook.weights import (
     with_spare,
     zeros_with_spare,
 )
-from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.perceptron import Task, train_one
 from rosenblatt.rules.rows import ONES, Floats, Rows
 

@@ -11,8 +11,8 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.formula import Formula
-from rosenblatt.formula.search.finding import find_formula
 from rosenblatt.rules.rows import Floats
+from rosenblatt.search.finding import find_formula
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000

@@ -9,14 +9,14 @@ import rosenblatt
 HOMES = {
     **{name: f"rosenblatt:{name}" for name in rosenblatt.__all__ if name[0].isupper()},
     "Averager": "rosenblatt.estimators.averaging.averager:Averager",
-    "Candidate": "rosenblatt.formula.search.finding:Candidate",
+    "Candidate": "rosenblatt.search.finding:Candidate",
     "Columns": "rosenblatt.estimators.linear.named:Columns",
-    "Exponent": "rosenblatt.formula.search.readout:Exponent",
+    "Exponent": "rosenblatt.search.readout:Exponent",
     "Factor": "rosenblatt.formula:Factor",
     "History": "rosenblatt.estimators.textbook.history:History",
     "KernelMachine": "rosenblatt.rules.kernel.space:Machine",
     "KernelSpace": "rosenblatt.rules.kernel.space:Space",
-    "LeastSquares": "rosenblatt.tables.formulas.least_squares:LeastSquares",
+    "LeastSquares": "rosenblatt.estimators.least_squares:LeastSquares",
     "QuadraticPolynomial": "rosenblatt.rules.quadratic:Polynomial",
     "Ranges": "rosenblatt.estimators.ranges:Ranges",
     "Sign": "rosenblatt.formula:Sign",
@@ -41,7 +41,7 @@ HOMES = {
     "TableStanding": "rosenblatt.tables.report:Standing",
     "TableWeight": "rosenblatt.tables.report:Weight",
     "Term": "rosenblatt.formula:Term",
-    "Verdict": "rosenblatt.formula.verdict:Verdict",
+    "Verdict": "rosenblatt.search.verdicts.verdict:Verdict",
 }
 
 

@@ -15,10 +15,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, compiled_in_place, inlined
-from rosenblatt.rules.elementary import if_below, log, rough_exp, size
+from rosenblatt.compiled.decorators import (
+    compiled_briefly,
+    compiled_exactly,
+    compiled_in_place,
+    inlined,
+)
+from rosenblatt.compiled.elementary import if_below, log, rough_exp, size
+from rosenblatt.compiled.random import GOLDEN, bits, scrambled, shuffle
+from rosenblatt.compiled.vectors import fused, load, load_over, spread, store, total, width
 from rosenblatt.rules.evidence import ERROR, tally_class
-from rosenblatt.rules.random import GOLDEN, bits, scrambled, shuffle
 from rosenblatt.rules.rows import (
     Floats,
     Integers,
@@ -31,7 +37,6 @@ from rosenblatt.rules.rows import (
     span,
 )
 from rosenblatt.rules.scaling import COUNT, LARGEST, blank_row, standardise, tally
-from rosenblatt.rules.simd import fused, load, load_over, spread, store, total, width
 
 MEAN_SHARE = 0.9  # Of the mean in A. The rest is V, without which the mean would overshoot.
 SMALL = 0.03  # Rounding an error this small adds little to the noise of the labels.

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.rows import Floats, Integers, Rows, entry, span
 from rosenblatt.rules.scaling import COUNT, scaling, tally
 

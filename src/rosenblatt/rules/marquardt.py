@@ -7,7 +7,8 @@
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled, compiled_in_place, inlined
+from rosenblatt.compiled.decorators import compiled, compiled_in_place, inlined
+from rosenblatt.compiled.vectors import fused, spread, total
 from rosenblatt.rules.product import (
     LANES,
     RESIDUAL,
@@ -20,7 +21,6 @@ from rosenblatt.rules.product import (
     room,
 )
 from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.simd import fused, spread, total
 
 BLOCK = 256  # Rows at a time, so that their slopes stay in the cache.
 LARGEST_EXPONENT = 16.0

@@ -6,9 +6,9 @@ rare, and only a block that holds one goes through the rule.
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.random import bits, odd, scrambled, shuffle
 from rosenblatt.rules.perceptron import correct
-from rosenblatt.rules.random import bits, odd, scrambled, shuffle
 from rosenblatt.rules.rows import Floats, Integers
 
 INNER, OUTER, LOWER_X = 4.0, 6.0, 7.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.compiled import inlined
+from rosenblatt.compiled.decorators import inlined
 from rosenblatt.rules.rows import Floats, Rows, entry, span
 
 

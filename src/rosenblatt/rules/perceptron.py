@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_briefly, compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, inlined
+from rosenblatt.compiled.random import bits, shuffle
+from rosenblatt.compiled.vectors import assume
 from rosenblatt.rules.penalty import Penalty, clip, shrink
-from rosenblatt.rules.random import bits, shuffle
 from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, look_ahead
 from rosenblatt.rules.scores import settle, suspects
-from rosenblatt.rules.simd import assume
 
 
 @inlined

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_in_place, inlined
-from rosenblatt.rules.elementary import exp, if_below, log, size, sqrt
+from rosenblatt.compiled.decorators import compiled_in_place, inlined
+from rosenblatt.compiled.elementary import exp, if_below, log, size, sqrt
+from rosenblatt.compiled.vectors import BYTES, aligned, fused, load, spread, store
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.simd import BYTES, aligned, fused, load, spread, store
 
 LANES = BYTES // 8
 

@@ -14,8 +14,8 @@ from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
-from rosenblatt.rules.simd import aligned, fused, load, prefetch, spread, store, total, width
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.vectors import aligned, fused, load, prefetch, spread, store, total, width
 
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.rows import Floats, Rows, Sparse, by_layout, entry, is_dense, span
 
 # In training z is capped, so that one outlier, or a stream's early guess at a scale, does no harm.

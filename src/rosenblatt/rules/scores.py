@@ -8,9 +8,9 @@ at zero and passes on what is returned. It turns infinite at the first score tha
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_briefly, compiled_in_place, inlined
+from rosenblatt.compiled.decorators import compiled_briefly, compiled_in_place, inlined
+from rosenblatt.compiled.vectors import between, load, load_over, lowest_bit, spread, width
 from rosenblatt.rules.rows import Floats, Integers, Rows, dots, entry, fetch_weights, span
-from rosenblatt.rules.simd import between, load, load_over, lowest_bit, spread, width
 
 
 @inlined

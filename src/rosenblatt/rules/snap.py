@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_in_place
+from rosenblatt.compiled.decorators import compiled_in_place
 from rosenblatt.rules.rows import Floats, Integers
 
 SURE = 0.9

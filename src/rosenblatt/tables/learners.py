@@ -43,7 +43,7 @@ LEARNERS = {
         Learner("kernel", "rosenblatt:KernelPerceptron"),
         Learner(
             "linear",
-            "rosenblatt.tables.formulas.least_squares:LeastSquares",
+            "rosenblatt.estimators.least_squares:LeastSquares",
             classifies=False,
             linear=True,
         ),

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from rosenblatt.compiled.decorators import entry
 from rosenblatt.rules import shrinkage
 from rosenblatt.rules.averaged import State, Tallies, epoch, read_out, shrink, stream, stream_one
-from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.evidence import (
     ERROR,
     ROWS,

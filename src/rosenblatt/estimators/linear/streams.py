@@ -10,13 +10,13 @@ from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from rosenblatt.compiled.decorators import entry
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.linear.named import Columns
 from rosenblatt.estimators.linear.scoring import Scorer
-from rosenblatt.rules.compiled import entry
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.scores import forward_one
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from rosenblatt.compiled.threads import in_threads
 from rosenblatt.estimators.textbook.history import History, StopReason
 from rosenblatt.estimators.textbook.patience import Patience
 from rosenblatt.estimators.textbook.pocket import Judge, Pocket
@@ -15,7 +16,6 @@ from rosenblatt.estimators.textbook.weights import Weights
 from rosenblatt.rules.penalty import Penalty
 from rosenblatt.rules.perceptron import Log, Task, Trail, train
 from rosenblatt.rules.rows import Integers, Rows, entries
-from rosenblatt.rules.threads import in_threads
 
 MAX_RECORDED = 100_000_000  # Numbers in `history_.weights`.
 _LOGGED = 2**18  # Weights in one batch's log: they are scored together, so they must fit the cache.

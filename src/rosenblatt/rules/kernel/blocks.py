@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled, compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled, compiled_exactly, inlined
+from rosenblatt.compiled.threads import in_threads
+from rosenblatt.compiled.vectors import BYTES, aligned, fused, load, spread, store
 from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.simd import BYTES, aligned, fused, load, spread, store
-from rosenblatt.rules.threads import in_threads
 
 _WIDTH = BYTES // 4
 LANES = 2 * _WIDTH

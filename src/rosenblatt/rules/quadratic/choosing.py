@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rosenblatt.compiled.threads import one_thread
 from rosenblatt.rules.quadratic.dense import complete
 from rosenblatt.rules.quadratic.law import Laws
 from rosenblatt.rules.quadratic.network import grow
@@ -11,7 +12,6 @@ from rosenblatt.rules.quadratic.sample import Fit, Sample, moments, standardise,
 from rosenblatt.rules.quadratic.sparse import few_products, looks_sparse
 from rosenblatt.rules.repeats import distinct_rows
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.threads import one_thread
 
 # The ridge solves an eigenproblem whose side is the lesser of the rows and the products.
 QUICK = 300

@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
-from rosenblatt.rules.random import bits, odd, scrambled
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.random import bits, odd, scrambled
+from rosenblatt.compiled.vectors import on_stack
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.simd import on_stack
 from rosenblatt.rules.square.outcome import multiplies
 from rosenblatt.rules.square.rule import step
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.rows import Floats
 
 DIVERGED_AT = 1e6

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
-from rosenblatt.rules.random import bits, shuffle
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.random import bits, shuffle
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.square.outcome import bounded
 from rosenblatt.rules.square.rule import step

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rosenblatt.rules.compiled import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.square.lanes import CHECK_EVERY
 from rosenblatt.rules.square.outcome import CONVERGED, has_both_signs, judge

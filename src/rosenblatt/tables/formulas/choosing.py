@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from rosenblatt.formula.judging import fitted_numbers
 from rosenblatt.formula.terms import Floats
-from rosenblatt.formula.verdict import Reason, Verdict
+from rosenblatt.search.verdicts.judging import fitted_numbers
+from rosenblatt.search.verdicts.verdict import Reason, Verdict
 from rosenblatt.tables.measures import (
     EXACT_TO_SPREAD,
     misses,

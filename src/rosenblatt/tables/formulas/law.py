@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.formula import Formula, Term
-from rosenblatt.formula.judging import fitted_numbers, judge_formula, searched_numbers
 from rosenblatt.formula.terms import Floats
-from rosenblatt.formula.verdict import Reason, Rival, Verdict
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.verdicts.judging import fitted_numbers, judge_formula, searched_numbers
+from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.formulas.choosing import (
     MOST_SHORT_TERMS,

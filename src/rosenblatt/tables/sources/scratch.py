@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from rosenblatt.rules.threads import cores
+from rosenblatt.compiled.threads import cores
 
 T = TypeVar("T")
 

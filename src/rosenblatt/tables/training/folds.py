@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.rules.threads import cores, in_threads, one_thread
+from rosenblatt.compiled.threads import cores, in_threads, one_thread
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.measures import (

@@ -11,12 +11,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import stdtrit
 
-from rosenblatt.formula.search import simplicity
-from rosenblatt.formula.search.fitting import Fit, Fitter
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.simplicity import EXPONENT_COSTS, EXPONENTS, RATIO_COSTS, RATIOS
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.rules.snap import choose
+from rosenblatt.search import simplicity
+from rosenblatt.search.fitting import Fit, Fitter
+from rosenblatt.search.network import Network
+from rosenblatt.search.simplicity import EXPONENT_COSTS, EXPONENTS, RATIO_COSTS, RATIOS
 
 LEVEL = 0.001  # A value that a two-sided test rejects at this level is never taken.
 

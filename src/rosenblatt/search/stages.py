@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rosenblatt.formula.search.fitting import Fit
-from rosenblatt.formula.search.ranking import front
-from rosenblatt.formula.search.sample import Sample
-from rosenblatt.formula.search.searching import OutOfTime, Search
 from rosenblatt.rules.product import RESIDUAL
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.fitting import Fit
+from rosenblatt.search.ranking import front
+from rosenblatt.search.sample import Sample
+from rosenblatt.search.searching import OutOfTime, Search
 
 FIRST_ROWS = 1000
 MOST_ROWS_TO_GROW = 50_000

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rosenblatt.formula.exactness import ARITHMETIC
+from rosenblatt.compiled.threads import one_thread
 from rosenblatt.formula.formula import Formula
-from rosenblatt.formula.judging import judge_formula, searched_numbers
-from rosenblatt.formula.rounding import fine_rounding, last_place
-from rosenblatt.formula.search.fitting import Fit, Fitter
-from rosenblatt.formula.search.ranking import front, winner_first
-from rosenblatt.formula.search.readout import Exponent, read_out, written_out
-from rosenblatt.formula.search.sample import Sample, Scale
-from rosenblatt.formula.search.stages import search
 from rosenblatt.formula.terms import Term
-from rosenblatt.formula.verdict import Rival, Verdict
 from rosenblatt.rules.repeats import distinct_columns, distinct_rows
 from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.threads import one_thread
+from rosenblatt.search.fitting import Fit, Fitter
+from rosenblatt.search.ranking import front, winner_first
+from rosenblatt.search.readout import Exponent, read_out, written_out
+from rosenblatt.search.sample import Sample, Scale
+from rosenblatt.search.stages import search
+from rosenblatt.search.verdicts.exactness import ARITHMETIC
+from rosenblatt.search.verdicts.judging import judge_formula, searched_numbers
+from rosenblatt.search.verdicts.rounding import fine_rounding, last_place
+from rosenblatt.search.verdicts.verdict import Rival, Verdict
 
 _ENOUGH_ROWS = 2000  # For a check that need not see every row.
 _MOST_LEVELS = 3

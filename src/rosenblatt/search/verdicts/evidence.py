@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rosenblatt.formula.patterns import places_of
-from rosenblatt.formula.residuals import Residuals, span
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import row_groups
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.verdicts.patterns import places_of
+from rosenblatt.search.verdicts.residuals import Residuals, span
 
 _MOST_COLUMNS = 24  # That a pattern is looked for in.
 

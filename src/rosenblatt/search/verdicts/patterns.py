@@ -13,9 +13,9 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import betainc, logsumexp, ndtr
 
-from rosenblatt.formula.residuals import Residuals, across, as_regression, span
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.verdicts.residuals import Residuals, across, as_regression, span
 
 MISSES = np.array([0.3, 1, 3, 10, 1000])
 """The sizes of miss that are weighed, as multiples of the noise."""

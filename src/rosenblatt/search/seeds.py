@@ -6,10 +6,10 @@ from math import comb
 
 import numpy as np
 
-from rosenblatt.formula.search.growth import Dictionary
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.sample import Sample
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.search.growth import Dictionary
+from rosenblatt.search.network import Network
+from rosenblatt.search.sample import Sample
 
 # The power p, and the degrees of N and D.
 _FAMILIES = [

@@ -118,7 +118,9 @@ def _identity(value: Any) -> str:
 def _sources(module: str) -> str:
     """Digest a module's source with that of every rule that it imports, at any depth."""
     source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
-    imported = re.findall(r"^from (rosenblatt\.rules\.[\w.]+) import", source, re.MULTILINE)
+    imported = re.findall(
+        r"^from (rosenblatt\.(?:rules|compiled)\.[\w.]+) import", source, re.MULTILINE
+    )
     return _digest(source + "".join(map(_sources, imported)))
 
 

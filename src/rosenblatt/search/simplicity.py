@@ -4,9 +4,9 @@ from math import comb, log
 
 import numpy as np
 
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.sample import Scale
 from rosenblatt.rules.rows import Floats
+from rosenblatt.search.network import Network
+from rosenblatt.search.sample import Scale
 
 TERM = 2.0
 COLUMN = 0.8

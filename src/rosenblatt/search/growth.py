@@ -11,12 +11,12 @@ from math import comb
 
 import numpy as np
 
-from rosenblatt.formula.search.fitting import Fit
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.sample import Sample
-from rosenblatt.formula.search.simplicity import exponent_cost
 from rosenblatt.rules.product import BY_D, BY_N, RESIDUAL, N
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.search.fitting import Fit
+from rosenblatt.search.network import Network
+from rosenblatt.search.sample import Sample
+from rosenblatt.search.simplicity import exponent_cost
 
 _CELLS = 1_200_000  # In a dictionary, unless single columns need more.
 _BASES = 6

@@ -7,16 +7,16 @@ from math import inf
 
 import numpy as np
 
-from rosenblatt.formula.judging import judge_formula
-from rosenblatt.formula.search import seeds
-from rosenblatt.formula.search.fitting import Fit, Fitter
-from rosenblatt.formula.search.growth import Grower
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.ranking import Ranking, same
-from rosenblatt.formula.search.readout import read_out
-from rosenblatt.formula.search.sample import Sample
-from rosenblatt.formula.search.snapping import snapped
-from rosenblatt.formula.verdict import Verdict
+from rosenblatt.search import seeds
+from rosenblatt.search.fitting import Fit, Fitter
+from rosenblatt.search.growth import Grower
+from rosenblatt.search.network import Network
+from rosenblatt.search.ranking import Ranking, same
+from rosenblatt.search.readout import read_out
+from rosenblatt.search.sample import Sample
+from rosenblatt.search.snapping import snapped
+from rosenblatt.search.verdicts.judging import judge_formula
+from rosenblatt.search.verdicts.verdict import Verdict
 
 MOST_GROWN = 8  # Units, unless `max_terms` says otherwise.
 MOST_INEXACT = 14  # A longer polynomial is kept only if it is exact, or of degree 1.

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.formula.exactness import ARITHMETIC
 from rosenblatt.formula.formula import Formula
-from rosenblatt.formula.rounding import fine_rounding
 from rosenblatt.formula.terms import Floats, Term, total
 from rosenblatt.formula.text import as_fraction
-from rosenblatt.formula.verdict import Reason, Rival, judge
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.verdicts.exactness import ARITHMETIC
+from rosenblatt.search.verdicts.rounding import fine_rounding
+from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
 
 _ENOUGH_ROWS = 1000
 # Beyond these, a formula is judged on a few columns, by the count of its numbers.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.formula.search.sample import Sample, Scale
 from rosenblatt.rules.product import SUMS, Wiring, linearise, room
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.search.sample import Sample, Scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rosenblatt.formula.evidence import Evidence
-from rosenblatt.formula.residuals import DEPENDENT, across, span
-from rosenblatt.formula.rounding import last_place
 from rosenblatt.formula.terms import Floats
+from rosenblatt.search.verdicts.evidence import Evidence
+from rosenblatt.search.verdicts.residuals import DEPENDENT, across, span
+from rosenblatt.search.verdicts.rounding import last_place
 
 ARITHMETIC = 1e-12
 """The share of a value that fitting and evaluating in double precision may lose."""

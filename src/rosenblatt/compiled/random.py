@@ -6,7 +6,7 @@ The hash is the output step of SplitMix64 (Steele, Lea and Flood, 2014).
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.rules.compiled import inlined
+from rosenblatt.compiled.decorators import inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONE = np.uint64(1)

@@ -4,8 +4,8 @@ from math import comb, exp, inf
 
 from scipy.special import betainc
 
-from rosenblatt.formula.search.fitting import Fit
-from rosenblatt.formula.search.simplicity import exponent_cost
+from rosenblatt.search.fitting import Fit
+from rosenblatt.search.simplicity import exponent_cost
 
 PER_SHAPE = 3
 CHANCE = 0.03  # With the cost of its exponent, a line is then tested at the level of 1%.

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rosenblatt.formula.formula import Formula
-from rosenblatt.formula.search.fitting import Fit
-from rosenblatt.formula.search.network import Network
-from rosenblatt.formula.search.sample import Scale
-from rosenblatt.formula.search.simplicity import exponent_cost
 from rosenblatt.formula.terms import Factor, Sign, Term
 from rosenblatt.formula.text import as_fraction
 from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.search.fitting import Fit
+from rosenblatt.search.network import Network
+from rosenblatt.search.sample import Scale
+from rosenblatt.search.simplicity import exponent_cost
 
 
 @dataclass(frozen=True)

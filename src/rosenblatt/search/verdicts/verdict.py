@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from rosenblatt.formula import exactness, patterns
-from rosenblatt.formula.evidence import Evidence
-from rosenblatt.formula.residuals import Residuals, span
-from rosenblatt.formula.rounding import coarse_rounding, fine_rounding
 from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import distinct_rows
 from rosenblatt.rules.rows import Integers
+from rosenblatt.search.verdicts import exactness, patterns
+from rosenblatt.search.verdicts.evidence import Evidence
+from rosenblatt.search.verdicts.residuals import Residuals, span
+from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
 _CLEAR_ODDS = 10.0

@@ -1,0 +1,1 @@
+"""How code is compiled and shared among the cores. All use of Numba's internals is here."""
