@@ -14,7 +14,7 @@ LAYERS = [
     {"classics", "tables", "study", "model_file"},
     {"estimators"},
     {"search"},
-    {"formula", "expression"},
+    {"expression"},
     {"rules"},
     {"compiled"},
     {"datasets", "files", "cluster"},

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor as ProductRegressor
     from rosenblatt.estimators.quadratic import QuadraticRegressor as QuadraticRegressor
     from rosenblatt.estimators.square import SquareNetwork as SquareNetwork
-    from rosenblatt.formula import Formula as Formula
+    from rosenblatt.expression import Formula as Formula
     from rosenblatt.model_file import load as load
     from rosenblatt.model_file import save as save
     from rosenblatt.tables import TableModel as TableModel
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Names load on first use, since Numba and scikit-learn take most of a second to import.
 _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
-    "Formula": "formula",
+    "Formula": "expression",
     "KernelPerceptron": "estimators.kernel",
     "Perceptron": "estimators.perceptron",
     "ProductRegressor": "estimators.product",

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def evaluated(text, X):
         ("x0^2", np.linspace(-5, 5, 41)[:, None]),
         ("x0^3 - 2*x0 + 1", np.linspace(-5, 5, 41)[:, None]),
         ("abs(x0)", rows(-5, 5, (50, 1))),
-        ("6e+23*x0", rows(1, 2, (30, 1))),
+        ("6e23*x0", rows(1, 2, (30, 1))),
         ("1e-19*x0/x1", rows(1, 2, (30, 2))),
         ("x0*x1", rows(-1.2, -1.1, (100, 2))),
         ("x3/x4", rows(-2, 2, (100, 10))),
@@ -44,16 +45,16 @@ def evaluated(text, X):
         ("x0/(x1 - x2)", rows(-2, 2, (200, 3))),
         ("x2/sqrt(x0^2 + x1^2)", rows(-3, 3, (200, 3))),
         ("x0*x1/sqrt(16 - x0^2)", rows(-3, 3, (200, 2))),
-        ("x0^2 - 4010*x0 + 4020025", np.arange(1990, 2021.0)[:, None]),
-        ("x0^2 - 552*x0 + 76176", rows(274, 278, (200, 1))),
-        ("x0 + 1e+06", rows(1, 5, (200, 1))),
+        ("(x0 - 2005)^2", np.arange(1990, 2021.0)[:, None]),
+        ("(x0 - 276)^2", rows(274, 278, (200, 1))),
+        ("x0 + 1e6", rows(1, 5, (200, 1))),
         ("x0*x1 + x2", rows(0, 6, (100, 3)).round()),
         ("3.3*x0^2.6/(x0^2.6 + 17)", np.linspace(0, 10, 60)[:, None]),
         ("2.2*x0^1.37 + 0.7/x1^0.58", rows(1, 9, (100, 2))),
         ("4/x0^12 - 4/x0^6", rows(0.9, 2.5, (100, 1))),
         ("x0*x1/(x2 + x3)", rows(1, 5, (300, 24))),
         ("-2*x0*x2/sqrt(x1^2 + x2^2)", rows(1, 5, (200, 3))),
-        ("sqrt(x0^2 - 2*x0*x1 + x1^2 + x2^2 - 2*x2*x3 + x3^2)", rows(0, 5, (200, 4)).round()),
+        ("sqrt((x0 - x1)^2 + (x2 - x3)^2)", rows(0, 5, (200, 4)).round()),
     ],
 )
 def test_exact_laws(law, X):
@@ -87,7 +88,7 @@ def test_the_printed_formula_and_its_exports_are_the_model(seed):
     model = ProductRegressor(max_terms=3).fit(X, y)
     for candidate in model.candidates_:
         formula = candidate.formula
-        assert len(formula.numerator + formula.denominator) <= 3
+        assert len(re.findall(" [+-] ", str(formula))) <= 2
         for text in formula.to_text(17), str(formula.to_sympy()):
             np.testing.assert_allclose(evaluated(text, X), formula(X), rtol=1e-9)
         assert candidate.error == pytest.approx(np.sqrt(np.mean((formula(X) - y) ** 2)))

@@ -60,14 +60,14 @@ def test_a_noiseless_law_prints_as_itself(ends, shape):
     ("X", "law", "text"),
     [
         (np.linspace(-5, 5, 11)[:, None], lambda x: x**2, "x0^2"),
-        (uniform(1, 2, 20, 2), lambda a, b: 6e23 * a, "6e+23*x0"),
+        (uniform(1, 2, 20, 2), lambda a, b: 6e23 * a, "6e23*x0"),
         (uniform(1, 2, 20, 2), lambda a, b: 1e-19 * a * b, "1e-19*x0*x1"),
         (uniform(1e-19, 2e-19, 20, 2), lambda a, b: a * b, "x0*x1"),
         (uniform(1e100, 2e100, 20, 2), lambda a, b: a * b, "x0*x1"),
         (10 ** uniform(-6, 6, 100, 3), lambda a, b, c: a * b + c + 3, "x0*x1 + x2 + 3"),
         (uniform(1, 2, 50, 2) * [1e-6, 1e6], lambda a, b: a * b - 1, "x0*x1 - 1"),
-        (uniform(1000, 1001, 30, 2), lambda a, b: (a - 1000) ** 2, "x0^2 - 2000*x0 + 1e+06"),
-        (uniform(0, 1, 60, 2).round(), lambda a, b: a + b - 2 * a * b, "-2*x0*x1 + x0 + x1"),
+        (uniform(1000, 1001, 30, 2), lambda a, b: (a - 1000) ** 2, "(x0 - 1000)^2"),
+        (uniform(0, 1, 60, 2).round(), lambda a, b: a + b - 2 * a * b, "x0 - 2*x0*x1 + x1"),
     ],
 )
 def test_exact_whatever_the_scale(X, law, text):
@@ -93,7 +93,7 @@ def test_a_product_of_sums_among_100_inputs():
     X, fresh = uniform(1, 2, 4000, 100), uniform(2, 6, 1000, 100)
     model = fit(X, law(X))
     assert error(model, fresh, law(fresh)) < 1e-16
-    assert {f.column for t in model.formula_.numerator for f in t.factors} == set(range(10, 48))
+    assert set(model.formula_.used) == set(range(10, 48))
     assert (model.n_units_, model.intercept_, model.coef_.any()) == (2, 0, False)
 
 
@@ -174,7 +174,7 @@ def test_interactions_go_by_name_and_by_effect():
     N, second, speed = table.to_numpy().T
     model = fit(table, 5 * N * second + 0.1 * N * speed)
     assert list(model.interactions_) == [("N", "speed (m/s)"), ("N", "2nd")]
-    assert str(model.formula_) == "N*(5*`2nd` + 0.1*`speed (m/s)`)"
+    assert str(model.formula_) == "5*N*`2nd` + 0.1*N*`speed (m/s)`"
     with pytest.raises(ValueError, match="feature names"):
         model.predict(table[["2nd", "N", "speed (m/s)"]])
 
@@ -183,14 +183,14 @@ def test_interactions_go_by_name_and_by_effect():
 @pytest.mark.parametrize("level", [0, 0.1, -7e30])
 def test_a_constant_target_gives_the_constant(rows, level):
     model = fit(uniform(1, 2, rows, 3), np.full(rows, level))
-    assert (str(model.formula_), model.n_units_) == (f"{level:g}", 0)
+    assert (str(model.formula_), model.n_units_) == (f"{level:g}".replace("+", ""), 0)
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_constant_and_repeated_columns_are_left_out(noise):
     a, b, jitter = uniform(1, 2, 60, 3).T
     model = fit(np.c_[a, np.full(60, 0.1), a, b, 32 - 1.8 * b], a * b + noise * jitter)
-    assert {f.column for t in model.formula_.numerator for f in t.factors} == {0, 3}
+    assert set(model.formula_.used) == {0, 3}
 
 
 def test_weights_count_by_their_ratios():

@@ -3,14 +3,9 @@ import pandas as pd
 import pytest
 import sympy
 
-from rosenblatt.formula import Factor, Formula, Sign, Term
+from rosenblatt import Formula
 
-RATIO = Formula(
-    ("N", "S"),
-    (Term(2.5, (Factor(0, 1.5, Sign.EVEN), Factor(1, -2))), Term(7.0)),
-    (Term(9.0), Term(-1.0, (Factor(1, -0.37, Sign.ODD),))),
-    power=2,
-)
+RATIO = Formula.parse("sqrt((2.5*abs(N)^1.5/S^2 + 7)/(9 - sign(S)/abs(S)^0.37))")
 
 
 def test_value_text_and_export_agree():
@@ -38,7 +33,7 @@ def test_awkward_names():
 
 
 def test_undefined_rows_are_counted():
-    quotient = Formula(("a", "b"), (Term(1.0, (Factor(0, 0.5), Factor(1, -1))),))
+    quotient = Formula.parse("sqrt(a)/b")
     with pytest.warns(RuntimeWarning, match="2 of 3 rows"):
         np.testing.assert_array_equal(quotient([[1, 0], [-1, 1], [4, 2]]), [np.inf, np.nan, 1])
 

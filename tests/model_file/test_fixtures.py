@@ -16,7 +16,6 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.formula import Factor, Sign, Term
 from rosenblatt.model_file.archive import VERSION
 from rosenblatt.model_file.classes import HOMES, class_named
 from rosenblatt.model_file.state import Decoder, Encoder
@@ -63,9 +62,8 @@ def models():
     seed = np.random.RandomState(0)
     classic = rosenblatt.SquareNetwork(2, (1e-4, 2e-4), "classic", None, True, seed, True)
     yield "square-classic", classic.fit(X, X.a * X.b)
-    a, b = Factor(0, 0.5, Sign.ODD), Factor(1, -1.37, Sign.EVEN)
-    above, below = (Term(2.0, (a,)), Term(1.0)), (Term(0.5, (b,)), Term(3.0))
-    yield "formula", rosenblatt.Formula(("a", "b"), above, below, 2, Term(-3.0, (Factor(1),)))
+    text = "-3*b*sqrt((2*sign(a)*sqrt(abs(a)) + 1)/(0.5/abs(b)^1.37 + 3))"
+    yield "formula", rosenblatt.Formula.parse(text, ("a", "b"))
 
 
 def answers(model):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.expression import Formula, WeightedSum
 from rosenblatt.search.verdicts import patterns
-from rosenblatt.search.verdicts.judging import judge_formula, linearised
+from rosenblatt.search.verdicts.judging import judge_formula
+from rosenblatt.search.verdicts.numbers import slopes_of
 from rosenblatt.search.verdicts.residuals import Residuals, across, span
 from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
 from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
@@ -117,7 +118,7 @@ def test_exact_needs_inputs_to_spare(rng):
 
 def test_one_wrong_row_among_many_is_seen(rng):
     X = rng.uniform(1, 2, (20_000, 1))
-    line, y = Formula(("x",), (Term(2.0, (Factor(0),)),)), 2 * X[:, 0]
+    line, y = Formula.parse("2*x"), 2 * X[:, 0]
     assert judge_formula(line, X, y, y) is Reason.MATCHED
     wrong = y + 1e-6 * (np.arange(len(y)) == 12_345)
     assert judge_formula(line, X, wrong, y).verdict != "exact"
@@ -126,8 +127,8 @@ def test_one_wrong_row_among_many_is_seen(rng):
 def test_a_sum_of_many_sparse_columns(rng):
     X = sparse.random_array((4000, 1200), density=0.01, rng=rng, format="csr")
     weights = rng.normal(size=1200)
-    terms = tuple(Term(w, (Factor(j),)) for j, w in enumerate(weights))
-    formula, fitted = Formula(tuple(map(str, range(1200))), terms), X @ weights
+    names = tuple(map(str, range(1200)))
+    formula, fitted = Formula(names, WeightedSum(names, tuple(weights))), X @ weights
     noise = rng.normal(0, 0.1, 4000)
     assert judge_formula(formula, X, fitted + noise, fitted) is Reason.NOISE
     assert judge_formula(formula, X, fitted + fitted**2 + noise, fitted) is Reason.PATTERN
@@ -163,13 +164,12 @@ def test_noise_gives_small_p_values_no_more_often_than_they_say(rng, test):
 @pytest.mark.parametrize("power", [1, 2])
 def test_slopes_match_small_changes(rng, power):
     def formula(a, b, c, exponent):
-        above = Term(2.0, (Factor(0, exponent),)), Term(a, (Factor(1),))
-        return Formula(("u", "v"), above, (Term(b, (Factor(0),)), Term(c)), power)
+        return Formula.parse(f"{a}*((2*u^{exponent} + {b}*v)/(0.7*u + {c}))^(1/{power})")
 
     X, numbers = rng.uniform(1, 2, (10, 2)), np.array([1.5, 0.7, 3.0, 1.37])
     steps = 1e-7 * np.diag([*numbers[:3], 1])
     changes = [(formula(*numbers + step)(X) - formula(*numbers)(X)) / 1e-7 for step in steps]
-    np.testing.assert_allclose(linearised(formula(*numbers), X)[0].T, changes, atol=1e-6)
+    np.testing.assert_allclose(slopes_of(formula(*numbers), X)[0].T, changes, atol=1e-6)
 
 
 def test_rounding_is_read_from_the_digits(rng):

@@ -1,7 +1,6 @@
 """A target of numbers: telling it from classes, choosing a formula, and saying what it is worth."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 import rosenblatt
 from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.ranges import RangeWarning
-from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.expression import Formula
 from rosenblatt.tables import TableModel
 from rosenblatt.tables.formulas import choosing
 from rosenblatt.tables.training import folds
@@ -128,11 +127,10 @@ def test_an_approximation_is_called_one(rng, model):
 
 def test_terms_that_cancel_get_more_digits():
     X = np.linspace(2000, 2010, 50)[:, None]
-    terms = Term(np.pi, (Factor(0, 2),)), Term(-4000 * np.pi, (Factor(0),)), Term(4e6 * np.pi + 1)
-    formula = Formula(("x",), terms)
+    formula = Formula.parse("3.14159265*x^2 - 12566.3706*x + 12566371.6")
     text = str(formula.precise_on(X))
     np.testing.assert_allclose(evaluated(text, {"x": X[:, 0]}), formula(X), rtol=1e-4)
-    assert replace(formula, numerator=terms[:1]).precise_on(X).digits == 6
+    assert Formula.parse("3.14159265*x^2").precise_on(X).digits == 6
 
 
 def test_a_tie_is_within_chance_and_one_huge_miss_is_not(rng):

@@ -1,6 +1,5 @@
 """`rosenblatt demo`: the two classic programs, and division."""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -130,7 +129,7 @@ def _divide(settings: dict[str, Any], path: Path) -> Any:
     say(f"Division: can a network learn a/b from a and b in {inside}?", "bold")
     formulas = {}
     for name, attempt in ("Square units", run.square), ("Product units", run.product):
-        formulas[name] = replace(attempt.network.formula_, names=("a", "b"))
+        formulas[name] = attempt.network.formula_.renamed(("a", "b"))
         say(f"\n{name}", "bold")
         say(f"  y = {formulas[name]}")
         say(

@@ -1,7 +1,7 @@
 """The part of a report that is about a target of numbers."""
 
 from rosenblatt.cli.console import indent, new_grid, say, section
-from rosenblatt.formula.text import quoted
+from rosenblatt.expression.text import quoted
 from rosenblatt.tables.formulas.summary import refitted, score_lines, verdict_line
 from rosenblatt.tables.report import Entrant, FreeExponent, Law, Report, Standing
 from rosenblatt.tables.wording import counted, figure, percent, r_squared_text

@@ -1,5 +1,6 @@
 """The linear fit that a curved formula has to beat."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rosenblatt.formula import Factor, Formula, Term
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression import Expression, Formula, WeightedSum
+from rosenblatt.expression.cells import Floats
 
 _MOST_FOR_GRAM = 1_000
 _DEPENDENT = 1e-11
@@ -58,9 +59,11 @@ class LeastSquares(RegressorMixin, BaseEstimator):
     @property
     def formula_(self) -> Formula:
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(self.coef_))])
-        terms = [Term(c, (Factor(j),)) for j, c in enumerate(self.coef_.tolist())]
-        terms.append(Term(self.intercept_))
-        return Formula(tuple(names), tuple(term for term in terms if term.coefficient))
+        return Formula(tuple(names), *self.expressions(names))
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression]:
+        """The prediction as one tree, over inputs with these names."""
+        return (WeightedSum(tuple(names), tuple(self.coef_.tolist()), self.intercept_),)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
-from rosenblatt.formula import Formula
+from rosenblatt.expression import Formula
 from rosenblatt.rules.rows import Floats
 from rosenblatt.search.finding import find_formula
 
@@ -53,7 +53,7 @@ class ProductRegressor(TableRegressor):
     >>> X = np.random.default_rng(0).uniform(1, 2, (50, 3))
     >>> model = ProductRegressor().fit(X, 3 * X[:, 0] / np.sqrt(X[:, 2]))
     >>> print(model.formula_, model.verdict_)
-    3*x0/x2^(1/2) exact
+    3*x0/sqrt(x2) exact
     """
 
     def __init__(

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
-from rosenblatt.formula import Factor, Formula, Term
+from rosenblatt.expression import Column, Formula, add, multiply, terms_of
+from rosenblatt.expression.arranging import arranged
 from rosenblatt.rules.quadratic import fit_quadratic
 from rosenblatt.rules.rows import Floats
 
@@ -88,12 +89,11 @@ class QuadraticRegressor(TableRegressor):
     def formula_(self) -> Formula:
         """The network multiplied out: squares, products, linear terms, and the constant."""
         names = self._names()
-        terms = list(Formula.quadratic(self._polynomial.form, names).numerator)
-        terms += [Term(float(c), (Factor(j),)) for j, c in enumerate(self.coef_) if c]
-        terms += [Term(self.intercept_)] if self.intercept_ else []
+        products = terms_of(Formula.quadratic(self._polynomial.form, names).expression)
+        linear = [multiply(c, Column(name)) for c, name in zip(self.coef_, names, strict=True)]
         steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
         typical = self._mean() + steps * self._deviation
-        formula = Formula(names, tuple(terms))
+        formula = Formula(names, arranged(add(*products, *linear, self.intercept_), names))
         if abs(self.intercept_) > _CANCELLING * np.abs(self._polynomial(typical)).max():
             # The rows are not kept, and some may have far smaller values than these.
             return formula.precise_on(typical, agreement=1e-10)

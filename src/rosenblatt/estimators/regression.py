@@ -1,6 +1,6 @@
 """What the regressors for tables share: the checks on their input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,19 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
-from rosenblatt.formula import Formula
+from rosenblatt.expression import Constant, Expression, Formula
 from rosenblatt.rules.rows import Floats
 
 
-class FormulaRegressor(RegressorMixin, BaseEstimator):
+class DenseRegressor(RegressorMixin, BaseEstimator):
     """A regressor on dense columns, whose model is its `formula_`."""
 
     n_features_in_: int
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        """The prediction as one tree, over inputs with these names."""
+        check_is_fitted(self)
+        return (self.formula_.renamed(names).expression,)
 
     def _read_all(
         self, X: Any, y: Any, sample_weight: Any, most_columns: int
@@ -27,7 +32,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         X, names = self._read_dense(X)
         if X.shape[1] > most_columns:
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
-        Formula(column_names(names, X.shape[1]), ())  # Refuses a name that is used twice.
+        Formula(column_names(names, X.shape[1]), Constant(0))  # Refuses a name that is used twice.
         check_finite(X)
         y, weight = _read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
         if weight is not None and not weight.any():
@@ -50,7 +55,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         return (X if X.itemsize <= 8 else X.astype(np.float64)), names
 
 
-class TableRegressor(FormulaRegressor):
+class TableRegressor(DenseRegressor):
     """One for real tables, which warns of rows that are far from those that it learnt from."""
 
     _ranges: Ranges

@@ -12,8 +12,8 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import FormulaRegressor, column_names
-from rosenblatt.formula import Formula
+from rosenblatt.estimators.regression import DenseRegressor, column_names
+from rosenblatt.expression import Formula
 from rosenblatt.rules.rows import Floats
 from rosenblatt.rules.square.learner import Learner, SquareStop, Trail
 from rosenblatt.rules.square.run import RECIPES, Trajectory
@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-11  # The size of a term, as a share of the target's root mean s
 _BLOCK = 32_768  # Units' outputs at a time in `predict`: they stay in the cache.
 
 
-class SquareNetwork(FormulaRegressor):
+class SquareNetwork(DenseRegressor):
     """A network without biases whose hidden units square their input: y = Σ vₖ (wₖ·x)².
 
     Parameters

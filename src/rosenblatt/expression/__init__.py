@@ -32,6 +32,7 @@ from rosenblatt.expression.nodes import (
     multiply,
     power,
     substitute,
+    terms_of,
 )
 from rosenblatt.expression.parsing import parse
 from rosenblatt.expression.text import to_text
@@ -58,5 +59,6 @@ __all__ = [
     "parse",
     "power",
     "substitute",
+    "terms_of",
     "to_text",
 ]

@@ -21,6 +21,7 @@ from rosenblatt.expression.nodes import (
     power,
     split_coefficient,
     substitute,
+    terms_of,
     with_children,
 )
 from rosenblatt.expression.polynomials import (
@@ -43,6 +44,8 @@ _DIGITS = 6  # Forms are compared by the length of their text, with numbers as a
 
 def arranged(expression: Expression, names: Sequence[str]) -> Expression:
     """The shortest form found. Within a term, columns stand in the order of `names`."""
+    if len(terms_of(expression)) > MOST_TERMS:
+        return expression
     return _Arranger(names).expression(expression)
 
 

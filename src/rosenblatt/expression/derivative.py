@@ -13,9 +13,9 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
-    Sum,
     WeightedSum,
     add,
+    children,
     multiply,
     power,
     substitute,
@@ -48,24 +48,28 @@ def derivative(expression: Expression, name: str) -> Expression:
     match expression:
         case Column(own) | Parameter(own) | Filled(own):
             return ONE if own == name else ZERO
-        case Sum(terms):
-            return add(*(derivative(term, name) for term in terms))
-        case Product(factors):
-            each = (
-                multiply(*factors[:i], derivative(factor, name), *factors[i + 1 :])
-                for i, factor in enumerate(factors)
-            )
-            return add(*each)
-        case Power(base, exponent):
-            by_base = multiply(exponent, power(base, add(exponent, -1)), derivative(base, name))
-            by_exponent = multiply(expression, Call("log", base), derivative(exponent, name))
-            return add(by_base, by_exponent)
-        case Call(function, argument):
-            outer = substitute(_slope(function), {"u": argument})
-            return multiply(outer, derivative(argument, name))
         case WeightedSum(columns, weights):
             return Constant(weights[columns.index(name)]) if name in columns else ZERO
-    return ZERO
+    terms = []
+    for place, child in enumerate(children(expression)):
+        inner = derivative(child, name)
+        if inner != ZERO:
+            terms.append(multiply(slope_by_child(expression, place), inner))
+    return add(*terms)
+
+
+def slope_by_child(expression: Expression, place: int) -> Expression:
+    """One link of the chain rule: how a node changes with the child at this place."""
+    match expression:
+        case Product(factors):
+            return multiply(*factors[:place], *factors[place + 1 :])
+        case Power(base, exponent) if place == 0:
+            return multiply(exponent, power(base, add(exponent, -1)))
+        case Power(base):
+            return multiply(expression, Call("log", base))
+        case Call(function, argument):
+            return substitute(_slope(function), {"u": argument})
+    return ONE
 
 
 @cache

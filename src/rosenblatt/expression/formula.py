@@ -26,6 +26,7 @@ from rosenblatt.expression.nodes import (
     columns_of,
     multiply,
     power,
+    renamed,
     split_coefficient,
     with_children,
 )
@@ -110,6 +111,16 @@ class Formula:
         """The places of the columns that it depends on."""
         used = set(columns_of(self.expression))
         return [j for j, name in enumerate(self.names) if name in used]
+
+    def renamed(self, names: Iterable[str]) -> Self:
+        """The same formula with other names for its columns, given in the same order."""
+        names = tuple(names)
+        if len(names) != len(self.names):
+            raise ValueError(f"The formula has {len(self.names)} columns, not {len(names)}.")
+        if names == self.names:
+            return self
+        expression = renamed(self.expression, dict(zip(self.names, names, strict=True)))
+        return replace(self, names=names, expression=expression)
 
     def derivative(self, name: str) -> Self:
         """Its slope along one column."""

@@ -4,7 +4,7 @@ There is no node for minus or for division: a − b is a + (−1)·b, and a / b 
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 from typing import TypeAlias
 
@@ -253,6 +253,28 @@ def substitute(expression: Expression, replacements: Mapping[str, Expression]) -
         case WeightedSum(columns) if not replacements.keys().isdisjoint(columns):
             return substitute(expression.spelt_out(), replacements)
     return with_children(expression, lambda child: substitute(child, replacements))
+
+
+def renamed(expression: Expression, new_names: Mapping[str, str]) -> Expression:
+    """The same tree over columns with other names. `new_names` has every column of the tree."""
+    match expression:
+        case Column(name):
+            return Column(new_names[name])
+        case WeightedSum(columns):
+            return replace(expression, columns=tuple(new_names[name] for name in columns))
+        case Filled(column) | Lookup(column) | Words(column):
+            return replace(expression, column=new_names[column])
+    return with_children(expression, lambda child: renamed(child, new_names))
+
+
+def terms_of(expression: Expression) -> tuple[Expression, ...]:
+    """What it is the sum of. Zero has no terms, and anything else that is no sum has one."""
+    match expression:
+        case Sum(terms):
+            return tuple(inner for term in terms for inner in terms_of(term))
+        case WeightedSum():
+            return terms_of(expression.spelt_out())
+    return () if expression == ZERO else (expression,)
 
 
 def columns_of(expression: Expression) -> tuple[str, ...]:

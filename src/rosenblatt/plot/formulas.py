@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression.cells import Floats
 from rosenblatt.plot.data import Data, held_at, most_telling, some
 from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.tables.options import Kind

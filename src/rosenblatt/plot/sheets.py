@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.text import Annotation
 
-from rosenblatt.formula.text import quoted
+from rosenblatt.expression.text import quoted
 from rosenblatt.plot.classes import confusion
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.ranking import weights

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.formula.formula import Formula
-from rosenblatt.formula.terms import Term
+from rosenblatt.expression import Constant, Formula
+from rosenblatt.expression.arranging import arranged
 from rosenblatt.rules.repeats import distinct_columns, distinct_rows
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.fitting import Fit, Fitter
@@ -16,7 +16,8 @@ from rosenblatt.search.readout import Exponent, read_out, written_out
 from rosenblatt.search.sample import Sample, Scale
 from rosenblatt.search.stages import search
 from rosenblatt.search.verdicts.exactness import ARITHMETIC
-from rosenblatt.search.verdicts.judging import judge_formula, searched_numbers
+from rosenblatt.search.verdicts.judging import judge_formula
+from rosenblatt.search.verdicts.numbers import searched_numbers
 from rosenblatt.search.verdicts.rounding import fine_rounding, last_place
 from rosenblatt.search.verdicts.verdict import Rival, Verdict
 
@@ -83,7 +84,7 @@ def find_formula(
 
 def _constant(X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], loss: str) -> Finding:
     level = float(y[0] + np.average(y - y[0], weights=weight))
-    formula, fitted = Formula(names, (Term(level),) if level else ()), np.full(len(y), level)
+    formula, fitted = Formula(names, Constant(level)), np.full(len(y), level)
     only = Candidate(formula, 1, _error(fitted, y, weight))
     verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
     return Finding(formula, (), (only,), verdict, loss, only.error)
@@ -102,6 +103,8 @@ def _finding(
         formula, exponents = read_out(fit, columns, names)
         if fit.exact:
             formula = _shortened(formula, X[some], y[some], sample.scale.rounding)
+        if np.isfinite(formula.evaluate(X[some])).all():
+            formula = replace(formula, expression=arranged(formula.expression, names))
         formula, fitted = formula.precise_on(X[some]), formula.evaluate(X)
         if np.isfinite(error := _error(fitted, y, weight)):
             if winner:

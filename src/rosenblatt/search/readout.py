@@ -4,9 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rosenblatt.formula.formula import Formula
-from rosenblatt.formula.terms import Factor, Sign, Term
-from rosenblatt.formula.text import as_fraction
+from rosenblatt.expression import Call, Column, Expression, Formula, add, multiply, power
 from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.fitting import Fit
 from rosenblatt.search.network import Network
@@ -60,15 +58,16 @@ def read_out(
     c *= np.prod(np.where(scale.negative & (E % 2 == 1), -1, 1), axis=1)
     sides = _arranged(network, E, c)
 
-    def term(k: int) -> Term:
+    def term(k: int) -> Expression:
         factors = (
-            Factor(int(columns[j]), E[k, j].item(), _sign(E[k, j], network.odd[k, j], scale, j))
+            _factor(Column(names[columns[j]]), E[k, j].item(), network.odd[k, j], scale, j)
             for j in np.flatnonzero((E[k] != 0) | network.odd[k]).tolist()
         )
-        return Term(float(c[k]), tuple(factors))
+        return multiply(float(c[k]), *factors)
 
-    above, *below = (tuple(map(term, side)) for side in sides)
-    formula = Formula(names, above, below[0] if below else (), network.power, term(0))
+    above, *below = (add(*map(term, side)) for side in sides)
+    ratio = multiply(above, power(below[0], -1)) if below else above
+    formula = Formula(names, multiply(term(0), power(ratio, 1 / network.power)))
     errors = _errors(fit)
     exponents = (
         Exponent(place, int(columns[j]), float(E[k, j]), float(errors[k, j]))
@@ -121,11 +120,12 @@ def _order(exponents: Floats) -> tuple[float, ...]:
     return np.append(np.flatnonzero(exponents), len(exponents))[0], *-exponents
 
 
-def _sign(exponent: float, odd: bool, scale: Scale, j: int) -> Sign:
-    whole = (fraction := as_fraction(float(exponent))) is not None and fraction.denominator == 1
-    if scale.mixed[j]:
-        return Sign.PLAIN if whole and exponent % 2 == odd else Sign.ODD if odd else Sign.EVEN
-    return Sign.EVEN if scale.negative[j] and not whole else Sign.PLAIN
+def _factor(x: Column, exponent: float, odd: bool, scale: Scale, j: int) -> Expression:
+    whole = float(exponent).is_integer()
+    of_size = power(Call("abs", x), exponent)
+    if scale.mixed[j] and not (whole and exponent % 2 == odd):
+        return multiply(Call("sign", x), of_size) if odd else of_size
+    return of_size if scale.negative[j] and not whole else power(x, exponent)
 
 
 def _errors(fit: Fit) -> Floats:

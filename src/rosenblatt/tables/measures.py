@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression.cells import Floats
 
 # Errors under this share of the target's spread, or of its size, are all as good as none.
 EXACT_TO_SPREAD, _EXACT_TO_SIZE = 1e-9, 1e-13

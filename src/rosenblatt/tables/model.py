@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.expression import Formula
 from rosenblatt.files import atomic_write
-from rosenblatt.formula import Formula
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, classifies
@@ -126,7 +126,7 @@ class TableModel(BaseEstimator):
 
     @property
     def formula_(self) -> Formula:
-        formula = replace(self.estimator_.formula_, names=self.encoder_.names())
+        formula = self.estimator_.formula_.renamed(self.encoder_.names())
         law = self.report_.law
         return replace(formula, digits=max(formula.digits, law.digits)) if law else formula
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.formula import Formula
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression import Formula
+from rosenblatt.expression.cells import Floats
 
 MOST_KEPT = 500
 

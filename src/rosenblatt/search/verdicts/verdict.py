@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from rosenblatt.formula.terms import Floats
 from rosenblatt.rules.repeats import distinct_rows
-from rosenblatt.rules.rows import Integers
+from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.verdicts import exactness, patterns
 from rosenblatt.search.verdicts.evidence import Evidence
 from rosenblatt.search.verdicts.residuals import Residuals, span

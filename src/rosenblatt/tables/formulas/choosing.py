@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from rosenblatt.formula.terms import Floats
-from rosenblatt.search.verdicts.judging import fitted_numbers
+from rosenblatt.expression.cells import Floats
+from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.search.verdicts.verdict import Reason, Verdict
 from rosenblatt.tables.measures import (
     EXACT_TO_SPREAD,

@@ -7,10 +7,11 @@ from math import isfinite
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.formula import Formula, Term
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression import Expression, Formula, columns_of, evaluate, terms_of, to_text
+from rosenblatt.expression.cells import Floats
 from rosenblatt.rules.rows import Integers
-from rosenblatt.search.verdicts.judging import fitted_numbers, judge_formula, searched_numbers
+from rosenblatt.search.verdicts.judging import judge_formula
+from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
 from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.formulas.choosing import (
@@ -158,8 +159,8 @@ def _describe(
     """Return the formula's text, and what else there is to say of it."""
     estimator, formula = chosen.fit.estimator, _named(chosen.fit, chosen.fit.estimator.formula_)
     X, _ = encoded_sample(examples, chosen.fit)
-    terms = formula.numerator + formula.denominator
-    long = len(terms) > MOST_SHORT_TERMS and not formula.denominator and formula.power == 1
+    terms = terms_of(formula.expression)
+    long = len(terms) > MOST_SHORT_TERMS
     exponents = tuple(
         FreeExponent(
             int(e.term),
@@ -188,18 +189,20 @@ def _describe(
 
 
 def _named(fit: Fit, formula: Formula) -> Formula:
-    return replace(formula, names=fit.encoder.names())
+    return formula.renamed(fit.encoder.names())
 
 
 def _largest_terms(formula: Formula, X: Floats) -> tuple[LargeTerm, ...]:
-    def effect(term: Term) -> float:
-        values = np.prod([factor(X) for factor in term.factors], axis=0)
-        return abs(term.coefficient) * rms(values - values.mean())
+    table = dict(zip(formula.names, X.T, strict=True))
 
-    terms = [term for term in formula.numerator if term.factors]
+    def effect(term: Expression) -> float:
+        values = evaluate(term, table, len(X))
+        return rms(values - values.mean())
+
+    terms = [term for term in terms_of(formula.expression) if columns_of(term)]
     effects = np.array([effect(term) for term in terms])
     return tuple(
-        LargeTerm(str(replace(formula, numerator=(terms[i],))), float(effects[i]))
+        LargeTerm(to_text(terms[i], formula.digits), float(effects[i]))
         for i in np.argsort(-effects, kind="stable")[:_LARGEST_TERMS]
     )
 

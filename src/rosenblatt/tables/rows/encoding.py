@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression.cells import Floats
 from rosenblatt.tables.columns.batch import Batch
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.learners import Learner

@@ -12,7 +12,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression.cells import Floats
 from rosenblatt.tables.options import LARGEST
 from rosenblatt.tables.sources.layout import is_value
 from rosenblatt.tables.sources.sql import literal

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from rosenblatt.formula import Formula
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression import Formula
+from rosenblatt.expression.cells import Floats
 from rosenblatt.tables.columns.kinds import Column
 from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnEffect, Part

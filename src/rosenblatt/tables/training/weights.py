@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.formula.terms import Floats
+from rosenblatt.expression.cells import Floats
 from rosenblatt.tables.report import Weight
 from rosenblatt.tables.rows.encoding import Encoder
 
