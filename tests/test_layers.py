@@ -11,13 +11,15 @@ SOURCE = Path(rosenblatt.__file__).parent
 LAYERS = [
     {"cli"},
     {"plot"},
-    {"classics", "tables", "study", "model_file"},
+    {"classics"},
+    {"tables", "study", "model_file"},
     {"estimators"},
     {"search"},
     {"expression"},
     {"rules"},
     {"compiled"},
-    {"datasets", "files", "cluster"},
+    {"datasets", "repeats", "files", "cluster"},
+    {"arrays"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

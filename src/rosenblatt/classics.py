@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.datasets import Floats, make_arithmetic, make_double_moon
+from rosenblatt.arrays import Floats
+from rosenblatt.datasets import make_arithmetic, make_double_moon
 from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork
-from rosenblatt.rules.square.outcome import Outcome, outcome
 from rosenblatt.rules.square.run import Trajectory
+from rosenblatt.study.outcome import Outcome, outcome
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from rosenblatt.arrays import Floats
 
 OPERATIONS = {"multiply": np.multiply, "divide": np.divide}
 

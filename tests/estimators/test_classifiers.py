@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 from rosenblatt import AveragedPerceptron, KernelPerceptron, Perceptron
+from rosenblatt.expression import evaluate
 
 
 @pytest.mark.parametrize("cls", [Perceptron, AveragedPerceptron, KernelPerceptron])
@@ -21,6 +22,23 @@ def test_labels_held_as_objects_are_scored(cls, names):
     for learnt in plain, objects:
         for given in plain, objects:
             assert cls().fit(X, learnt).score(X, given, weight) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("cls", [Perceptron, AveragedPerceptron])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_expressions_give_the_scores(cls, classes, rng):
+    X, names = rng.normal(size=(60, 3)), ["a", "b", "c"]
+    model = cls().fit(X, np.arange(60) % classes)
+    table = dict(zip(names, X.T, strict=True))
+    found = [evaluate(score, table, 60) for score in model.expressions(names)]
+    np.testing.assert_allclose(np.squeeze(found).T, model.decision_function(X), atol=1e-12)
+    assert model.sparsify().expressions(names) == model.densify().expressions(names)
+    with pytest.raises(ValueError, match="2 names for 3 columns"):
+        model.expressions(names[:2])
+
+
+def test_a_kernel_has_no_expressions():
+    assert KernelPerceptron().fit([[0], [1]], [0, 1]).expressions(["a"]) == ()
 
 
 def test_a_score_refuses_labels_of_another_kind_and_counts_new_ones_wrong():

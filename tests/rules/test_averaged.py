@@ -5,11 +5,13 @@ from scipy import sparse
 from scipy.special import softmax
 
 from rosenblatt.compiled.elementary import rough_exp
+from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.compiled.random import GOLDEN, bits, scrambled
+from rosenblatt.compiled.rows import UNWEIGHTED
 from rosenblatt.estimators.inputs import as_rows
-from rosenblatt.rules.averaged import MEAN_SHARE, SMALL, epoch
-from rosenblatt.rules.evidence import Evidence, tally_classes
-from rosenblatt.rules.rows import ONES, zero_weights
+from rosenblatt.rules.averaged.evidence import Evidence, tally_classes
+from rosenblatt.rules.averaged.passes import epoch
+from rosenblatt.rules.averaged.rule import MEAN_SHARE, SMALL
 
 
 def naive_mean(Z, y, weight, eta):
@@ -58,6 +60,6 @@ def test_the_variance_of_rare_effects_is_found(classes, variance):
     y = (scores + random.gumbel(size=scores.shape)).argmax(1).astype(np.int32)
     X = sparse.csr_array((np.ones(rows), value, np.arange(rows + 1)))
     tallies = np.zeros((4, values)), np.zeros((classes, values)), np.zeros((4, classes))
-    tally_classes(as_rows(X, np.float64), y, ONES, *tallies)
+    tally_classes(as_rows(X, np.float64), y, UNWEIGHTED, *tallies)
     evidence = Evidence.of(rows, *tallies, centred=True)
     assert np.median(evidence.variance * evidence.gain**2) == pytest.approx(variance, abs=0.02)

@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from rosenblatt.rules.square.lanes import LANES, draw_inputs, keys_of, trainer
-from rosenblatt.rules.square.outcome import Outcome, outcome
 from rosenblatt.rules.square.run import Recipe, train
+from rosenblatt.study.lanes import LANES, draw_inputs, keys_of, trainer
+from rosenblatt.study.outcome import Outcome, outcome
 
 
 @pytest.mark.parametrize("normalised", [False, True])

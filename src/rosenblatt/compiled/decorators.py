@@ -6,13 +6,14 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import config, njit, typeof
+from numba import config, njit, typeof, types
 from numba.core.caching import FunctionCache, NullCache
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,7 +51,26 @@ def compiled_briefly(function: Function) -> Function:
     return _cached(function, fastmath=False, nogil=False, _nrt=False)
 
 
-def entry(function: Any, *args: Any) -> Callable[..., Any]:
+def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
+    """Define a compiled function by one that takes its arguments' types and returns its body.
+
+    Unless it `allocates`, it counts no references: each count is an atomic step, at every row.
+    """
+
+    @wraps(choose)
+    def function(*args: Any) -> Any:
+        raise TypeError(f"{choose.__name__} runs only in compiled code")
+
+    options = {"forceinline": True, "error_model": "numpy", "fastmath": False, "_nrt": allocates}
+    overload(function, jit_options=options, strict=False)(choose)
+    return function
+
+
+def is_dense(X: Any) -> bool:
+    return isinstance(X, types.Array)
+
+
+def machine_code(function: Any, *args: Any) -> Callable[..., Any]:
     """The machine code for arguments like these. It spares each call a look at their types.
 
     So the caller must see to it that arrays keep their type, dimensions and layout.

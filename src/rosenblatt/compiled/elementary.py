@@ -104,4 +104,4 @@ def _exponent(builder: Any, x: Any) -> Any:
     return builder.sitofp(builder.sub(biased, short(1023)), x.type)
 
 
-sqrt, size, _floor = map(_from_llvm, ("sqrt", "fabs", "floor"))
+sqrt, absolute, _floor = map(_from_llvm, ("sqrt", "fabs", "floor"))

@@ -60,7 +60,7 @@ def width(_: Any, array: Any) -> Any:
 
 
 @intrinsic
-def spread(_: Any, array: Any, value: Any) -> Any:
+def broadcast(_: Any, array: Any, value: Any) -> Any:
     """A vector of the array's type with `value` in every place."""
     vector = Vector(array.dtype)
 

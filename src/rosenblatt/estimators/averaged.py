@@ -8,7 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rosenblatt.arrays import Floats
 from rosenblatt.cluster import connected
+from rosenblatt.compiled.scaling import LARGEST
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import USUAL_MARGIN, Averager
 from rosenblatt.estimators.averaging.lazy import (
@@ -24,9 +26,7 @@ from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rule
 from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
-from rosenblatt.rules.evidence import WEIGHT
-from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.scaling import LARGEST
+from rosenblatt.rules.averaged.evidence import WEIGHT
 
 
 class AveragedPerceptron(StreamingClassifier):
@@ -127,7 +127,7 @@ class AveragedPerceptron(StreamingClassifier):
         parts.train(plan, averager, keys, whole)
 
         self._keep(columns, whole.names, classes, False, *averager.weights())
-        self._averager, self._counts, self.n_iter_ = averager, counts.copy(), epochs
+        self._averager, self._class_counts, self.n_iter_ = averager, counts.copy(), epochs
         self._columns = None
         return self
 
@@ -148,14 +148,14 @@ class AveragedPerceptron(StreamingClassifier):
         if len(batch.classes) == 1:  # There are no odds yet.
             W, b = np.zeros_like(W), np.zeros_like(b)
         self._keep(columns, batch.names, batch.classes, batch.closed, W, b)
-        self._averager, self._counts, self.n_iter_ = averager, counts, 1
+        self._averager, self._class_counts, self.n_iter_ = averager, counts, 1
 
     def _stepper(self) -> Step | None:
         W, b = self._weights()
         own = W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
         if self.class_weight is not None or len(self.classes_) < 2 or not own or W.dtype != float:
             return None
-        return self._averager.one_by_one(W, b, self._counts)
+        return self._averager.one_by_one(W, b, self._class_counts)
 
     def _widen(self, columns: int) -> None:
         self._averager = self._averager.widened(columns)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, read_labels
-from rosenblatt.rules.rows import Floats, Integers
 
 MAX_WEIGHTS = 500_000_000
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 
 # Offsets move the boundary away from rare classes, so they must lower the loss by this share.
 _WORTH_OFFSETS = 0.02

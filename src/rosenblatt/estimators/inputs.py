@@ -13,8 +13,9 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.rows import Rows, Sparse, inspect
 from rosenblatt.compiled.threads import in_threads
-from rosenblatt.rules.rows import Floats, Rows, Sparse, inspect
 
 Matrix: TypeAlias = Any  # A two-dimensional array of numbers, or canonical CSR.
 Names: TypeAlias = NDArray[np.object_] | None

@@ -1,6 +1,6 @@
 """The perceptron for curved boundaries: a kernel, and a budget of support vectors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
-from rosenblatt.estimators.linear.named import Columns
+from rosenblatt.estimators.linear.named import NamedColumns
+from rosenblatt.expression import Expression
 from rosenblatt.rules.kernel.space import Space
 from rosenblatt.rules.kernel.training import Training
-from rosenblatt.rules.rows import Floats, Rows
 
 MAX_BUDGET = 16_000
 MAX_CELLS = 100_000_000  # In the support vectors and their weights.
@@ -156,10 +158,14 @@ class KernelPerceptron(Classifier, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             return None
         if hasattr(x, "keys") and hasattr(self, "feature_names_in_"):
-            x = Columns(tuple(self.feature_names_in_), open=False).row(x)
+            x = NamedColumns(tuple(self.feature_names_in_), open=False).row(x)
         elif isinstance(x, Mapping):
             raise ValueError("x has names, but this model learnt from columns without names.")
         return self.predict(inputs.one_row(x))[0]
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        """None: a sum over hundreds of support vectors is no formula to read."""
+        return ()
 
     def _scores(self, original: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
         """The log-odds, shaped (rows, rules), or what `then` makes of each share of them."""

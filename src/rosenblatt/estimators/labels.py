@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators.inputs import read_weights
-from rosenblatt.rules.rows import Floats, Integers
 
 Classes = NDArray[Any]
 

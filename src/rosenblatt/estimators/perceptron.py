@@ -7,12 +7,14 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
-from rosenblatt.compiled.decorators import entry
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import machine_code
+from rosenblatt.compiled.rows import UNWEIGHTED, Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
-from rosenblatt.estimators.textbook.epochs import Learner, run_epochs
+from rosenblatt.estimators.textbook.epochs import Trainer, run_epochs
 from rosenblatt.estimators.textbook.history import History, StopReason
 from rosenblatt.estimators.textbook.patience import LAST_MISTAKE, Patience
 from rosenblatt.estimators.textbook.pocket import Judge, Pocket
@@ -24,8 +26,7 @@ from rosenblatt.estimators.textbook.weights import (
     with_spare,
     zeros_with_spare,
 )
-from rosenblatt.rules.perceptron import Task, train_one
-from rosenblatt.rules.rows import ONES, Floats, Rows
+from rosenblatt.rules.perceptron.epochs import Task, train_one
 
 
 class Perceptron(StreamingClassifier):
@@ -33,7 +34,7 @@ class Perceptron(StreamingClassifier):
 
         if y (w·x + b) ≤ 0:    w ← w + eta0 · y x,    b ← b + eta0 · y
 
-    With more than two classes, each has a rule of its own against the rest. Columns are taken
+    With more than two classes, each has a rule of its own against the rest. NamedColumns are taken
     as they are; `AveragedPerceptron` is the better choice for a real table.
 
     Parameters
@@ -155,15 +156,15 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             held_out = Judge(inputs.as_rows(held.X, dtype), held.label, weight)
         pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
 
-        def start() -> Learner:
-            return self._learner(rows, first_weights(batch, coef_init, intercept_init), task, epoch)
+        def start() -> Trainer:
+            return self._trainer(rows, first_weights(batch, coef_init, intercept_init), task, epoch)
 
-        learner = start()
+        trainer = start()
         try:
             if pocket and resumed:
                 pocket.offer(first_weights(batch, *self._weights()).stacked())
             last, mistakes, reason = run_epochs(
-                learner, *self._limits(learner.cost), held_out, pocket, bool(self.verbose)
+                trainer, *self._limits(trainer.cost), held_out, pocket, bool(self.verbose)
             )
         except FloatingPointError:
             inputs.refuse_values(batch.X)
@@ -174,7 +175,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         same = best is last or all(map(np.array_equal, best, last))
         self._resume_from = None if same else (best.fingerprint(), *last)
         self._stream_rules = self._columns = None
-        self._counts, self._epochs = counts, epoch + len(mistakes)
+        self._class_counts, self._epochs = counts, epoch + len(mistakes)
         self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
         self.stop_reason_, self.history_ = reason, history
         return self
@@ -185,22 +186,22 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         rows = inputs.as_rows(batch.X, start.W.dtype.type)
         task = self._task(batch, counts, first=int(len(start.b) == 1))
         epoch = self._epochs if fitted else 0
-        learner = self._learner(rows, start.copy() if self.record_weights else start, task, epoch)
+        trainer = self._trainer(rows, start.copy() if self.record_weights else start, task, epoch)
         try:
-            history = History(learner.run(1).mistakes)
+            history = History(trainer.run(1).mistakes)
         except FloatingPointError:
             inputs.refuse_values(batch.X)
         if self.record_weights:
-            history = self._learner(rows, start, task, epoch).retrace(history.mistakes)
+            history = self._trainer(rows, start, task, epoch).retrace(history.mistakes)
 
-        W, b = learner.weights()
+        W, b = trainer.weights()
         seen = slice(None) if batch.closed else shown(batch.classes)
         if history.weights is not None:
             history = History(history.mistakes, history.rows, history.weights[:, seen])
         self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
         self._stream_rules, self._resume_from = (W, b), None
         # A single row has no order to shuffle, and the shortcut for it counts no pass either.
-        self._counts, self._epochs = counts, epoch + (len(batch.label) > 1)
+        self._class_counts, self._epochs = counts, epoch + (len(batch.label) > 1)
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
 
@@ -217,8 +218,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             return None
         room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
-        held = W, b, *room, self._counts, *settings
-        learn = partial(entry(train_one, *held, np.empty(0, W.dtype), 0), *held)
+        held = W, b, *room, self._class_counts, *settings
+        learn = partial(machine_code(train_one, *held, np.empty(0, W.dtype), 0), *held)
         histories = [History(made) for made in np.arange(len(W) + 1)[:, None]]
 
         def step(x: Floats, label: int) -> bool:
@@ -256,7 +257,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         return last[1:] if last and last[0] == now.fingerprint() else now
 
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
-        own = rest = ONES if batch.weight is None else batch.weight
+        own = rest = UNWEIGHTED if batch.weight is None else batch.weight
         if self.class_weight is not None:
             rest = np.ones(len(batch.label)) if batch.weight is None else batch.weight
             own = rest * class_weights(self.class_weight, batch.classes, counts)[batch.label]
@@ -267,12 +268,12 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             until_clean=self.tol is not None and self.penalty is None,
         )  # fmt: skip
 
-    def _learner(self, rows: Rows, start: Weights, task: Task, epoch: int) -> Learner:
+    def _trainer(self, rows: Rows, start: Weights, task: Task, epoch: int) -> Trainer:
         strength = self.eta0 * self.alpha if self.penalty else 0.0
         l1_ratio = {"l1": 1.0, "l2": 0.0}.get(self.penalty or "", self.l1_ratio)
         threads = effective_n_jobs(self.n_jobs) if self.n_jobs and not self.record_weights else 1
         l1, l2 = float(l1_ratio * strength), float((1 - l1_ratio) * strength)
-        return Learner(rows, start, task, epoch, l1, l2, threads)
+        return Trainer(rows, start, task, epoch, l1, l2, threads)
 
     def _limits(self, visits: float) -> tuple[int, Patience | None]:
         if self.tol is None:
@@ -315,7 +316,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         super()._check_state()
         if self.__sklearn_is_fitted__():
             classes, columns = len(self.classes_), self.n_features_in_
-            rules = rules_for(classes) if self._closed else classes + 1
+            rules = rules_for(classes) if self._classes_closed else classes + 1
             shapes = [part.shape for part in self._stream_rules or ()]
             if shapes not in ([], [(rules, columns), (rules,)]):
                 raise ValueError("The state of the stream does not fit the classes and columns.")

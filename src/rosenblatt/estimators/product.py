@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.expression import Formula
-from rosenblatt.rules.rows import Floats
 from rosenblatt.search.finding import find_formula
 
 MAX_COLUMNS = 1000

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.expression import Column, Formula, add, multiply, terms_of
 from rosenblatt.expression.arranging import arranged
 from rosenblatt.rules.quadratic import fit_quadratic
-from rosenblatt.rules.rows import Floats
 
 MAX_COLUMNS = 2500
 _CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.

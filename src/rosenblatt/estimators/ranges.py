@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
-from rosenblatt.rules.rows import Floats, Integers
 
 # A column that nearly touches zero may do so in new rows: this share of its width is allowed.
 _NEAR_ZERO = 0.01

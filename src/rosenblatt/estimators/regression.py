@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.expression import Constant, Expression, Formula
-from rosenblatt.rules.rows import Floats
 
 
 class DenseRegressor(RegressorMixin, BaseEstimator):

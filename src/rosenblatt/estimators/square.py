@@ -11,12 +11,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.regression import DenseRegressor, column_names
 from rosenblatt.expression import Formula
-from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.square.learner import Learner, SquareStop, Trail
 from rosenblatt.rules.square.run import RECIPES, Trajectory
+from rosenblatt.rules.square.training import SquareStop, TrainingState
 
 MAX_COLUMNS = 2000
 NEGLIGIBLE = 1e-11  # The size of a term, as a share of the target's root mean square.
@@ -84,11 +84,11 @@ class SquareNetwork(DenseRegressor):
         """Train from a new start, or from the weights given, shaped like the fitted ones."""
         rates, safe = self._check_params(), self.recipe == "safe"
         X, y, _, names = self._read_all(X, y, None, MAX_COLUMNS)
-        learner, trail = self._start(X, y, hidden_init, output_init)
+        state, trail = self._start(X, y, hidden_init, output_init)
         limit = self.max_iter or (max(1000, 2_000_000 // len(y)) if safe else 1)
-        learner, reason = learner.trained(X, y, rates, limit, bool(self.shuffle), trail)
+        state, reason = state.trained(X, y, rates, limit, bool(self.shuffle), trail)
         inputs.keep_width(self, X.shape[1], names)
-        self._keep(learner, trail, reason, ceil(learner.steps / len(y)))
+        self._keep(state, trail, reason, ceil(state.steps / len(y)))
         if safe and reason is SquareStop.MAX_ITER:
             message = f"The network was still learning after max_iter={limit} passes."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -96,18 +96,18 @@ class SquareNetwork(DenseRegressor):
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Take one step for each row, in the order given."""
-        rates, first = self._check_params(), not hasattr(self, "_learner")
+        rates, first = self._check_params(), not hasattr(self, "_state")
         rows, y, _, names = self._read_all(X, y, None, MAX_COLUMNS)
         if first:
-            learner, trail = self._start(rows, y, None, None)
+            state, trail = self._start(rows, y, None, None)
         else:
             inputs.check_columns(self, X, rows, names)
-            learner, trail = self._resume(rows, y), self._trails
-        learner, _ = learner.trained(rows, y, rates, 1, False, trail)
+            state, trail = self._resume(rows, y), self._trail
+        state, _ = state.trained(rows, y, rates, 1, False, trail)
         if first:
             inputs.keep_width(self, rows.shape[1], names)
-        reason = SquareStop.DIVERGED if learner.diverged else SquareStop.MAX_ITER
-        self._keep(learner, trail, reason, 1)
+        reason = SquareStop.DIVERGED if state.diverged else SquareStop.MAX_ITER
+        self._keep(state, trail, reason, 1)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -130,23 +130,27 @@ class SquareNetwork(DenseRegressor):
         names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
         with np.errstate(all="ignore"):  # The weights of a diverged run may overflow.
             form = self.hidden_weights_.T * self.output_weights_ @ self.hidden_weights_
-            if (spread := self._learner.spread) is None:
+            if (moments := self._state.moments) is None:
                 return Formula.quadratic(form, names)
-            sizes = np.abs(form) * np.outer(spread.column_sizes, spread.column_sizes)
-            form[sizes < NEGLIGIBLE * (spread.target_size or np.inf)] = 0.0
+            sizes = np.abs(form) * np.outer(moments.column_sizes, moments.column_sizes)
+            form[sizes < NEGLIGIBLE * (moments.target_size or np.inf)] = 0.0
             steps = np.random.default_rng(0).normal(size=(16, len(names)))
-            typical = steps @ spread.root / np.sqrt(spread.rows)  # With the moments of X.
+            typical = steps @ moments.root / np.sqrt(moments.rows)  # With the moments of X.
             return Formula.quadratic(form, names).precise_on(typical)
 
     @property
     def trajectory_(self) -> Trajectory:
         """The weights at every step, up to the one on which a run diverged."""
         check_is_fitted(self)
-        if not self._trails:
+        if not self._trail:
             raise AttributeError("trajectory_ needs a fit with record_weights=True.")
-        return Trajectory(*map(np.concatenate, zip(*self._trails, strict=True)))
+        hidden = np.concatenate([piece.hidden for piece in self._trail])
+        output = np.concatenate([piece.output for piece in self._trail])
+        return Trajectory(hidden, output)
 
-    def _start(self, X: Floats, y: Floats, hidden: Any, output: Any) -> tuple[Learner, Trail]:
+    def _start(
+        self, X: Floats, y: Floats, hidden: Any, output: Any
+    ) -> tuple[TrainingState, list[Trajectory]]:
         width = X.shape[1]
         units = self.n_units or (2 * width if self.recipe == "safe" else 2)
         if output is not None:
@@ -159,37 +163,39 @@ class SquareNetwork(DenseRegressor):
             if given is not None and given.shape != shape:
                 raise ValueError(f"{name}_init must have shape {shape}, not {given.shape}.")
         key = int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
-        learner = Learner.new(X, y, int(units), self.recipe, key)
+        state = TrainingState.new(X, y, int(units), self.recipe, key)
         if hidden is not None:
-            W = hidden.T if learner.scale is None else learner.scale.from_user(hidden.T)
-            learner = replace(learner, W=W)
+            W = hidden.T if state.whitening is None else state.whitening.from_user(hidden.T)
+            state = replace(state, W=W)
         if output is not None:
-            learner = replace(learner, v=output)
-        start = (learner.in_user_units(learner.W[None]), learner.v[None].copy())
-        return learner, [start] if self.record_weights else []
+            state = replace(state, v=output)
+        start = Trajectory(state.in_user_units(state.W[None]), state.v[None].copy())
+        return state, [start] if self.record_weights else []
 
-    def _resume(self, X: Floats, y: Floats) -> Learner:
+    def _resume(self, X: Floats, y: Floats) -> TrainingState:
         self._refuse_if_diverged()
-        recipe, units = "classic" if self._learner.scale is None else "safe", len(self._learner.v)
+        recipe, units = "classic" if self._state.whitening is None else "safe", len(self._state.v)
         if self.recipe != recipe or self.n_units not in (None, units):
             raise ValueError("recipe and n_units cannot change during training. Call fit instead.")
-        return self._learner.having_seen(X, y)
+        return self._state.having_seen(X, y)
 
-    def _keep(self, learner: Learner, trail: Trail, reason: SquareStop, passes: int) -> None:
-        self._learner, self._trails = learner, trail
-        self.hidden_weights_ = learner.in_user_units(learner.W)
-        self.output_weights_ = learner.v.copy()
+    def _keep(
+        self, state: TrainingState, trail: list[Trajectory], reason: SquareStop, passes: int
+    ) -> None:
+        self._state, self._trail = state, trail
+        self.hidden_weights_ = state.in_user_units(state.W)
+        self.output_weights_ = state.v.copy()
         self.stop_reason_, self.n_iter_ = reason, passes
-        if learner.diverged:
+        if state.diverged:
             warnings.warn(self._divergence(), ConvergenceWarning, stacklevel=3)
 
     def _refuse_if_diverged(self) -> None:
-        if self._learner.diverged:
+        if self._state.diverged:
             raise ValueError(self._divergence())
 
     def _divergence(self) -> str:
         cure = "a lower learning_rate" + (' or recipe="safe"' if self.recipe == "classic" else "")
-        return f"The network diverged at step {self._learner.steps}. Fit it again with {cure}."
+        return f"The network diverged at step {self._state.steps}. Fit it again with {cure}."
 
     def _check_params(self) -> tuple[float, float]:
         """Check them all, and return the two learning rates."""
@@ -209,17 +215,17 @@ class SquareNetwork(DenseRegressor):
 
     def _check_state(self) -> None:
         """Raise ValueError if the fitted arrays disagree, as in a damaged file."""
-        if not hasattr(self, "_learner"):
+        if not hasattr(self, "_state"):
             return
-        learner, width, units = self._learner, self.n_features_in_, np.size(self._learner.v)
-        scale, spread = learner.scale, learner.spread
-        arrays = [learner.W, learner.v, self.hidden_weights_, self.output_weights_]
+        state, width, units = self._state, self.n_features_in_, np.size(self._state.v)
+        whitening, moments = state.whitening, state.moments
+        arrays = [state.W, state.v, self.hidden_weights_, self.output_weights_]
         shapes = [(width, units), (units,), (units, width), (units,)]
-        if scale is not None and spread is not None:
-            arrays += [scale.forward, scale.backward, spread.root, spread.sums]
+        if whitening is not None and moments is not None:
+            arrays += [whitening.forward, whitening.backward, moments.root, moments.sums]
             shapes += [(width, width)] * 3 + [(width,)]
         fits = [(array.dtype, array.shape) for array in arrays] == [(float, s) for s in shapes]
-        if not (fits and width and units and (scale is None) == (spread is None)):
+        if not (fits and width and units and (whitening is None) == (moments is None)):
             raise ValueError("The network's weights disagree in shape or type.")
 
     def __sklearn_tags__(self) -> Any:

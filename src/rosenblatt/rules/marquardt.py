@@ -7,8 +7,9 @@
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import compiled, compiled_in_place, inlined
-from rosenblatt.compiled.vectors import fused, spread, total
+from rosenblatt.compiled.vectors import broadcast, fused, total
 from rosenblatt.rules.product import (
     LANES,
     RESIDUAL,
@@ -20,7 +21,6 @@ from rosenblatt.rules.product import (
     put,
     room,
 )
-from rosenblatt.rules.rows import Floats
 
 BLOCK = 256  # Rows at a time, so that their slopes stay in the cache.
 LARGEST_EXPONENT = 16.0
@@ -93,7 +93,7 @@ def _add_products(J: Floats, sums: Floats, rows: int, add: bool, gram: Floats) -
     for p in range(len(gram)):
         for q in range(0, p + 1, 4):
             r, s, t = min(q + 1, p), min(q + 2, p), min(q + 3, p)
-            a = b = c = d = spread(J, 0.0)
+            a = b = c = d = broadcast(J, 0.0)
             for i in range(0, rows, LANES):
                 x = get(J, p, i)
                 a, b = fused(x, get(J, q, i), a), fused(x, get(J, r, i), b)

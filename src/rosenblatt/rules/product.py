@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place, inlined
-from rosenblatt.compiled.elementary import exp, if_below, log, size, sqrt
-from rosenblatt.compiled.vectors import BYTES, aligned, fused, load, spread, store
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.compiled.elementary import absolute, exp, if_below, log, sqrt
+from rosenblatt.compiled.vectors import BYTES, aligned, broadcast, fused, load, store
 
 LANES = BYTES // 8
 
@@ -56,19 +56,19 @@ def linearise(
     for k in range(1, len(theta)):
         _unit(data, first, rows, theta, wiring, k, T)
     for i in range(0, rows, LANES):
-        above = gross = spread(T, 0.0)
-        below = spread(T, 1.0 if wiring.above == len(theta) - 1 else 0.0)
+        above = gross = broadcast(T, 0.0)
+        below = broadcast(T, 1.0 if wiring.above == len(theta) - 1 else 0.0)
         for k in range(1, len(theta)):
             term = theta[k, 0] * get(T, k, i)
             if k <= wiring.above:
-                above, gross = above + term, gross + size(term)
+                above, gross = above + term, gross + absolute(term)
             else:
                 below = below + term
         by_N = 1.0 / below
         ratio = shape = above * by_N
         if wiring.power == 2:
             # The root of a rounding error would be far larger than that error.
-            root = if_below(size(above), 1e-13 * gross, 0.0, sqrt(size(ratio)))
+            root = if_below(absolute(above), 1e-13 * gross, 0.0, sqrt(absolute(ratio)))
             # It keeps its argument's sign, so that descent can cross 0.
             shape = root * if_below(ratio, 0.0, -1.0, 1.0)
             by_N = if_below(0.0, root, by_N / (2.0 * root), 0.0)
@@ -77,7 +77,7 @@ def linearise(
         if data.knee:
             u = f * (1 / data.knee)
             hypotenuse = sqrt(fused(u, u, 1.0))
-            f = log(size(u) + hypotenuse) * if_below(u, 0.0, -1.0, 1.0)
+            f = log(absolute(u) + hypotenuse) * if_below(u, 0.0, -1.0, 1.0)
             slope = weight / (data.knee * hypotenuse)
         by_N = by_N * slope * theta[0, 0]
         put(sums, N, i, above)
@@ -102,7 +102,7 @@ def _unit(
     """Fill T[k]."""
     shared, columns = 1.0 if k <= wiring.above else 0.0, len(data.logs)
     for i in range(0, rows, LANES):
-        put(T, k, i, spread(T, 0.0))
+        put(T, k, i, broadcast(T, 0.0))
     for j in range(columns):
         e = theta[k, j + 1] + shared * theta[0, j + 1]
         for i in range(0, rows if e else 0, LANES):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
-from rosenblatt.rules.rows import Floats, Integers
 
 SURE = 0.9
 

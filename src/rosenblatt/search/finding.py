@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.expression import Constant, Formula
 from rosenblatt.expression.arranging import arranged
-from rosenblatt.rules.repeats import distinct_columns, distinct_rows
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.repeats import distinct_columns, distinct_rows
 from rosenblatt.search.fitting import Fit, Fitter
 from rosenblatt.search.ranking import front, winner_first
 from rosenblatt.search.readout import Exponent, read_out, written_out

@@ -6,9 +6,9 @@ from math import inf, isnan, log
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.marquardt import descend
 from rosenblatt.rules.product import BY_D, BY_N, D, N
-from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search import simplicity
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Sample

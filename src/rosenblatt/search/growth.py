@@ -11,8 +11,8 @@ from math import comb
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.product import BY_D, BY_N, RESIDUAL, N
-from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.fitting import Fit
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Sample

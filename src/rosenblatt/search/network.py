@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.product import SUMS, Wiring, linearise, room
-from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.sample import Sample, Scale
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.expression import Call, Column, Expression, Formula, add, multiply, power
-from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.fitting import Fit
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Scale

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.product import Measured, room
-from rosenblatt.rules.rows import Floats, Integers
 
 _PROBES = 256
 # The target's fourth power in units, and its square in knees, must not overflow.

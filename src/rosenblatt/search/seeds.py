@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.search.growth import Dictionary
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Sample

@@ -4,7 +4,7 @@ from math import comb, log
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Scale
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import stdtrit
 
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.snap import choose
 from rosenblatt.search import simplicity
 from rosenblatt.search.fitting import Fit, Fitter

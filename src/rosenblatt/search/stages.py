@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rosenblatt.arrays import Integers
 from rosenblatt.rules.product import RESIDUAL
-from rosenblatt.rules.rows import Integers
 from rosenblatt.search.fitting import Fit
 from rosenblatt.search.ranking import front
 from rosenblatt.search.sample import Sample

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.square.lanes import CHECK_EVERY, LANES, draw_inputs, keys_of, trainer
-from rosenblatt.rules.square.outcome import DIVERGED_AT, Outcome, outcome
-from rosenblatt.rules.square.run import Recipe, Trajectory, train
-from rosenblatt.rules.square.tally import BIN, Bins, tally
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.rules.square.run import DIVERGED_AT, Recipe, Trajectory, train
+from rosenblatt.study.counting import BIN, Bins, tally
 from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
 from rosenblatt.study.figures import Histogram, Share
+from rosenblatt.study.lanes import CHECK_EVERY, LANES, draw_inputs, keys_of, trainer
+from rosenblatt.study.outcome import Outcome, outcome
 from rosenblatt.study.results import Study
 
 MOST_UNITS = 64

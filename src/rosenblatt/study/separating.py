@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rosenblatt.rules.moons import LOWER_X, OUTER, draw, key_of, shared_numbers, train_runs
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
 from rosenblatt.study.figures import Histogram
+from rosenblatt.study.moon_runs import LOWER_X, OUTER, draw, key_of, shared_numbers, train_runs
 from rosenblatt.study.results import Study
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from rosenblatt.cluster import connected
+from rosenblatt.compiled.startup import start_numba
 from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, Learner, entrants
 from rosenblatt.tables.options import ReadOptions
 from rosenblatt.tables.report import Report
@@ -57,7 +58,7 @@ class Job:
 
         with open_scratch() as scratch:
             with ThreadPoolExecutor(1) as pool:
-                pool.submit(_start_numba)
+                pool.submit(start_numba)
                 rows = with_restarts(read)
             if isinstance(rows, Examples):
                 return self._in_memory(rows)
@@ -107,15 +108,6 @@ class Job:
         from rosenblatt.tables.formulas.law import choose_formula
 
         return examples, *choose_formula(examples, trials)
-
-
-def _start_numba() -> None:
-    """Set Numba up while the table is read. Its first call would take a third of a second."""
-    from numba.core.compiler_lock import global_compiler_lock
-    from numba.core.registry import cpu_target
-
-    with global_compiler_lock:
-        cpu_target.target_context.refresh()
 
 
 def _limit_notes(examples: Examples, too_slow: list[Learner]) -> list[str]:

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.compiled.decorators import entry
-from rosenblatt.rules import shrinkage
-from rosenblatt.rules.averaged import State, Tallies, epoch, read_out, shrink, stream, stream_one
-from rosenblatt.rules.evidence import (
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import machine_code
+from rosenblatt.compiled.linear import zero_weights
+from rosenblatt.compiled.rows import Rows, part_of
+from rosenblatt.rules.averaged import shrinkage
+from rosenblatt.rules.averaged.evidence import (
     ERROR,
     ROWS,
     SQUARED_WEIGHT,
@@ -20,7 +22,15 @@ from rosenblatt.rules.evidence import (
     base_error,
     base_rates,
 )
-from rosenblatt.rules.rows import Floats, Integers, Rows, part_of, zero_weights
+from rosenblatt.rules.averaged.passes import (
+    State,
+    Tallies,
+    epoch,
+    read_out,
+    shrink,
+    stream,
+    stream_one,
+)
 
 USUAL_MARGIN = 3.0
 
@@ -42,7 +52,7 @@ class Averager:
     bias: float  # The constant input: 1, or 0 for no intercept.
     steps: int = 0
     rows: int = 0
-    stock_at: int = 1
+    tune_at: int = 1
     eta: Any = None
     first_step: float = 0.0  # η for a column that has had no value yet.
     penalty: float = 1.0
@@ -125,7 +135,7 @@ class Averager:
         noise = misfit * max(self.totals[SQUARED_WEIGHT].sum() / self.rows, 1)
         eta = shrinkage.steps(squares, self.rows / ways, passes, noise, longest)
         self.eta, self.first_step = eta[:-1], float(eta[-1] * new_trust**2)
-        self.stock_at = self.rows + self.rows // 3 + 1
+        self.tune_at = self.rows + self.rows // 3 + 1
 
     def pass_over(self, X: Rows, label: Integers, weight: Floats, key: int) -> float:
         """Learn from rows that are already in the tallies. Return their squared error."""
@@ -144,7 +154,7 @@ class Averager:
         """Go on with the stream."""
         start = 0
         while start < len(label):
-            count = min(len(label) - start, self.stock_at - self.rows)
+            count = min(len(label) - start, self.tune_at - self.rows)
             part = slice(start, start + count)
             stream(
                 part_of(X, part), label[part], weight[part], self.state, self.tallies,
@@ -153,17 +163,17 @@ class Averager:
             self.steps += count
             self.rows += count
             start += count
-            if self.rows == self.stock_at:
+            if self.rows == self.tune_at:
                 self.tune(self.evidence())
 
     def one_by_one(self, W: Floats, b: Floats, counts: Floats) -> Callable[[Floats, int], bool]:
         """`learn` for single rows, which also renews W, b and the counts. It never tunes."""
-        room, stock_at = np.full(self.V.shape[1] + 2 * len(W), self.bias), self.stock_at
+        room, tune_at = np.full(self.V.shape[1] + 2 * len(W), self.bias), self.tune_at
         held = self.state, self.tallies, self.first_step, W, b, counts, room
-        kernel = partial(entry(stream_one, *held, np.empty(0), 0, 0), *held)
+        kernel = partial(machine_code(stream_one, *held, np.empty(0), 0, 0), *held)
 
         def learn(x: Floats, label: int) -> bool:
-            if self.rows + 1 >= stock_at or not kernel(x, label, self.steps):
+            if self.rows + 1 >= tune_at or not kernel(x, label, self.steps):
                 return False
             self.steps += 1
             self.rows += 1
@@ -217,7 +227,7 @@ class Averager:
         if (
             [array.shape for array in arrays] != shapes
             or any(array.dtype != np.float64 for array in arrays)
-            or not 0 <= self.rows < self.stock_at
+            or not 0 <= self.rows < self.tune_at
         ):
             raise ValueError("The state of the averaged rule does not fit its classes and columns.")
 

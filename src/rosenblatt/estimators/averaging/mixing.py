@@ -18,13 +18,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.scaling import means, scaling
 from rosenblatt.estimators.averaging.averager import Averager
 from rosenblatt.estimators.averaging.lazy import computed, current_client
 from rosenblatt.estimators.averaging.parts import Part, Plan, Survey, make_passes
-from rosenblatt.rules.averaged import pull
-from rosenblatt.rules.evidence import ROWS
-from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.scaling import means, scaling
+from rosenblatt.rules.averaged.evidence import ROWS
+from rosenblatt.rules.averaged.passes import pull
 
 _ROUNDS = 10, 40, 100  # The most in each search. The penalty is tuned between them.
 _ALIKE = 0.1  # How far a part's shares of classes, or its standardised means, may be off.

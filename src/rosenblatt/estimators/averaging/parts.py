@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.rows import UNWEIGHTED, Rows
+from rosenblatt.compiled.scaling import merged
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import Averager
 from rosenblatt.estimators.batch import Batch
 from rosenblatt.estimators.labels import Classes, merge_classes
-from rosenblatt.rules.evidence import ROWS, SQUARED_WEIGHT, WEIGHT, tally_classes
-from rosenblatt.rules.rows import ONES, Floats, Integers, Rows
-from rosenblatt.rules.scaling import merged
+from rosenblatt.rules.averaged.evidence import ROWS, SQUARED_WEIGHT, WEIGHT, tally_classes
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Part:
     def survey(self) -> Survey:
         batch, classes, columns = self.batch, len(self.batch.classes), self.batch.X.shape[1]
         tallies = np.zeros((4, columns)), np.zeros((classes, columns)), np.zeros((4, classes))
-        weight = ONES if batch.weight is None else batch.weight
+        weight = UNWEIGHTED if batch.weight is None else batch.weight
         tally_classes(self.rows, batch.label, weight, *tallies)
         if not np.isfinite(tallies[0]).all():
             inputs.refuse_values(batch.X)
@@ -143,5 +144,5 @@ def loaded(load: Callable[[], tuple[Any, ...]]) -> Part | None:
 
 def row_weights(label: Integers, weight: Floats | None, factor: Floats) -> Floats:
     if weight is None:
-        return ONES if (factor == 1).all() else factor.take(label)
+        return UNWEIGHTED if (factor == 1).all() else factor.take(label)
     return factor.take(label) * weight

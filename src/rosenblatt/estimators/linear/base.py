@@ -1,6 +1,6 @@
 """What the linear classifiers share: `coef_` and `intercept_`, and all that is read from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.labels import Classes, Classifier
 from rosenblatt.estimators.linear.scoring import Scorer
-from rosenblatt.rules.rows import Floats
+from rosenblatt.expression import Expression, WeightedSum
 
 
 class LinearClassifier(Classifier, BaseEstimator):
@@ -23,8 +24,8 @@ class LinearClassifier(Classifier, BaseEstimator):
     coef_: Floats
     intercept_: Floats
     n_features_in_: int
-    _counts: Floats  # The weight of the rows seen in each class.
-    _closed: bool  # Whether a stream was told its classes, and so refuses other labels.
+    _class_counts: Floats  # The weight of the rows seen in each class.
+    _classes_closed: bool  # Whether a stream was told its classes, and so refuses other labels.
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
@@ -35,6 +36,17 @@ class LinearClassifier(Classifier, BaseEstimator):
         """The class of each row."""
         chosen = self._forward(X, Scorer.classes)
         return self.classes_.take(chosen, mode="clip")  # A stream may know only one class.
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        """Each score of `decision_function`, as a weighted sum of columns with these names."""
+        check_is_fitted(self)
+        if len(names) != self.n_features_in_:
+            raise ValueError(f"There are {len(names)} names for {self.n_features_in_} columns.")
+        W, b = self._weights()
+        return tuple(
+            WeightedSum(tuple(names), tuple(weights), intercept)
+            for weights, intercept in zip(W.tolist(), b.tolist(), strict=True)
+        )
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which is smaller after an L1 penalty."""
@@ -79,7 +91,7 @@ class LinearClassifier(Classifier, BaseEstimator):
     def _check_state(self) -> None:
         if self.__sklearn_is_fitted__():
             self._weights()
-            if self._counts.shape != self.classes_.shape:
+            if self._class_counts.shape != self.classes_.shape:
                 raise ValueError("The counts of rows do not fit the classes.")
 
     def _read_all(self, X: Any, y: Any, sample_weight: Any) -> Batch:
@@ -93,7 +105,7 @@ class LinearClassifier(Classifier, BaseEstimator):
         W: Floats, b: Floats,
     ) -> None:  # fmt: skip
         inputs.keep_width(self, columns, names)
-        self.classes_, self._closed = classes, closed
+        self.classes_, self._classes_closed = classes, closed
         self.coef_, self.intercept_ = W, b
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 
 @dataclass
-class Columns:
+class NamedColumns:
     """The place of each name.
 
     A stream that began with dicts is `open`: a name that a row lacks is 0, and a new name is a new
@@ -32,7 +32,7 @@ class Columns:
         self._pack = Struct(f"{len(self.names)}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Columns, (self.names, self.open)
+        return NamedColumns, (self.names, self.open)
 
     def whole_row(self, x: dict[Any, Any]) -> Floats | None:
         """The usual case, quickly: x has just these names. Otherwise None."""
@@ -57,9 +57,9 @@ class Columns:
                 row[places[name]] = value
         return row
 
-    def including(self, x: Mapping[Any, Any]) -> "Columns":
+    def including(self, x: Mapping[Any, Any]) -> "NamedColumns":
         """With the new names in x, sorted, so that the order within x makes no difference."""
         new = sorted((name for name, _ in x.items() if name not in self.places), key=str)
         if new and not self.open:
             raise ValueError(f"The model has no column {new[0]!r}.")
-        return Columns((*self.names, *new), self.open) if new else self
+        return NamedColumns((*self.names, *new), self.open) if new else self

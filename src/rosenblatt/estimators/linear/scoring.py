@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.rows import Sparse, entries, part_of
+from rosenblatt.compiled.scores import finish, multiply, winners
 from rosenblatt.compiled.threads import in_threads, one_thread
 from rosenblatt.estimators import inputs
-from rosenblatt.rules.rows import Floats, Integers, Sparse, entries, part_of
-from rosenblatt.rules.scores import finish, multiply, winners
 
 _SHARE = 700_000  # Work for a thread to take at once: some 0.2 ms.
 _MANY_CELLS = 20_000  # From here on, BLAS repays the cost of calling it.

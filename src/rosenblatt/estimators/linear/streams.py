@@ -10,15 +10,15 @@ from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from rosenblatt.compiled.decorators import entry
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import machine_code
+from rosenblatt.compiled.scores import forward_one
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.linear.base import LinearClassifier
-from rosenblatt.estimators.linear.named import Columns
+from rosenblatt.estimators.linear.named import NamedColumns
 from rosenblatt.estimators.linear.scoring import Scorer
-from rosenblatt.rules.rows import Floats
-from rosenblatt.rules.scores import forward_one
 
 # Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
 Step = Callable[[Floats, int], bool]
@@ -34,7 +34,7 @@ class StreamingClassifier(LinearClassifier):
 
     _predicts: Chooser | None = None
     _learns: tuple[Step, Any, dict[Any, int]] | None = None
-    _columns: Columns | None = None
+    _columns: NamedColumns | None = None
 
     def predict_one(self, x: Any) -> Any:
         """The class of one row, or None before anything has been learnt.
@@ -117,7 +117,7 @@ class StreamingClassifier(LinearClassifier):
             return None
         W, b = self._weights()
         held = W, b, np.empty(len(W), W.dtype)
-        choose = partial(entry(forward_one, *held, np.empty(0, W.dtype)), *held)
+        choose = partial(machine_code(forward_one, *held, np.empty(0, W.dtype)), *held)
         # Python's own values are quicker to use than NumPy's, but a date would become a number.
         labels = list(self.classes_) if self.classes_.dtype.kind in "mM" else self.classes_.tolist()
         if len(labels) == 1:  # A score of either sign gets the only class that is known.
@@ -153,7 +153,7 @@ class StreamingClassifier(LinearClassifier):
             return False
         rows, labels = np.asarray(X), np.asarray(y)
         plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)
-        same = classes is None or (self._closed and np.array_equal(classes, self.classes_))
+        same = classes is None or (self._classes_closed and np.array_equal(classes, self.classes_))
         unnamed = not hasattr(self, "feature_names_in_")
         known = plain and (label := labels.item()).__hash__ is not None and label in shortcut[2]
         return known and same and unnamed
@@ -163,16 +163,16 @@ class StreamingClassifier(LinearClassifier):
         columns = self._named_columns(x)
         return columns.row(x) if columns else x
 
-    def _named_columns(self, x: Any) -> Columns | None:
+    def _named_columns(self, x: Any) -> NamedColumns | None:
         if self._columns is None and hasattr(self, "feature_names_in_"):
-            self._columns = Columns(tuple(self.feature_names_in_), open=False)
+            self._columns = NamedColumns(tuple(self.feature_names_in_), open=False)
         if self._columns is None and isinstance(x, Mapping):
             raise ValueError("x has names, but this model learnt from columns without names.")
         return self._columns
 
     def _learn_named(self, x: Any, y: Any) -> Self:
         before, fitted = dict(vars(self)), self.__sklearn_is_fitted__()
-        known = self._named_columns(x) if fitted else Columns((), open=True)
+        known = self._named_columns(x) if fitted else NamedColumns((), open=True)
         if known is None:  # A pandas row, for a model without names.
             return self.learn_one(np.asarray(x), y)
         if not fitted and not isinstance(x, Mapping):  # A pandas row starts a table's columns.
@@ -204,7 +204,7 @@ class StreamingClassifier(LinearClassifier):
         known, closed = seen[:0], False
         if self.__sklearn_is_fitted__():
             inputs.check_columns(self, X, matrix, names)
-            known, closed = self.classes_, self._closed
+            known, closed = self.classes_, self._classes_closed
             names = getattr(self, "feature_names_in_", None)
         if classes is not None:
             given = known if np.array_equal(classes, known) else read_labels(classes)[0]
@@ -223,7 +223,7 @@ class StreamingClassifier(LinearClassifier):
         """The weight of each class in the stream, once the batch has joined it."""
         counts = batch.counts()
         if self.__sklearn_is_fitted__():
-            counts[self._places_in(batch.classes)] += self._counts
+            counts[self._places_in(batch.classes)] += self._class_counts
         return counts
 
     def _places_in(self, classes: Classes) -> Any:

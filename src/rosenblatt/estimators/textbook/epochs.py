@@ -8,21 +8,22 @@ from itertools import pairwise
 
 import numpy as np
 
+from rosenblatt.arrays import Integers
+from rosenblatt.compiled.rows import Rows, entries
 from rosenblatt.compiled.threads import in_threads
 from rosenblatt.estimators.textbook.history import History, StopReason
 from rosenblatt.estimators.textbook.patience import Patience
 from rosenblatt.estimators.textbook.pocket import Judge, Pocket
 from rosenblatt.estimators.textbook.weights import Weights
-from rosenblatt.rules.penalty import Penalty
-from rosenblatt.rules.perceptron import Log, Task, Trail, train
-from rosenblatt.rules.rows import Integers, Rows, entries
+from rosenblatt.rules.perceptron.epochs import Log, Task, Trail, train
+from rosenblatt.rules.perceptron.penalty import Penalty
 
 MAX_RECORDED = 100_000_000  # Numbers in `history_.weights`.
 _LOGGED = 2**18  # Weights in one batch's log: they are scored together, so they must fit the cache.
 _BATCH_WORK = 30_000_000  # Visits to a row between two chances to stop on Ctrl-C.
 
 
-class Learner:
+class Trainer:
     """Rules in training, which change `weights` in place. Each thread takes some of the rules."""
 
     def __init__(
@@ -95,7 +96,7 @@ class Learner:
 
 
 def run_epochs(
-    learner: Learner,
+    trainer: Trainer,
     max_iter: int,
     patience: Patience | None,
     held_out: Judge | None,
@@ -107,16 +108,16 @@ def run_epochs(
     Patience watches the loss, or else the error rate on rows `held_out`.
     """
     watched = patience is not None or pocket is not None
-    rows, columns = learner.X.shape
-    longest = int(_BATCH_WORK / learner.cost)
-    longest = min(longest, _LOGGED // (learner.rules * columns)) if watched else longest
+    rows, columns = trainer.X.shape
+    longest = int(_BATCH_WORK / trainer.cost)
+    longest = min(longest, _LOGGED // (trainer.rules * columns)) if watched else longest
     mistakes: list[int] = []
     reason = None
     while reason is None:
         wanted = patience.epochs_ahead() if patience else max_iter
         epochs = max(1, min(wanted, longest, max_iter - len(mistakes)))
-        log = learner.run(epochs, logged=watched and epochs > 1)
-        W, b = (log.W, log.b) if len(log.W) else learner.weights().stacked()
+        log = trainer.run(epochs, logged=watched and epochs > 1)
+        W, b = (log.W, log.b) if len(log.W) else trainer.weights().stacked()
 
         if patience and held_out:
             losses = held_out.error_rates(Weights(W, b))
@@ -138,12 +139,12 @@ def run_epochs(
                 break
         W, b = W[: len(mistakes) - before], b[: len(mistakes) - before]
         improving = 4 * mistakes[-1] < mistakes[0]
-        changed = not before or any(mistakes[before:]) or learner.penalties[0] is not None
+        changed = not before or any(mistakes[before:]) or trainer.penalties[0] is not None
         if pocket and changed:
             pocket.offer(Weights(W, b), improving)
     if pocket:
         # Only here, so that a fit that goes on, with one more epoch or a warm start, loses nothing.
-        if reason is StopReason.STALLED and learner.rules > 1 and pocket.waiting:
+        if reason is StopReason.STALLED and trainer.rules > 1 and pocket.waiting:
             pocket.offer_best_of_each_rule()
         pocket.choose(improving)
         if not pocket.errors and not held_out:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.rows import Rows, entries
 from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.textbook.weights import Weights
-from rosenblatt.rules.rows import Floats, Integers, Rows, entries
 
 _LEAST_ROOM = 2**18  # So many weights fit the cache, and are judged in one visit to each row.
 

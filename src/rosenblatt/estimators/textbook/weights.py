@@ -11,10 +11,11 @@ from zlib import crc32
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.labels import Classes
-from rosenblatt.rules.rows import Floats, Integers, zero_weights
 
 
 class Weights(NamedTuple):

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import compiled, compiled_exactly, inlined
 from rosenblatt.compiled.threads import in_threads
-from rosenblatt.compiled.vectors import BYTES, aligned, fused, load, spread, store
-from rosenblatt.rules.rows import Floats
+from rosenblatt.compiled.vectors import BYTES, aligned, broadcast, fused, load, store
 
 _WIDTH = BYTES // 4
 LANES = 2 * _WIDTH
@@ -128,7 +128,7 @@ def _sums(R: Floats, start: Any, size: int, lanes: Floats, out: Floats, apart: A
     for r in range(0, len(R), 4):  # Eight sums in registers share each load.
         R0, R1 = R[r, start:], R[min(r + 1, last), start:]
         R2, R3 = R[min(r + 2, last), start:], R[min(r + 3, last), start:]
-        a = b = c = d = e = f = g = h = spread(lanes, 0)
+        a = b = c = d = e = f = g = h = broadcast(lanes, 0)
         for j in range(size):
             u, v = load(lanes, j * LANES, _WIDTH), load(lanes, j * LANES + _WIDTH, _WIDTH)
             a, b = _add(a, R0[j], u, apart), _add(b, R0[j], v, apart)

@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.rules.kernel.blocks import Kernel, Scratch, block_scores, lower_gram, scores
 from rosenblatt.rules.kernel.rule import learn
 from rosenblatt.rules.kernel.space import CHUNK
-from rosenblatt.rules.rows import Floats, Integers
 
 _CHEAP_BASIS = 4000  # Factoring k(B, B) takes time that grows with the cube of B's size.
 

@@ -6,9 +6,9 @@ support vectors S. With its own class y and its best rival r:
 Two classes keep one row of A, which stands for A[1] − A[0].
 """
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.kernel.blocks import LANES, Kernel, Scratch, add_scores, compare
-from rosenblatt.rules.rows import Floats, Integers
 
 
 @compiled_exactly

@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly
+from rosenblatt.compiled.rows import Rows, entry, span
+from rosenblatt.compiled.scaling import means, scaling, standard, tally_all
 from rosenblatt.rules.kernel.blocks import LANES, Kernel, scores
-from rosenblatt.rules.rows import Floats, Integers, Rows, entry, span
-from rosenblatt.rules.scaling import means, scaling, standard, tally_all
 
 _INTERCEPT = 0.25  # Added to the RBF kernel. Without it, rows far from all others would score zero.
 CHUNK = 1024  # The most rows that are made dense at a time.

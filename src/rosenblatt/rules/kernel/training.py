@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.rows import Rows
 from rosenblatt.rules.kernel.budget import Support
 from rosenblatt.rules.kernel.space import Machine, Space
-from rosenblatt.rules.rows import Floats, Integers, Rows
 
 _REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
 _FOLDS = 5

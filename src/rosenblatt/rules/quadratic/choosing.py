@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.threads import one_thread
+from rosenblatt.repeats import distinct_rows
 from rosenblatt.rules.quadratic.dense import complete
 from rosenblatt.rules.quadratic.law import Laws
 from rosenblatt.rules.quadratic.network import grow
@@ -10,8 +12,6 @@ from rosenblatt.rules.quadratic.polynomial import Polynomial
 from rosenblatt.rules.quadratic.ridge import Ridge
 from rosenblatt.rules.quadratic.sample import Fit, Sample, moments, standardise, whitening
 from rosenblatt.rules.quadratic.sparse import few_products, looks_sparse
-from rosenblatt.rules.repeats import distinct_rows
-from rosenblatt.rules.rows import Floats, Integers
 
 # The ridge solves an eigenproblem whose side is the lesser of the rows and the products.
 QUICK = 300

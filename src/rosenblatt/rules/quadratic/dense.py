@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, blocks, moments
-from rosenblatt.rules.rows import Floats, Integers
 
 PENALTIES = np.append(np.logspace(4, -10, 57), 0)
 MAX_TRIAL_STEPS = 60

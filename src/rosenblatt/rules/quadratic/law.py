@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.linalg.lapack import dtrtri
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.quadratic.polynomial import Polynomial
 from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, Scale, pairs, two_valued
-from rosenblatt.rules.rows import Floats, Integers
 
 MAX_TERMS = 1500
 MAX_SEARCH_CELLS = 1_000_000

@@ -11,8 +11,8 @@ from collections import deque
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, blocks, moments
-from rosenblatt.rules.rows import Floats, Integers
 
 MAX_UNITS = 40
 MAX_STEPS = 400

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 PENALTIES = 10 ** np.r_[np.inf, 1 : -5 : -1 / 3, -5:-14:-1]  # As shares of the largest eigenvalue.
 

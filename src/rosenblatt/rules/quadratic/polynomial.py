@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.rules.quadratic.sample import Fit, Scale, blocks
-from rosenblatt.rules.rows import Floats
 
 
 @dataclass(frozen=True)

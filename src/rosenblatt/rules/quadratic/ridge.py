@@ -8,9 +8,9 @@ The penalties are those with the least leave-one-out error. The eigenvectors of 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.quadratic.penalty import Path, Problem
 from rosenblatt.rules.quadratic.sample import Fit, Sample, blocks, pairs, two_valued
-from rosenblatt.rules.rows import Floats, Integers
 
 # Only the rows farthest out are left out one by one: this many, or three for each product.
 PROBES, MOST_PROBES = 200, 1000

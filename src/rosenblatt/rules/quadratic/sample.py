@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.rules.repeats import distinct_columns
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.repeats import distinct_columns
 
 EPSILON = float(np.finfo(np.float64).eps)
 BLOCK_CELLS = 2**17

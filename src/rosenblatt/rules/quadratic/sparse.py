@@ -8,9 +8,9 @@ from math import log, log1p
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.rules.quadratic.ridge import Ridge
 from rosenblatt.rules.quadratic.sample import Fit, Sample, moments, pairs
-from rosenblatt.rules.rows import Floats
 
 MAX_PRODUCTS = 10
 SHORTLIST = 12

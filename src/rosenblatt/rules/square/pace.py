@@ -11,7 +11,7 @@ LEAST_PROGRESS = 1e-3
 class Pace:
     """A factor on the learning rate, revised after each round of steps."""
 
-    gain: float = 1.0
+    factor: float = 1.0
     steps: int = 0
     loss: float = 0.0
     """The sum of squared errors over `steps`, the round so far."""
@@ -27,11 +27,11 @@ class Pace:
         if error > 10 * self.last_error:  # The stream has moved on to another function.
             return Pace(last_error=error)
         if error >= (1 - LEAST_PROGRESS) * self.last_error:
-            return Pace(max(self.gain / 2, SLOWEST), last_error=error, error_at_change=error)
+            return Pace(max(self.factor / 2, SLOWEST), last_error=error, error_at_change=error)
         if error < 0.4 * self.error_at_change:  # More than slowing down alone can explain.
-            return Pace(min(self.gain * 2, 1.0), last_error=error, error_at_change=error)
+            return Pace(min(self.factor * 2, 1.0), last_error=error, error_at_change=error)
         return replace(self, steps=0, loss=0.0, last_error=error)
 
     @property
     def has_settled(self) -> bool:
-        return self.gain <= SLOWEST
+        return self.factor <= SLOWEST

@@ -12,9 +12,9 @@ number from each of many networks. No sum is reordered, so a network learns the 
 vector, to the last bit. `fused(a, b, c)` is a·b + c in one instruction.
 """
 
+from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import inlined
 from rosenblatt.compiled.vectors import fused
-from rosenblatt.rules.rows import Floats
 
 
 @inlined

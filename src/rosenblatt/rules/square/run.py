@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, shuffle
-from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.square.outcome import bounded
 from rosenblatt.rules.square.rule import step
 
 SMALL_START = 0.3
+DIVERGED_AT = 1e6  # The size of a weight from which no run comes back.
 
 
 @dataclass(frozen=True)
@@ -105,3 +105,11 @@ def train(
             if not (bounded(W) and bounded(v)):
                 return steps, loss, True
     return steps, loss, False
+
+
+@inlined
+def bounded(weights: Floats) -> bool:
+    within = True
+    for i in range(len(weights)):
+        within &= abs(weights[i]) < DIVERGED_AT
+    return within

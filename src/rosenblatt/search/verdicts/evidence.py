@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rosenblatt.rules.repeats import row_groups
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.repeats import row_groups
 from rosenblatt.search.verdicts.patterns import places_of
 from rosenblatt.search.verdicts.residuals import Residuals, span
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 from rosenblatt.search.verdicts.evidence import Evidence
 from rosenblatt.search.verdicts.residuals import DEPENDENT, across, span
 from rosenblatt.search.verdicts.rounding import last_place

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.expression import Formula
-from rosenblatt.rules.rows import Floats, Integers
 from rosenblatt.search.verdicts.exactness import ARITHMETIC
 from rosenblatt.search.verdicts.numbers import fitted_numbers, slopes_of
 from rosenblatt.search.verdicts.verdict import Reason, Rival, judge

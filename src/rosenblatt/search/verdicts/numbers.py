@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.expression import Call, Column, Constant, Expression, Formula, Power, Product
 from rosenblatt.expression.derivative import slope_by_child
 from rosenblatt.expression.evaluation import evaluate
 from rosenblatt.expression.nodes import children, terms_of
 from rosenblatt.expression.text import as_fraction, is_sum
-from rosenblatt.rules.rows import Floats
 from rosenblatt.search.verdicts.rounding import fine_rounding
 
 Path: TypeAlias = tuple[tuple[Expression, int], ...]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import betainc, logsumexp, ndtr
 
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.search.verdicts.residuals import Residuals, across, as_regression, span
 
 MISSES = np.array([0.3, 1, 3, 10, 1000])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 DEPENDENT = 1e-13  # Slopes that differ by less than this differ only by rounding.
 _MEDIAN_TO_DEVIATION = 1.4826  # For the absolute values of Gaussian noise.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 _MOST_DIGITS = 14  # With more, a number cannot be told from one that was never rounded.
 _FINE = 1e-6  # Of a column's range. Agreement to fewer digits is not exactness.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from rosenblatt.rules.repeats import distinct_rows
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.repeats import distinct_rows
 from rosenblatt.search.verdicts import exactness, patterns
 from rosenblatt.search.verdicts.evidence import Evidence
 from rosenblatt.search.verdicts.residuals import Residuals, span

@@ -7,9 +7,9 @@ from math import isfinite
 import numpy as np
 from scipy import sparse
 
+from rosenblatt.arrays import Integers
 from rosenblatt.expression import Expression, Formula, columns_of, evaluate, terms_of, to_text
 from rosenblatt.expression.cells import Floats
-from rosenblatt.rules.rows import Integers
 from rosenblatt.search.verdicts.judging import judge_formula
 from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
 from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict

@@ -10,7 +10,7 @@ from math import hypot
 import numpy as np
 from scipy.linalg import norm
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 # Directions thinner than this, beside the widest, are taken for repeated columns and left out.
 THINNEST = 1e-7
@@ -19,24 +19,24 @@ DRIFT = 1.5
 
 
 @dataclass(frozen=True)
-class Spread:
-    """The moments of all rows seen: `root.T @ root` is XᵀX, and `target` is ‖y‖."""
+class Moments:
+    """The moments of all rows seen: `root.T @ root` is XᵀX, and `target_norm` is ‖y‖."""
 
     rows: int
     sums: Floats
     root: Floats
-    target: float
+    target_norm: float
 
     @classmethod
-    def empty(cls, inputs: int) -> "Spread":
+    def empty(cls, inputs: int) -> "Moments":
         return cls(0, np.zeros(inputs), np.zeros((inputs, inputs)), 0.0)
 
-    def including(self, X: Floats, y: Floats) -> "Spread":
+    def including(self, X: Floats, y: Floats) -> "Moments":
         rows = np.empty((len(self.root) + len(X), X.shape[1]), order="F")  # As LAPACK takes them.
         rows[: len(self.root)], rows[len(self.root) :] = self.root, X
         sums = self.sums + rows[len(self.root) :].sum(axis=0)
         root = np.asarray(np.linalg.qr(rows, mode="r"))
-        return Spread(self.rows + len(y), sums, root, hypot(self.target, norm(y)))
+        return Moments(self.rows + len(y), sums, root, hypot(self.target_norm, norm(y)))
 
     @property
     def column_sizes(self) -> Floats:
@@ -44,29 +44,29 @@ class Spread:
 
     @property
     def target_size(self) -> float:
-        return self.target / self.rows**0.5
+        return self.target_norm / self.rows**0.5
 
 
 @dataclass(frozen=True)
-class Scale:
-    """The network sees `X @ forward` and `y / target`. `X @ forward @ backward` is X again."""
+class Whitening:
+    """The network sees `X @ forward` and `y / target_unit`. `backward` undoes `forward`."""
 
     forward: Floats
     backward: Floats
-    target: float
+    target_unit: float
 
     @classmethod
-    def of(cls, spread: Spread) -> "Scale":
-        sizes, inputs = spread.column_sizes, len(spread.root)
+    def of(cls, moments: Moments) -> "Whitening":
+        sizes, inputs = moments.column_sizes, len(moments.root)
         per_size = np.divide(1.0, sizes, out=np.zeros(inputs), where=sizes > 0)
-        _, widths, axes = np.linalg.svd(spread.root * per_size / np.sqrt(spread.rows))
+        _, widths, axes = np.linalg.svd(moments.root * per_size / np.sqrt(moments.rows))
         kept = widths > THINNEST * widths[0]
         widths, axes = widths[kept], axes[kept]
         whiten = per_size[:, None] * (axes.T / widths @ axes)
         unwhiten = (axes.T * widths @ axes) * sizes
         # Far from the origin, the square along the mean is nearly constant, and so is the sum of
         # all other squares. Stretching the mean tells them apart in about 1/inputs of the steps.
-        mean = spread.sums / spread.rows @ whiten
+        mean = moments.sums / moments.rows @ whiten
         extra = (inputs**0.25 - 1) * np.outer(mean, mean)
         stretch, unstretch = np.eye(inputs) + extra, np.eye(inputs) - extra / (1 + np.trace(extra))
         # At these sizes ‖∇out‖² is about 20 for any number of inputs, so that a step at rate 1
@@ -77,12 +77,15 @@ class Scale:
             forward=whiten @ stretch * input_size,
             backward=unstretch @ unwhiten / input_size,
             # Where every target is 0, any unit serves, and a minute one keeps predictions at 0.
-            target=(spread.target_size or 1e-100) / target_size,
+            target_unit=(moments.target_size or 1e-100) / target_size,
         )
 
-    def is_near(self, other: "Scale") -> bool:
+    def is_near(self, other: "Whitening") -> bool:
         """Whether the two agree, within `DRIFT`, on the target and on every direction."""
-        if not DRIFT**-2 < self.target / other.target < DRIFT**2 or self.rank != other.rank:
+        if (
+            not DRIFT**-2 < self.target_unit / other.target_unit < DRIFT**2
+            or self.rank != other.rank
+        ):
             return False
         stretch = np.linalg.svd(other.backward @ self.forward, compute_uv=False)[: self.rank]
         return bool(np.all((stretch > 1 / DRIFT) & (stretch < DRIFT)))
@@ -93,10 +96,10 @@ class Scale:
 
     def to_user(self, W: Floats) -> Floats:
         """Turn weights of shape (…, inputs, units) into the user's units."""
-        return self.forward @ W * np.sqrt(self.target)
+        return self.forward @ W * np.sqrt(self.target_unit)
 
     def from_user(self, W: Floats) -> Floats:
-        return self.backward @ W / np.sqrt(self.target)
+        return self.backward @ W / np.sqrt(self.target_unit)
 
 
 def balanced(W: Floats, v: Floats) -> tuple[Floats, Floats]:

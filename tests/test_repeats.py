@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rosenblatt.rules.repeats import distinct_columns, distinct_rows
+from rosenblatt.repeats import distinct_columns, distinct_rows
 
 
 @pytest.mark.parametrize("seed", range(5))

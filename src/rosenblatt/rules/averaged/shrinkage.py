@@ -7,7 +7,7 @@ regression on some 180 public tables. Halving or doubling one of them changes li
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats
+from rosenblatt.arrays import Floats
 
 LEAST_MISFIT = 0.02  # Separable rows would otherwise ask for ever longer steps.
 _LEAST_PENALTY = 0.02  # And for ever larger weights.

@@ -1,36 +1,19 @@
-"""Rosenblatt's rule. With y = +1 for the rule's own class and −1 for the rest:
-
-    if y (w·x + b) ≤ 0:    w ← w + η y x,    b ← b + η y
-
-Row k of W is the rule for class `first + k`. Two classes need only the rule for class 1.
-"""
+"""The perceptron's passes over the rows. Row k of W is the rule for class `first + k`."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, inlined
+from rosenblatt.compiled.linear import dots
+from rosenblatt.compiled.prefetching import look_ahead
 from rosenblatt.compiled.random import bits, shuffle
+from rosenblatt.compiled.rows import Rows
+from rosenblatt.compiled.scores import add_intercept, suspects
 from rosenblatt.compiled.vectors import assume
-from rosenblatt.rules.penalty import Penalty, clip, shrink
-from rosenblatt.rules.rows import Floats, Integers, Rows, add, dots, look_ahead
-from rosenblatt.rules.scores import settle, suspects
-
-
-@inlined
-def correct(
-    X: Rows, i: int, y: float, s: float, W: Floats, b: Floats, k: int,
-    eta: float, bias: float, on_tie: bool,
-) -> bool:  # fmt: skip
-    """Correct rule k if its score s for row i is a mistake, and say whether it was.
-
-    A score of zero answers −1. The classic program lets that pass when y is −1; `on_tie` does not.
-    """
-    if y * s > 0 or (s == 0 and y < 0 and not on_tie):
-        return False
-    add(X, i, W, k, eta * y)
-    b[k] += W.dtype.type(eta * y * bias)
-    return True
+from rosenblatt.rules.perceptron.penalty import Penalty, clip, shrink
+from rosenblatt.rules.perceptron.rule import correct
 
 
 class Task(NamedTuple):
@@ -153,7 +136,7 @@ def _screen(
     dots(X, i, W, s)
     count = suspects(s, b, own, size, found)
     for n in range(count):
-        size = settle(X, i, W, b, s, found[n], size)
+        size = add_intercept(X, i, W, b, s, found[n], size)
     return count, size
 
 

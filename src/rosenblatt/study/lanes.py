@@ -9,12 +9,12 @@ from functools import cache
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, odd, scrambled
 from rosenblatt.compiled.vectors import on_stack
-from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.square.outcome import multiplies
 from rosenblatt.rules.square.rule import step
+from rosenblatt.study.outcome import multiplies
 
 LANES = 32
 CHECK_EVERY = 10  # Steps between two looks at whether a run has converged.

@@ -4,10 +4,10 @@ from enum import StrEnum
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
-from rosenblatt.rules.rows import Floats
+from rosenblatt.rules.square.run import bounded
 
-DIVERGED_AT = 1e6
 CONVERGED_WITHIN = 0.01
 
 
@@ -45,14 +45,6 @@ def judge(W: Floats, v: Floats) -> int:
     if multiplies(W, v, len(v), 1, 0):
         return CONVERGED
     return UNFINISHED if has_both_signs(v) else TRAPPED
-
-
-@inlined
-def bounded(weights: Floats) -> bool:
-    within = True
-    for i in range(len(weights)):
-        within &= abs(weights[i]) < DIVERGED_AT
-    return within
 
 
 @inlined

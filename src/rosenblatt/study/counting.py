@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
-from rosenblatt.rules.rows import Floats, Integers
-from rosenblatt.rules.square.lanes import CHECK_EVERY
-from rosenblatt.rules.square.outcome import CONVERGED, has_both_signs, judge
+from rosenblatt.study.lanes import CHECK_EVERY
+from rosenblatt.study.outcome import CONVERGED, has_both_signs, judge
 
 BIN = 0.001  # The width of a bin of weights or of drift. The last bin takes all that is larger.
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rosenblatt.rules.scores import forward_one, winners
+from rosenblatt.compiled.scores import forward_one, winners
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import inlined
-from rosenblatt.rules.rows import Floats, Rows, entry, span
+from rosenblatt.compiled.rows import Rows, entry, span
 
 
 class Penalty(NamedTuple):

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.compiled.decorators import compiled_exactly, inlined
-from rosenblatt.rules.rows import Floats, Rows, Sparse, by_layout, entry, is_dense, span
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import by_layout, compiled_exactly, inlined, is_dense
+from rosenblatt.compiled.rows import Rows, Sparse, entry, span
 
 # In training z is capped, so that one outlier, or a stream's early guess at a scale, does no harm.
 CAP = 10.0

@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
-from rosenblatt.rules.rows import Floats, Integers, Rows, entry, span
-from rosenblatt.rules.scaling import COUNT, scaling, tally
+from rosenblatt.compiled.rows import Rows, entry, span
+from rosenblatt.compiled.scaling import COUNT, scaling, tally
 
 # The rows of `totals`, which has a column for each class. ERROR is the squared error that the
 # rows had before they were learnt.

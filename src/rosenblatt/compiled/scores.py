@@ -8,9 +8,12 @@ at zero and passes on what is returned. It turns infinite at the first score tha
 
 import numpy as np
 
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_in_place, inlined
-from rosenblatt.compiled.vectors import between, load, load_over, lowest_bit, spread, width
-from rosenblatt.rules.rows import Floats, Integers, Rows, dots, entry, fetch_weights, span
+from rosenblatt.compiled.linear import dots
+from rosenblatt.compiled.prefetching import fetch_weights
+from rosenblatt.compiled.rows import Rows, entry, span
+from rosenblatt.compiled.vectors import between, broadcast, load, load_over, lowest_bit, width
 
 
 @inlined
@@ -20,7 +23,7 @@ def _doubt(s: Floats) -> float:
 
 
 @inlined
-def settle(X: Rows, i: int, W: Floats, b: Floats, s: Floats, k: int, size: float) -> float:
+def add_intercept(X: Rows, i: int, W: Floats, b: Floats, s: Floats, k: int, size: float) -> float:
     """s[k] ← s[k] + b[k], with the sign that adding the terms one by one would give."""
     s[k] += b[k]
     if _doubt(s) * size < abs(s[k]) <= size:
@@ -52,9 +55,9 @@ def suspects(s: Floats, b: Floats, own: int, size: float, found: Integers) -> in
     for first in range(0, len(s), 64):
         clear, mine = 0, np.int64(own >> 6 == first >> 6) << (own & 63)
         for k in range(first, min(first + 64, len(s)), n):
-            scores = load(s, k, len(s) - k) + load_over(b, k, len(s) - k, spread(s, 0))
-            above = between(spread(s, small), scores, spread(s, size)) << (k - first)
-            below = between(spread(s, -size), scores, spread(s, -small)) << (k - first)
+            scores = load(s, k, len(s) - k) + load_over(b, k, len(s) - k, broadcast(s, 0))
+            above = between(broadcast(s, small), scores, broadcast(s, size)) << (k - first)
+            below = between(broadcast(s, -size), scores, broadcast(s, -small)) << (k - first)
             clear |= above & mine | below & ~mine
         unclear = ~clear if len(s) - first >= 64 else ~clear & ((1 << (len(s) - first)) - 1)
         while unclear:
@@ -82,7 +85,7 @@ def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
     X, finite = x[None, :], True
     dots(X, 0, W, s)
     if len(s) == 1:
-        return -1 if settle(X, 0, W, b, s, 0, 0.0) == np.inf else int(s[0] > 0)
+        return -1 if add_intercept(X, 0, W, b, s, 0, 0.0) == np.inf else int(s[0] > 0)
     for k in range(len(s)):
         s[k] += b[k]
         finite &= abs(s[k]) < np.inf
@@ -106,7 +109,7 @@ def finish(X: Rows, W: Floats, b: Floats, S: Floats, signed: bool) -> bool:
     for k in range(len(S)):
         if signed:
             for i in range(S.shape[1]):
-                size = settle(X, i, W, b, S[:, i], k, size)
+                size = add_intercept(X, i, W, b, S[:, i], k, size)
         else:
             scores, intercept = S[k], b[k]
             for i in range(len(scores)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.rules.rows import Floats, Integers
+from rosenblatt.arrays import Floats, Integers
 
 SEARCHED_ROWS = 20_000
 
