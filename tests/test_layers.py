@@ -1,8 +1,10 @@
 """Imports point one way, and the heavy libraries load only when they are used."""
 
-import re
+import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import rosenblatt
@@ -24,14 +26,74 @@ LAYERS = [
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
 
+def name_of(path):
+    return path.relative_to(SOURCE.parent).with_suffix("").parts
+
+
+def imports_of(path):
+    """The modules that a file imports, also within functions or only for their types."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import."
+            yield from ((*node.module.split("."), alias.name) for alias in node.names)
+
+
+def home_of(name):
+    """The file that holds an imported name, as the parts of its path."""
+    for candidate in name, (*name, "__init__"), name[:-1], (*name[:-1], "__init__"):
+        if candidate in IMPORTS:
+            return candidate
+    return None
+
+
+IMPORTS = {name_of(path): set(imports_of(path)) for path in SOURCE.rglob("*.py")}
+# The package's own __init__ loads public names on first use, so it is above and below nothing.
+LINKS = {
+    (module, home)
+    for module, names in IMPORTS.items()
+    for home in map(home_of, names)
+    if home and not module[1].startswith("__") and not home[1].startswith("__")
+}
+
+
+def circle_in(links):
+    """Files or folders that lie side by side and import each other, or None."""
+    graph = defaultdict(set)
+    for module, other in links:
+        for depth, (own, theirs) in enumerate(zip(module, other, strict=False), 1):
+            if own != theirs:
+                graph[module[:depth]].add(other[:depth])
+                break
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return ["/".join(name) for name in error.args[1]]
+    return None
+
+
 def test_imports_point_down():
-    upward = []
-    for path in set(SOURCE.rglob("*.py")) - set(SOURCE.glob("__*__.py")):
-        own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        source = path.read_text(encoding="utf-8")
-        used = set(re.findall(r"^\s*(?:from|import) rosenblatt\.(\w+)", source, re.MULTILINE))
-        upward += [(path.name, other) for other in used - {own} if DEPTH[other] <= DEPTH[own]]
-    assert upward == []
+    across = [(module, other) for module, other in LINKS if module[1] != other[1]]
+    assert [link for link in across if DEPTH[link[1][1]] <= DEPTH[link[0][1]]] == []
+
+
+def test_no_package_holds_a_circle_of_imports():
+    assert circle_in(LINKS) is None
+
+
+def test_a_circle_through_a_folder_would_be_found():
+    links = [(("p", "a"), ("p", "folder", "b")), (("p", "folder", "c"), ("p", "a"))]
+    assert set(circle_in(links)) == {"p/a", "p/folder"}
+
+
+def test_only_compiled_uses_numba():
+    users = {
+        module[1]
+        for module, names in IMPORTS.items()
+        if any(name[0] in ("numba", "llvmlite") for name in names)
+    }
+    assert users == {"compiled"}
 
 
 def test_the_command_starts_without_the_heavy_libraries():

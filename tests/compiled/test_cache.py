@@ -11,25 +11,31 @@ import pytest
 
 STEP = """
 from rosenblatt.compiled.decorators import inlined
+from rosenblatt.more_toys.toy_constant import MORE
 
 @inlined
 def step(x):
-    return x + 1
+    return x + MORE
 """
 KERNEL = """
 from rosenblatt.compiled.decorators import compiled
-from rosenblatt.rules.toy_step import step
+from rosenblatt.toys import (
+    toy_step,
+)
 
 def scaled(factor):
     @compiled
     def kernel(x):
-        return factor * step(x)
+        return factor * toy_step.step(x)
     return kernel
 """
 PROGRAM = """
-import logging, sys
+import logging, sys, types
 import rosenblatt.rules
 rosenblatt.rules.__path__.append(".")
+for name in "rosenblatt.toys", "rosenblatt.more_toys":
+    sys.modules[name] = package = types.ModuleType(name)
+    package.__path__, package.__file__ = ["."], "empty.py"
 from rosenblatt.rules.toy_kernel import scaled
 
 logging.basicConfig()
@@ -39,12 +45,12 @@ print(*[scaled(int(factor))(1) for factor in sys.argv[1:]])
 """
 
 
-def run(folder, *factors, before=""):
+def run(folder, *factors, before="", **environment):
     """Return the results of the kernels that multiply by `factors`, and how many compiled."""
     done = subprocess.run(
         [sys.executable, "-B", "-c", PROGRAM.format(before=before), *map(str, factors)],
         cwd=folder,
-        env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")},
+        env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache"), **environment},
         capture_output=True,
         text=True,
     )
@@ -55,6 +61,8 @@ def run(folder, *factors, before=""):
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
+    (folder / "empty.py").write_text("")
+    (folder / "toy_constant.py").write_text("MORE = 1")
     (folder / "toy_step.py").write_text(STEP)
     (folder / "toy_kernel.py").write_text(KERNEL)
     assert run(folder, 2, 3) == ([4, 6], 2)
@@ -70,9 +78,14 @@ def test_a_second_process_loads_each_product_of_a_factory_from_disk(warm):
     assert run(warm, 3, 5, 2) == ([6, 10, 4], 1)
 
 
-def test_an_edit_to_an_inlined_step_is_noticed(warm):
-    (warm / "toy_step.py").write_text(STEP.replace("x + 1", "x + 9"))
+def test_an_edit_two_imports_away_is_noticed_in_any_package(warm):
+    (warm / "toy_constant.py").write_text("MORE = 9")
     assert run(warm, 2) == ([20], 1)
+
+
+def test_another_processor_gets_files_of_its_own(warm):
+    assert run(warm, 2, NUMBA_CPU_NAME="generic") == ([4], 1)
+    assert len(list(warm.rglob("*.nbi"))) == 3
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

@@ -1,1 +1,11 @@
-"""How code is compiled and shared among the cores. All use of Numba's internals is here."""
+"""What the rules are compiled with. All use of Numba, and of its internals, is here.
+
+| Module | Job |
+|---|---|
+| `decorators`, `cache`, `startup` | How a function is compiled, and how its machine code is kept |
+| `vectors`, `elementary`, `random` | Vector instructions; exp and log on them; random numbers |
+| `threads` | Work shared among the cores |
+| `rows` | One way to read a dense or a sparse row |
+| `linear`, `scores`, `prefetching` | A row times the weights; a linear model's scores |
+| `scaling` | The columns' moments, and a row standardised as it is read |
+"""

@@ -13,18 +13,18 @@ from rosenblatt.cluster import connected
 from rosenblatt.compiled.scaling import LARGEST
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import USUAL_MARGIN, Averager
-from rosenblatt.estimators.averaging.lazy import (
-    computed,
-    current_client,
-    is_lazy,
-    per_partition,
-    with_labels,
-)
 from rosenblatt.estimators.averaging.mixing import Cluster
 from rosenblatt.estimators.averaging.parts import InTurn, Part, Plan, loaded, row_weights
 from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rules_for
 from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
+from rosenblatt.estimators.lazy import (
+    computed,
+    current_client,
+    is_lazy,
+    per_partition,
+    with_targets,
+)
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
 from rosenblatt.rules.averaged.evidence import WEIGHT
 
@@ -86,7 +86,7 @@ class AveragedPerceptron(StreamingClassifier):
         """Learn from X, shaped (rows, columns), and its labels y. They may be Dask collections."""
         self._check_params()
         if is_lazy(X):
-            return self._fit(Cluster(with_labels(Part.read, X, y, sample_weight), None))
+            return self._fit(Cluster(with_targets(Part.read, X, y, sample_weight), None))
         part = Part(self._read_all(X, y, sample_weight))
         return self._fit(InTurn([lambda: part]))
 
@@ -182,7 +182,7 @@ class AveragedPerceptron(StreamingClassifier):
                 self._weigh_right(self.predict(rows), labels, weight) if rows.shape[0] else (0, 0)
             )
 
-        counts = computed(with_labels(weigh, X, y, sample_weight), current_client())
+        counts = computed(with_targets(weigh, X, y, sample_weight), current_client())
         return share(*np.sum(counts, 0))
 
     def _start(self, classes: int, columns: int, sparse: bool) -> Averager:

@@ -8,6 +8,7 @@ from sklearn.utils import assert_all_finite
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Classes, read_labels
+from rosenblatt.estimators.lazy import in_memory
 
 MAX_WEIGHTS = 500_000_000
 
@@ -28,6 +29,7 @@ class Batch:
 
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any) -> "Batch":
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         matrix, names = inputs.read_matrix(X)
         classes, label = read_labels(y, matrix.shape[0])
         weight = inputs.read_weights(sample_weight, len(label))

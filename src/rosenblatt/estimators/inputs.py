@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.rows import Rows, Sparse, inspect
 from rosenblatt.compiled.threads import in_threads
+from rosenblatt.estimators.lazy import is_lazy
 
 Matrix: TypeAlias = Any  # A two-dimensional array of numbers, or canonical CSR.
 Names: TypeAlias = NDArray[np.object_] | None
@@ -30,6 +31,8 @@ class Unnamed(np.ndarray):
 
 def read_matrix(X: Any) -> tuple[Matrix, Names]:
     """X as numbers, without a copy where possible, and its column names. NaN is not looked for."""
+    if is_lazy(X):
+        X = X.compute()
     names = None
     if hasattr(X, "columns"):
         columns = getattr(X.columns, "tolist", lambda: X.columns)()  # Quicker than iterating.

@@ -10,6 +10,7 @@ from sklearn.utils import column_or_1d
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators.inputs import read_weights
+from rosenblatt.estimators.lazy import in_memory
 
 Classes = NDArray[Any]
 
@@ -21,6 +22,7 @@ class Classifier(ClassifierMixin):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows that are classified right."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         predicted = self.predict(X)
         return share(*self._weigh_right(predicted, y, sample_weight))
 

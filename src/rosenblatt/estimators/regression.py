@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.expression import Constant, Expression, Formula
 
@@ -25,10 +26,15 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return (self.formula_.renamed(names).expression,)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: the share of the variance of y that the predictions explain."""
+        return super().score(*in_memory(X, y, sample_weight))
+
     def _read_all(
         self, X: Any, y: Any, sample_weight: Any, most_columns: int
     ) -> tuple[Floats, Floats, Floats, inputs.Names]:
         """Check the data for `fit`. Returns X, y, the rows' weights and the columns' names."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         X, names = self._read_dense(X)
         if X.shape[1] > most_columns:
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from functools import reduce
 from numbers import Integral, Real
 from operator import add
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from rosenblatt.study.results import Study
 
 MOST_RUNS = 10**10
 MOST_STEPS = 10**6
@@ -45,9 +42,6 @@ class Experiment(ABC):
     @abstractmethod
     def count(self, first: int, runs: int) -> Tally:
         """Train and count consecutive runs."""
-
-    @abstractmethod
-    def result(self, tally: Tally) -> "Study": ...
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:

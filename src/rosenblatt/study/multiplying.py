@@ -93,9 +93,6 @@ class Multiplication(Experiment):
         exact = np.array([round(part * _GRAIN) for part in sums], dtype=object)
         return Tally(runs, bins._asdict() | {"conserved": exact}, first + examples)
 
-    def result(self, tally: Tally) -> "MultiplicationStudy":
-        return MultiplicationStudy(self, tally)
-
     def to_dict(self) -> dict[str, Any]:
         starts = {"hidden_init": self.hidden_init, "output_init": self.output_init}
         return {

@@ -12,7 +12,7 @@ from joblib import effective_n_jobs
 
 from rosenblatt.cluster import awaited, connected
 from rosenblatt.study.experiment import Experiment, Tally
-from rosenblatt.study.results import Sweep
+from rosenblatt.study.results import Study, Sweep
 
 Progress = Callable[[float], None]
 
@@ -29,9 +29,13 @@ class Interrupted(KeyboardInterrupt):
 
 
 def conduct(
-    experiments: Sequence[Experiment], n_jobs: int, client: Any, progress: Progress | None
+    kind: type[Study],
+    experiments: Sequence[Experiment],
+    n_jobs: int,
+    client: Any,
+    progress: Progress | None,
 ) -> Sweep:
-    """Count every run. `progress` is told the share of the work that is done."""
+    """Count every run into a `kind` of study. `progress` is told the share that is done."""
     work = sum(experiment.runs * experiment.cost for experiment in experiments)
     if (hours := work / 3600e9) > MOST_HOURS:
         raise ValueError(
@@ -44,7 +48,7 @@ def conduct(
     done = 0.0
 
     def results() -> Sweep:
-        return Sweep([experiments[place].result(tally) for place, tally in tallies.items()])
+        return Sweep([kind(experiments[place], tally) for place, tally in tallies.items()])
 
     try:
         for place, tally in _counted(experiments, work, n_jobs, client):

@@ -68,9 +68,6 @@ class Moons(Experiment):
         }
         return Tally(runs, sums, np.array([first + at[0] if len(at) else NONE for at in which]))
 
-    def result(self, tally: Tally) -> "MoonsStudy":
-        return MoonsStudy(self, tally)
-
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "runs"}
 

@@ -56,7 +56,7 @@ def multiplication(
     trapped
     """
     settings = runs, steps, learning_rate, n_units, recipe, seed, hidden_init, output_init
-    return conduct([Multiplication(*settings)], n_jobs, client, progress)[0]
+    return conduct(MultiplicationStudy, [Multiplication(*settings)], n_jobs, client, progress)[0]
 
 
 def moons(
@@ -96,7 +96,7 @@ def moons(
     True
     """
     settings = Moons(runs, steps, order, epochs, gap, learning_rate, seed)
-    return conduct([settings], n_jobs, client, progress)[0]
+    return conduct(MoonsStudy, [settings], n_jobs, client, progress)[0]
 
 
 def sweep(study: Callable[..., Study], **options: Any) -> Sweep:
@@ -108,7 +108,10 @@ def sweep(study: Callable[..., Study], **options: Any) -> Sweep:
     >>> grid.varied, len(grid), grid[-1].counts["converged"]
     (['n_units', 'recipe'], 4, 1000)
     """
-    kinds: dict[Any, Any] = {multiplication: Multiplication, moons: Moons}
+    kinds: dict[Any, Any] = {
+        multiplication: (Multiplication, MultiplicationStudy),
+        moons: (Moons, MoonsStudy),
+    }
     if study not in kinds:
         raise ValueError(f"A sweep is over study.multiplication or study.moons, not {study!r}.")
     call = signature(study).bind(**options)
@@ -118,7 +121,8 @@ def sweep(study: Callable[..., Study], **options: Any) -> Sweep:
     choices = [_choices(name, value) for name, value in settings.items()]
     if not 0 < (size := prod(map(len, choices))) <= MOST_STUDIES:
         raise ValueError(f"A sweep takes from 1 to {MOST_STUDIES:,} combinations, not {size:,}.")
-    return conduct([kinds[study](*values) for values in product(*choices)], *how)
+    experiment, kind = kinds[study]
+    return conduct(kind, [experiment(*values) for values in product(*choices)], *how)
 
 
 def _choices(name: str, value: Any) -> Any:

@@ -21,8 +21,8 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.scaling import means, scaling
 from rosenblatt.estimators.averaging.averager import Averager
-from rosenblatt.estimators.averaging.lazy import computed, current_client
 from rosenblatt.estimators.averaging.parts import Part, Plan, Survey, make_passes
+from rosenblatt.estimators.lazy import computed, current_client
 from rosenblatt.rules.averaged.evidence import ROWS
 from rosenblatt.rules.averaged.passes import pull
 

@@ -16,6 +16,7 @@ from rosenblatt.compiled.scores import forward_one
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
+from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.linear.named import NamedColumns
 from rosenblatt.estimators.linear.scoring import Scorer
@@ -199,6 +200,7 @@ class StreamingClassifier(LinearClassifier):
 
     def _read_more(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Batch:
         """Check the data for `partial_fit`, and add its new labels to the known classes."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         matrix, names = inputs.read_matrix(X)
         seen, label = read_labels(y, matrix.shape[0])
         known, closed = seen[:0], False
