@@ -76,6 +76,13 @@ def test_the_advice_to_persist_works_on_a_cluster(table, cluster):
                 )
 
 
+def test_the_advice_to_persist_works_on_threads(table):
+    frame = merged(table, broadcast=False).persist()
+    assert (
+        Perceptron().fit(frame[COLUMNS].values, frame.label.compute()).stop_reason_ == "separated"
+    )
+
+
 def test_plain_arrays_give_the_model_that_they_give_in_memory(table):
     X, y = table[COLUMNS].to_numpy(), table.label.to_numpy()
     expected, lazy = Perceptron().fit(X, y).coef_, da.from_array(X, (70, 1))

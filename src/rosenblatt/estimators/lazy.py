@@ -92,15 +92,14 @@ def _check_same_order(X: Any, others: list[Any]) -> None:
 
 def _reorderings(collection: Any) -> set[str]:
     """The names of the merges and shuffles that have yet to run for it."""
-    from dask.core import istask
-
     if not is_lazy(collection):
         return set()
     names = set()
     for key, task in dict(collection.__dask_graph__()).items():
-        name = key[0] if isinstance(key, tuple) else key
-        is_persisted = not istask(task) or hasattr(task, "done")  # Data, or a future of it.
-        if str(name).startswith(_REORDERING) and not is_persisted:
+        name = str(key[0] if isinstance(key, tuple) else key)
+        # After persist(), a name stays but stands for data.
+        calls_a_function = isinstance(task, tuple) or hasattr(task, "func")
+        if calls_a_function and any(word in name for word in _REORDERING):
             names.add(name)
     return names
 
