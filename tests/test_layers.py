@@ -15,13 +15,13 @@ LAYERS = [
     {"plot"},
     {"classics"},
     {"tables", "study", "model_file"},
-    {"estimators"},
+    {"estimators", "reading"},
     {"search"},
     {"expression"},
     {"rules"},
     {"compiled"},
     {"datasets", "repeats", "files", "cluster"},
-    {"arrays"},
+    {"arrays", "wording"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
@@ -94,6 +94,12 @@ def test_only_compiled_uses_numba():
         if any(name[0] in ("numba", "llvmlite") for name in names)
     }
     assert users == {"compiled"}
+
+
+def test_only_the_reader_knows_its_inside_and_speaks_sql():
+    inside = {module for module, home in LINKS if home[1] == "reading" and home[2] != "__init__"}
+    speakers = {module for module, names in IMPORTS.items() for n in names if n[0] == "duckdb"}
+    assert {module[1] for module in inside | speakers} == {"reading"}
 
 
 def test_the_command_starts_without_the_heavy_libraries():

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rosenblatt import study as study
     from rosenblatt.estimators.averaged import AveragedPerceptron as AveragedPerceptron
     from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
+    from rosenblatt.estimators.least_squares import LeastSquares as LeastSquares
     from rosenblatt.estimators.perceptron import Perceptron as Perceptron
     from rosenblatt.estimators.product import ProductRegressor as ProductRegressor
     from rosenblatt.estimators.quadratic import QuadraticRegressor as QuadraticRegressor
@@ -24,6 +25,7 @@ _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "expression",
     "KernelPerceptron": "estimators.kernel",
+    "LeastSquares": "estimators.least_squares",
     "Perceptron": "estimators.perceptron",
     "ProductRegressor": "estimators.product",
     "QuadraticRegressor": "estimators.quadratic",

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from rosenblatt.cli import main
-from rosenblatt.tables.predicting import predictions
+from rosenblatt.tables.predicting import answers
 
 ROWS = [
     f"{i * 7 % 30}.5,{990 + i * 11 % 30},{['red', 'blüe'][i % 2]},{'ab'[i % 3 > 0]}\n"
@@ -156,7 +156,7 @@ def test_an_earlier_file_stays_whole(run, monkeypatch, name, fault, status):
     assert "replace an input" in run("predict", "m", "--out", "data[1].csv", status=1).err
     Path(name).write_text("earlier")
     before = sorted(Path().iterdir())
-    monkeypatch.setattr(predictions.Answers, "columns", fail)
+    monkeypatch.setattr(answers.Answers, "columns", fail)
     run("predict", "m", "--out", name, status=status)
     assert (Path(name).read_text(), sorted(Path().iterdir())) == ("earlier", before)
 

@@ -182,7 +182,7 @@ def table(tmp_path, rng):
 def test_a_formula_draws_a_few_points_on_log_axes_and_saves_none(table, tmp_path):
     model, settings = TableModel(3, "linear", ignore=["size"]).fit(table), dict(matplotlib.rcParams)
     save(model, tmp_path / "model")
-    points = model.report_.points
+    points = model.points_
     assert len(points.along) == 500
     assert points.measured == pytest.approx(3 * points.along)
     assert "points" not in model.report_.to_dict()
@@ -191,7 +191,7 @@ def test_a_formula_draws_a_few_points_on_log_axes_and_saves_none(table, tmp_path
     assert [ax.get_xscale() for ax in figure.axes] == ["log"] * 3
     assert dict(matplotlib.rcParams) == settings
     loaded = load(tmp_path / "model")
-    assert loaded.report_.points is None
+    assert loaded.points_ is None
     assert [len(ax.patches) for ax in plot.sheet(loaded).axes] == [1]
     with pytest.raises(ValueError, match="keeps no rows"):
         plot.residuals(loaded)

@@ -11,8 +11,7 @@ from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.ranges import RangeWarning
 from rosenblatt.expression import Formula
 from rosenblatt.tables import TableModel
-from rosenblatt.tables.formulas import choosing
-from rosenblatt.tables.training import folds
+from rosenblatt.tables.training import fits
 
 
 @pytest.fixture
@@ -26,33 +25,6 @@ def evaluated(text, table):
 
 def standings(report):
     return {entrant.model: entrant.standing for entrant in report.comparison}
-
-
-@pytest.mark.parametrize(
-    ("target", "classes"),
-    [
-        (["a", "b", "c"] * 2, True),
-        ([0, 1, 1, 0], True),
-        ([0.5, 1.5] * 4, True),
-        ([0, 1, 2, 2, 1, 0], True),
-        ([*range(10)] * 4, True),
-        ([3, 8, *[4, 5, 5, 6, 6, 7] * 9], True),
-        ([*range(26)] * 6, True),
-        ([100, 200, 300] * 9, True),
-        ([1, 4, 9, 16], False),
-        ([0.24, 0.62, 1, 1.88], False),
-        ([120, 120, 340, 340, 95, 95, 800, 800], False),
-        ([a * b for a in range(1, 10) for b in range(1, 10)], False),
-        ([*range(18, 70)] * 6, False),
-        ([0.25, 0.5, 1.5] * 9, False),
-        ([9.81] * 5, False),
-        (["1.5", "2.25", "-", "7", "8", "none"], False),
-    ],
-)
-def test_classes_or_numbers(target, classes, examples_of):
-    examples = examples_of(pd.DataFrame({"x": range(len(target)), "y": target}), classifies=None)
-    assert examples.task.classifies is classes
-    assert np.isfinite(examples.y).all()
 
 
 def test_the_model_or_the_kind_overrides_the_cells():
@@ -113,7 +85,7 @@ def test_a_column_of_many_values_goes_to_the_linear_fit_alone(rng):
     linear = TableModel(model="linear").fit(table)
     assert linear.report_.score > 0.98
     assert linear.formula_.coefficient("area") == pytest.approx(2, rel=0.01)
-    assert linear.report_.law.largest_terms[0].term.endswith("*area")
+    assert [entry.column for entry in linear.report_.ranking] == ["town", "area"]
     quadratic = TableModel(model="quadratic").fit(table).report_
     assert quadratic.columns[0].left_out == "too many values for this model"
 
@@ -131,14 +103,6 @@ def test_terms_that_cancel_get_more_digits():
     text = str(formula.precise_on(X))
     np.testing.assert_allclose(evaluated(text, {"x": X[:, 0]}), formula(X), rtol=1e-4)
     assert Formula.parse("3.14159265*x^2").precise_on(X).digits == 6
-
-
-def test_a_tie_is_within_chance_and_one_huge_miss_is_not(rng):
-    noise = rng.normal(size=(200, 2, 100)) ** 2
-    assert np.mean([choosing.ties(a, b) for a, b in noise]) > 0.9
-    assert np.mean([choosing.ties(3 * a, b) for a, b in noise]) < 0.02
-    best = noise[0, 0]
-    assert not choosing.ties(np.append(best[:-1], 1e6), best)
 
 
 def test_undefined_rows_lose_a_comparison_and_are_counted_at_predict(inputs):
@@ -176,6 +140,6 @@ def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatc
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):
     table, reports = inputs.assign(y=inputs.a**1.3 + rng.normal(0, 0.1, 60)), []
     for threads in 1, 3:
-        monkeypatch.setattr(folds, "cores", lambda threads=threads: threads)
+        monkeypatch.setattr(fits, "cores", lambda threads=threads: threads)
         reports.append(TableModel().fit(table).report_)
     assert reports[0] == reports[1]

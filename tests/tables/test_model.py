@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.tables import TableModel
-from rosenblatt.tables.rows import encoding
-from rosenblatt.tables.training import folds
+from rosenblatt.tables import TableModel, encoding
+from rosenblatt.tables.training import fits
 
 
 @pytest.fixture
@@ -37,10 +36,10 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
         seen.append(encoding.learn_encoder(*arguments, **options))
         return seen[-1]
 
-    monkeypatch.setattr(folds, "learn_encoder", spy)
+    monkeypatch.setattr(fits, "learn_encoder", spy)
     frame.loc[0, ["noise", "colour"]] = 1e9, "green"
     TableModel().fit(frame)
-    saw_the_row = [(encoder.fill[1] > 1e6, "green" in encoder.terms[0]) for encoder, _ in seen]
+    saw_the_row = [(one.fill[1] > 1e6, "colour=green" in one.names()) for one, _ in seen]
     assert sorted(saw_the_row) == [(False, False)] + [(True, True)] * 5
 
 
@@ -83,7 +82,7 @@ def test_a_square_network_gives_its_formula():
 
 def test_parts_that_disagree_are_refused(frame):
     model = TableModel().fit(frame)
-    model.classes_ = model.classes_[:1]
+    model.estimator_ = TableModel(ignore="noise").fit(frame).estimator_
     with pytest.raises(ValueError, match="does not fit"):
         model._check_state()
 

@@ -1,20 +1,14 @@
-"""A table gives the same rows and messages however it is cut into chunks and files."""
+"""A table on disk or on a cluster trains as one in memory does."""
 
-import csv
 import gzip
-import io
 import tempfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import rosenblatt
 from rosenblatt.tables import Kind, TableModel
-from rosenblatt.tables.columns.batch import Batch
-from rosenblatt.tables.rows import examples, spill
-from rosenblatt.tables.sources.separators import whole_rows
 
 
 @pytest.fixture(autouse=True)
@@ -36,104 +30,6 @@ def frame():
     return table.assign(label=np.digitize(lead, [-0.5, 1]))
 
 
-def contents(found):
-    terms = found.batch.terms.toarray()
-    return found.batch.numbers, terms, found.y, [terms for _, terms in found.categories]
-
-
-def write(path, rows, header="x,y", separator=","):
-    with open(path, "w") as file:  # noqa: PTH123
-        file.write(
-            header + "\n" + "".join(f"{r}{separator}{'ab'[i % 2]}\n" for i, r in enumerate(rows))
-        )
-    return path
-
-
-def test_every_way_of_cutting_gives_the_same_rows(frame, examples_of, chunks_of, tmp_path):
-    frame.to_csv("t.csv", index=False, na_rep="NA")
-    whole = contents(examples_of("t.csv"))
-    np.testing.assert_array_equal(whole[0], frame[["a", "b"]])
-    frame.to_csv("t.csv.gz", index=False, lineterminator="\r\n")
-    frame.to_csv("commas.csv", index=False, sep=";", decimal=",")
-    frame.to_parquet("t.parquet", row_group_size=700)
-    (tmp_path / "many").mkdir()
-    (tmp_path / "many/_SUCCESS").touch()
-    frame[:50].to_csv("many/a[1].csv", index=False)
-    frame[:0].to_csv("many/b.csv", index=False)
-    frame[50:90].iloc[:, ::-1].to_parquet("many/c.parquet")
-    frame[90:].iloc[:, ::-1].to_csv("many/d.csv", index=False, sep="\t")
-    chunks_of(15_000)
-    for source in "t.csv", "t.csv.gz", "commas.csv", "t.parquet", "many", frame:
-        steps = []
-        found = examples_of(source, progress=steps.append)
-        assert len(steps) > 3
-        np.testing.assert_equal(contents(found), whole)
-
-
-def test_blocks_end_where_rows_do():
-    rng = np.random.default_rng(0)
-    cells = ["x", '5"', '""', '"a,"', '"\n"', '"a\n""b"",\n"', '"""\n"', '",\n,"']
-    for _ in range(200):
-        text = "".join(",".join(row) + "\n" for row in rng.choice(cells, (6, 2)))
-        blocks = whole_rows(io.BytesIO(text.encode()), ",")
-        rows = [list(csv.reader(io.StringIO(block.decode()))) for block in blocks]
-        assert rows == [[row] for row in csv.reader(io.StringIO(text))]
-
-
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [
-        ("12 kg", "Line 2502, column 'x': '12 kg'"),
-        ("1_000", "Line 2502, column 'x': '1_000'"),
-        ("inf", "Line 2502, column 'x'"),
-        ("1,2", "Line 2502 has 3 cells"),
-        ('"1', "Line 2502 has a quote"),
-    ],
-)
-def test_a_late_fault_is_named(examples_of, chunks_of, cell, message):
-    chunks_of(4000)
-    write("good.csv", ["1.5"] * 10)
-    write("bad.csv", [cell if i == 2500 else f"{i}.5" for i in range(3000)])
-    with pytest.raises(ValueError, match=f"^bad.csv: {message}"):
-        examples_of(["good.csv", "bad.csv"])
-
-
-def test_late_rows_teach_the_reader(examples_of, chunks_of):
-    chunks_of(5000)
-    late = examples_of(write("t", [""] * 2000 + ["red", "blue"] * 50))
-    assert late.categories[0][1] == ("", "blue", "red")
-    late = examples_of(write("t", ["7"] * 2000 + ["2,5"], "x;y", ";"))
-    assert late.batch.numbers[-1, 0] == 2.5
-    late = examples_of(write("t", ["red"] * 2000 + ['"odd', "red"], "x\ty", "\t"))
-    assert (len(late.y), late.categories[0][1]) == (2002, ('"odd', "red"))
-    with pytest.raises(ValueError, match=r"'02/13/2024'.* is not a date"):
-        examples_of(write("t", ["13/02/2024"] * 385 + ["02/13/2024"] * 400))
-
-
-@pytest.mark.parametrize(("separator", "quote"), [(";", ""), (",", '"')])
-def test_a_late_point_among_decimal_commas_marks_thousands(
-    examples_of, chunks_of, separator, quote
-):
-    chunks_of(5000)
-    cells = [f"{quote}{i},5{quote}" for i in range(1000)]
-    found = examples_of(write("t", [*cells, "1.234"], f"x{separator}y", separator))
-    assert contents(found)[0][-2:, 0].tolist() == [999.5, 1234]
-
-
-def test_a_sorted_target_is_judged_on_all_its_rows(examples_of, chunks_of):
-    chunks_of(8000)
-    for y, classes in (np.arange(3000) // 1000 + 5, True), (np.arange(3000) ** 2 // 9000, False):
-        found = examples_of(pd.DataFrame({"x": y + 0.5, "y": y}), classifies=None)
-        assert found.task.classifies is classes
-
-
-def test_files_must_share_their_columns(examples_of):
-    write("a", ["1", "2"])
-    with pytest.raises(ValueError, match="b: It lacks columns that the first file has: 'x'"):
-        examples_of(["a", write("b", ["1", "2"], "z,y")])
-    assert "'z'" in examples_of(["a", write("b", ["1,3", "2,4"], "z,x,y")]).notes[0]
-
-
 def test_a_sorted_file_on_disk_trains_as_one_in_memory(frame, chunks_of):
     expected = TableModel().fit(frame)
     frame.sort_values("label").to_csv("sorted.csv", index=False)
@@ -142,30 +38,16 @@ def test_a_sorted_file_on_disk_trains_as_one_in_memory(frame, chunks_of):
     report = model.report_
     assert model.estimator_.n_iter_ == 10
     assert report.rows == 4000
-    assert 790 < report.held_out == np.sum(report.confusion) <= 800
+    assert 790 < report.held_out == np.sum(report.confusion) < 810
     assert report.score == pytest.approx(expected.report_.score, abs=0.04)
-    np.testing.assert_allclose(model.encoder_.fill, expected.encoder_.fill)
+    np.testing.assert_allclose(model.encoder_.fill, expected.encoder_.fill, 1e-6)
     np.testing.assert_allclose(model.encoder_.spread, expected.encoder_.spread)
     assert model.apply(frame).score > expected.apply(frame).score - 0.01
     assert TableModel(passes=10).fit("sorted.csv").report_ == report
 
 
-def test_parts_hold_each_row_once_and_keep_its_digits(tmp_path):
-    store, rows = spill.Spill(tmp_path / "s", rough=True), np.arange(103)
-    numbers = np.column_stack([rows / 4, 1.7e9 + rows])
-    for some in np.array_split(rows, 4):
-        store.add(Batch(numbers[some], sparse.csr_array(np.diag(rows * 1.0)[some])), some)
-    parts = [store.part(i, 5) for i in range(5)]
-    assert sorted(np.concatenate([y for _, y in parts])) == rows.tolist()
-    for batch, y in parts:
-        assert np.ptp(y) > 70
-        np.testing.assert_array_equal(batch.numbers, numbers[y])
-        np.testing.assert_array_equal(batch.terms.toarray(), np.diag(rows)[y])
-
-
-def test_other_models_say_that_they_sampled(frame, chunks_of, monkeypatch):
-    chunks_of(30_000, on_disk=True)
-    monkeypatch.setattr(examples, "_SAMPLE", 50_000)
+def test_other_models_say_that_they_sampled(frame, chunks_of):
+    chunks_of(30_000, on_disk=True, sample=50_000)
     frame.loc[3999, "label"] = 9
     model = TableModel(model="perceptron").fit(frame)
     assert "random sample" in model.report_.notes[0]

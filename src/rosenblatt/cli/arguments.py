@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from rosenblatt.cli.startup import import_scikit_learn
-from rosenblatt.tables.sources.paths import files_in
+from rosenblatt.reading import files_in
 
 if TYPE_CHECKING:
     from rosenblatt.tables import TableModel

@@ -10,9 +10,8 @@ from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.show import draw
 from rosenblatt.cli.startup import import_scikit_learn
-from rosenblatt.tables import ReadOptions
+from rosenblatt.reading import KIND_CHOICES, ReadOptions
 from rosenblatt.tables.learners import AUTO, MODELS
-from rosenblatt.tables.options import KIND_CHOICES
 
 
 def fit(
@@ -22,13 +21,14 @@ def fit(
         Option(metavar="COLUMN", help="What to predict, by name or number.  [default: the last]"),
     ] = None,
     model: Annotated[
-        str,
+        list[str] | None,
         Option(
             metavar="NAME",
             help=f"{', '.join(MODELS)}. auto classifies a target of labels, and compares "
-            "formulas for a target of measurements.",
+            "formulas for a target of measurements. Repeat it to compare the models named.  "
+            "[default: auto]",
         ),
-    ] = AUTO,
+    ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,
@@ -63,6 +63,7 @@ def fit(
     if not all("=" in pair for pair in kind or ()):
         raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
     kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
+    models = model[0] if model and len(model) == 1 else model or AUTO
     import_scikit_learn()
     if out:
         arguments.check_destination(out, *tables)
@@ -73,7 +74,7 @@ def fit(
             raise ValueError(f"--plot and --out both name {out}. Choose another name for one.")
 
     with progress("Reading the table") as step:
-        fitted = rosenblatt.TableModel(target, model, ignore or (), kinds, seed, passes)
+        fitted = rosenblatt.TableModel(target, models, ignore or (), kinds, seed, passes)
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:
             rosenblatt.save(fitted, out)

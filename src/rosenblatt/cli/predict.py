@@ -10,10 +10,11 @@ from typer import Option
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, printable, progress
 from rosenblatt.tables import ReadOptions
-from rosenblatt.tables.wording import counted, percent, r_squared_text
+from rosenblatt.tables.reporting.sentences import by_relative_error
+from rosenblatt.wording import counted, percent, r_squared_text
 
 if TYPE_CHECKING:
-    from rosenblatt.tables.predicting.scoring import Score
+    from rosenblatt.tables.predicting.predictor import Score
     from rosenblatt.tables.report import Report
 
 
@@ -63,7 +64,7 @@ def _score_line(report: "Report", score: "Score") -> str | None:
     if value is None:
         return None
     first = ""
-    if report.by_relative_error and score.relative_error is not None:
+    if by_relative_error(report) and score.relative_error is not None:
         first = f"RMS relative error {percent(score.relative_error)}, "
     figures = f"Accuracy {value:.1%}" if report.classes else f"{first}R² {r_squared_text(value)}"
     return f"{figures} on {counted(rows, 'row')} of this table, by the saved {report.model} model."

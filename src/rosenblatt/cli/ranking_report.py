@@ -3,8 +3,10 @@
 from rich.text import Text
 
 from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
+from rosenblatt.reading import Kind
 from rosenblatt.tables.report import ColumnEffect, Part, Report
-from rosenblatt.tables.wording import counted, figure
+from rosenblatt.tables.reporting.sentences import kind_of, part_name
+from rosenblatt.wording import counted, figure
 
 _MOST_COLUMNS = 12
 _PARTS_IN_ALL, _FEWEST_PARTS = 24, 4  # Lines for values and words: shared out, and for each column.
@@ -14,7 +16,7 @@ _LONGEST_BAR = 12
 def print_ranking(report: Report) -> None:
     shown = report.ranking[:_MOST_COLUMNS]
     section("Columns that matter", f"to the {report.model} model, as fitted on the whole table")
-    say(f"  Effect is how far a column typically moves {report.moved} (a standard deviation).")
+    say(f"  Effect is how far a column typically moves {report.effect_on} (a standard deviation).")
     with_values = sum(any(part.value is not None for part in entry.parts) for entry in shown)
     if with_values:
         say("  A category's weights are measured from its average.")
@@ -31,7 +33,7 @@ def print_ranking(report: Report) -> None:
             continue
         parts = entry.parts[: max(_PARTS_IN_ALL // max(with_values, 1), _FEWEST_PARTS)]
         for part in sorted(parts, key=lambda part: -part.weights[0][1]):
-            name = f"  {report.part_name(entry.column, part)}{_share(part)}"
+            name = f"  {part_name(report, entry.column, part)}{_share(part)}"
             grid.add_row(styled(name, "dim"), "", "", _weights(report, part))
         if parts and (more := features[entry.column] - len(parts)):
             grid.add_row(styled(f"  and {more:,} more", "dim"))
@@ -59,7 +61,8 @@ def _weights(report: Report, part: Part) -> str:
 
 
 def _per_unit(report: Report, column: str, part: Part) -> str:
-    weights, unit = _weights(report, part), report.unit(column)
+    weights = _weights(report, part)
+    unit = "day" if kind_of(report, column) is Kind.DATE else "unit"
     return f"per {unit}: {weights}" if len(part.weights) > 1 else f"{weights} per {unit}"
 
 

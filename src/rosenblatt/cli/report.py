@@ -3,17 +3,19 @@
 import json
 from collections import defaultdict
 
+from rosenblatt.cli.comparison_report import print_comparison
 from rosenblatt.cli.console import indent, new_grid, say, section, styled
-from rosenblatt.cli.formula_report import print_comparison, print_formula
+from rosenblatt.cli.formula_report import print_formula
 from rosenblatt.cli.ranking_report import print_ranking
+from rosenblatt.reading import Kind
 from rosenblatt.tables.model import TableModel
-from rosenblatt.tables.options import Kind
 from rosenblatt.tables.report import ColumnReport, Report
-from rosenblatt.tables.wording import cell_text, counted
+from rosenblatt.tables.reporting.sentences import score_lines
+from rosenblatt.wording import cell_text, counted
 
 _MOST_COLUMNS = 25
 _MOST_CLASSES = 12
-_TERMS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
+_NOUNS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
 
 
 def print_report(model: TableModel, *, as_json: bool = False) -> None:
@@ -23,15 +25,14 @@ def print_report(model: TableModel, *, as_json: bool = False) -> None:
     report = model.report_
     _what_was_read(report)
     say(f"  The target is taken for {report.task}: {report.task_reason}.")
-    rows = counted(report.held_out, "held-out row")
-    if report.held_out == report.rows:
-        rows = f"every row, held out in {report.folds} folds"
     if len(report.comparison) > 1:
         print_comparison(report)
-    if report.law:
+    if report.classes:
+        _accuracy(report)
+    elif report.law:
         print_formula(report, report.law)
     else:
-        _accuracy(report, rows)
+        section("Score", " ".join(score_lines(report)))
     if _worth_ranking(report):
         print_ranking(report)
     for note in report.notes:
@@ -79,7 +80,7 @@ def _use(column: ColumnReport) -> str:
     if column.values is None:
         fill = cell_text(column.fill or 0, as_date=column.kind is Kind.DATE)
         return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""
-    parts = [counted(column.values, _TERMS.get(column.kind, "value"))]
+    parts = [counted(column.values, _NOUNS.get(column.kind, "value"))]
     if (unused := column.values + bool(column.missing) - column.features) > 0:
         parts[0] += f" ({unused:,} too rare)"
     if column.missing:
@@ -87,7 +88,10 @@ def _use(column: ColumnReport) -> str:
     return ", ".join(parts)
 
 
-def _accuracy(report: Report, rows: str) -> None:
+def _accuracy(report: Report) -> None:
+    rows = counted(report.held_out, "held-out row")
+    if report.held_out == report.rows:
+        rows = f"every row, held out in {report.folds} folds"
     against = f"against {report.baseline:.1%} for always the commonest class"
     section(f"Accuracy {report.score:.1%}", against)
     say(f"  The {report.model} model, scored on {rows}.\n")

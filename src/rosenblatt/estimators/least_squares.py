@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import Ridge
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rosenblatt.expression import Expression, Formula, WeightedSum
@@ -153,6 +152,7 @@ def _solve(Z: Any, y: Floats, is_flag: Any) -> Floats:
 
 def _solve_wide(Z: Any, y: Floats) -> Floats:
     """Iterate, as for thousands of words, with the penalty that does best on every fifth row."""
+    from sklearn.linear_model import Ridge  # Slow to import.
 
     def ridge(rows: Any, penalty: float) -> Any:
         return Ridge(penalty, solver="lsqr").fit(Z[rows], y[rows])

@@ -1,6 +1,5 @@
 """The range of each column in training, and a warning for rows that lie far outside it."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
+from rosenblatt.wording import counted, warn
 
 # A column that nearly touches zero may do so in new rows: this share of its width is allowed.
 _NEAR_ZERO = 0.01
@@ -62,7 +62,8 @@ class Ranges:
         far = self.count_far(X)
         for j in used:
             if far[j]:
-                warn_far(names[j], int(far[j]), f"{self.low[j]:.6g}", f"{self.high[j]:.6g}")
+                ends = f"{self.low[j]:.6g}", f"{self.high[j]:.6g}"
+                warn(far_message(names[j], int(far[j]), *ends), RangeWarning)
 
 
 @compiled_in_place
@@ -74,10 +75,8 @@ def _all_within(X: Floats, lower: Floats, upper: Floats) -> bool:
     return within
 
 
-def warn_far(column: str, rows: int, low: str, high: str) -> None:
-    warnings.warn(
-        f"In {rows:,} row{'s' * (rows != 1)}, {column!r} is far outside its range in training, "
-        f"{low} to {high}. Check its units: the model has seen nothing like it.",
-        RangeWarning,
-        stacklevel=3,
+def far_message(column: str, rows: int, low: str, high: str) -> str:
+    return (
+        f"In {counted(rows, 'row')}, {column!r} is far outside its range in training, "
+        f"{low} to {high}. Check its units: the model has seen nothing like it."
     )

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rosenblatt.plot.data import coded, labels_of
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
-from rosenblatt.tables import measures
+from rosenblatt.tables.scores import ClassScore
 
 _MOST_NUMBERED = 15
 _MOST_NAMED = 30
@@ -31,7 +31,7 @@ def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
         truth, answers = coded(np.ravel(y), labels), coded(model.predict(X), labels)
         if len(truth) != len(answers):
             raise ValueError(f"X has {len(answers):,} rows, but y has {len(truth):,}.")
-        counts = measures.confusion(truth, answers, len(labels))
+        counts = ClassScore.of(truth, answers, len(labels)).confusion
 
     ax = new_figure(5.5, 5).add_subplot() if ax is None else ax
     panel(ax, f"{np.trace(counts):,} of {counts.sum():,} {rows} right")

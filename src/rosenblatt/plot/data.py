@@ -11,7 +11,7 @@ from scipy import sparse
 
 from rosenblatt.expression.cells import Floats
 from rosenblatt.plot.style import brief
-from rosenblatt.tables.wording import cell_text
+from rosenblatt.wording import cell_text
 
 MOST_POINTS = 5000
 _MOST_NAMED = 4

@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from rosenblatt.expression.cells import Floats
+from rosenblatt.arrays import Floats
+from rosenblatt.expression import columns_of, evaluate
 from rosenblatt.plot.data import Data, held_at, most_telling, some
 from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
-from rosenblatt.tables.options import Kind
-from rosenblatt.tables.points import Points
-from rosenblatt.tables.rows.encoding import Encoder
-from rosenblatt.tables.wording import cell_text
+from rosenblatt.reading import Kind
+from rosenblatt.tables.reporting.points import Points
+from rosenblatt.wording import cell_text
 
 _STEPS = 300
 _MOSTLY = 0.9
@@ -91,40 +91,34 @@ def curve(
 
 
 def _kept_curve(model: Any, feature: str | int | None, ax: Axes | None) -> Axes:
-    points, formula = _kept(model), model.formula_
-    if (j := points.column) is None:
-        raise ValueError("The formula uses no column of numbers, so it has no curve.")
-    if feature not in (None, name := formula.names[j]):
+    points = _kept(model)
+    if (name := points.column) is None:
+        raise ValueError("The model has no formula in a column of numbers, so it has no curve.")
+    if feature not in (None, name):
         raise ValueError(f"The model keeps points only along {name!r}. Give X and y for another.")
+    [tree] = model.expressions_.values()
+    others = set(columns_of(tree)) - {name}
+    held = {other: cell for other, cell in points.typical.items() if other in others}
 
     def line(along: Floats) -> Floats:
-        rows = np.tile(points.typical, (len(along), 1))
-        rows[:, j] = along
-        return np.asarray(formula.evaluate(rows))
+        table = {other: np.full(len(along), cell) for other, cell in held.items()}
+        return evaluate(tree, {**table, name: along}, len(along))
 
-    names, held = _held_columns(model.encoder_, points, formula.used)
     ax = _draw_curve(ax, points.along, points.measured, points.fitted if held else None, line)
-    unit = " (days since 1970)" * (model.encoder_.numbers[j].kind is Kind.DATE)
+    kinds = {column.name: column.kind for column in model.schema_.inputs}
+    unit = " (days since 1970)" if kinds[name] is Kind.DATE else ""
     ax.set(xlabel=brief(name, 50) + unit, ylabel=brief(model.report_.target))
-    remark(ax, _adjustment(names, held))
+    shown = [_as_shown(cell, kinds[other]) for other, cell in held.items()]
+    remark(ax, _adjustment(list(held), dict(enumerate(shown))))
     return ax
 
 
-def _held_columns(
-    encoder: Encoder, points: Points, used: list[int]
-) -> tuple[list[str], dict[int, Any]]:
-    """The names of the table's columns, and where those beside the drawn one are held."""
-    held: dict[int, Any] = {}
-    for j, (column, place) in enumerate(encoder.places.items()):
-        cells = points.typical[place]
-        if j != points.column and any(place.start <= k < place.stop for k in used):
-            if column.kind is Kind.DATE:
-                held[j] = cell_text(cells[0], as_date=True)
-            elif column in encoder.numbers:
-                held[j] = cells[0]
-            else:
-                held[j] = encoder.values_of(column)[cells.argmax()] or "missing"
-    return [column.name for column in encoder.places], held
+def _as_shown(cell: Any, kind: Kind) -> Any:
+    if kind is Kind.DATE:
+        return cell_text(cell, as_date=True)
+    if cell == "":
+        return "no words" if kind is Kind.TEXT else "missing"
+    return cell
 
 
 def _adjustment(names: Sequence[Any], held: Mapping[int, Any]) -> str:
@@ -177,9 +171,9 @@ def _partial_residuals(
 def _kept(model: Any) -> Points:
     if model.report_.classes:
         raise ValueError("This model predicts classes, and this picture is for numbers.")
-    if model.report_.points is None:
+    if model.points_ is None:
         raise ValueError("A saved model keeps no rows to draw. Draw it just after fitting.")
-    return model.report_.points
+    return model.points_
 
 
 def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:

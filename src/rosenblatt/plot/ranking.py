@@ -10,6 +10,7 @@ from scipy import sparse
 
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
 from rosenblatt.tables.report import ColumnEffect, Report
+from rosenblatt.tables.reporting.sentences import part_name
 
 _MOST_BARS, _MOST_EACH, _MOST_CLASSES = 12, 3, 10
 
@@ -74,7 +75,7 @@ def _of_table(report: Report, ax: Axes | None) -> Axes:
     bars = ax.barh(range(len(ranking)), effects, height=0.7, color=COLOURS[0])
     ax.bar_label(bars, [_direction(report, entry) for entry in ranking], padding=4, fontsize=8)
     ax.set_yticks(range(len(ranking)), [brief(entry.column, 40) for entry in ranking])
-    ax.set_xlabel(f"standard deviation of the column's part in {brief(report.moved, 50)}")
+    ax.set_xlabel(f"standard deviation of the column's part in {brief(report.effect_on, 50)}")
     ax.set(xlim=(0, 1.6 * effects[0] or 1), ylim=(max(len(ranking), 4) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     ax.grid(False)
@@ -87,7 +88,7 @@ def _direction(report: Report, entry: ColumnEffect) -> str:
         return ""
     part = entry.parts[0]
     [(_, weight)] = part.weights
-    name = "more" if part.value is None else brief(report.part_name(entry.column, part), 18)
+    name = "more" if part.value is None else brief(part_name(report, entry.column, part), 18)
     return f"{name} {'raises' if weight > 0 else 'lowers'} it"
 
 

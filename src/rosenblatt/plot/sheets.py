@@ -8,15 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.text import Annotation
 
+from rosenblatt import wording
 from rosenblatt.expression.text import quoted
 from rosenblatt.plot.classes import confusion
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.ranking import weights
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
-from rosenblatt.tables import wording
-from rosenblatt.tables.formulas.summary import refitted, score_lines, verdict_line
-from rosenblatt.tables.report import Law, Report
-from rosenblatt.tables.wording import counted, percent
+from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
+from rosenblatt.tables.reporting.sentences import (
+    by_relative_error,
+    refitted,
+    score_lines,
+    verdict_line,
+)
+from rosenblatt.wording import counted, percent
 
 if TYPE_CHECKING:
     from rosenblatt.tables import TableModel
@@ -29,11 +34,11 @@ def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
     if not hasattr(model, "report_"):
         raise ValueError(f"A sheet is for a fitted TableModel, not this {type(model).__name__}.")
     report = model.report_
-    if report.law:
-        title, score = _formula(report, report.law), _scores(report, report.law)
-        along = report.points is not None and report.points.column is not None
-        pictures: list[Callable[..., object]] = [curve] * along + [fitted, residuals]
-        pictures = [_errors] if report.points is None else pictures
+    if not report.classes:
+        title, score = _formula(report), _scores(report, drawn=model.points_ is not None)
+        pictures: list[Callable[..., object]] = [_errors]
+        if model.points_ is not None:
+            pictures = [curve, fitted, residuals] if model.points_.column else [fitted, residuals]
         size = max(4.4 * len(pictures), 11), 5.5
     else:
         title = f"{brief(report.target, 40)}: {report.score:.1%} accuracy"
@@ -57,11 +62,11 @@ def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
 
 
 def _errors(model: "TableModel", ax: Axes) -> None:
-    """What is left to draw of a saved formula, which keeps no rows."""
+    """What is left to draw of a saved model of numbers, which keeps no rows."""
     report = model.report_
-    relative = report.by_relative_error
-    names = [f"{one.model}\nfitted numbers: {one.size:,}" for one in report.comparison]
-    errors = [(one.relative_error or 0.0) if relative else one.error for one in report.comparison]
+    relative = by_relative_error(report)
+    names = [_name_and_size(one) for one in report.comparison]
+    errors = [(one.relative_error if relative else one.error) or 0.0 for one in report.comparison]
     colours = [COLOURS[0] if one.model == report.model else "0.75" for one in report.comparison]
     title = f"Each model {refitted(report)}, on {counted(report.held_out, 'held-out row')}"
     bars = panel(ax, title).barh(names, errors, 0.6, color=colours)
@@ -73,16 +78,26 @@ def _errors(model: "TableModel", ax: Axes) -> None:
     ax.invert_yaxis()
 
 
-def _formula(report: Report, law: Law) -> str:
+def _name_and_size(entrant: Entrant) -> str:
+    if entrant.size is None:
+        return entrant.model
+    return f"{entrant.model}\nfitted numbers: {entrant.size:,}"
+
+
+def _formula(report: Report) -> str:
     target = quoted(report.target)
+    if report.law is None:
+        return f"{brief(target, 60)}, by the {report.model} model"
     lines = wrap(f"{target} = {report.formula}"[: 2 * _LINE * _MOST_LINES], _LINE)
-    if law.largest_terms or len(lines) > _MOST_LINES:
-        return f"{brief(target, 60)} = a formula of {law.terms:,} terms"
+    if report.law.terms > MOST_SHORT_TERMS or len(lines) > _MOST_LINES:
+        return f"{brief(target, 60)} = a formula of {report.law.terms:,} terms"
     return plain("\n".join(lines))
 
 
-def _scores(report: Report, law: Law) -> str:
-    lines = [verdict_line(law), *score_lines(report, law)]
-    if report.points is not None:
-        lines.append("The pictures show this formula on training rows.")
+def _scores(report: Report, *, drawn: bool) -> str:
+    lines = [verdict_line(report.law)] if report.law else []
+    lines += score_lines(report)
+    if drawn:
+        what = "formula" if report.law else "model"
+        lines.append(f"The pictures show this {what} on training rows.")
     return "\n".join(lines)

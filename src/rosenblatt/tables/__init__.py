@@ -1,9 +1,9 @@
-"""File → typed columns → matrix, and the model of a whole table."""
+"""The model of a whole table. `fitting.py` has the path from its rows to its report."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt.tables.options import Kind, ReadOptions
+from rosenblatt.reading import Kind, ReadOptions
 
 if TYPE_CHECKING:
     from rosenblatt.tables.model import TableModel

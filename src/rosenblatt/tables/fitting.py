@@ -1,41 +1,30 @@
-"""From a table to a fitted estimator and its report, in the way that the table's size allows."""
+"""The one path from a table to a model: read, split, encode and fit, score, compare, report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
-from rosenblatt.cluster import connected
 from rosenblatt.compiled.startup import start_numba
-from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, Learner, entrants
-from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.report import Report
-from rosenblatt.tables.rows.examples import Examples, Spilled, read_examples
-from rosenblatt.tables.rows.outline import Outline
-from rosenblatt.tables.rows.reading import Request
-from rosenblatt.tables.sources.restarts import Corrections, with_restarts
-from rosenblatt.tables.sources.scratch import open_scratch
-from rosenblatt.tables.sources.table import Table
-from rosenblatt.tables.training.cluster import train_on_cluster
-from rosenblatt.tables.training.folds import NOTHING_TO_LEARN, Fit, cross_validate, encoded_sample
-from rosenblatt.tables.training.leaks import copy_notes, giveaway_notes
-from rosenblatt.tables.training.ranking import overlap_notes
-from rosenblatt.tables.training.reporting import build_report
-from rosenblatt.tables.training.streaming import train_from_disk
-from rosenblatt.tables.wording import counted
-
-Result: TypeAlias = tuple[Outline, Fit, Report]
+from rosenblatt.compiled.threads import one_thread
+from rosenblatt.reading import Dataset, ReadOptions, Request, read_table
+from rosenblatt.tables.learners import CLASSIFIER, Learner, classifies, learners_named
+from rosenblatt.tables.predicting.novelty import quiet_estimators
+from rosenblatt.tables.reporting.building import Outcome, describe
+from rosenblatt.tables.training.comparing import Contest
+from rosenblatt.tables.training.fits import fit_trials
+from rosenblatt.tables.training.held_out import score_trials
+from rosenblatt.tables.training.measures import ClassMeasure, NumberMeasure
+from rosenblatt.tables.training.split import Split
+from rosenblatt.wording import counted
 
 
 @dataclass(frozen=True)
 class Job:
-    """One call of `TableModel.fit`."""
+    """One call of `TableModel.fit`. `models` are the names that the user gave."""
 
-    table: Any
-    options: ReadOptions
-    request: Request
-    model: str
+    models: Sequence[str]
     passes: int | None
     seed: int
     progress: Callable[[str], None]
@@ -44,84 +33,93 @@ class Job:
         if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
             raise ValueError(f"passes must be a whole number from 1, not {self.passes!r}.")
 
-    def run(self) -> Result:
-        learner = self._streamer()
-
-        def read(corrections: Corrections) -> Examples | Spilled:
-            table, streams = (
-                Table(self.table, scratch, self.options, corrections),
-                learner is not None,
-            )
-            return read_examples(
-                table, self.request, self.seed, streams=streams, progress=self.progress
-            )
-
-        with open_scratch() as scratch:
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(start_numba)
-                rows = with_restarts(read)
-            if isinstance(rows, Examples):
-                return self._in_memory(rows)
-            if learner and rows.outline.task.classifies:
-                return self._from_disk(rows, learner)
-            return self._in_memory(rows.sample(self.seed))
-
-    def run_on_cluster(self, client: Any) -> Result:
-        if not (learner := self._streamer()):
+    def run(self, table: Any, options: ReadOptions, request: Request, client: Any) -> Outcome:
+        learners = learners_named(self.models)
+        streams = any(learner.streams for learner in learners)
+        if client is not None and not streams:
             raise ValueError(f"Only the {CLASSIFIER} classifier trains on a cluster.")
-        with connected(client) as cluster:
-            outline, fit, scores, folds = train_on_cluster(
-                self.table, self.options, self.request, learner, self.seed, cluster, self.progress
+        request = replace(request, classifies=classifies(learners), single_precision=streams)
+        with ThreadPoolExecutor(1) as pool:
+            numba_started = pool.submit(start_numba)
+            with read_table(
+                table, options, request, seed=self.seed, client=client, progress=self.progress
+            ) as data:
+                numba_started.result()
+                return self._fit(data, learners)
+
+    def _fit(self, data: Dataset, learners: list[Learner]) -> Outcome:
+        learners, notes = self._entrants(data, learners)
+        rows = data.summary.rows
+        if not data.in_memory:
+            sample = None if any(one.streams for one in learners) else data.sample(self.seed)
+            notes[:0] = _sample_notes(data, learners, sample)
+            if sample is not None:
+                data, rows = data.holding(sample), len(sample)
+        split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
+        with quiet_estimators(), one_thread():
+            contest = _contest(learners, data, split, self.progress)
+            return describe(contest, data, notes)
+
+    def _entrants(self, data: Dataset, learners: list[Learner]) -> tuple[list[Learner], list[str]]:
+        """The learners that suit the table, and a note on each that is too slow for it."""
+        classes, notes, able = bool(data.schema.classes), [], []
+        if self.passes is not None:
+            if not classes:
+                raise ValueError(
+                    "--passes is for classifiers, and the target is taken for numbers."
+                )
+            learners = [learner.with_params(max_iter=self.passes) for learner in learners]
+        for learner in (learner for learner in learners if learner.classifies == classes):
+            most = None if learner.name in self.models else learner.most_numbers
+            if most is None or len(data.schema.numbers) <= most:
+                able.append(learner)
+            else:
+                notes.append(
+                    f"The {learner.name} model was not tried on over {most} columns of numbers. "
+                    f"--model {learner.name} asks for it."
+                )
+        if data.client is not None and not all(learner.streams for learner in able):
+            why = f", and the target is taken for numbers: {data.summary.task_reason}"
+            raise ValueError(
+                f"Only the {CLASSIFIER} classifier trains on a cluster{'' if classes else why}."
             )
-        return outline, fit, build_report(outline, learner, fit, scores, folds)
-
-    def _streamer(self) -> Learner | None:
-        """The learner for a target of classes, if it can stream."""
-        learner = LEARNERS.get(CLASSIFIER if self.model == AUTO else self.model)
-        return replace(learner, passes=self.passes) if learner and learner.streams else None
-
-    def _from_disk(self, rows: Spilled, learner: Learner) -> Result:
-        rows.outline.notes.extend(giveaway_notes(rows.outline, *rows.part(0)))
-        self.progress(f"Fitting and scoring the {learner.name} model")
-        fit, scores, folds = train_from_disk(rows, learner, self.seed)
-        return rows.outline, fit, build_report(rows.outline, learner, fit, scores, folds)
-
-    def _in_memory(self, examples: Examples) -> Result:
-        classes = examples.task.classifies
-        if self.passes is not None and not classes:
-            raise ValueError("--passes is for classifiers, and the target is taken for numbers.")
-        learners, too_slow = entrants(self.model, classes=classes, numbers=len(examples.numbers))
-        learners = [replace(learner, passes=self.passes) for learner in learners]
-        examples.notes.extend(_limit_notes(examples, too_slow))
-        examples.notes.extend(giveaway_notes(examples, examples.batch, examples.y))
-        examples.notes.extend(copy_notes(examples.batch, examples.y))
-        if not (trials := cross_validate(examples, learners, self.seed, self.progress)):
-            raise ValueError(NOTHING_TO_LEARN)
-        if classes:
-            [trial] = trials
-            scores = trial.held.scores(len(examples.classes))
-            report = build_report(examples, trial.learner, trial.fit, scores, trial.fold_fits)
-            X, _ = encoded_sample(examples, trial.fit)
-            notes = (*report.notes, *overlap_notes(report.ranking, trial.fit.encoder, X))
-            return examples, trial.fit, replace(report, notes=notes)
-        # The parts of SciPy that judge a formula are slow to import.
-        from rosenblatt.tables.formulas.law import choose_formula
-
-        return examples, *choose_formula(examples, trials)
+        return able, notes
 
 
-def _limit_notes(examples: Examples, too_slow: list[Learner]) -> list[str]:
-    """Say which rows and models were passed over because of the table's size."""
-    notes = []
-    if len(examples.y) < examples.rows:
-        hint = f" --model {CLASSIFIER} uses all rows." if examples.task.classifies else ""
-        notes.append(
-            f"This model cannot stream, so it used a random sample of "
-            f"{counted(len(examples.y), 'row')} out of {examples.rows:,}. The scores and the "
-            f"counts of missing cells are the sample's.{hint}"
+def _contest(
+    learners: list[Learner], data: Dataset, split: Split, progress: Callable[[str], None]
+) -> Contest:
+    if not (trials := fit_trials(learners, data, split, progress)):
+        raise ValueError(
+            "No column is left to learn from: each is ignored, constant, an identifier or of a "
+            "kind that this model does not take."
         )
-    return notes + [
-        f"The {learner.name} model was not tried on over {learner.most_numbers} columns of "
-        f"numbers. --model {learner.name} asks for it."
-        for learner in too_slow
+    if data.schema.classes:
+        by_class = ClassMeasure.of(trials)
+        return Contest(trials, by_class, score_trials(trials, data, split, by_class), {})
+    # The parts of SciPy that judge a formula are slow to import.
+    from rosenblatt.tables.training.verdicts import judge_trials
+
+    sample = data.sample(split.seed)
+    measure = NumberMeasure.of(sample)
+    judged = judge_trials(trials, sample.where(measure.complete(sample)))
+    return Contest(trials, measure, score_trials(trials, data, split, measure), judged)
+
+
+def _sample_notes(data: Dataset, learners: list[Learner], sample: Any) -> list[str]:
+    """Say which models could not take all the rows."""
+    if sample is None:
+        return [
+            f"The {learner.name} model cannot stream, so it learnt from a random sample of the "
+            "rows. It is scored on the same rows as the others."
+            for learner in learners
+            if not learner.streams
+        ]
+    if len(sample) == data.summary.rows:
+        return []
+    hint = f" --model {CLASSIFIER} uses all rows." if data.schema.classes else ""
+    return [
+        f"This model cannot stream, so it used a random sample of {counted(len(sample), 'row')} "
+        f"out of {data.summary.rows:,}. The scores and the counts of missing cells are the "
+        f"sample's.{hint}"
     ]

@@ -1,8 +1,7 @@
 """The model of a whole table: how to read its columns, and an estimator on the result."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -12,22 +11,18 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.expression import Formula
+from rosenblatt.expression import Expression, Formula
+from rosenblatt.expression.formula import FEWEST_DIGITS
+from rosenblatt.expression.plain_data import to_data
 from rosenblatt.files import atomic_write
-from rosenblatt.tables.columns.kinds import Column
+from rosenblatt.reading import NewRows, ReadOptions, Request, Schema, read_new_rows
 from rosenblatt.tables.fitting import Job
-from rosenblatt.tables.learners import AUTO, CLASSIFIER, LEARNERS, classifies
-from rosenblatt.tables.options import ReadOptions
-from rosenblatt.tables.predicting.applying import Predictor
-from rosenblatt.tables.predicting.predictions import Answers, Predictions, writer_for
-from rosenblatt.tables.predicting.scoring import Score
-from rosenblatt.tables.report import Report
-from rosenblatt.tables.rows.encoding import Encoder
-from rosenblatt.tables.rows.reading import Request
-from rosenblatt.tables.sources.restarts import Corrections, with_restarts
-from rosenblatt.tables.sources.scratch import open_scratch
-from rosenblatt.tables.sources.table import Table
-from rosenblatt.tables.training.weights import LinearWeights
+from rosenblatt.tables.learners import AUTO, CLASSIFIER
+from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
+from rosenblatt.tables.predicting.predictor import Predictor, Score
+from rosenblatt.tables.reporting.points import Points
+from rosenblatt.tables.trees import over_columns, over_features
+from rosenblatt.tables.weights import LinearWeights, score_labels
 
 T = TypeVar("T")
 
@@ -42,10 +37,11 @@ class TableModel(BaseEstimator):
     ----------
     target : str or int, optional
         A column's name, or its number from 1. By default the last column.
-    model : str
+    model : str or sequence of str
         For classes, "averaged", "perceptron" or "kernel". For numbers, "linear", "product",
         "quadratic", "square", or "compare" for the shortest of the first three that is as good as
         any on held-out rows. "auto" is "averaged" or "compare", whichever suits the target.
+        Several names are compared in the same way.
     ignore : sequence of columns to leave out
     kinds : mapping from a column to "number", "date", "category", "text" or "identifier"
     random_state : int
@@ -55,8 +51,10 @@ class TableModel(BaseEstimator):
     Attributes
     ----------
     report_ : Report of what was read, the held-out score and the weights or the formula
-    formula_ : Formula in the columns' names, for a target of numbers
+    formula_ : Formula for a target of numbers, which can be called on the table's own columns
+    expressions_ : dict from each class with a score, or the target's name, to its whole tree
     classes_ : array of shape (classes,), the labels as they were typed
+    schema_ : Schema of the columns that it reads
     encoder_ : Encoder, whose `features()` names the estimator's inputs
     estimator_ : the estimator, fitted on all rows, with positions in `classes_` as its labels
 
@@ -78,10 +76,13 @@ class TableModel(BaseEstimator):
     <Formula km/hours>
     """
 
+    points_: Points | None = None
+    """For numbers, some rows to draw. Only a model that was just fitted has them."""
+
     def __init__(
         self,
         target: str | int | None = None,
-        model: str = AUTO,
+        model: str | Sequence[str] = AUTO,
         ignore: Sequence[str | int] = (),
         kinds: Mapping[Any, str] | None = None,
         random_state: int = 0,
@@ -108,40 +109,52 @@ class TableModel(BaseEstimator):
         """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        ignore = [self.ignore] if isinstance(self.ignore, str | int) else self.ignore
-        request = Request(self.target, ignore, self.kinds, classifies(self.model))
-        options = options or ReadOptions()
-        job = Job(table, options, request, self.model, self.passes, self.random_state, progress)
-        read, fit, report = job.run() if client is None else job.run_on_cluster(client)
-        self.columns_, self.target_, self.classes_ = read.heading.names, read.target, read.classes
-        self.encoder_, self.estimator_, self.report_ = fit.encoder, fit.estimator, report
+        job = Job(_as_list(self.model), self.passes, self.random_state, progress)
+        request = Request(self.target, _as_list(self.ignore), self.kinds)
+        outcome = job.run(table, options or ReadOptions(), request, client)
+        self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
+        self.report_, self.points_ = outcome.report, outcome.points
         return self
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the rows kept for a picture, so that sharing a model shares no data."""
-        state = dict(super().__getstate__())
-        if "report_" in state:
-            state["report_"] = replace(self.report_, points=None)
-        return state
+        return {name: value for name, value in super().__getstate__().items() if name != "points_"}
+
+    @property
+    def schema_(self) -> Schema:
+        return self.encoder_.schema
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self.schema_.classes)
+
+    @property
+    def expressions_(self) -> dict[str, Expression]:
+        """Two classes share the second one's score. A model with no readable form has none."""
+        trees = over_columns(over_features(self.estimator_, self.encoder_), self.encoder_)
+        return dict(zip(self._score_names(), trees, strict=False))
 
     @property
     def formula_(self) -> Formula:
-        formula = self.estimator_.formula_.renamed(self.encoder_.names())
-        law = self.report_.law
-        return replace(formula, digits=max(formula.digits, law.digits)) if law else formula
+        trees = () if self.schema_.classes else over_features(self.estimator_, self.encoder_)
+        if not trees:
+            raise AttributeError(f"The {self.report_.model} model has no formula.")
+        digits = self.report_.law.digits if self.report_.law else FEWEST_DIGITS
+        [on_table] = over_columns(trees, self.encoder_)
+        return Formula(self.encoder_.names(), trees[0], digits, on_table)
 
     def to_dict(self) -> dict[str, Any]:
-        """The report as plain values, ready for JSON, with all of a linear model's weights.
+        """The report as plain values, ready for JSON, with the whole model as `expressions`.
 
-        A class's score is its `intercept`, plus weight × cell for each number, plus the weight of
-        each value and word that the row holds.
+        A linear model has all its `weights` too. A class's score is its `intercept`, plus
+        weight × cell for each number, plus the weight of each value and word that the row holds.
         """
         plain = self.report_.to_dict()
-        if LEARNERS[self.report_.model].linear:
-            linear = LinearWeights.of(self.estimator_, self.encoder_, self.report_.classes)
+        plain["expressions"] = {name: to_data(tree) for name, tree in self.expressions_.items()}
+        if linear := LinearWeights.of(over_features(self.estimator_, self.encoder_), self.encoder_):
+            intercepts = linear.intercept.tolist()
             plain["weights"] = [vars(weight) for weight in linear.largest()]
-            names = [label or self.report_.target for label in linear.labels]
-            plain["intercept"] = dict(zip(names, linear.intercept.tolist(), strict=True))
+            plain["intercept"] = dict(zip(self._score_names(), intercepts, strict=True))
         return plain
 
     def apply(
@@ -170,7 +183,6 @@ class TableModel(BaseEstimator):
         stand before the answers. Returns the score and the number of rows that it covers.
         """
         write = writer_for(Path(path))
-        keep = [keep] if isinstance(keep, str | int) else keep
         with atomic_write(path) as temporary:
             return self._run(table, options, probabilities, partial(write, temporary), keep)[1]
 
@@ -195,34 +207,24 @@ class TableModel(BaseEstimator):
         if probabilities and not hasattr(self.estimator_, "predict_proba"):
             hint = f", but {CLASSIFIER!r} does" if len(self.classes_) else ": it predicts numbers"
             raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
-        fitted = self.columns_, self.target_, self.classes_, self.encoder_, self.estimator_
 
-        def attempt(corrections: Corrections) -> tuple[T, Score]:
-            opened = Table(table, scratch, options or ReadOptions(), corrections, self.columns_)
-            predictor = Predictor(*fitted, self._used_columns(), probabilities)
-            return take(predictor.answers(opened, keep)), predictor.scorer.result()
+        def answer(rows: Iterator[NewRows]) -> tuple[T, Score]:
+            predictor = Predictor(self.encoder_, self.estimator_, probabilities=probabilities)
+            return take(predictor.answers(rows)), predictor.score()
 
-        with open_scratch() as scratch:
-            return with_restarts(attempt)
+        return read_new_rows(table, options or ReadOptions(), self.schema_, answer, _as_list(keep))
 
-    def _used_columns(self) -> set[str]:
-        """A formula may have dropped columns that it was offered."""
-        if len(self.classes_):
-            return {column.name for column in self.encoder_.places}
-        features = self.encoder_.features()
-        return {features[j][0].name for j in self.estimator_.formula_.used}
+    def _score_names(self) -> list[str]:
+        return [label or self.schema_.target.name for label in score_labels(self.schema_)]
 
     def _check_state(self) -> None:
-        parts = {"report_": Report, "columns_": tuple, "target_": Column, "encoder_": Encoder}
-        parts |= {"classes_": np.ndarray, "estimator_": BaseEstimator}
-        if not any(hasattr(self, name) for name in parts):
-            return
-        if not all(isinstance(getattr(self, name, None), kind) for name, kind in parts.items()):
-            raise ValueError("The table model lacks one of its parts.")
-        self.encoder_.check()
-        if (
-            getattr(self.estimator_, "n_features_in_", None) != len(self.encoder_.spread)
-            or self.classes_.ndim != 1
+        if hasattr(self, "encoder_") and (
+            getattr(self.estimator_, "n_features_in_", None) != self.encoder_.width
             or list(getattr(self.estimator_, "classes_", ())) != list(range(len(self.classes_)))
         ):
             raise ValueError("The table model's estimator does not fit its columns or classes.")
+
+
+def _as_list(given: Any) -> list[Any]:
+    """One name or number may stand for a list of them."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,15 +1,14 @@
-"""What a fit read, how well it does on held-out rows, and what it learnt."""
+"""What a fit read, how well it does on held-out rows, and what it learnt, as plain data."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from types import UnionType
+from typing import Any, Self, get_args, get_origin
 
-from rosenblatt.tables.learners import CLASSIFIER
-from rosenblatt.tables.options import Kind
-from rosenblatt.tables.wording import quoted
+from rosenblatt.reading import Kind
 
-if TYPE_CHECKING:
-    from rosenblatt.tables.points import Points
+MOST_SHORT_TERMS = 15  # A longer formula is not read at a glance.
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Standing(StrEnum):
 
     CHOSEN = "chosen"
     TIED = "tied"
-    """As good as the best, within sampling error, but no shorter than the chosen one."""
+    """As good as the best, within sampling error, but no smaller than the chosen one."""
     WORSE = "worse"
     RULED_OUT = "ruled out"
     """As good as the best on held-out rows, but its formula misses what the training rows show."""
@@ -75,18 +74,21 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True)
 class Entrant:
-    """A model of `size` fitted numbers, with its R² and root mean square error on held-out rows.
+    """A model's accuracy, or its R² and root mean square error, on held-out rows.
 
-    `relative_error` is there if the target spans decades, and then it decides the comparison.
+    `size` counts its fitted numbers, if it has a readable form. `relative_error` is there if the
+    target spans decades, and `log_loss` if classifiers with probabilities were compared. Where
+    they are, they decide.
     """
 
     model: str
-    size: int
+    size: int | None
     score: float
-    error: float
+    error: float | None
     relative_error: float | None
     undefined: int
     standing: Standing
+    log_loss: float | None = None
 
 
 @dataclass(frozen=True)
@@ -110,14 +112,6 @@ class RunnerUp:
 
 
 @dataclass(frozen=True)
-class LargeTerm:
-    """A term of a long formula. `effect` is its standard deviation over the rows."""
-
-    term: str
-    effect: float
-
-
-@dataclass(frozen=True)
 class Law:
     """What there is to say about a formula.
 
@@ -128,7 +122,6 @@ class Law:
     verdict: str
     sentence: str
     terms: int
-    largest_terms: tuple[LargeTerm, ...]
     exponents: tuple[FreeExponent, ...]
     runners_up: tuple[RunnerUp, ...]
     digits: int = 6
@@ -171,37 +164,28 @@ class Report:
     law: Law | None
     comparison: tuple[Entrant, ...]
     notes: tuple[str, ...]
-    points: "Points | None" = field(default=None, repr=False, compare=False)
-    """For numbers, a sample to draw."""
-
-    def part_name(self, column: str, part: Part) -> str:
-        """Name a value or a word, where it is shown under its column."""
-        kind = self._kind(column)
-        if kind is Kind.SPARSE:
-            return f"feature {part.value}"
-        return f'"{part.value}"' if kind is Kind.TEXT else part.value or "missing"
-
-    def unit(self, column: str) -> str:
-        """What a weight on a column of numbers is for."""
-        return "day" if self._kind(column) is Kind.DATE else "unit"
-
-    @property
-    def by_relative_error(self) -> bool:
-        """Whether the target spans decades, so that relative error decided among the formulas."""
-        return any(entrant.relative_error is not None for entrant in self.comparison)
-
-    @property
-    def moved(self) -> str:
-        """What the weights add up to."""
-        if not self.classes:
-            return quoted(self.target)
-        score = "log-odds" if self.model == CLASSIFIER else "score"
-        of = quoted(self.classes[1]) if len(self.classes) == 2 else "a class"
-        return f"the {score} of {of}"
-
-    def _kind(self, name: str) -> Kind | None:
-        return next(column.kind for column in self.columns if column.name == name)
+    effect_on: str = ""
+    """What the effects in `ranking` move, such as "the log-odds of 'yes'"."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values, ready for JSON, without the points."""
-        return {name: value for name, value in asdict(self).items() if name != "points"}
+        """Return plain values, ready for JSON."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Read what `to_dict` gave, also after it has been through JSON."""
+        return _from_plain(cls, data)
+
+
+def _from_plain(kind: Any, value: Any) -> Any:
+    """Build a value of the type that a field is annotated with."""
+    options = get_args(kind)
+    if isinstance(kind, UnionType):  # Always "something | None".
+        return None if value is None else _from_plain(options[0], value)
+    if get_origin(kind) is tuple:
+        kinds = options[:1] * len(value) if options[-1] is ... else options
+        return tuple(_from_plain(*pair) for pair in zip(kinds, value, strict=True))
+    if isinstance(kind, type) and is_dataclass(kind):
+        given = (field for field in fields(kind) if field.name in value)
+        return kind(**{field.name: _from_plain(field.type, value[field.name]) for field in given})
+    return kind(value)

@@ -1,66 +1,94 @@
 """Count the cells of a new table that are unlike any in training, and warn of them."""
 
-from collections.abc import Collection
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rosenblatt.estimators.ranges import Ranges, warn_far
-from rosenblatt.tables.columns.kinds import Column
-from rosenblatt.tables.columns.plan import Rows
-from rosenblatt.tables.columns.terms import tidy
-from rosenblatt.tables.options import Kind
-from rosenblatt.tables.predicting.scoring import UnknownValues, warn
-from rosenblatt.tables.rows.encoding import Encoder, by_column
-from rosenblatt.tables.wording import cell_text, counted, quoted
+from rosenblatt.estimators.ranges import Ranges, RangeWarning, far_message
+from rosenblatt.reading import Column, Kind, NewRows
+from rosenblatt.tables.encoding import Encoder
+from rosenblatt.wording import cell_text, counted, listed, quoted, warn
+
+_MOST_KEPT = 10_000
+
+
+class UnknownValues:
+    """The `rows` of one column whose value a model does not know, and those that are `blank`."""
+
+    def __init__(self) -> None:
+        self.rows = self.blank = 0
+        self._values: dict[str, None] = {}
+
+    def add(self, found: Counter[str]) -> None:
+        self.blank += found[""]
+        self.rows += found.total() - found[""]
+        new = (value for value in found if value and value not in self._values)
+        self._values |= dict.fromkeys(islice(new, _MOST_KEPT - len(self._values)))
+
+    def listed(self, most: int = 5) -> str:
+        text = listed([*self._values], most)
+        return f"{text} at least" if len(self._values) == _MOST_KEPT else text
 
 
 class Novelty:
-    """Only the columns in `used` can change an answer, so only they get warnings."""
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder, self._ranges = encoder, Ranges(encoder.low, encoder.high)
+        self._empty_rows = 0
+        self._far = np.zeros(len(encoder.fill), int)
+        self._missing = np.zeros(len(encoder.fill), int)
+        self._unknown = {column.name: UnknownValues() for column in encoder.schema.categories}
 
-    def __init__(self, encoder: Encoder, used: Collection[str]) -> None:
-        self.encoder, self.used = encoder, used
-        self._far = np.zeros(len(encoder.numbers), int)
-        self._blank = dict.fromkeys((*encoder.numbers, *encoder.categories), 0)
-        self._unknown = {column: UnknownValues() for column in encoder.categories}
+    def add(self, new: NewRows) -> None:
+        self._empty_rows += new.empty
+        self._far += self._ranges.count_far(new.rows.numbers)
+        if (gaps := np.isnan(new.rows.numbers)).any():
+            self._missing += gaps.sum(axis=0)
+        for name, unknown in self._unknown.items():
+            unknown.add(new.unknown[name])
 
-    def add(self, rows: Rows, count: int, places: NDArray[np.int32]) -> None:
-        """Count the first rows of a chunk. `places` is −1 for a spelling that has no feature."""
-        batch, encoder = rows.batch.take(slice(count)), self.encoder
-        self._far += Ranges(encoder.low, encoder.high).count_far(batch.numbers)
-        if (gaps := np.isnan(batch.numbers)).any():
-            for column, blank in zip(encoder.numbers, gaps.sum(axis=0).tolist(), strict=True):
-                self._blank[column] += blank
-        found = list(zip(encoder.categories, rows.spellings, strict=True))
-        unknown = np.bincount(batch.terms.indices, minlength=len(places)) * (places < 0)
-        for (column, spellings), counts in zip(found, by_column(unknown, found), strict=True):
-            if column.kind is Kind.CATEGORY:
-                self._unknown[column].add(spellings, counts)
-                blanks = [i for i in np.flatnonzero(counts).tolist() if not tidy(spellings[i])]
-                self._blank[column] += int(counts[blanks].sum())
+    def warn(self, used_columns: Callable[[], Collection[str]]) -> None:
+        """Only a column that the model uses can change an answer, so only it gets a warning."""
+        if self._empty_rows:
+            rows = counted(self._empty_rows, "row")
+            warn(f"The table has {rows} of empty cells, predicted as all missing.")
+        if found := list(self._findings()):
+            used = used_columns()
+            for column, message, category in found:
+                if column.name in used:
+                    warn(message, category)
 
-    def warn(self, empty_rows: int) -> None:
-        """Rows that are wholly empty have a warning of their own."""
+    def _findings(self) -> Iterator[tuple[Column, str, type[Warning]]]:
         encoder = self.encoder
-        for column, far, low, high in zip(
-            encoder.numbers, self._far.tolist(), encoder.low, encoder.high, strict=True
-        ):
-            if far and column.name in self.used:
-                warn_far(column.name, far, _shown(column, low), _shown(column, high))
-        for column, blank in self._blank.items():
-            if blank > empty_rows and column.name in self.used:
-                self._warn_of_average(column, blank, "is missing")
-        for column, new in self._unknown.items():
-            if new.rows and column.name in self.used:
-                what = f"has a value that was unseen or rare in training ({new.listed(3)})"
-                self._warn_of_average(column, new.rows, what)
+        for j, column in enumerate(encoder.schema.numbers):
+            if self._far[j]:
+                is_date = column.kind is Kind.DATE
+                ends = (cell_text(end[j], as_date=is_date) for end in (encoder.low, encoder.high))
+                yield column, far_message(column.name, int(self._far[j]), *ends), RangeWarning
+            if self._missing[j] > self._empty_rows:
+                yield column, self._averaged(column, self._missing[j], "is missing"), UserWarning
+        for column in encoder.schema.categories:
+            unknown = self._unknown[column.name]
+            if unknown.blank > self._empty_rows:
+                yield column, self._averaged(column, unknown.blank, "is missing"), UserWarning
+            if unknown.rows:
+                what = f"has a value that was unseen or rare in training ({unknown.listed(3)})"
+                yield column, self._averaged(column, unknown.rows, what), UserWarning
 
-    def _warn_of_average(self, column: Column, rows: int, what: str) -> None:
+    def _averaged(self, column: Column, rows: int, what: str) -> str:
         result = "so it counts as the column's average"
-        if column.kind is Kind.CATEGORY and not self.encoder.shares.any():
+        if column.kind is Kind.CATEGORY and not self.encoder.average(column).any():
             result = "and this model does not know the column's average. Fit it again"
-        warn(f"In {counted(rows, 'row')}, {quoted(column.name)} {what}, {result}.")
+        return f"In {counted(rows, 'row')}, {quoted(column.name)} {what}, {result}."
 
 
-def _shown(column: Column, number: float) -> str:
-    return cell_text(number, as_date=column.kind is Kind.DATE)
+@contextmanager
+def quiet_estimators() -> Iterator[None]:
+    """Silence a regressor's warnings on each block, for a caller that counts the rows itself."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
+        warnings.filterwarnings("ignore", r"In [\d,]+ rows?, 'x\d+' is far outside")
+        yield

@@ -1,1 +1,1 @@
-"""Fit an estimator and score it on held-out rows: in memory, from disk or on a cluster."""
+"""Split the rows, fit each model, score them on the held-out rows, and choose one."""

@@ -1,0 +1,40 @@
+"""The part of a report that compares the models."""
+
+from rosenblatt.cli.console import indent, new_grid, say, section
+from rosenblatt.tables.report import Entrant, Report, Standing
+from rosenblatt.tables.reporting.sentences import by_relative_error, refitted
+from rosenblatt.wording import counted, figure, percent, r_squared_text
+
+_STANDINGS = {
+    Standing.CHOSEN: "chosen",
+    Standing.TIED: "as good, within chance, but no shorter",
+    Standing.RULED_OUT: "as good here, but misses a pattern in the training rows",
+    Standing.WORSE: "",
+}
+
+
+def print_comparison(report: Report) -> None:
+    rows = counted(report.held_out, "held-out row")
+    section("Compared", f"each model {refitted(report)}, on {rows}")
+    headings = list(_figures(report.comparison[0]))
+    grid = new_grid("model", *headings, "", right=range(1, len(headings) + 1))
+    for entrant in report.comparison:
+        undefined = f"undefined on {counted(entrant.undefined, 'row')}"
+        standing = _STANDINGS.get(entrant.standing, undefined)
+        style = "bold" if entrant.standing is Standing.CHOSEN else None
+        grid.add_row(entrant.model, *_figures(entrant).values(), standing, style=style)
+    indent(grid)
+    if by_relative_error(report):
+        say("  The target spans decades, so relative error decides. R² follows the largest rows.")
+
+
+def _figures(entrant: Entrant) -> dict[str, str]:
+    """By their headings. The measure that decided comes first."""
+    figures = {"fitted numbers": "not readable" if entrant.size is None else f"{entrant.size:,}"}
+    if entrant.log_loss is not None:
+        figures["log-loss"] = f"{entrant.log_loss:.4f}"
+    if entrant.relative_error is not None:
+        figures["relative error"] = percent(entrant.relative_error)
+    if entrant.error is None:
+        return figures | {"accuracy": f"{entrant.score:.1%}"}
+    return figures | {"R²": r_squared_text(entrant.score), "RMS error": figure(entrant.error)}

@@ -1,0 +1,52 @@
+"""Files and frames → a `Schema` and a `Dataset`. All SQL lives below this package.
+
+Other packages import only the names here:
+
+| Name | Is |
+|---|---|
+| `read_table`, `Request` | Read a table for fitting: settle its `Schema`, and give its `Dataset` |
+| `read_new_rows`, `NewRows` | Read a table for predicting, under a `Schema` that was saved |
+| `Schema`, `Column`, `Kind` | What the columns are |
+| `Dataset`, `Summary` | The rows in parts, wherever they are kept, and what the read found |
+| `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
+| `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rosenblatt.reading.options import KIND_CHOICES as KIND_CHOICES
+from rosenblatt.reading.options import Kind as Kind
+from rosenblatt.reading.options import ReadOptions as ReadOptions
+from rosenblatt.reading.options import Request as Request
+from rosenblatt.reading.schema import Column as Column
+from rosenblatt.reading.schema import Schema as Schema
+from rosenblatt.reading.sources.paths import files_in as files_in
+
+if TYPE_CHECKING:
+    from rosenblatt.reading.dataset import Dataset as Dataset
+    from rosenblatt.reading.dataset import Summary as Summary
+    from rosenblatt.reading.for_fitting import read_table as read_table
+    from rosenblatt.reading.for_predicting import NewRows as NewRows
+    from rosenblatt.reading.for_predicting import read_new_rows as read_new_rows
+    from rosenblatt.reading.rows import Recoding as Recoding
+    from rosenblatt.reading.rows import Renumbering as Renumbering
+    from rosenblatt.reading.rows import Rows as Rows
+
+# These load on first use, since the command's help must not wait for NumPy and DuckDB.
+_HOMES = {
+    "Dataset": "dataset",
+    "NewRows": "for_predicting",
+    "Recoding": "rows",
+    "Renumbering": "rows",
+    "Rows": "rows",
+    "Summary": "dataset",
+    "read_new_rows": "for_predicting",
+    "read_table": "for_fitting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

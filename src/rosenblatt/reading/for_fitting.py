@@ -1,0 +1,83 @@
+"""Read a table for fitting: its rows in memory if they are few, and otherwise on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from math import ceil
+from typing import Any
+
+from rosenblatt.cluster import connected
+from rosenblatt.reading.counts import Counts
+from rosenblatt.reading.dataset import Dataset, Part
+from rosenblatt.reading.on_cluster import read_on_cluster
+from rosenblatt.reading.options import ReadOptions, Request
+from rosenblatt.reading.planning import prepare
+from rosenblatt.reading.rows import Recoding, Rows
+from rosenblatt.reading.settling import check_growth, recoding_to, settle
+from rosenblatt.reading.sources.restarts import Corrections, with_restarts
+from rosenblatt.reading.sources.scratch import open_scratch
+from rosenblatt.reading.sources.table import Table
+from rosenblatt.reading.store import RowStore
+
+# In bytes of features. Training makes a few copies of the rows that are in memory.
+_MOST_IN_MEMORY = 48_000_000
+_PART = 24_000_000
+# The last part of the last pass counts for little in an average, so no part may be large.
+_FEWEST_PARTS = 20
+_MOST_BYTES_KEPT = 100_000_000  # A smaller store is read from disk only once.
+
+
+@contextmanager
+def read_table(
+    table: Any,
+    options: ReadOptions,
+    request: Request,
+    *,
+    seed: int = 0,
+    client: Any = None,
+    progress: Callable[[str], None] = lambda doing: None,
+) -> Iterator[Dataset]:
+    """Parse the table once. Rows on disk or on a cluster last until the block is left.
+
+    `client` is a Dask client or a scheduler's address. `seed` deals rows on disk into parts.
+    """
+    if client is not None:
+        with connected(client) as cluster:
+            yield read_on_cluster(table, options, request, cluster)
+        return
+
+    def attempt(corrections: Corrections) -> Dataset:
+        return _read(Table(table, scratch, options, corrections), request, seed, progress)
+
+    with open_scratch() as scratch:
+        yield with_restarts(attempt)
+
+
+def _read(table: Table, request: Request, seed: int, progress: Callable[[str], None]) -> Dataset:
+    reader = prepare(table, request)
+    counts = Counts(reader.plan)
+    store = RowStore(table.scratch.new_path(), seed, single_precision=reader.single_precision)
+    in_memory: list[Rows] = []
+    too_large = False
+    for chunk in reader.chunks(table, counts):
+        in_memory.append(counts.enter(chunk))
+        check_growth(reader, counts)
+        progress(f"Reading the table ({counts.read:,} rows)")
+        too_large |= counts.feature_bytes() > _MOST_IN_MEMORY
+        while too_large and in_memory:
+            store.add(in_memory.pop(0))
+    schema, summary = settle(reader, counts)
+    recode = recoding_to(schema, counts)
+    if too_large:
+        return Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
+    return Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
+
+
+def _parts(store: RowStore, recode: Recoding, feature_bytes: int) -> list[Part]:
+    count = max(ceil(feature_bytes / _PART), _FEWEST_PARTS)
+
+    def load(part: int) -> Rows:
+        return recode(store.part(part, count))
+
+    loader = cache(load) if store.path.stat().st_size <= _MOST_BYTES_KEPT else load
+    return [partial(loader, part) for part in range(count)]

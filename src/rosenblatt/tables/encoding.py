@@ -1,0 +1,239 @@
+"""Typed rows → the matrix of features that an estimator takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.arrays import Booleans, Floats, Integers
+from rosenblatt.reading import Column, Kind, Recoding, Renumbering, Rows, Schema
+from rosenblatt.tables.learners import Learner
+from rosenblatt.tables.statistics import ROUNDING, Statistics
+
+_MOST_DENSE_VALUES = 200
+_MANY_VALUES = 50
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The features are first the numbers and dates, then a 0 or 1 for each value and word.
+
+    The arrays describe the training rows.
+    """
+
+    schema: Schema
+    """Only the columns, values and words that have a feature."""
+
+    # For each column of numbers:
+    fill: Floats
+    """What a missing cell becomes."""
+    offset: Floats
+    scale: Floats
+    """A number x enters as (x − offset) / scale."""
+    low: Floats
+    high: Floats
+
+    # For each feature:
+    spread: Floats
+    """Its standard deviation, in the column's own units."""
+    shares: Floats
+    """The share of the rows that have it."""
+
+    def __post_init__(self) -> None:
+        numbers = len(self.schema.numbers)
+        features = numbers + sum(len(column.values) for column in self.schema.inputs)
+        of_numbers = self.fill, self.offset, self.scale, self.low, self.high
+        if any(np.shape(array) != (numbers,) for array in of_numbers) or any(
+            np.shape(array) != (features,) for array in (self.spread, self.shares)
+        ):
+            raise ValueError("The table model's columns and features disagree.")
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """In the order of their features."""
+        return *self.schema.numbers, *(column for column in self.schema.inputs if column.values)
+
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        """Where each column's features stand, by its name."""
+        places, start = {}, 0
+        for column in self.columns:
+            stop = start + (len(column.values) or 1)
+            places[column.name], start = slice(start, stop), stop
+        return places
+
+    @property
+    def width(self) -> int:
+        return len(self.spread)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.width - len(self.schema.numbers) > _MOST_DENSE_VALUES
+
+    @property
+    def rescales(self) -> bool:
+        return bool(self.offset.any() or (self.scale != 1).any())
+
+    def features(self) -> list[tuple[Column, str | None]]:
+        """Name each feature by its column and, for a category or a word, its value."""
+        return [(column, value) for column in self.columns for value in column.values or [None]]
+
+    def names(self) -> tuple[str, ...]:
+        """Give each feature a name of its own, such as `metal=tin`."""
+        names: dict[str, None] = {}
+        for column, value in self.features():
+            name = _feature_name(column, value)
+            while name in names:
+                name += "'"
+            names[name] = None
+        return tuple(names)
+
+    def average(self, category: Column) -> Floats:
+        """The mean of a category's features, over the rows that have one of them."""
+        shares = self.shares[self.places[category.name]]
+        return shares / (shares.sum() or 1)
+
+    def encode(self, rows: Rows) -> Any:
+        """Return C-ordered or CSR floats, in the precision of the rows' numbers.
+
+        A category's value that has no feature enters as the average of those that have. In a
+        sparse matrix that would take too much room, and a linear model's centred weights give
+        the same answer for a row of zeros.
+        """
+        numbers = self.filled(rows.numbers)
+        if self.rescales:
+            numbers = ((numbers - self.offset) / self.scale).astype(numbers.dtype, copy=False)
+        if self.width == numbers.shape[1]:
+            return np.ascontiguousarray(numbers)
+        return self._sparse(numbers, rows) if self.is_sparse else self._dense(numbers, rows)
+
+    def filled(self, numbers: Floats) -> Floats:
+        gaps = np.isnan(numbers)
+        return np.where(gaps, self.fill.astype(numbers.dtype), numbers) if gaps.any() else numbers
+
+    def in_own_units(self) -> "Encoder":
+        return replace(self, offset=np.zeros_like(self.offset), scale=np.ones_like(self.scale))
+
+    def blocks(self, rows: int) -> Iterator[slice]:
+        """Cut rows into blocks whose features and scores take little memory."""
+        dense = len(self.schema.numbers) if self.is_sparse else self.width
+        step = _CELLS_AT_ONCE // (dense + len(self.schema.classes) + 8) + 1
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+    def _dense(self, numbers: Floats, rows: Rows) -> Floats:
+        X = np.zeros((len(rows), self.width), numbers.dtype)
+        X[:, : numbers.shape[1]] = numbers
+        each_row = np.arange(len(rows))
+        for column, codes in zip(self.schema.categories, rows.codes.T, strict=True):
+            features = X[:, self.places[column.name]]
+            features[each_row, codes] = 1
+            features[codes < 0] = self.average(column)
+        for column, words in zip(self.schema.texts, rows.words, strict=True):
+            X[:, self.places[column.name]] = words.toarray()
+        return X
+
+    def _sparse(self, numbers: Floats, rows: Rows) -> sparse.csr_array:
+        blocks = {}
+        for column, codes in zip(self.schema.categories, rows.codes.T, strict=True):
+            blocks[column.name] = one_hot(codes, len(column.values))
+        for column, words in zip(self.schema.texts, rows.words, strict=True):
+            blocks[column.name] = words
+        in_order = [blocks[column.name] for column in self.columns if column.values]
+        X = sparse.hstack([sparse.csr_array(numbers), *in_order], format="csr")
+        X.sort_indices()
+        return X
+
+
+def one_hot(codes: Integers, values: int) -> sparse.csr_array:
+    """A 1 in each row at its code, unless that is −1."""
+    known = codes >= 0
+    ends = np.concatenate([[0], np.cumsum(known)], dtype=np.int32)
+    return sparse.csr_array((np.ones(ends[-1]), codes[known], ends), (len(codes), values))
+
+
+def _feature_name(column: Column, value: str | None) -> str:
+    if value is None:
+        return column.name
+    if column.kind is Kind.SPARSE:
+        return f"x{value}"
+    if column.kind is Kind.TEXT:
+        return f"{column.name} has {value}"
+    return f"{column.name}={value}" if value else f"{column.name} is missing"
+
+
+def learn_encoder(
+    schema: Schema, statistics: Statistics, learner: Learner
+) -> tuple[Encoder, Recoding]:
+    """Leave out what never varies. The recoding takes rows from `schema` to the encoder's."""
+    numbers, rows = statistics.numbers, statistics.rows
+    deviation = np.sqrt(numbers.squares / rows)
+    varies = deviation > ROUNDING * np.abs(numbers.mean)
+    mean, deviation = numbers.mean[varies], deviation[varies]
+    kept_values = _choose_values(schema, statistics, learner)
+
+    kept_numbers = {column.name for column in compress(schema.numbers, varies)}
+    inputs, spread, counts = [], [deviation], [numbers.filled[varies]]
+    for column in schema.inputs:
+        if column.name in kept_numbers:
+            inputs.append(column)
+        elif column.name in kept_values:
+            kept, values = kept_values[column.name], statistics.values[column.name]
+            inputs.append(_with_only(column, kept))
+            spread.append(values.deviation(rows)[kept])
+            counts.append(values.rows[kept])
+
+    # A classifier cannot centre the columns of a sparse matrix, so that is done here.
+    is_sparse = sum(kept.sum() for kept in kept_values.values()) > _MOST_DENSE_VALUES
+    centre = learner.standardise or (learner.classifies and is_sparse)
+    encoder = Encoder(
+        schema=replace(schema, inputs=tuple(inputs)),
+        fill=mean,
+        offset=mean if centre else np.zeros_like(mean),
+        scale=deviation if learner.standardise else np.ones_like(mean),
+        low=numbers.low[varies],
+        high=numbers.high[varies],
+        spread=np.concatenate(spread),
+        shares=np.concatenate(counts) / rows,
+    )
+
+    def renumberings(columns: tuple[Column, ...]) -> dict[int, Renumbering]:
+        return {
+            j: Renumbering.keeping(kept_values[column.name])
+            for j, column in enumerate(columns)
+            if column.name in kept_values
+        }
+
+    categories, texts = renumberings(schema.categories), renumberings(schema.texts)
+    return encoder, Recoding(np.flatnonzero(varies).tolist(), categories, texts)
+
+
+def _choose_values(schema: Schema, statistics: Statistics, learner: Learner) -> dict[str, Booleans]:
+    """Mark the values and words that get a feature, in each column that has any."""
+    chosen = {}
+    for name, values in statistics.values.items():
+        # In a formula or among many values, a weight for a value in one row only memorises it.
+        fewest = 1 if learner.classifies and np.count_nonzero(values.rows) <= _MANY_VALUES else 2
+        kept = (values.rows >= fewest) & (values.deviation(statistics.rows) > 0)
+        if kept.any():
+            chosen[name] = kept
+    if learner.most_values is None:
+        return chosen
+    categories = [column.name for column in schema.categories if column.name in chosen]
+    taken, room = {}, learner.most_values
+    for name in sorted(categories, key=lambda name: chosen[name].sum()):
+        room -= chosen[name].sum()
+        if room >= 0:
+            taken[name] = chosen[name]
+    return taken
+
+
+def _with_only(column: Column, kept: Booleans) -> Column:
+    values = tuple(compress(column.values, kept.tolist()))
+    known = set(values) if column.spellings else set()
+    spellings = tuple((other, value) for other, value in column.spellings if value in known)
+    return replace(column, values=values, spellings=spellings)

@@ -1,0 +1,1 @@
+"""Say what the chosen model has learnt, from its expressions."""

@@ -1,0 +1,174 @@
+"""Build the report of a fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.reading import Column, Dataset, Kind, Rows
+from rosenblatt.tables.encoding import Encoder
+from rosenblatt.tables.learners import CLASSIFIER
+from rosenblatt.tables.report import ColumnReport, Law, Report, Standing
+from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
+from rosenblatt.tables.reporting.points import Points
+from rosenblatt.tables.reporting.ranking import overlap_notes, rank
+from rosenblatt.tables.statistics import ValueStatistics
+from rosenblatt.tables.training.comparing import Contest
+from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
+from rosenblatt.wording import counted, listed, quoted
+
+_FEWEST_TO_SCORE = 5
+_SAMPLE_ROWS = 2_000
+_WEIGHTS_OF_ONE, _WEIGHTS_OF_EACH = 12, 3  # Kept in the report for one score, or for many.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that a `TableModel` keeps of a fit."""
+
+    encoder: Encoder
+    estimator: Any
+    report: Report
+    points: Points | None
+
+
+def describe(contest: Contest, data: Dataset, limit_notes: Sequence[str]) -> Outcome:
+    """Choose a model, and report on it."""
+    schema, summary, comparison = data.schema, data.summary, contest.entrants()
+    place = [entrant.standing for entrant in comparison].index(Standing.CHOSEN)
+    trial, entrant = contest.trials[place], comparison[place]
+    notes = [*summary.notes, *limit_notes]
+
+    sample = None
+    if (rows := data.first_part()) is not None:
+        notes += giveaway_notes(schema, rows)
+        notes += copy_notes(rows) if data.in_memory else []
+        sample = _some_complete_rows(rows)
+    notes += _score_notes(data, trial, entrant.undefined)
+    ranking = rank(trial, sample)
+
+    formula: str | None = None
+    law: Law | None = None
+    if sample is not None and trial.formula is not None:
+        # The parts of SciPy that judge a formula are slow to import.
+        from rosenblatt.tables.reporting.law import describe_formula, formula_notes
+
+        formula, law = describe_formula(contest, trial, sample)
+        notes += formula_notes(contest, trial, sample)
+    if sample is not None and (law is None or law.verdict != "exact"):
+        notes += overlap_notes(ranking, trial.final, sample)
+
+    score = contest.held.scores[entrant.model]
+    most_weights = _WEIGHTS_OF_ONE if len(trial.trees) == 1 else _WEIGHTS_OF_EACH
+    report = Report(
+        model=entrant.model,
+        target=schema.target.name,
+        task="classes" if schema.classes else "numbers",
+        task_reason=summary.task_reason,
+        format=summary.format,
+        rows=summary.rows,
+        rows_without_target=summary.rows_without_target,
+        blank_rows=summary.blank_rows,
+        lines_above=summary.lines_above,
+        columns=_columns(data, trial.final),
+        metric="accuracy" if schema.classes else "r2",
+        score=entrant.score,
+        baseline=contest.held.baseline.value,
+        error=entrant.error,
+        folds=len(trial.folds),
+        held_out=score.rows,
+        classes=tuple(map(str, schema.classes)),
+        confusion=tuple(map(tuple, score.confusion.tolist())) if schema.classes else (),
+        ranking=ranking,
+        effect_on=_effect_on(trial),
+        weights=tuple(trial.weights.largest(most_weights)) if trial.weights else (),
+        formula=formula,
+        law=law,
+        comparison=comparison,
+        notes=tuple(notes),
+    )
+    points = None if schema.classes or sample is None else Points.of(trial, ranking, sample)
+    return Outcome(trial.final.encoder, trial.final.estimator, report, points)
+
+
+def _some_complete_rows(rows: Rows) -> Rows:
+    """From all through the table."""
+    places = np.flatnonzero(complete_in(rows, required_columns(rows)))
+    some = np.random.default_rng(0).choice(places, min(len(places), _SAMPLE_ROWS), replace=False)
+    return rows.take(np.sort(some))
+
+
+def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
+    notes, classes = [], data.schema.classes
+    sizes = zip(classes, data.summary.class_sizes, strict=True)
+    if rare := [str(label) for label, rows in sizes if rows < _FEWEST_TO_SCORE]:
+        notes.append(
+            f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
+        )
+    if not classes and data.summary.rows <= _FEWEST_TO_SCORE:
+        others = data.summary.rows - 1
+        notes.append(f"Each held-out answer rests on only {others} rows, so the scores say little.")
+    if undefined:
+        notes.append(
+            f"In the folds, a formula was undefined on {counted(undefined, 'held-out row')}, where "
+            "the held-out scores take the mean for its answer."
+        )
+    if not trial.trees:
+        notes.append(
+            f"The {trial.learner.name} model has no formula, and no weight for each column. "
+            f"--model {CLASSIFIER if classes else 'linear'} has."
+        )
+    return notes
+
+
+def _effect_on(trial: Trial) -> str:
+    schema = trial.final.encoder.schema
+    if not schema.classes:
+        return quoted(schema.target.name)
+    score = "log-odds" if hasattr(trial.final.estimator, "predict_proba") else "score"
+    label = quoted(str(schema.classes[1])) if len(schema.classes) == 2 else "a class"
+    return f"the {score} of {label}"
+
+
+def _columns(data: Dataset, fit: Fit) -> tuple[ColumnReport, ...]:
+    """Every column but the target, in the order of the table."""
+    schema, statistics = data.schema, fit.statistics
+    reports = [ColumnReport(name, kind, left_out=why) for name, kind, why in data.summary.left_out]
+    features = {name: place.stop - place.start for name, place in fit.encoder.places.items()}
+    for j, column in enumerate(schema.numbers):
+        filled = int(statistics.numbers.filled[j])
+        missing, mean = statistics.rows - filled, float(statistics.numbers.mean[j])
+        if column.name in features:
+            reports.append(ColumnReport(column.name, column.kind, 1, missing=missing, fill=mean))
+        else:
+            why = "it never varies" if filled else "it is empty"
+            reports.append(ColumnReport(column.name, column.kind, missing=missing, left_out=why))
+    for column in (*schema.categories, *schema.texts):
+        values = statistics.values[column.name]
+        reports.append(
+            _values_report(column, values, features.get(column.name, 0), statistics.rows)
+        )
+    by_name = {report.name: report for report in reports}
+    return tuple(by_name[name] for name in schema.names if name in by_name)
+
+
+def _values_report(
+    column: Column, found: ValueStatistics, features: int, rows: int
+) -> ColumnReport:
+    values, missing = len(column.values), 0
+    if "" in column.values:
+        values, missing = values - 1, int(found.rows[column.values.index("")])
+    if features:
+        why = None
+    elif not values:
+        why = "it is empty"
+    elif found.rows.min() == rows:
+        why = "it never varies"
+    elif not ((found.rows > 1) & (found.rows < rows)).any():
+        why = "no value repeats"
+    elif column.kind is Kind.CATEGORY:
+        why = "too many values for this model"
+    else:
+        why = "this model takes no words"
+    return ColumnReport(column.name, column.kind, features, values, missing, left_out=why)

@@ -1,0 +1,91 @@
+"""Report on the chosen formula: its text, how far to trust it, and its rivals."""
+
+from math import isfinite
+
+import numpy as np
+
+from rosenblatt.expression import terms_of
+from rosenblatt.reading import Kind, Rows
+from rosenblatt.search.verdicts.numbers import fitted_numbers
+from rosenblatt.tables.report import FreeExponent, Law, RunnerUp
+from rosenblatt.tables.scores import NumberScore, rms
+from rosenblatt.tables.training.comparing import Contest
+from rosenblatt.tables.training.fits import Trial
+from rosenblatt.tables.training.measures import NumberMeasure
+from rosenblatt.tables.training.verdicts import Judged
+from rosenblatt.wording import counted, figure, listed
+
+_RUNNERS_UP = 3
+_SAME_VALUES = 1e-9  # Formulas that differ by less than this share are one.
+_VISIBLE_GAP = 1e-4  # Between the text and `predict`, as a share of the target's range.
+
+
+def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str, Law]:
+    """Return the formula's text, and what else there is to say of it."""
+    judged, measure = contest.judged[trial.learner.name], contest.measure
+    assert isinstance(measure, NumberMeasure)
+    formula = judged.formula.precise_on(trial.final.to_evaluate(sample)[1])
+    score = NumberScore.of(judged.rows.target, judged.fitted)
+    return str(formula), Law(
+        verdict=judged.reason.verdict.value,
+        sentence=judged.reason.sentence,
+        terms=len(terms_of(formula.expression)),
+        exponents=_free_exponents(trial, formula.names),
+        runners_up=_runners_up(contest, measure, judged),
+        digits=formula.digits,
+        training_rows=score.rows,
+        training_score=score.value,
+        training_error=score.error,
+        training_relative_error=score.relative_error if measure.relative else None,
+    )
+
+
+def _free_exponents(trial: Trial, names: tuple[str, ...]) -> tuple[FreeExponent, ...]:
+    found = []
+    for exponent in trial.final.estimator.exponents_ if trial.learner.searches else ():
+        error = float(exponent.error) if isfinite(exponent.error) else None
+        column = names[exponent.column]
+        found.append(FreeExponent(int(exponent.term), column, float(exponent.value), error))
+    return tuple(found)
+
+
+def _runners_up(contest: Contest, measure: NumberMeasure, winner: Judged) -> tuple[RunnerUp, ...]:
+    """List a search's other formulas that are nearest in size to the one that it picked.
+
+    Their errors are on the same rows as the winner's, and of the kind that decided the choice.
+    """
+    others = []
+    for search in contest.judged.values():
+        for formula, fitted in search.candidates:
+            if not np.allclose(fitted, winner.fitted, rtol=_SAME_VALUES, atol=0):
+                size, error = fitted_numbers(formula), rms(measure.errors(winner.rows, fitted))
+                distance = abs(size - fitted_numbers(search.formula))
+                others.append((distance, RunnerUp(str(formula), size, error, measure.relative)))
+    nearest = sorted(others, key=lambda pair: pair[0])[:_RUNNERS_UP]
+    return tuple(sorted((rival for _, rival in nearest), key=lambda rival: rival.size))
+
+
+def formula_notes(contest: Contest, trial: Trial, sample: Rows) -> list[str]:
+    notes, fit, judged = [], trial.final, contest.judged[trial.learner.name]
+    if len(judged.rows) < fit.statistics.rows:
+        done = "fitted and chosen" if contest.may_have_law else "fitted"
+        notes.append(
+            f"The formula was {done} on the {counted(len(judged.rows), 'row')} with no number "
+            "missing. The held-out scores include the others, with their gaps filled."
+        )
+    notes += [
+        f"On all rows the {model} model missed what it found in the folds, so its "
+        "formula is worse than its held-out scores. Another --seed may do better."
+        for model in contest.judged
+        if contest.fell_short(model)
+    ]
+    if dates := [one.name for one in fit.encoder.columns if one.kind is Kind.DATE]:
+        notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
+    rows, X = fit.to_evaluate(sample)
+    gap = np.abs(judged.formula.evaluate(X) - fit.predict(rows)).max()
+    if gap > _VISIBLE_GAP * np.ptp(rows.target) > 0:
+        notes.append(
+            f"The formula's terms cancel, so that its text is off by up to {figure(gap, 2)}, "
+            "though `predict` is not. Subtract a round number from each column that is far from 0."
+        )
+    return notes

@@ -1,0 +1,97 @@
+"""What makes a score too good: a column that tells the target, and rows that are copies."""
+
+import numpy as np
+
+from rosenblatt.arrays import Floats
+from rosenblatt.reading import Rows, Schema
+from rosenblatt.tables.encoding import one_hot
+from rosenblatt.wording import counted, listed
+
+_MOST_ROWS = 2_000
+_FEWEST_ROWS = 10  # Outside the commonest class.
+_MISSES = 0.02  # As a share of the misses of always answering with the commonest class.
+_MOST_EXCUSED = 0.2  # A column of names could otherwise have every row excused.
+_CORRELATION = 0.9999
+_NUMBERS_COMPARED = 8
+_MANY_COPIES, _FEWEST_DISTINCT = 0.1, 30
+
+
+def giveaway_notes(schema: Schema, rows: Rows) -> list[str]:
+    """Judge by a sample of the rows. A table's only column is expected to tell the target."""
+    if len(schema.inputs) < 2:
+        return []
+    # In random order, or rows that tie would keep the order of a file that is sorted by label.
+    some = np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False)
+    find = _telling_columns if schema.classes else _target_in_other_units
+    if not (names := find(schema, rows.take(some))):
+        return []
+    subject = f"Each of {listed(names)}" if len(names) > 1 else listed(names)
+    return [
+        f"{subject} gives the target away: on its own, it tells it in all or nearly all rows. "
+        "If it is not known before the target is, leave it out with --ignore."
+    ]
+
+
+def copy_notes(rows: Rows) -> list[str]:
+    """Point out a table in which many rows repeat others, and not by chance."""
+    numbers = np.nan_to_num(rows.numbers[:, :_NUMBERS_COMPARED])
+    if numbers.shape[1] < 2:
+        return []
+    # A random weighted sum of its cells tells a row from all but its copies.
+    random = np.random.default_rng(0)
+    keys = np.einsum("ij,j->i", numbers, random.random(numbers.shape[1])) + rows.target
+    keys += np.einsum("ij,j->i", rows.codes, random.random(rows.codes.shape[1]))
+    for words in rows.words:
+        keys += words @ random.random(words.shape[1])
+    distinct = len(np.unique(keys))
+    copies = len(rows) - distinct
+    if copies < _MANY_COPIES * len(rows) or distinct < _FEWEST_DISTINCT:
+        return []
+    # Rows of a few flags or grades repeat by chance. Those with a fine measurement do not.
+    if max(len(np.unique(column)) for column in numbers.T) < distinct / 2:
+        return []
+    return [
+        f"The table has {counted(copies, 'copy', 'copies')} of other rows. A held-out "
+        "row whose copy was trained on flatters the score, so remove copies that are accidental."
+    ]
+
+
+def _telling_columns(schema: Schema, sample: Rows) -> list[str]:
+    y, names = sample.target, []
+    sizes = np.bincount(y)
+    if (usual_misses := len(y) - sizes.max()) < _FEWEST_ROWS:
+        return []
+    allowed = _MISSES * usual_misses
+    for column, cells in zip(schema.numbers, sample.numbers.T, strict=True):
+        # In the order of a telling column, the class changes only once for each class.
+        changes = np.count_nonzero(np.diff(y[cells.argsort()]))
+        if changes <= np.count_nonzero(sizes) - 1 + allowed:
+            names.append(column.name)
+    for column, codes in zip(schema.categories, sample.codes.T, strict=True):
+        counts = one_hot(codes, len(column.values)).T @ one_hot(y, len(sizes))
+        # The first row with each value is no hit, since its class could be any. It is excused.
+        hits = np.maximum(counts.max(axis=1).toarray().ravel() - 1, 0)
+        excused = min(np.count_nonzero(hits), _MOST_EXCUSED * len(y))
+        if len(y) - hits.sum() - excused <= allowed:
+            names.append(column.name)
+    return names
+
+
+def _target_in_other_units(schema: Schema, sample: Rows) -> list[str]:
+    """Any other tie between numbers is a law to be found."""
+    names = []
+    for column, cells in zip(schema.numbers, sample.numbers.T, strict=True):
+        filled = ~np.isnan(cells)
+        if filled.sum() < max(_FEWEST_ROWS, len(sample) / 2):
+            continue
+        x, y = cells[filled], sample.target[filled]
+        # Also without the largest fifth, since one giant makes any two columns correlate.
+        smaller = np.abs(y).argsort()[: 4 * len(y) // 5]
+        if _in_step(x, y) and _in_step(x[smaller], y[smaller]):
+            names.append(column.name)
+    return names
+
+
+def _in_step(x: Floats, y: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(abs(np.corrcoef(x, y)[0, 1]) > _CORRELATION)

@@ -1,1 +1,0 @@
-"""All the rows of a table: counted, kept in memory or on disk, and encoded as features."""

@@ -1,0 +1,118 @@
+"""What is learnt from rows before any estimator sees them. It adds up over parts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.reading import Rows, Schema
+
+T = TypeVar("T")
+
+ROUNDING = 1e-13  # What varies by less than this share of its size does not vary.
+
+
+def add_up(parts: Iterable[T]) -> T:
+    return reduce(add, parts)
+
+
+@dataclass(frozen=True)
+class NumberStatistics:
+    """For each column of numbers, over the cells that are `filled`."""
+
+    filled: Integers
+    mean: Floats
+    squares: Floats
+    """The sum of the squared distances from the mean."""
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, numbers: Floats) -> Self:
+        low = np.fmin.reduce(numbers, axis=0, initial=np.inf).astype(float)
+        high = np.fmax.reduce(numbers, axis=0, initial=-np.inf).astype(float)
+        cells = numbers.astype(float)
+        gaps = np.flatnonzero(np.isnan(cells))
+        filled = len(cells) - np.bincount(gaps % (len(low) or 1), minlength=len(low))
+        cells.flat[gaps] = 0.0
+        mean = np.einsum("ij->j", cells) / np.maximum(filled, 1)
+        cells -= mean
+        cells.flat[gaps] = 0.0
+        return cls(filled, mean, np.einsum("ij,ij->j", cells, cells), low, high)
+
+    def __add__(self, other: Self) -> Self:
+        filled = self.filled + other.filled
+        share, gap = other.filled / np.maximum(filled, 1), other.mean - self.mean
+        squares = self.squares + other.squares + gap * gap * self.filled * share
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return type(self)(filled, self.mean + gap * share, squares, low, high)
+
+
+@dataclass(frozen=True)
+class ValueStatistics:
+    """For each value or word of one column: its rows, and the sums of its feature and its square.
+
+    The three differ only for LIBSVM, whose features are not just 0 or 1.
+    """
+
+    rows: Integers
+    total: Floats
+    squares: Floats
+
+    @classmethod
+    def of_codes(cls, codes: Integers, values: int) -> Self:
+        rows = np.bincount(codes, minlength=values)
+        return cls(rows, rows, rows)
+
+    @classmethod
+    def of_words(cls, words: Any) -> Self:
+        entries = (None, words.data, words.data**2)
+        return cls(*(np.bincount(words.indices, one, words.shape[1]) for one in entries))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.rows + other.rows, self.total + other.total, self.squares + other.squares
+        )
+
+    def deviation(self, all_rows: int) -> Floats:
+        mean, mean_square = self.total / all_rows, self.squares / all_rows
+        variance = mean_square - mean * mean
+        return np.sqrt(np.where(variance > ROUNDING * mean_square, variance, 0))
+
+
+@dataclass(frozen=True)
+class Statistics:
+    rows: int
+    numbers: NumberStatistics
+    values: dict[str, ValueStatistics]
+    """For each category and text, by its name."""
+    class_sizes: Integers
+    target_sum: float
+
+    @classmethod
+    def of(cls, schema: Schema, rows: Rows) -> Self:
+        values = {}
+        for column, codes in zip(schema.categories, rows.codes.T, strict=True):
+            values[column.name] = ValueStatistics.of_codes(codes, len(column.values))
+        for column, words in zip(schema.texts, rows.words, strict=True):
+            values[column.name] = ValueStatistics.of_words(words)
+        sizes = np.bincount(rows.target if schema.classes else [], minlength=len(schema.classes))
+        return cls(len(rows), NumberStatistics.of(rows.numbers), values, sizes, rows.target.sum())
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.rows + other.rows,
+            self.numbers + other.numbers,
+            {name: own + other.values[name] for name, own in self.values.items()},
+            self.class_sizes + other.class_sizes,
+            self.target_sum + other.target_sum,
+        )
+
+    @property
+    def usual_answer(self) -> Any:
+        """The commonest class or the mean, which a model has to beat."""
+        return self.class_sizes.argmax() if len(self.class_sizes) else self.target_sum / self.rows

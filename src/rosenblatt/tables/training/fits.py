@@ -1,0 +1,175 @@
+"""Fit each model on all rows, and again for each fold. The encoder too sees only training rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import ceil
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.compiled.threads import cores, in_threads
+from rosenblatt.estimators.least_squares import LeastSquares
+from rosenblatt.estimators.linear.base import LinearClassifier
+from rosenblatt.expression import Expression, Formula
+from rosenblatt.reading import Dataset, Recoding, Rows
+from rosenblatt.tables.encoding import Encoder, learn_encoder
+from rosenblatt.tables.learners import Learner
+from rosenblatt.tables.statistics import Statistics, add_up
+from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.trees import over_features
+from rosenblatt.tables.weights import LinearWeights, centred
+
+_MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
+_MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20
+_COMPLETE_ROWS_FOR_EACH_COLUMN = 20
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A learner's result on some rows. `estimator` is None where they left nothing to learn."""
+
+    statistics: Statistics
+    encoder: Encoder
+    recode: Recoding
+    estimator: Any = None
+
+    def features(self, rows: Rows) -> Any:
+        return self.encoder.encode(self.recode(rows))
+
+    def plain_features(self, rows: Rows) -> Any:
+        """With each number in its own units, as the trees take them."""
+        return self.encoder.in_own_units().encode(self.recode(rows))
+
+    def to_evaluate(self, rows: Rows) -> tuple[Rows, Floats]:
+        """As many of the rows as a dense array has room for, and their plain features."""
+        most = max(_MOST_CELLS_EVALUATED // self.encoder.width, _FEWEST_ROWS_EVALUATED)
+        rows = rows.take(slice(None, None, ceil(len(rows) / most)))
+        X = self.plain_features(rows)
+        return rows, X.toarray() if sparse.issparse(X) else X
+
+    def predict(self, rows: Rows) -> NDArray[Any]:
+        if self.estimator is None or not len(rows):
+            return np.full(len(rows), self.statistics.usual_answer)
+        blocks = (self.features(rows.take(block)) for block in self.encoder.blocks(len(rows)))
+        return np.concatenate([self.estimator.predict(X) for X in blocks])
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A learner's `final` fit on all rows, and those that stand in for it in the `folds`."""
+
+    learner: Learner
+    final: Fit
+    folds: tuple[Fit, ...]
+
+    @cached_property
+    def trees(self) -> tuple[Expression, ...]:
+        """The final fit's scores over its features, or none if it has no readable form."""
+        return over_features(self.final.estimator, self.final.encoder)
+
+    @cached_property
+    def weights(self) -> LinearWeights | None:
+        """The trees as an array, if they are weighted sums."""
+        return LinearWeights.of(self.trees, self.final.encoder)
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        """The one tree of a readable model of numbers."""
+        if self.learner.classifies or not self.trees:
+            return None
+        return Formula(self.final.encoder.names(), self.trees[0])
+
+
+def fit_trials(
+    learners: Sequence[Learner], data: Dataset, split: Split, progress: Callable[[str], None]
+) -> list[Trial]:
+    """Leave out a learner that finds nothing to learn in the whole table."""
+    threads, stopped = threads_for(data), Event()
+    if threads > 1:
+        data = data.changed(partial(_unless_stopped, stopped))
+
+    def run(job: tuple[Learner, int | None]) -> Fit:
+        learner, fold = job
+        try:
+            if fold is None:
+                progress(f"Fitting the {learner.name} model on all rows")
+                return fit_on(learner, data, split.seed)
+            progress(f"Scoring the {learner.name} model ({fold + 1} of {split.folds})")
+            return fit_on(learner, split.training(data, fold), split.seed)
+        except (KeyboardInterrupt, SystemExit):  # These reach only the main thread.
+            stopped.set()
+            raise
+
+    jobs = [(learner, fold) for learner in learners for fold in (None, *range(split.folds))]
+    try:
+        fits = iter(in_threads(run, jobs, threads))
+    finally:
+        stopped.set()
+    trials = [
+        Trial(learner, next(fits), tuple(next(fits) for _ in range(split.folds)))
+        for learner in learners
+    ]
+    return [trial for trial in trials if trial.final.estimator is not None]
+
+
+def threads_for(data: Dataset) -> int:
+    """How many jobs may work on these rows at once. A cluster has its own threads."""
+    part = data.first_part()
+    if part is None:
+        return 1
+    return max(min(cores(), _MOST_CELLS_AT_ONCE // (part.cells() + 1)), 1)
+
+
+def _unless_stopped(stopped: Event, part: int, rows: Rows) -> Rows:
+    if stopped.is_set():
+        raise InterruptedError
+    return rows
+
+
+def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
+    """A learner that cannot stream takes as many of the rows as memory holds."""
+    if data.in_memory or not learner.streams:
+        data = data.holding(data.sample(seed))
+    statistics = add_up(data.map(partial(Statistics.of, data.schema)))
+    fit = Fit(statistics, *learn_encoder(data.schema, statistics, learner))
+    one_class = np.count_nonzero(statistics.class_sizes) == 1
+    if not fit.encoder.width or one_class:
+        return fit
+
+    estimator = learner.create(seed)
+    if data.in_memory:
+        rows = data.sample(seed)
+        if not learner.classifies:
+            rows = rows.where(complete_in(rows, required_columns(rows)))
+        estimator.fit(*_lesson(fit, rows))
+    else:
+        estimator.fit_parts(data.loaders(partial(_lesson, fit)), data.client)
+    if isinstance(estimator, LeastSquares | LinearClassifier):  # Their weights may be set.
+        weights = centred(estimator.coef_, estimator.intercept_, fit.encoder)
+        estimator.coef_, estimator.intercept_ = weights
+    return Fit(statistics, fit.encoder, fit.recode, estimator)
+
+
+def _lesson(fit: Fit, rows: Rows) -> tuple[Any, NDArray[Any]]:
+    return fit.features(rows), rows.target
+
+
+def required_columns(rows: Rows) -> Booleans:
+    """The columns of numbers that a row must have, to be fitted by a formula.
+
+    A filled-in number breaks a law that every complete row obeys. So all columns that are not
+    empty are required, unless that leaves too few rows.
+    """
+    required = np.asarray(~np.isnan(rows.numbers).all(axis=0))
+    plenty = _COMPLETE_ROWS_FOR_EACH_COLUMN * len(required)
+    enough = max(len(rows) / 2, min(0.75 * len(rows), plenty), 2)
+    return required if complete_in(rows, required).sum() >= enough else np.zeros_like(required)
+
+
+def complete_in(rows: Rows, required: Booleans) -> Booleans:
+    return np.asarray(~(np.isnan(rows.numbers) & required).any(axis=1))

@@ -1,0 +1,75 @@
+"""What the training rows say of each formula: its verdict, and the others that a search kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rosenblatt.arrays import Floats
+from rosenblatt.expression import Formula
+from rosenblatt.reading import Rows
+from rosenblatt.search.verdicts.judging import judge_formula
+from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
+from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict
+from rosenblatt.tables.training.fits import Trial
+
+
+class Candidate(NamedTuple):
+    """One of a search's formulas, with its values on the training rows."""
+
+    formula: Formula
+    fitted: Floats
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A formula, its values on the training `rows`, and the reason for its verdict."""
+
+    formula: Formula
+    rows: Rows
+    fitted: Floats
+    candidates: tuple[Candidate, ...]
+    reason: Reason
+
+    @property
+    def is_exact(self) -> bool:
+        return self.reason.verdict is Verdict.EXACT
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.reason.verdict is Verdict.APPROXIMATE
+
+    @property
+    def is_outdone(self) -> bool:
+        return self.reason is Reason.OUTDONE
+
+
+def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
+    """Judge each formula against all the others, on the rows that they were fitted to."""
+    found, rivals = [], []
+    for trial in trials:
+        if (formula := trial.formula) is not None:
+            fitted, candidates = trial.final.predict(rows), _candidates(trial, rows)
+            found.append((trial, formula, fitted, candidates))
+            searched = [Rival(one.fitted, searched_numbers(one.formula)) for one in candidates]
+            rivals += searched or [Rival(fitted, fitted_numbers(formula))]
+    judged = {}
+    for trial, formula, fitted, candidates in found:
+        reason = judge_formula(
+            formula,
+            trial.final.plain_features(rows),
+            rows.target,
+            fitted,
+            relative=trial.learner.searches and trial.final.estimator.loss_ == "relative",
+            rivals=rivals,
+            categories=list(rows.codes.T),
+        )
+        judged[trial.learner.name] = Judged(formula, rows, fitted, candidates, reason)
+    return judged
+
+
+def _candidates(trial: Trial, rows: Rows) -> tuple[Candidate, ...]:
+    if not trial.learner.searches:
+        return ()
+    X, names = trial.final.features(rows), trial.final.encoder.names()
+    formulas = [one.formula.renamed(names) for one in trial.final.estimator.candidates_]
+    return tuple(Candidate(formula, formula.evaluate(X)) for formula in formulas)

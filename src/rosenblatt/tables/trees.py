@@ -1,0 +1,121 @@
+"""An estimator's expressions in the table's own words: over its features, or its raw columns."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeGuard
+
+import numpy as np
+
+from rosenblatt import reading
+from rosenblatt.expression import (
+    Column,
+    Expression,
+    Filled,
+    Lookup,
+    Sum,
+    WeightedSum,
+    Words,
+    add,
+    multiply,
+    substitute,
+)
+from rosenblatt.expression.nodes import split_coefficient, with_children
+from rosenblatt.tables.encoding import Encoder
+
+Factors: TypeAlias = tuple[Expression, ...]
+
+
+def over_features(estimator: Any, encoder: Encoder) -> tuple[Expression, ...]:
+    """Its scores over the encoder's `names`, with each number in its column's own units."""
+    names = encoder.names()
+    trees = estimator.expressions(names)
+    return tuple(_unscaled(tree, names, encoder) for tree in trees) if encoder.rescales else trees
+
+
+def is_linear(tree: Expression, encoder: Encoder) -> TypeGuard[WeightedSum]:
+    """Say whether it has a weight for each feature, and nothing else."""
+    return isinstance(tree, WeightedSum) and len(tree.columns) == encoder.width
+
+
+def _unscaled(tree: Expression, names: tuple[str, ...], encoder: Encoder) -> Expression:
+    numbers = len(encoder.offset)
+    if is_linear(tree, encoder):
+        weights = np.divide(tree.weights[:numbers], encoder.scale)
+        intercept = tree.intercept - float(weights @ encoder.offset)
+        return WeightedSum(names, (*weights.tolist(), *tree.weights[numbers:]), intercept)
+    scaled = {
+        name: multiply(1 / scale, add(Column(name), -offset))
+        for name, offset, scale in zip(names[:numbers], encoder.offset, encoder.scale, strict=True)
+    }
+    return substitute(tree, scaled)
+
+
+def over_columns(trees: Iterable[Expression], encoder: Encoder) -> tuple[Expression, ...]:
+    """Put the encoder into trees over its features, so that they take the table's raw cells.
+
+    So `2*depth + 3*metal=tin - metal=lead` becomes twice a `Filled` plus one `Lookup`.
+    """
+    if encoder.schema.is_libsvm:  # Its features are its columns.
+        return tuple(trees)
+    return tuple(map(_RawColumns(encoder).expression, trees))
+
+
+class _RawColumns:
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.columns = {column.name: column for column in encoder.columns}
+        self.fills: dict[str, float] = {}
+        self.values: dict[str, tuple[str, str]] = {}
+        """The column and the value that each 0/1 feature stands for."""
+        for j, (name, feature) in enumerate(zip(encoder.names(), encoder.features(), strict=True)):
+            column, value = feature
+            if value is None:
+                self.fills[name] = float(encoder.fill[j])
+            else:
+                self.values[name] = column.name, value
+
+    def expression(self, tree: Expression) -> Expression:
+        match tree:
+            case Column(name) if name in self.fills:
+                return Filled(name, self.fills[name])
+            case Column():
+                return self._sum([(1.0, (tree,))])
+            case Sum(terms):
+                return self._sum(map(split_coefficient, terms))
+            case WeightedSum(names, weights, intercept):
+                pairs = zip(weights, names, strict=True)
+                weighted = [(weight, (Column(name),)) for weight, name in pairs if weight]
+                return self._sum([*weighted, (intercept, ())])
+        return with_children(tree, self.expression)
+
+    def _sum(self, terms: Iterable[tuple[float, Factors]]) -> Expression:
+        """Terms that differ only in a value of one column share one table of scores."""
+        plain: list[Expression] = []
+        tables: dict[tuple[str, Factors], dict[str, float]] = defaultdict(dict)
+        for coefficient, factors in terms:
+            flags = [one for one in factors if isinstance(one, Column) and one.name in self.values]
+            if not flags:
+                plain.append(multiply(coefficient, *map(self.expression, factors)))
+                continue
+            column, value = self.values[flags[-1].name]
+            others = list(factors)
+            others.remove(flags[-1])
+            scores = tables[column, tuple(others)]
+            scores[value] = scores.get(value, 0.0) + coefficient
+        looked_up = [
+            multiply(*map(self.expression, others), self._table(self.columns[column], scores))
+            for (column, others), scores in tables.items()
+        ]
+        return add(*looked_up, *plain)
+
+    def _table(self, column: reading.Column, given: Mapping[str, float]) -> Expression:
+        if column.kind is reading.Kind.TEXT:
+            return Words(column.name, tuple(given), tuple(given.values()))
+        scores = {value: given.get(value, 0.0) for value in column.values}
+        average = float(self.encoder.average(column) @ list(scores.values()))
+        for spelling, value in column.spellings:
+            scores[spelling] = scores[value]
+        for spelling in list(scores):  # A frame's cell 2.0 is looked up as "2".
+            scores.setdefault(spelling.removesuffix(".0"), scores[spelling])
+        default = 0.0 if self.encoder.is_sparse else average
+        return Lookup(column.name, tuple(scores), tuple(scores.values()), default)
