@@ -67,7 +67,7 @@ def test_a_noiseless_law_prints_as_itself(ends, shape):
         (10 ** uniform(-6, 6, 100, 3), lambda a, b, c: a * b + c + 3, "x0*x1 + x2 + 3"),
         (uniform(1, 2, 50, 2) * [1e-6, 1e6], lambda a, b: a * b - 1, "x0*x1 - 1"),
         (uniform(1000, 1001, 30, 2), lambda a, b: (a - 1000) ** 2, "(x0 - 1000)^2"),
-        (uniform(0, 1, 60, 2).round(), lambda a, b: a + b - 2 * a * b, "x0 - 2*x0*x1 + x1"),
+        (uniform(0, 1, 60, 2).round(), lambda a, b: a + b - 2 * a * b, "x0 + x1 - 2*x0*x1"),
     ],
 )
 def test_exact_whatever_the_scale(X, law, text):
@@ -174,7 +174,7 @@ def test_interactions_go_by_name_and_by_effect():
     N, second, speed = table.to_numpy().T
     model = fit(table, 5 * N * second + 0.1 * N * speed)
     assert list(model.interactions_) == [("N", "speed (m/s)"), ("N", "2nd")]
-    assert str(model.formula_) == "5*N*`2nd` + 0.1*N*`speed (m/s)`"
+    assert str(model.formula_) == "N*(5*`2nd` + 0.1*`speed (m/s)`)"
     with pytest.raises(ValueError, match="feature names"):
         model.predict(table[["2nd", "N", "speed (m/s)"]])
 

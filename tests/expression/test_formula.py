@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import sympy
 
-from rosenblatt import Formula
+from rosenblatt.expression import Formula, parse
 
 RATIO = Formula.parse("sqrt((2.5*abs(N)^1.5/S^2 + 7)/(9 - sign(S)/abs(S)^0.37))")
 
@@ -45,3 +45,25 @@ def test_bad_input():
         RATIO([[1, 2, 3]])
     with pytest.raises(ValueError, match="'n'"):
         RATIO.coefficient("n")
+    with pytest.raises(ValueError, match="'S' must hold numbers"):
+        RATIO({"N": [1], "S": ["tin"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "coefficients"),
+    [
+        ("x*(4 - x - y/(1 + x))", {"x": 4, "x^2": 3, "x^3": -1, "x*y": -1}),
+        ("3*y*sqrt((x - 2)^2/(1 + y))", {"x^2": 1, "x": -4, "1": 4}),
+        ("3*sqrt(x/y)", {"sqrt(x/y)": 3}),
+    ],
+)
+def test_coefficients_are_those_of_the_numerator_multiplied_out(text, coefficients):
+    assert Formula.parse(text).coefficients == coefficients
+
+
+def test_raw_columns_come_before_the_features_made_of_them():
+    on_table = parse('filled(mass, 2)*lookup(metal, 0.5, "tin": 1, "": 3) + words(note, "hot": 10)')
+    formula = Formula(("mass", "metal=tin"), parse("mass*`metal=tin`"), on_table=on_table)
+    raw = {"mass": [4, None, 4], "metal": ["tin", "lead", None], "note": ["Hot, hot!", "", "shot"]}
+    np.testing.assert_array_equal(formula(pd.DataFrame(raw)), [14, 1, 12])
+    np.testing.assert_array_equal(formula({"mass": [4], "metal=tin": [1]}), [4])

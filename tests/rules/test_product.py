@@ -7,7 +7,7 @@ from rosenblatt.rules.product import RESIDUAL
 from rosenblatt.rules.snap import choose
 from rosenblatt.search.fitting import Fitter
 from rosenblatt.search.network import Network
-from rosenblatt.search.sample import Sample, Scale
+from rosenblatt.search.sample import Sample, Summary
 
 
 def test_exp_and_log_are_right_to_rounding():
@@ -26,19 +26,19 @@ def test_the_network_is_its_equation_and_descent_finds_its_least_error(power, lo
     X = random.uniform(1, 3, (300, 2)) * np.where(random.random((300, 2)) < [0.5, 0], -1, 1)
     a, b = X.T
     y = ((a**2 * b + 0.3 * a) / (1 + b**2)) ** (1 / power) * np.exp(0.01 * random.normal(size=300))
-    sample = Sample(X, y, np.ones(300), Scale.of(X, y), loss)
+    sample = Sample(X, y, np.ones(300), Summary.of(X, y, 1e-12), loss)
     E = np.array([[2, 1], [1, 0], [0, 0], [0, 2]], float)
     odd = (E == 1) & [True, False]
-    network = Network.of([1, 0.1, 0.4, 1], E, odd, 2, power).loosened(sample.scale)
+    network = Network.of([1, 0.1, 0.4, 1], E, odd, 2, power).loosened(sample.summary)
 
     def residual(numbers):
         theta = network.theta.copy()
         theta[network.free] = numbers
-        T = np.prod((abs(X) / np.exp(sample.scale.centre)) ** theta[:, None, 1:], axis=2)
+        T = np.prod((abs(X) / np.exp(sample.summary.mean_log)) ** theta[:, None, 1:], axis=2)
         T[2] *= np.sign(a)
-        c, data = theta[:, 0], sample.data
+        c, data = theta[:, 0], sample.padded_rows
         f = c[0] * (T[0] * (c[1:3] @ T[1:3]) / (c[3:] @ T[3:])) ** (1 / power)
-        linked = np.arcsinh(f / data.knee) if data.knee else f
+        linked = np.arcsinh(f / data.link_scale) if data.link_scale else f
         return data.root_weight[:300] * (linked - data.target[:300])
 
     start = network.theta[network.free]
@@ -46,7 +46,7 @@ def test_the_network_is_its_equation_and_descent_finds_its_least_error(power, lo
     np.testing.assert_allclose(sums[RESIDUAL], residual(start), atol=1e-12)
     slopes = [(residual(start + h) - residual(start - h)) / 2e-6 for h in 1e-6 * np.eye(len(start))]
     np.testing.assert_allclose(J, slopes, atol=1e-7)
-    fit = Fitter()(network, sample, steps=500, within=1e-9)
+    fit = Fitter()(network, sample, steps=500, least_gain=1e-9)
     assert fit.error == pytest.approx(2 * least_squares(residual, start).cost, rel=1e-4)
 
 

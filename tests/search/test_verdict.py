@@ -8,7 +8,7 @@ from rosenblatt.expression import Formula, WeightedSum
 from rosenblatt.search.verdicts import patterns
 from rosenblatt.search.verdicts.judging import judge_formula
 from rosenblatt.search.verdicts.numbers import slopes_of
-from rosenblatt.search.verdicts.residuals import Residuals, across, span
+from rosenblatt.search.verdicts.residuals import Residuals, orthogonal_part, span
 from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
 from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
 
@@ -22,7 +22,7 @@ def judged(X, y, *terms, **options):
 
 def plain_residuals(errors, slopes):
     basis = span(slopes)
-    values = across(errors, basis)
+    values = orthogonal_part(errors, basis)
     return Residuals(values / np.linalg.norm(values), basis, np.ones(len(errors)))
 
 
@@ -50,7 +50,7 @@ def test_the_true_formula_fits(rng, noise, rows, columns):
 def test_a_miss_of_three_times_the_noise_does_not_fit(rng, shape, rows, columns):
     found = []
     for X in rng.uniform(1.5, 5, (20, rows, columns)):
-        miss = across(shape(X[:, -1]), span(np.column_stack([X[:, 0], np.ones(rows)])))
+        miss = orthogonal_part(shape(X[:, -1]), span(np.column_stack([X[:, 0], np.ones(rows)])))
         y = 20 * X[:, 0] + 3 * miss / (miss.std() + 1e-9) + rng.normal(size=rows)
         found.append(judged(X, y, X[:, 0], 1).verdict)
     assert found.count("fits") <= 1
@@ -136,10 +136,10 @@ def test_a_sum_of_many_sparse_columns(rng):
 
 def test_the_smooth_evidence_is_a_ratio_of_likelihoods(rng):
     """Against the density of the residuals' direction, from the full covariance of the rows."""
-    places, ones = rng.random((1, 12)), np.ones(12)
-    residuals = plain_residuals(np.sin(5 * places[0]) + rng.normal(size=12), ones[:, None])
+    positions, ones = rng.random((1, 12)), np.ones(12)
+    residuals = plain_residuals(np.sin(5 * positions[0]) + rng.normal(size=12), ones[:, None])
     free = np.linalg.svd(residuals.basis)[0][:, 1:]
-    terms, r = np.polynomial.chebyshev.chebvander(2 * places[0] - 1, 27), residuals.values @ free
+    terms, r = np.polynomial.chebyshev.chebvander(2 * positions[0] - 1, 27), residuals.values @ free
     ratios = np.zeros(len(patterns.MISSES))
     for prior in patterns._priors(np.arange(28)):
         F = free.T @ terms * prior
@@ -147,18 +147,18 @@ def test_the_smooth_evidence_is_a_ratio_of_likelihoods(rng):
             covariance = np.eye(11) + miss**2 * F @ F.T * 11 / np.sum(F**2)
             square = r @ np.linalg.solve(covariance, r) + 1e-7
             ratios[k] += np.linalg.det(covariance) ** -0.5 * square**-5.5 / 3
-    found = patterns.smooth_evidence(residuals, places, places[:0], ones)
+    found = patterns.smooth_evidence(residuals, positions, positions[:0], ones)
     np.testing.assert_allclose(np.exp(found), ratios, rtol=1e-4)
 
 
-@pytest.mark.parametrize("test", ["step_chance", "wave_chance", "neighbour_chance"])
+@pytest.mark.parametrize("test", ["step_p_value", "wave_p_value", "neighbour_p_value"])
 def test_noise_gives_small_p_values_no_more_often_than_they_say(rng, test):
-    chances = []
-    for places in rng.random((200, 2, 20)):
-        residuals = plain_residuals(rng.normal(size=20), np.vander(places[0], 2))
-        further = [places[:0]] if test == "neighbour_chance" else []
-        chances.append(getattr(patterns, test)(residuals, places, *further))
-    assert np.sum(np.less(chances, 0.1)) <= stats.binom.ppf(0.99, 200, 0.1)
+    p_values = []
+    for positions in rng.random((200, 2, 20)):
+        residuals = plain_residuals(rng.normal(size=20), np.vander(positions[0], 2))
+        further = [positions[:0]] if test == "neighbour_p_value" else []
+        p_values.append(getattr(patterns, test)(residuals, positions, *further))
+    assert np.sum(np.less(p_values, 0.1)) <= stats.binom.ppf(0.99, 200, 0.1)
 
 
 @pytest.mark.parametrize("power", [1, 2])

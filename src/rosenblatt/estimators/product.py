@@ -13,6 +13,7 @@ from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.expression import Formula
 from rosenblatt.search.finding import find_formula
+from rosenblatt.search.stages import Settings
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000
@@ -75,11 +76,9 @@ class ProductRegressor(TableRegressor):
         self._check_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
-        shown = column_names(names, X.shape[1])
-        found = find_formula(
-            X, y, weight, shown, losses=LOSSES[self.loss], max_terms=self.max_terms,
-            snap=bool(self.snap), deadline=deadline, seed=inputs.random_key(self.random_state),
-        )  # fmt: skip
+        seed = inputs.random_key(self.random_state)
+        settings = Settings(LOSSES[self.loss], self.max_terms, bool(self.snap), deadline, seed)
+        found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings)
         inputs.keep_width(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
         self.formula_, self.exponents_ = found.formula, found.exponents

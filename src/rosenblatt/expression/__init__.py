@@ -2,12 +2,12 @@
 
 | Module | Job |
 |---|---|
-| `nodes` | The kinds of node, and how to build and walk a tree |
+| `nodes`, `walking` | The kinds of node, and how to build, search and change a tree |
 | `evaluation`, `cells` | Its value on each row of a table |
 | `derivative` | Its slope, as another tree |
-| `text`, `parsing` | As plain text, and back |
+| `digits`, `text`, `parsing` | Its numbers rounded; as plain text, and back |
 | `latex`, `symbolic`, `plain_data` | As LaTeX, for SymPy, and as JSON and back |
-| `polynomials`, `arranging` | Multiplied out, and put as a person would write it |
+| `polynomials`, `arranging`, `centring` | Multiplied out, and put as a person would write it |
 | `formula` | `Formula`: a tree with the names of its columns, as users hold it |
 """
 
@@ -16,6 +16,7 @@ from rosenblatt.expression.evaluation import evaluate
 from rosenblatt.expression.formula import Formula
 from rosenblatt.expression.nodes import (
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -28,17 +29,16 @@ from rosenblatt.expression.nodes import (
     WeightedSum,
     Words,
     add,
-    columns_of,
     multiply,
     power,
-    substitute,
-    terms_of,
 )
 from rosenblatt.expression.parsing import parse
 from rosenblatt.expression.text import to_text
+from rosenblatt.expression.walking import columns_of, substitute, terms_of
 
 __all__ = [
     "Call",
+    "Centred",
     "Column",
     "Constant",
     "Expression",

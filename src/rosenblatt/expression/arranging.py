@@ -1,143 +1,181 @@
 """Put a formula as a person would write it. Each step keeps its value.
 
 (3x − x² − y + 4) / (1/x + 1)
-x (3x − x² − y + 4) / (x + 1)        no fraction within a denominator
-x (4 − x − y / (x + 1))              long division, where it leaves fewer terms
+x (3x − x² − y + 4) / (1 + x)        no fraction within a denominator
+x (4 − x − y / (1 + x))              long division, where it leaves fewer terms
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import combinations
-from math import inf, sqrt
+from math import isclose, sqrt
 
+from rosenblatt.expression.digits import FEWEST_DIGITS, as_fraction, nearest_fraction
 from rosenblatt.expression.nodes import (
+    Centred,
     Column,
     Constant,
     Expression,
     Power,
+    Product,
+    Sum,
     add,
-    columns_of,
     multiply,
     power,
     split_coefficient,
-    substitute,
-    terms_of,
-    with_children,
 )
 from rosenblatt.expression.polynomials import (
     NO_VARIABLES,
     UNITY,
     Monomial,
     Polynomial,
+    exponent_in,
     joined,
     multiplied_out,
+    order_of,
     raised,
     times,
     total,
+    variables_of,
 )
-from rosenblatt.expression.text import as_fraction, to_text
+from rosenblatt.expression.text import to_text
+from rosenblatt.expression.walking import renamed, terms_of, with_children
 
 MOST_TERMS = 20  # A longer sum is a list of weights, which no arrangement makes readable.
-_SAME = 1e-11  # Coefficients this close, for their size, differ only by rounding.
-_DIGITS = 6  # Forms are compared by the length of their text, with numbers as a report shows them.
+_SAME = 1e-13  # Coefficients this close, for their size, differ only by rounding.
+_LARGEST_MULTIPLE = 12  # A coefficient is taken outside if the others are small multiples of it.
+_LARGEST_COEFFICIENT = 1e100  # Beyond it and its reciprocal, the steps could overflow.
 
 
-def arranged(expression: Expression, names: Sequence[str]) -> Expression:
-    """The shortest form found. Within a term, columns stand in the order of `names`."""
+def arranged(expression: Expression, names: Sequence[str], keep_terms: bool = False) -> Expression:
+    """The shortest form found. Within a term, columns stand in the order of `names`.
+
+    With `keep_terms`, each term keeps its place, and only what they share is taken outside.
+    """
     if len(terms_of(expression)) > MOST_TERMS:
         return expression
-    return _Arranger(names).expression(expression)
+    return _Arranger(names, keep_terms).arranged(expression)
 
 
-def about(expression: Expression, centres: Mapping[str, float], names: Sequence[str]) -> Expression:
-    """The same ratio of polynomials, in the powers of each column's distance from its centre."""
-    moved = substitute(expression, {name: add(Column(name), c) for name, c in centres.items()})
-    arranger = _Arranger(names)
-    above, below = map(arranger.plain_sum, multiplied_out(moved))
-    distances = {name: add(Column(name), -centre) for name, centre in centres.items()}
-    return substitute(multiply(above, power(below, -1)), distances)
+def reading_order(coefficients: Sequence[float], has_one_column: bool) -> list[int]:
+    """An order of a sum's terms that starts with a positive one: 4 − x, not −x + 4."""
+    places = list(range(len(coefficients)))
+    if not places or coefficients[0] > 0:
+        return places
+    if has_one_column and coefficients[-1] > 0:  # Falling powers become rising ones.
+        return places[::-1]
+    return sorted(places, key=lambda place: coefficients[place] < 0)
 
 
 class _Arranger:
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], keep_terms: bool) -> None:
         self.places = {name: j for j, name in enumerate(names)}
+        self.keep_terms = keep_terms
 
-    def expression(self, expression: Expression) -> Expression:
+    def arranged(self, expression: Expression) -> Expression:
         above, below = multiplied_out(expression)
-        if len(above) + len(below) > MOST_TERMS or not above:
+        sizes = [abs(coefficient) for coefficient in (*above.values(), *below.values())]
+        is_safe = all(1 / _LARGEST_COEFFICIENT < size < _LARGEST_COEFFICIENT for size in sizes)
+        if not (above and below and is_safe) or len(sizes) > MOST_TERMS:
             return expression
         if below == UNITY:
-            return self._sum(above)
+            return _shortest(self._sums(above))
         above, below = _cleared(above, below)
-        whole = multiply(self._factored(above), power(self._sum(below), -1))
-        return min([whole, *self._divided(above, below)], key=_length)
+        if below.get(NO_VARIABLES) == 1 and not self.keep_terms:  # Write 1 + x, not x + 1.
+            below = UNITY | below
+        reciprocal = power(_shortest(self._sums(below)), -1)
+        forms = [multiply(form, reciprocal) for form in self._factored(above)]
+        if not self.keep_terms:
+            forms += self._divided(above, below, reciprocal)
+        return _shortest(forms)
 
-    def plain_sum(self, polynomial: Polynomial) -> Expression:
-        return _positive_first([self._term(m, c) for m, c in polynomial.items()])
+    def _sums(self, polynomial: Polynomial) -> list[Expression]:
+        """The ways to write a polynomial."""
+        if len(polynomial) == 1:
+            return [self._term(*term) for term in polynomial.items()]
+        return [*self._factored(polynomial), self._plain(polynomial)]
 
-    def _sum(self, polynomial: Polynomial) -> Expression:
-        return min(self._with_squares(polynomial), self._factored(polynomial), key=_length)
+    def _factored(self, polynomial: Polynomial) -> list[Expression]:
+        """The ways to write it with what all its terms share standing outside."""
+        shared, forms = _shared_powers(polynomial), []
+        for size in _shared_sizes(polynomial):
+            rest = times(polynomial, {raised(shared, -1): 1.0})
+            rest = {monomial: _tidy(coefficient / size) for monomial, coefficient in rest.items()}
+            forms.append(multiply(self._term(shared, size), self._plain(rest)))
+        return forms
 
-    def _factored(self, polynomial: Polynomial) -> Expression:
-        """With what all the terms share written once."""
-        shared, size = _shared_powers(polynomial), _shared_size(polynomial)
-        rest = times(polynomial, {raised(shared, -1): 1 / size})
-        return multiply(self._term(shared, size), self._with_squares(rest))
-
-    def _with_squares(self, polynomial: Polynomial) -> Expression:
-        """Write a² − 2ab + b² as (a − b)²."""
+    def _plain(self, polynomial: Polynomial) -> Expression:
+        """Term by term, but with (a − b)² for a² − 2ab + b²."""
+        if self.keep_terms:
+            return add(*(self._term(*term) for term in polynomial.items()))
         left, squares = dict(polynomial), []
         for first, second in combinations(polynomial, 2):
             if first in left and second in left and (root := _root(left, first, second)):
-                squares.append(multiply(float(left[first]), power(self.plain_sum(root), 2)))
+                squares.append(multiply(left[first], power(self._plain(root), 2)))
                 for monomial in times(root, root):
                     del left[monomial]
-        return _positive_first([*squares, *(self._term(m, c) for m, c in left.items())])
+        terms = [*squares, *(self._term(*term) for term in left.items())]
+        return _in_reading_order(terms, len(variables_of(polynomial)) == 1)
 
-    def _divided(self, above: Polynomial, below: Polynomial) -> Iterator[Expression]:
-        """A quotient plus a remainder over the divisor, wherever the two have fewer terms."""
+    def _divided(
+        self, above: Polynomial, below: Polynomial, reciprocal: Expression
+    ) -> Iterator[Expression]:
+        """A quotient, and any remainder over the divisor, wherever that saves terms."""
         shared = _shared_powers(above)
-        above = times(above, {raised(shared, -1): Fraction(1)})
-        variables = {variable for monomial in below for variable, _ in monomial}
-        for variable in sorted(variables, key=self._place):
+        above = times(above, {raised(shared, -1): 1.0})
+        for variable in sorted(variables_of(below), key=lambda x: order_of(x, self.places)):
             quotient, remainder = _long_division(above, below, variable)
-            if quotient and len(quotient) + len(remainder) < len(above):
-                terms = [self._term(m, c) for m, c in quotient.items()]
+            if not remainder or (quotient and len(quotient) + len(remainder) < len(above)):
+                terms = [self._term(*term) for term in quotient.items()]
                 if remainder:
-                    terms.append(multiply(self._factored(remainder), power(self._sum(below), -1)))
-                yield multiply(self._term(shared, Fraction(1)), _positive_first(terms))
+                    terms.append(multiply(_shortest(self._factored(remainder)), reciprocal))
+                yield multiply(self._term(shared, 1.0), _in_reading_order(terms, False))
 
-    def _term(self, monomial: Monomial, coefficient: Fraction) -> Expression:
-        ordered = sorted(monomial, key=lambda pair: self._place(pair[0]))
-        return multiply(float(coefficient), *(self._factor(*pair) for pair in ordered))
+    def _term(self, monomial: Monomial, coefficient: float) -> Expression:
+        ordered = sorted(monomial, key=lambda pair: order_of(pair[0], self.places))
+        roots = [(x, by) for x, by in ordered if isinstance(x, Column) and abs(by) == 0.5]
+        if len(roots) < 2 or self.keep_terms:
+            roots = []
+        factors = [self._factor(*pair) for pair in ordered if pair not in roots]
+        if roots:  # Write √(a/b), not √a/√b.
+            sign = 1 if any(by > 0 for _, by in roots) else -1
+            inside = multiply(*(power(x, 2 * sign * by) for x, by in roots))
+            factors.append(power(inside, sign / 2))
+        return multiply(_tidy(coefficient), *factors)
 
     def _factor(self, variable: Expression, exponent: float) -> Expression:
-        if isinstance(variable, Column):
+        if isinstance(variable, Column | Centred):
             return power(variable, exponent)
-        if exponent == 1:
-            return with_children(variable, self.expression)
-        inside = self.expression(variable)
+        if float(exponent).is_integer() and not isinstance(variable, Sum | Product):
+            return power(with_children(variable, self.arranged), exponent)
+        inside = self.arranged(variable)
         match inside:
             case Power(base, Constant(-1)):  # √(1/D) is 1/√D.
                 return power(base, -exponent)
         return power(inside, exponent)
 
-    def _place(self, variable: Expression) -> tuple[bool, list[int], str]:
-        """Columns come first, and then functions and roots."""
-        places = [self.places.get(name, -1) for name in columns_of(variable)]
-        return not isinstance(variable, Column), places, to_text(variable)
+
+def _shortest(forms: list[Expression]) -> Expression:
+    """By its text as a report shows it, but with names of one length. The first wins a tie."""
+    one_name: dict[str, str] = defaultdict(lambda: "abc")
+
+    def length(form: Expression) -> int:
+        return len(to_text(renamed(form, one_name), FEWEST_DIGITS).replace(" ", ""))
+
+    return min(forms, key=length) if len(forms) > 1 else forms[0]
 
 
-def _length(expression: Expression) -> int:
-    return len(to_text(expression, _DIGITS))
+def _in_reading_order(terms: list[Expression], has_one_column: bool) -> Expression:
+    coefficients = [split_coefficient(term)[0] for term in terms]
+    return add(*(terms[place] for place in reading_order(coefficients, has_one_column)))
 
 
-def _positive_first(terms: list[Expression]) -> Expression:
-    """Write 4 − x, not −x + 4."""
-    positive = (i for i, term in enumerate(terms) if split_coefficient(term)[0] > 0)
-    if first := next(positive, 0):
-        terms = [terms[first], *terms[:first], *terms[first + 1 :]]
-    return add(*terms)
+def _tidy(number: float) -> float:
+    """Undo the rounding in a product or ratio of short numbers."""
+    for short in nearest_fraction(number), float(f"{number:.{FEWEST_DIGITS}g}"):
+        if isclose(short, number, rel_tol=_SAME):
+            return short
+    return number
 
 
 def _cleared(above: Polynomial, below: Polynomial) -> tuple[Polynomial, Polynomial]:
@@ -148,10 +186,8 @@ def _cleared(above: Polynomial, below: Polynomial) -> tuple[Polynomial, Polynomi
     has_ratios = all(any(exponent > 0 for _, exponent in m) for m in below if m)
     if NO_VARIABLES in below and has_ratios:
         return above, below
-    lowest: dict[Expression, float] = {}
-    for variable, exponent in (pair for monomial in below for pair in monomial):
-        lowest[variable] = min(exponent, lowest.get(variable, 0))
-    factor = {frozenset((v, -e) for v, e in lowest.items() if e): Fraction(1)}
+    lowest = {x: min(exponent_in(monomial, x) for monomial in below) for x in variables_of(below)}
+    factor = {frozenset((x, -exponent) for x, exponent in lowest.items() if exponent < 0): 1.0}
     return times(above, factor), times(below, factor)
 
 
@@ -159,37 +195,34 @@ def _shared_powers(polynomial: Polynomial) -> Monomial:
     """The powers that divide every term. A fitted exponent is only ever taken out whole."""
     shared = []
     for variable, _ in next(iter(polynomial)):
-        exponents = [dict(monomial).get(variable, 0) for monomial in polynomial]
-        simple = all(as_fraction(exponent) is not None for exponent in exponents)
-        one_sign = min(exponents) > 0 or max(exponents) < 0
-        if one_sign and (simple or len(set(exponents)) == 1):
+        exponents = [exponent_in(monomial, variable) for monomial in polynomial]
+        are_simple = all(as_fraction(exponent) is not None for exponent in exponents)
+        have_one_sign = min(exponents) > 0 or max(exponents) < 0
+        if have_one_sign and (are_simple or len(set(exponents)) == 1):
             shared.append((variable, min(exponents, key=abs)))
     return frozenset(shared)
 
 
-def _shared_size(polynomial: Polynomial) -> Fraction:
-    """The coefficient of which the others are the simplest multiples, or else 1."""
-    sizes = [abs(coefficient) for coefficient in polynomial.values()]
-    heights = {size: sum(_height(other / size) for other in sizes) for size in sizes}
-    best = min(sizes, key=heights.__getitem__)
-    size = best if heights[best] < inf else Fraction(1)
-    return -size if max(polynomial.values()) < 0 else size
+def _shared_sizes(polynomial: Polynomial) -> list[float]:
+    """The numbers that could stand outside: 1, and any of which the rest are simple multiples."""
+    sizes = sorted({abs(coefficient) for coefficient in polynomial.values()})
 
+    def is_simple(multiple: float) -> bool:
+        return multiple <= _LARGEST_MULTIPLE and as_fraction(_tidy(multiple)) is not None
 
-def _height(ratio: Fraction) -> float:
-    """How large the parts of a simple fraction are; infinity for any other number."""
-    fraction = as_fraction(float(f"{float(ratio):.12g}")) if ratio <= 12 else None
-    return fraction.numerator + 2 * fraction.denominator if fraction else inf
+    shared = [size for size in sizes if all(is_simple(other / size) for other in sizes)]
+    sign = -1 if max(polynomial.values()) < 0 else 1
+    return [sign * size for size in dict.fromkeys([1.0, *shared])]
 
 
 def _root(polynomial: Polynomial, first: Monomial, second: Monomial) -> Polynomial | None:
     """The sum a + k·b, if the polynomial holds its square with `first` as a² and `second` as b²."""
     ratio = polynomial[second] / polynomial[first]
-    if any(exponent % 2 for _, exponent in first | second) or not 1e-150 < ratio < 1e150:
+    if any(exponent % 2 for _, exponent in first | second) or ratio < 0:
         return None
     a, b = raised(first, 0.5), raised(second, 0.5)
     k = polynomial.get(joined(a, b), 0) / (2 * polynomial[first])
-    return {a: Fraction(1), b: k} if abs(abs(k) / sqrt(ratio) - 1) < _SAME else None
+    return {a: 1.0, b: k} if k and isclose(abs(k), sqrt(ratio), rel_tol=_SAME) else None
 
 
 def _long_division(
@@ -198,19 +231,17 @@ def _long_division(
     """The quotient and the remainder, as polynomials in one variable."""
 
     def degree(monomial: Monomial) -> float:
-        return dict(monomial).get(variable, 0)
+        return exponent_in(monomial, variable)
 
     leading = max(below, key=degree)
     quotient: Polynomial = {}
     remainder = above
-    for _ in range(MOST_TERMS):
+    for _ in range(len(above)):  # A longer quotient would save nothing.
         top = max(remainder, key=degree, default=NO_VARIABLES)
         if not remainder or degree(top) < degree(leading):
             break
-        step = {joined(top, raised(leading, -1)): remainder[top] / below[leading]}
-        quotient = total([quotient, step])
-        left = total([remainder, times(times(step, below), {NO_VARIABLES: Fraction(-1)})])
-        remainder = {
-            m: c for m, c in left.items() if abs(c) > _SAME * abs(float(remainder.get(m, 0)))
-        }
+        monomial, coefficient = joined(top, raised(leading, -1)), remainder[top] / below[leading]
+        quotient = total([*quotient.items(), (monomial, coefficient)])
+        left = total([*remainder.items(), *times({monomial: -coefficient}, below).items()])
+        remainder = {m: c for m, c in left.items() if abs(c) > _SAME * abs(remainder.get(m, 0))}
     return quotient, remainder

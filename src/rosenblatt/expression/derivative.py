@@ -6,6 +6,7 @@ from rosenblatt.expression.nodes import (
     ONE,
     ZERO,
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -15,12 +16,11 @@ from rosenblatt.expression.nodes import (
     Product,
     WeightedSum,
     add,
-    children,
     multiply,
     power,
-    substitute,
 )
 from rosenblatt.expression.parsing import parse
+from rosenblatt.expression.walking import children, substitute
 
 _SLOPES = {
     "abs": "sign(u)",
@@ -46,7 +46,7 @@ _SLOPES = {
 def derivative(expression: Expression, name: str) -> Expression:
     """The slope by the column or parameter of this name. A look-up table is flat."""
     match expression:
-        case Column(own) | Parameter(own) | Filled(own):
+        case Column(own) | Parameter(own) | Centred(own) | Filled(own):
             return ONE if own == name else ZERO
         case WeightedSum(columns, weights):
             return Constant(weights[columns.index(name)]) if name in columns else ZERO

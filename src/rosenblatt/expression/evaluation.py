@@ -1,6 +1,7 @@
 """The value of an expression on each row of a table."""
 
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from rosenblatt.expression.cells import Floats, as_labels, as_numbers, words_in
 from rosenblatt.expression.nodes import (
     FUNCTIONS,
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -28,70 +30,88 @@ _ROUNDING = 1e-14  # A few dozen last digits: what is left where the terms of a 
 def evaluate(expression: Expression, table: Mapping[str, Any], rows: int) -> Floats:
     """`table` gives each column's cells by its name. An undefined value is NaN or infinity."""
     with np.errstate(all="ignore"):
-        return np.full(rows, _value(expression, table), dtype=float)
+        return np.full(rows, _value(expression, _Numbers(table)), dtype=float)
 
 
-def _value(expression: Expression, table: Mapping[str, Any]) -> Any:
+class _Numbers(dict[str, Floats]):
+    """A table's columns as numbers. Each is converted once, when it is first asked for."""
+
+    def __init__(self, table: Mapping[str, Any]) -> None:
+        self.table = table
+
+    def __missing__(self, name: str) -> Floats:
+        try:
+            self[name] = as_numbers(self.table[name])
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The column {name!r} must hold numbers or dates.") from error
+        return self[name]
+
+
+def _value(expression: Expression, columns: _Numbers) -> Any:
     """An array, or one number for all rows."""
     match expression:
         case Column(name):
-            return as_numbers(table[name])
+            return columns[name]
         case Constant(value) | Parameter(_, value):
             return np.float64(value)
         case Product(factors):
-            return _product(factors, table)
+            return _product(factors, columns)
         case Sum(terms):
-            total = _value(terms[0], table)
+            total = _value(terms[0], columns)
             for term in terms[1:]:
-                total = total + _value(term, table)
+                total = total + _value(term, columns)
             return total
         case Power(base, Constant(exponent)):
-            return _raised(base, exponent, table)
+            return _raised(base, exponent, columns)
         case Power(base, exponent):
-            return _value(base, table) ** _value(exponent, table)
+            return _value(base, columns) ** _value(exponent, columns)
         case Call(function, argument):
-            return FUNCTIONS[function](_value(argument, table))
-        case WeightedSum(columns, weights, intercept):
-            pairs = zip(columns, weights, strict=True)
-            return intercept + sum(w * as_numbers(table[name]) for name, w in pairs if w)
+            return FUNCTIONS[function](_value(argument, columns))
+        case Centred(column, centre):
+            return columns[column] - centre
+        case WeightedSum(names, weights, intercept):
+            # A column without weight need not be in the table.
+            used = [columns[name] for name, weight in zip(names, weights, strict=True) if weight]
+            weights = tuple(weight for weight in weights if weight)
+            return np.einsum("i,i...", weights, np.array(used)) + intercept
         case Filled(column, fill):
-            cells = as_numbers(table[column])
-            return np.where(np.isnan(cells), fill, cells)
+            return np.where(np.isnan(columns[column]), fill, columns[column])
         case Lookup(column, values, scores, default):
             score_of = dict(zip(values, scores, strict=True))
-            return np.array([score_of.get(label, default) for label in as_labels(table[column])])
+            labels = as_labels(columns.table[column])
+            return np.array([score_of.get(label, default) for label in labels])
         case Words(column, words, scores):
             score_of = dict(zip(words, scores, strict=True))
-            found = (sorted(words_in(text)) for text in as_labels(table[column]))
+            found = (sorted(words_in(text)) for text in as_labels(columns.table[column]))
             return np.array([sum(score_of.get(word, 0.0) for word in row) for row in found])
 
 
-def _product(factors: tuple[Expression, ...], table: Mapping[str, Any]) -> Any:
+def _product(factors: tuple[Expression, ...], columns: _Numbers) -> Any:
     """Divide where a person would, so that a/b rounds as a/b does."""
-    product = None
-    for factor in factors:
+    product = _value(factors[0], columns)
+    for factor in factors[1:]:
         match factor:
-            case Power(base, Constant(exponent)) if exponent < 0 and product is not None:
-                product = product / _raised(base, -exponent, table)
+            case Power(base, Constant(exponent)) if exponent < 0:
+                product = product / _raised(base, -exponent, columns)
             case _:
-                value = _value(factor, table)
-                product = value if product is None else product * value
+                product = product * _value(factor, columns)
     return product
 
 
-def _raised(base: Expression, exponent: float, table: Mapping[str, Any]) -> Any:
-    value = _value(base, table)
+def _raised(base: Expression, exponent: float, columns: _Numbers) -> Any:
+    value = _value(base, columns)
     if abs(exponent) == 0.5 and np.any(value < 0):
         # A distance of nothing may come out just below zero, and still has a root.
-        value = np.where((value < 0) & (-value < _ROUNDING * _gross(base, table)), 0.0, value)
+        is_rounding = (value < 0) & (-value < _ROUNDING * _gross(base, columns))
+        value = np.where(is_rounding, 0.0, value)
     return value if exponent == 1 else value**exponent
 
 
-def _gross(expression: Expression, table: Mapping[str, Any]) -> Any:
-    """The size that it would have if no terms cancelled."""
+def _gross(expression: Expression, columns: _Numbers) -> Any:
+    """The size that a sum of products would have if no terms cancelled."""
     match expression:
         case Sum(terms):
-            return sum(_gross(term, table) for term in terms)
+            return sum(_gross(term, columns) for term in terms)
         case Product(factors):
-            return np.prod(np.broadcast_arrays(*(_gross(one, table) for one in factors)), axis=0)
-    return np.abs(_value(expression, table))
+            return prod(_gross(factor, columns) for factor in factors)
+    return np.abs(_value(expression, columns))

@@ -13,28 +13,27 @@ from numpy.typing import ArrayLike
 from rosenblatt.expression import plain_data
 from rosenblatt.expression.cells import Floats
 from rosenblatt.expression.derivative import derivative
+from rosenblatt.expression.digits import ALL_DIGITS, FEWEST_DIGITS, rounded
 from rosenblatt.expression.evaluation import evaluate
 from rosenblatt.expression.latex import to_latex
 from rosenblatt.expression.nodes import (
     Column,
     Constant,
     Expression,
-    Parameter,
     Power,
+    Sum,
     WeightedSum,
     add,
-    columns_of,
     multiply,
     power,
-    renamed,
     split_coefficient,
-    with_children,
 )
 from rosenblatt.expression.parsing import parse
-from rosenblatt.expression.polynomials import Polynomial, multiplied_out
-from rosenblatt.expression.text import ALL_DIGITS, as_fraction, number_text, to_text
+from rosenblatt.expression.polynomials import Polynomial, as_product, multiplied_out
+from rosenblatt.expression.text import to_text
+from rosenblatt.expression.walking import columns_of, renamed, walk, without_centres
 
-FEWEST_DIGITS = 6
+_BLOCK_ROWS = 8192  # Evaluated at a time, so that the columns and terms stay in the cache.
 _AGREEMENT = 1e-5  # How closely the printed text must give the formula's values.
 _LONGEST_TYPESET = 2_000  # Characters of text. A notebook takes long to typeset more.
 
@@ -82,10 +81,12 @@ class Formula:
         form, names = np.asarray(form, dtype=float), tuple(map(str, names))
         if form.shape != (len(names), len(names)):
             raise ValueError(f"A form of shape {form.shape} does not fit {len(names)} names.")
-        x, mixed = [Column(name) for name in names], np.triu(form + form.T, 1)
-        squares = [multiply(c, power(x[j], 2)) for j, c in enumerate(np.diag(form))]
-        products = [multiply(mixed[i, j], x[i], x[j]) for i, j in np.argwhere(mixed)]
-        return cls(names, add(*squares, *products))
+        terms = [multiply(form[i, i], power(Column(name), 2)) for i, name in enumerate(names)]
+        # A node for each product would make a wide formula slow, so each column has one.
+        for i, weights in enumerate((form + form.T).tolist()):
+            if any(later := weights[i + 1 :]):
+                terms.append(multiply(Column(names[i]), WeightedSum(names[i + 1 :], tuple(later))))
+        return cls(names, add(*terms))
 
     def __call__(self, X: Any) -> Floats:
         """Evaluate each row. Where it is undefined: infinity or NaN, and a warning."""
@@ -104,13 +105,22 @@ class Formula:
 
     def evaluate(self, X: Floats) -> Floats:
         """Evaluate a float array of the right shape, with no check and no warning."""
-        return evaluate(self.expression, {self.names[j]: X[:, j] for j in self.used}, len(X))
+        y = np.empty(len(X))
+        for first in range(0, len(X), _BLOCK_ROWS):
+            block = X[first : first + _BLOCK_ROWS]
+            table = {self.names[j]: np.ascontiguousarray(block[:, j]) for j in self.used}
+            y[first : first + _BLOCK_ROWS] = evaluate(self.expression, table, len(block))
+        return y
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The place of each column, by its name."""
+        return {name: j for j, name in enumerate(self.names)}
 
     @cached_property
     def used(self) -> list[int]:
         """The places of the columns that it depends on."""
-        used = set(columns_of(self.expression))
-        return [j for j, name in enumerate(self.names) if name in used]
+        return sorted(self.places[name] for name in columns_of(self.expression))
 
     def renamed(self, names: Iterable[str]) -> Self:
         """The same formula with other names for its columns, given in the same order."""
@@ -130,11 +140,7 @@ class Formula:
     @property
     def coefficients(self) -> dict[str, float]:
         """The numerator's coefficients, multiplied out, by the text of their terms: `a*b`, `1`."""
-        places, found = {Column(name): j for j, name in enumerate(self.names)}, {}
-        for monomial, coefficient in self._numerator.items():
-            ordered = sorted(monomial, key=lambda pair: places.get(pair[0], len(places)))  # type: ignore[arg-type]
-            found[to_text(multiply(*(power(*pair) for pair in ordered)))] = float(coefficient)
-        return found
+        return {to_text(as_product(m, self.places)): c for m, c in self._numerator.items()}
 
     def coefficient(self, *names: str) -> float:
         """The numerator's coefficient on the product of these columns, or 0 if it has none."""
@@ -144,7 +150,7 @@ class Formula:
 
     def rounded(self, digits: int) -> Self:
         """With its numbers cut to so many significant digits, as they are printed."""
-        return replace(self, expression=_rounded(self.expression, digits), on_table=None)
+        return replace(self, expression=rounded(self.expression, digits), on_table=None)
 
     def precise_on(self, X: Floats, agreement: float = _AGREEMENT) -> Self:
         """With enough digits that its text, read back, gives its values on these rows.
@@ -210,11 +216,12 @@ class Formula:
     @cached_property
     def _numerator(self) -> Polynomial:
         """Of a formula that is one root, it is the numerator under that root."""
-        for factor in split_coefficient(self.expression)[1]:
+        expression = without_centres(self.expression)
+        for factor in split_coefficient(expression)[1]:
             match factor:
-                case Power(base, Constant(0.5)) if not isinstance(base, Column):
-                    return multiplied_out(base).above
-        return multiplied_out(self.expression).above
+                case Power(base, Constant(0.5 | -0.5)) if Sum in map(type, walk(base)):
+                    return multiplied_out(power(factor, 2)).above
+        return multiplied_out(expression).above
 
     def _check_names(self, names: Iterable[str]) -> None:
         if unknown := [name for name in names if name not in self.names]:
@@ -228,19 +235,3 @@ class Formula:
                 return evaluate(form, table, np.size(table[labels[0]]))
         missing = next(name for name in columns_of(forms[0]) if name not in labels)
         raise ValueError(f"The formula needs a column named {missing!r}.")
-
-
-def _rounded(expression: Expression, digits: int) -> Expression:
-    def cut(value: float) -> float:
-        return value if number_text(abs(value), digits) == "pi" else float(f"{value:.{digits}g}")
-
-    match expression:
-        case Constant(value):
-            return Constant(cut(value))
-        case Parameter(name, value):
-            return Parameter(name, cut(value))
-        case WeightedSum(columns, weights, intercept):
-            return WeightedSum(columns, tuple(map(cut, weights)), cut(intercept))
-        case Power(base, Constant(by)) if as_fraction(by) is not None:
-            return power(_rounded(base, digits), by)
-    return with_children(expression, lambda child: _rounded(child, digits))

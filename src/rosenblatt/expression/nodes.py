@@ -1,10 +1,10 @@
-"""The nodes of an expression, and how to build and walk one.
+"""The nodes of an expression, and how to build one.
 
 There is no node for minus or for division: a − b is a + (−1)·b, and a / b is a · b⁻¹.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
 from math import nan
 from typing import TypeAlias
 
@@ -52,6 +52,17 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
+class Centred:
+    """column − centre, as in `year - 2000`. The centre is never rounded or multiplied out."""
+
+    column: str
+    centre: float
+
+    def spelt_out(self) -> "Expression":
+        return add(Column(self.column), -self.centre)
+
+
+@dataclass(frozen=True, slots=True)
 class Sum:
     terms: tuple["Expression", ...]
 
@@ -88,12 +99,19 @@ class WeightedSum:
     intercept: float = 0.0
 
     def __post_init__(self) -> None:
-        _check_lengths(self.columns, self.weights)
+        _check_table(self.columns, self.weights)
 
     def spelt_out(self) -> "Expression":
         """The same as a `Sum`, without the columns that have no weight."""
+        return add(*self.terms())
+
+    def terms(self, *factors: "Expression") -> list["Expression"]:
+        """Each term that is not zero, times the `factors`."""
         pairs = zip(self.weights, self.columns, strict=True)
-        return add(*(multiply(weight, Column(name)) for weight, name in pairs), self.intercept)
+        terms = [scaled(weight, (*factors, Column(name))) for weight, name in pairs if weight]
+        if self.intercept:
+            terms.append(scaled(self.intercept, factors))
+        return terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +132,7 @@ class Lookup:
     default: float = 0.0
 
     def __post_init__(self) -> None:
-        _check_lengths(self.values, self.scores)
+        _check_table(self.values, self.scores)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,24 +144,27 @@ class Words:
     scores: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        _check_lengths(self.words, self.scores)
+        _check_table(self.words, self.scores)
 
 
 Expression: TypeAlias = (
-    Constant | Parameter | Column | Sum | Product | Power | Call
+    Constant | Parameter | Column | Centred | Sum | Product | Power | Call
     | WeightedSum | Filled | Lookup | Words
 )  # fmt: skip
 
 ZERO, ONE = Constant(0.0), Constant(1.0)
+_NUMBERS = float, int, np.number
 
 
-def _check_lengths(names: tuple[str, ...], numbers: tuple[float, ...]) -> None:
+def _check_table(names: tuple[str, ...], numbers: tuple[float, ...]) -> None:
     if len(names) != len(numbers):
         raise ValueError(f"There are {len(numbers)} numbers for {len(names)} names.")
+    if len(set(names)) < len(names):
+        raise ValueError(f"{Counter(names).most_common(1)[0][0]!r} has more than one number.")
 
 
 def node(value: Expression | float) -> Expression:
-    return value if isinstance(value, Expression) else Constant(float(value))
+    return Constant(float(value)) if isinstance(value, _NUMBERS) else value
 
 
 def add(*terms: Expression | float) -> Expression:
@@ -164,11 +185,16 @@ def multiply(*factors: Expression | float) -> Expression:
                 coefficient *= part.value
             else:
                 others.append(part)
-    if not coefficient or not others:
-        return Constant(coefficient)
+    return scaled(coefficient, tuple(others))
+
+
+def scaled(coefficient: float, factors: tuple[Expression, ...]) -> Expression:
+    """Join what `split_coefficient` parts."""
+    if not coefficient or not factors:
+        return Constant(float(coefficient))
     if coefficient != 1:
-        others.insert(0, Constant(coefficient))
-    return Product(tuple(others)) if len(others) > 1 else others[0]
+        factors = Constant(float(coefficient)), *factors
+    return Product(factors) if len(factors) > 1 else factors[0]
 
 
 def power(base: Expression | float, exponent: Expression | float) -> Expression:
@@ -211,79 +237,3 @@ def split_fraction(factors: tuple[Expression, ...]) -> tuple[list[Expression], l
             case _:
                 above.append(factor)
     return above, below
-
-
-def children(expression: Expression) -> tuple[Expression, ...]:
-    match expression:
-        case Sum(parts) | Product(parts):
-            return parts
-        case Power(base, exponent):
-            return base, exponent
-        case Call(_, argument):
-            return (argument,)
-    return ()
-
-
-def walk(expression: Expression) -> Iterator[Expression]:
-    """Every node, in the order of reading."""
-    yield expression
-    for child in children(expression):
-        yield from walk(child)
-
-
-def with_children(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
-    """The same node over changed children."""
-    match expression:
-        case Sum(terms):
-            return add(*map(change, terms))
-        case Product(factors):
-            return multiply(*map(change, factors))
-        case Power(base, exponent):
-            return power(change(base), change(exponent))
-        case Call(function, argument):
-            return Call(function, change(argument))
-    return expression
-
-
-def substitute(expression: Expression, replacements: Mapping[str, Expression]) -> Expression:
-    """Put other expressions in the place of columns or parameters, by their names."""
-    match expression:
-        case Column(name) | Parameter(name):
-            return replacements.get(name, expression)
-        case WeightedSum(columns) if not replacements.keys().isdisjoint(columns):
-            return substitute(expression.spelt_out(), replacements)
-    return with_children(expression, lambda child: substitute(child, replacements))
-
-
-def renamed(expression: Expression, new_names: Mapping[str, str]) -> Expression:
-    """The same tree over columns with other names. `new_names` has every column of the tree."""
-    match expression:
-        case Column(name):
-            return Column(new_names[name])
-        case WeightedSum(columns):
-            return replace(expression, columns=tuple(new_names[name] for name in columns))
-        case Filled(column) | Lookup(column) | Words(column):
-            return replace(expression, column=new_names[column])
-    return with_children(expression, lambda child: renamed(child, new_names))
-
-
-def terms_of(expression: Expression) -> tuple[Expression, ...]:
-    """What it is the sum of. Zero has no terms, and anything else that is no sum has one."""
-    match expression:
-        case Sum(terms):
-            return tuple(inner for term in terms for inner in terms_of(term))
-        case WeightedSum():
-            return terms_of(expression.spelt_out())
-    return () if expression == ZERO else (expression,)
-
-
-def columns_of(expression: Expression) -> tuple[str, ...]:
-    """The columns that it depends on, in the order of reading."""
-    found: list[str] = []
-    for part in walk(expression):
-        match part:
-            case Column(name) | Filled(name) | Lookup(name) | Words(name):
-                found.append(name)
-            case WeightedSum(columns, weights):
-                found += [name for name, weight in zip(columns, weights, strict=True) if weight]
-    return tuple(dict.fromkeys(found))

@@ -23,15 +23,15 @@ from rosenblatt.expression.nodes import (
     Filled,
     Lookup,
     Parameter,
-    Power,
     Words,
     add,
     multiply,
     power,
+    split_coefficient,
 )
 from rosenblatt.expression.text import visible
 
-MAX_DEPTH = 50
+MAX_DEPTH = 25  # Levels of brackets, signs and powers. More could exhaust Python's stack.
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<word>[^\W\d]\w*)
@@ -84,15 +84,19 @@ class _Parser:
         raise ValueError(f"{problem}, at character {place + 1}:\n  {line}\n  {' ' * len(before)}^")
 
     def _product(self) -> Expression:
-        product = self._signed()
-        while self.next.text in ("*", "/"):
-            divides, factor = self._take().text == "/", self._signed()
-            match product, factor:
-                case Constant(above), Constant(below) if divides and below:
-                    product = Constant(above / below)
-                case _:
-                    product = multiply(product, power(factor, -1) if divides else factor)
-        return product
+        coefficient, factors, divides = 1.0, [], False
+        while True:
+            number, others = split_coefficient(self._signed())
+            if divides:
+                # Dividing rounds once, where multiplying by the reciprocal would round twice.
+                coefficient = coefficient / number if number else coefficient * inf
+                factors += [power(factor, -1) for factor in others]
+            else:
+                coefficient *= number
+                factors += others
+            if self.next.text not in ("*", "/"):
+                return multiply(coefficient, *factors)
+            divides = self._take().text == "/"
 
     def _signed(self) -> Expression:
         self.depth += 1
@@ -128,7 +132,7 @@ class _Parser:
         if function in FUNCTIONS:
             return Call(function, self.sum())
         if function == "sqrt":
-            return Power(self.sum(), Constant(0.5))
+            return power(self.sum(), 0.5)
         if function not in ("filled", "lookup", "words"):
             self.refuse(f"There is no function {token.text!r}. To multiply, write *", token)
         column = self._name(self._take(), "A column's name is expected")
@@ -151,7 +155,7 @@ class _Parser:
 
     def _number_after(self, sign: str) -> float:
         self._expect(sign)
-        token, value = self.next, self._signed()
+        token, value = self.next, self._product()
         if not isinstance(value, Constant):
             self.refuse("A number is expected", token)
         return value.value

@@ -1,10 +1,13 @@
 """An expression as data that JSON can hold, and back. Saved models depend on these words."""
 
-from math import isnan, nan
+import reprlib
+from math import isfinite, isnan, nan
 from typing import Any
 
+from rosenblatt.expression import parsing
 from rosenblatt.expression.nodes import (
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -18,16 +21,21 @@ from rosenblatt.expression.nodes import (
     Words,
 )
 
+# Of nodes. A level of brackets holds at most five: a sum, a product, a reciprocal, a power, a call.
+MAX_DEPTH = 5 * parsing.MAX_DEPTH
+
 
 def to_data(expression: Expression) -> Any:
     """A constant is a number. Any other node is an object, whose first key says what it is."""
     match expression:
         case Constant(value):
-            return float(value)
+            return _written(value)
         case Parameter(name, value):
-            return {"parameter": name, "value": None if isnan(value) else float(value)}
+            return {"parameter": name, "value": None if isnan(value) else _written(value)}
         case Column(name):
             return {"column": name}
+        case Centred(column, centre):
+            return {"centred": column, "about": _written(centre)}
         case Sum(terms):
             return {"sum": [to_data(term) for term in terms]}
         case Product(factors):
@@ -37,42 +45,62 @@ def to_data(expression: Expression) -> Any:
         case Call(function, argument):
             return {"call": function, "argument": to_data(argument)}
         case WeightedSum(columns, weights, intercept):
-            return {"weights": dict(zip(columns, weights, strict=True)), "intercept": intercept}
+            return {"weights": _written_table(columns, weights), "intercept": _written(intercept)}
         case Filled(column, fill):
-            return {"filled": column, "with": fill}
+            return {"filled": column, "with": _written(fill)}
         case Lookup(column, values, scores, default):
-            table = dict(zip(values, scores, strict=True))
-            return {"lookup": column, "scores": table, "default": default}
+            table = _written_table(values, scores)
+            return {"lookup": column, "scores": table, "default": _written(default)}
         case Words(column, words, scores):
-            return {"words": column, "scores": dict(zip(words, scores, strict=True))}
+            return {"words": column, "scores": _written_table(words, scores)}
 
 
-def from_data(data: Any) -> Expression:
+def from_data(data: Any, depth: int = 0) -> Expression:
+    """Read what `to_data` wrote. Anything else is a ValueError."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"The expression is nested deeper than the limit of {MAX_DEPTH}.")
     match data:
-        case int() | float():
-            return Constant(float(data))
+        case int() | float() | str():
+            return Constant(_number(data))
         case {"parameter": str(name), "value": value}:
-            return Parameter(name, nan if value is None else float(value))
+            return Parameter(name, nan if value is None else _number(value))
         case {"column": str(name)}:
             return Column(name)
+        case {"centred": str(column), "about": centre}:
+            return Centred(column, _number(centre))
         case {"sum": [_, *_] as terms}:
-            return Sum(tuple(map(from_data, terms)))
+            return Sum(tuple([from_data(term, depth + 1) for term in terms]))
         case {"product": [_, *_] as factors}:
-            return Product(tuple(map(from_data, factors)))
+            return Product(tuple([from_data(factor, depth + 1) for factor in factors]))
         case {"power": base, "exponent": exponent}:
-            return Power(from_data(base), from_data(exponent))
+            return Power(from_data(base, depth + 1), from_data(exponent, depth + 1))
         case {"call": str(function), "argument": argument}:
-            return Call(function, from_data(argument))
+            return Call(function, from_data(argument, depth + 1))
         case {"weights": dict(weights), "intercept": intercept}:
-            return WeightedSum(*_table(weights), float(intercept))
+            return WeightedSum(*_table(weights), _number(intercept))
         case {"filled": str(column), "with": fill}:
-            return Filled(column, float(fill))
+            return Filled(column, _number(fill))
         case {"lookup": str(column), "scores": dict(scores), "default": default}:
-            return Lookup(column, *_table(scores), float(default))
+            return Lookup(column, *_table(scores), _number(default))
         case {"words": str(column), "scores": dict(scores)}:
             return Words(column, *_table(scores))
-    raise ValueError(f"This is no expression: {data!r:.80}")
+    raise ValueError(f"This is no expression: {reprlib.repr(data)}")
 
 
-def _table(scores: dict[str, float]) -> tuple[tuple[str, ...], tuple[float, ...]]:
-    return tuple(scores), tuple(map(float, scores.values()))
+def _written(number: float) -> float | str:
+    """JSON has no infinity or NaN, which the weights of a diverged network may be."""
+    return float(number) if isfinite(number) else str(float(number))
+
+
+def _written_table(names: tuple[str, ...], numbers: tuple[float, ...]) -> dict[str, float | str]:
+    return dict(zip(names, map(_written, numbers), strict=True))
+
+
+def _number(data: Any) -> float:
+    if isinstance(data, int | float) or data in ("inf", "-inf", "nan"):
+        return float(data)
+    raise ValueError(f"This is no number: {reprlib.repr(data)}")
+
+
+def _table(scores: dict[str, Any]) -> tuple[tuple[str, ...], tuple[float, ...]]:
+    return tuple(scores), tuple(map(_number, scores.values()))

@@ -1,15 +1,18 @@
 """An expression multiplied out into a ratio of polynomials.
 
 Their variables are columns, or whatever cannot be multiplied out, such as exp(x) or √(a + b).
-Exponents may be any number. Coefficients are exact fractions, so terms that cancel lose no digits.
+Exponents may be any number.
 """
 
-from collections.abc import Iterable
-from fractions import Fraction
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
+from rosenblatt.expression.digits import tidy_exponent
 from rosenblatt.expression.nodes import (
+    Column,
     Constant,
     Expression,
     Parameter,
@@ -17,15 +20,21 @@ from rosenblatt.expression.nodes import (
     Product,
     Sum,
     WeightedSum,
+    add,
+    multiply,
+    power,
 )
+from rosenblatt.expression.text import to_text
+from rosenblatt.expression.walking import columns_of, terms_of
 
 Monomial: TypeAlias = frozenset[tuple[Expression, float]]
 """Each variable with its exponent."""
-Polynomial: TypeAlias = dict[Monomial, Fraction]
+Polynomial: TypeAlias = dict[Monomial, float]
 
 NO_VARIABLES: Monomial = frozenset()
-UNITY: Polynomial = {NO_VARIABLES: Fraction(1)}
+UNITY: Polynomial = {NO_VARIABLES: 1.0}
 _HIGHEST_POWER = 8  # A higher power of a sum stays whole: it would have too many terms.
+_MOST_PRODUCTS = 100_000  # Of two sums' terms. Each further sum in a product multiplies them again.
 
 
 class Ratio(NamedTuple):
@@ -34,40 +43,61 @@ class Ratio(NamedTuple):
 
 
 def multiplied_out(expression: Expression) -> Ratio:
-    """Terms keep the order in which they first occur. All numbers must be finite."""
+    """Terms keep the order in which they first occur. Too many of them are a ValueError."""
     match expression:
         case Constant(value) | Parameter(_, value):
-            return Ratio({NO_VARIABLES: Fraction(value)} if value else {})
-        case WeightedSum():
-            return multiplied_out(expression.spelt_out())
-        case Sum(terms):
-            return _sum_of_ratios(list(map(multiplied_out, terms)))
+            return Ratio({NO_VARIABLES: value} if value else {})
+        case Sum() | WeightedSum():
+            return _sum_of_ratios([multiplied_out(term) for term in terms_of(expression)])
         case Product(factors):
-            return reduce(_product_of_ratios, map(multiplied_out, factors))
-        case Power(base, Constant(by)) if float(by).is_integer():
-            return _whole_power(base, int(by))
-        case Power(base, Constant(by)):
-            return _variable(base, by)
+            return reduce(_product_of_ratios, [multiplied_out(factor) for factor in factors])
+        case Power(base, Constant(exponent)) if float(exponent).is_integer():
+            return _whole_power(base, int(exponent))
+        case Power(base, Constant(exponent)):
+            return _variable(base, exponent)
     return _variable(expression, 1)
 
 
-def total(polynomials: Iterable[Polynomial]) -> Polynomial:
+def as_sum(polynomial: Polynomial, places: Mapping[str, int]) -> Expression:
+    return add(*(multiply(c, as_product(monomial, places)) for monomial, c in polynomial.items()))
+
+
+def as_product(monomial: Monomial, places: Mapping[str, int]) -> Expression:
+    """With its factors in the order of their columns' `places`."""
+    ordered = sorted(monomial, key=lambda pair: order_of(pair[0], places))
+    return multiply(*(power(variable, exponent) for variable, exponent in ordered))
+
+
+def order_of(variable: Expression, places: Mapping[str, int]) -> tuple[bool, list[int], str]:
+    """Columns come first, and then sums, functions and roots."""
+    if isinstance(variable, Column):
+        return False, [places[variable.name]], ""
+    return True, [places[name] for name in columns_of(variable)], to_text(variable)
+
+
+def total(terms: Iterable[tuple[Monomial, float]]) -> Polynomial:
+    """Add up like terms."""
     result: Polynomial = {}
-    for polynomial in polynomials:
-        for monomial, coefficient in polynomial.items():
-            result[monomial] = result.get(monomial, 0) + coefficient
+    for monomial, coefficient in terms:
+        result[monomial] = result.get(monomial, 0.0) + coefficient
     return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
 
 
 def times(one: Polynomial, other: Polynomial) -> Polynomial:
-    return total({joined(m, n): c * d} for m, c in one.items() for n, d in other.items())
+    if other is UNITY:
+        return one
+    if min(len(one), len(other)) > 1 and len(one) * len(other) > _MOST_PRODUCTS:
+        raise ValueError("The formula has too many terms to multiply out.")
+    return total((joined(m, n), c * d) for m, c in one.items() for n, d in other.items())
 
 
 def joined(one: Monomial, other: Monomial) -> Monomial:
     """The product of two monomials."""
     exponents = dict(one)
     for variable, exponent in other:
-        exponents[variable] = _tidy(exponents.get(variable, 0) + exponent)
+        if variable in exponents:
+            exponent = tidy_exponent(exponents[variable] + exponent)
+        exponents[variable] = exponent
     return frozenset(pair for pair in exponents.items() if pair[1])
 
 
@@ -75,21 +105,24 @@ def raised(monomial: Monomial, by: float) -> Monomial:
     return frozenset((variable, exponent * by) for variable, exponent in monomial)
 
 
-def _tidy(exponent: float) -> float:
-    """Undo the rounding in a sum of simple fractions, such as 1/3 + 1."""
-    twelfths = round(12 * exponent) / 12
-    return twelfths if abs(twelfths - exponent) < 1e-14 else exponent
+def exponent_in(monomial: Monomial, variable: Expression) -> float:
+    return dict(monomial).get(variable, 0)
+
+
+def variables_of(polynomial: Polynomial) -> set[Expression]:
+    return {variable for monomial in polynomial for variable, _ in monomial}
 
 
 def _variable(variable: Expression, exponent: float) -> Ratio:
-    return Ratio({frozenset([(variable, exponent)]): Fraction(1)})
+    return Ratio({frozenset([(variable, exponent)]): 1.0})
 
 
 def _sum_of_ratios(ratios: list[Ratio]) -> Ratio:
-    above, below = total(one.above for one in ratios if one.below == UNITY), UNITY
+    above = total(term for one in ratios if one.below == UNITY for term in one.above.items())
+    below = UNITY
     for one in ratios:
         if one.below != UNITY:
-            above = total([times(above, one.below), times(one.above, below)])
+            above = total([*times(above, one.below).items(), *times(one.above, below).items()])
             below = times(below, one.below)
     return Ratio(above, below)
 
@@ -98,12 +131,14 @@ def _product_of_ratios(one: Ratio, other: Ratio) -> Ratio:
     return Ratio(times(one.above, other.above), times(one.below, other.below))
 
 
-def _whole_power(base: Expression, by: int) -> Ratio:
+def _whole_power(base: Expression, exponent: int) -> Ratio:
     above, below = multiplied_out(base)
     if len(above) == 1 and below == UNITY:
         [(monomial, coefficient)] = above.items()
-        return Ratio({raised(monomial, by): coefficient**by})
-    if abs(by) > _HIGHEST_POWER:
-        return _variable(base, by)
-    ratio = Ratio(above, below) if by > 0 else Ratio(below, above)
-    return reduce(_product_of_ratios, [ratio] * abs(by), Ratio(UNITY))
+        with np.errstate(all="ignore"):
+            coefficient = float(np.float_power(coefficient, float(exponent)))
+        return Ratio({raised(monomial, exponent): coefficient})
+    if abs(exponent) > _HIGHEST_POWER:
+        return _variable(base, exponent)
+    ratio = Ratio(above, below) if exponent > 0 else Ratio(below, above)
+    return reduce(_product_of_ratios, [ratio] * abs(exponent), Ratio(UNITY))

@@ -1,12 +1,14 @@
 """An expression for SymPy, which is slow to import. No text is ever given to SymPy to read."""
 
-from math import isfinite, pi
+from math import pi
 from typing import Any
 
 import sympy
 
+from rosenblatt.expression.digits import ALL_DIGITS, as_fraction, rounded_number
 from rosenblatt.expression.nodes import (
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -19,7 +21,7 @@ from rosenblatt.expression.nodes import (
     WeightedSum,
     Words,
 )
-from rosenblatt.expression.text import as_fraction
+from rosenblatt.expression.walking import terms_of
 
 _RENAMED = {"abs": sympy.Abs, "log10": lambda x: sympy.log(x, 10)}
 
@@ -31,8 +33,13 @@ def to_sympy(expression: Expression, digits: int) -> Any:
             return _number(value, digits)
         case Column(name) | Parameter(name) | Filled(name):
             return sympy.Symbol(name)
-        case Sum(terms):
-            return sympy.Add(*(to_sympy(term, digits) for term in terms))
+        case Centred():
+            return to_sympy(expression.spelt_out(), ALL_DIGITS)
+        case Sum() | WeightedSum():
+            return sympy.Add(*(to_sympy(term, digits) for term in terms_of(expression)))
+        case Product((Constant(value), Centred() as centred)):
+            # SymPy would multiply out, and a rounded coefficient would then spoil the centre.
+            return sympy.Mul(_number(value, digits), to_sympy(centred, digits), evaluate=False)
         case Product(factors):
             return sympy.Mul(*(to_sympy(factor, digits) for factor in factors))
         case Power(base, Constant(value)) if (fraction := as_fraction(value)) is not None:
@@ -42,16 +49,14 @@ def to_sympy(expression: Expression, digits: int) -> Any:
         case Call(function, argument):
             call = _RENAMED.get(function) or getattr(sympy, function.replace("arc", "a"))
             return call(to_sympy(argument, digits))
-        case WeightedSum():
-            return to_sympy(expression.spelt_out(), digits)
         case Lookup(column) | Words(column):
             return sympy.Function("score")(sympy.Symbol(column))
 
 
 def _number(value: float, digits: int) -> Any:
-    if value == pi:
-        return sympy.pi
-    rounded = float(f"{value:.{digits}g}")
-    if isfinite(rounded) and rounded.is_integer() and abs(rounded) < 1e6:
-        return sympy.Integer(int(rounded))
+    if abs(value) == pi:
+        return sympy.pi if value > 0 else -sympy.pi
+    fraction = as_fraction(rounded_number(value, digits))
+    if fraction is not None and fraction.denominator not in (2, 4):  # 0.5 and 0.25 print as such.
+        return sympy.Rational(fraction)
     return sympy.Float(value, digits)

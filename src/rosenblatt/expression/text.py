@@ -2,12 +2,12 @@
 
 import json
 import re
-from fractions import Fraction
-from math import isfinite, pi
 
+from rosenblatt.expression.digits import ALL_DIGITS, as_fraction, number_text, rounded_number
 from rosenblatt.expression.nodes import (
     FUNCTIONS,
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -19,34 +19,30 @@ from rosenblatt.expression.nodes import (
     Sum,
     WeightedSum,
     Words,
-    multiply,
     split_coefficient,
     split_fraction,
 )
+from rosenblatt.expression.walking import terms_of
 
-ALL_DIGITS = 17
 RESERVED = frozenset({"pi", "inf", "nan", "sqrt", "filled", "lookup", "words", *FUNCTIONS})
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
-_FINEST_FRACTION = 12  # Halves, thirds, quarters, sixths and twelfths print as fractions.
 
 
 def to_text(expression: Expression, digits: int = ALL_DIGITS) -> str:
     """With numbers rounded to so many significant digits."""
     match expression:
-        case Constant(value):
-            return number_text(value, digits)
         case Column(name) | Parameter(name):
             return quoted(name)
-        case Sum(terms):
-            return _sum(terms, digits)
-        case Power(base, exponent) if not (isinstance(exponent, Constant) and exponent.value < 0):
+        case Constant(value):
+            return number_text(value, digits)
+        case Centred():
+            return to_text(expression.spelt_out(), ALL_DIGITS)
+        case _ if is_sum(expression):
+            return joined_terms([_term(term, digits) for term in terms_of(expression)])
+        case Power(base, exponent) if not is_reciprocal(expression):
             return _power(base, exponent, digits)
-        case Product() | Power():
-            return _product(expression, digits)
         case Call(function, argument):
             return f"{function}({to_text(argument, digits)})"
-        case WeightedSum():
-            return to_text(expression.spelt_out(), digits)
         case Filled(column, fill):
             return f"filled({quoted(column)}, {number_text(fill, digits)})"
         case Lookup(column, values, scores, default):
@@ -54,17 +50,7 @@ def to_text(expression: Expression, digits: int = ALL_DIGITS) -> str:
             return f"lookup({quoted(column)}, {number_text(default, digits)}{entries})"
         case Words(column, words, scores):
             return f"words({quoted(column)}{_entries(words, scores, digits)})"
-
-
-def number_text(value: float, digits: int) -> str:
-    """The shortest text of the rounded number: 0.1, 40490, 1.7e9."""
-    if abs(value) == pi:
-        return "pi" if value > 0 else "-pi"
-    text = repr(float(f"{value:.{digits}g}")).removesuffix(".0")
-    if isfinite(value) and abs(value) >= 1e6:
-        significant = len(text.partition("e")[0].strip("-0").replace(".", ""))
-        text = min(text, f"{float(text):.{significant - 1}e}".replace("e+0", "e"), key=len)
-    return re.sub(r"e\+?(-?)0*", r"e\1", text)
+    return _product(expression, digits)
 
 
 def quoted(name: str) -> str:
@@ -79,68 +65,78 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def as_fraction(number: float) -> Fraction | None:
-    """The simple fraction that is exactly this number, if there is one."""
-    if not abs(number) < 1e6:
-        return None
-    fraction = Fraction(round(number * _FINEST_FRACTION), _FINEST_FRACTION)
-    return fraction if float(fraction) == number else None
-
-
-def signed(term: Expression) -> tuple[bool, Expression]:
-    """Whether a term is written after a minus sign, and the term without it."""
-    is_negative = split_coefficient(term)[0] < 0
-    return is_negative, multiply(-1, term) if is_negative else term
-
-
 def is_sum(expression: Expression) -> bool:
-    return isinstance(expression, Sum | WeightedSum)
+    """Whether it is printed as one."""
+    match expression:
+        case Sum() | WeightedSum() | Centred() | Product((Column(), WeightedSum())):
+            return True
+    return False
 
 
-def _sum(terms: tuple[Expression, ...], digits: int) -> str:
-    parts = []
-    for is_negative, term in map(signed, terms):
-        text = _operand(term, digits) if is_negative else to_text(term, digits)
-        if text.startswith("-"):  # A sum within the sum.
-            text = f"({text})"
-        parts += [" - " if is_negative else " + ", text]
-    parts[0] = "-" if parts[0] == " - " else ""
-    return "".join(parts)
+def is_reciprocal(expression: Expression) -> bool:
+    """Whether it is a power that is printed below the line."""
+    match expression:
+        case Power(_, Constant(exponent)):
+            return exponent < 0
+    return False
+
+
+def joined_terms(terms: list[str]) -> str:
+    """A term's own minus sign takes the place of the plus before it."""
+    if not terms:
+        return "0"
+    later = (f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms[1:])
+    return terms[0] + "".join(later)
+
+
+def _term(term: Expression, digits: int) -> str:
+    text = to_text(term, digits)
+    return f"({text})" if is_sum(term) else text
 
 
 def _product(expression: Expression, digits: int) -> str:
     coefficient, factors = split_coefficient(expression)
-    above, below = ([_operand(one, digits) for one in side] for side in split_fraction(factors))
-    size = number_text(abs(coefficient), digits)
+    above, below = ([_factor(one, digits) for one in side] for side in split_fraction(factors))
+    size, _, divisor = number_text(abs(coefficient), digits).partition("/")
     if size != "1" or not above:
         above.insert(0, size)
+    if divisor:
+        below.insert(0, divisor)
     text = ("-" if coefficient < 0 else "") + "*".join(above)
     if len(below) > 1:
         return f"{text}/({'*'.join(below)})"
     return f"{text}/{below[0]}" if below else text
 
 
-def _operand(factor: Expression, digits: int) -> str:
-    text = to_text(factor, digits)
-    return f"({text})" if is_sum(factor) else text
+def _factor(factor: Expression, digits: int) -> str:
+    """In brackets, unless it binds more tightly than a product."""
+    if isinstance(factor, Power) and not is_reciprocal(factor):
+        return to_text(factor, digits)
+    return _tight(factor, digits)
 
 
 def _power(base: Expression, exponent: Expression, digits: int) -> str:
-    if exponent == Constant(0.5):
+    if not isinstance(exponent, Constant):
+        return f"{_tight(base, digits)}^{_tight(exponent, digits)}"
+    shown = rounded_number(exponent.value, digits)  # A fitted exponent may round to 1 or ½.
+    if shown == 1:
+        return _factor(base, digits)
+    if shown == 0.5:
         return f"sqrt({to_text(base, digits)})"
-    fraction = as_fraction(exponent.value) if isinstance(exponent, Constant) else None
+    fraction = as_fraction(exponent.value)
     if fraction is not None and fraction.denominator > 1:
         return f"{_tight(base, digits)}^({fraction})"
-    by = _tight(exponent, digits)
-    # A free exponent may round to 1.
-    return _operand(base, digits) if by == "1" else f"{_tight(base, digits)}^{by}"
+    return f"{_tight(base, digits)}^{_tight(exponent, digits)}"
 
 
 def _tight(expression: Expression, digits: int) -> str:
     """In brackets, unless it binds more tightly than a power."""
     text = to_text(expression, digits)
-    loose = isinstance(expression, Sum | WeightedSum | Product | Power) or text.startswith("-")
-    return f"({text})" if loose else text
+    if isinstance(expression, Constant):
+        is_loose = text.startswith("-") or "/" in text
+    else:
+        is_loose = isinstance(expression, Sum | WeightedSum | Centred | Product | Power)
+    return f"({text})" if is_loose else text
 
 
 def _entries(keys: tuple[str, ...], scores: tuple[float, ...], digits: int) -> str:

@@ -9,7 +9,7 @@ import rosenblatt
 HOMES = {
     **{name: f"rosenblatt:{name}" for name in rosenblatt.__all__ if name[0].isupper()},
     "Averager": "rosenblatt.estimators.averaging.averager:Averager",
-    "Candidate": "rosenblatt.search.finding:Candidate",
+    "Candidate": "rosenblatt.search.results:Candidate",
     "Columns": "rosenblatt.estimators.linear.named:NamedColumns",
     "Exponent": "rosenblatt.search.readout:Exponent",
     "Factor": "rosenblatt.formula:Factor",

@@ -14,75 +14,97 @@ from rosenblatt.rules.product import (
     LANES,
     RESIDUAL,
     SUMS,
-    Measured,
+    PaddedRows,
     Wiring,
     get,
     linearise,
+    padded,
     put,
-    room,
 )
 
 BLOCK = 256  # Rows at a time, so that their slopes stay in the cache.
-LARGEST_EXPONENT = 16.0
-LONGEST_STEP = 1.0  # In any exponent.
+LARGEST_EXPONENT = 16.0  # No law has a steeper power, and a much steeper one overflows.
+LONGEST_STEP = 1.0  # In any exponent. The slopes say little about a power that is further away.
+# λ starts small, since most descents start near their end. Beyond the largest, a step is nothing.
+FIRST_DAMPING, LARGEST_DAMPING = 1e-6, 1e6
+NO_DAMPING = 1e-14  # Just enough to solve with slopes that depend on each other.
+# λ never stays below these after a step that failed, or after one that was too long to try.
+DAMPING_AFTER_FAILURE, DAMPING_AFTER_LONG_STEP = 1e-12, 1e-10
+RISE, FASTEST_FALL = 4.0, 0.1  # Factors on λ. The rise doubles with each failure in a row.
+MOST_RISES = 20  # In search of one step. They take λ from its least to above 1.
 
 
 def descend(
-    data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float
+    data: PaddedRows, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float
 ) -> tuple[Floats, Floats, int]:
     """Improve `theta` until a step would gain under `tolerance` of the squared error.
 
-    Returns the new `theta`; the products of (J, r) with itself, whose last cell is that error; and
-    the number of passes over the rows. It also stops once the error is under `floor`.
+    Returns the new `theta`; the Gram matrix of (J, r), whose last cell is that error; and the
+    number of passes over the rows. It also stops once the error is under `floor`.
     """
-    P, units = len(wiring.free), len(theta)
+    P, lines = len(wiring.free), len(theta)
     # Allocating in compiled code would add a tenth to the time that it takes to compile.
-    block, square = room(units + SUMS + P + 1, BLOCK), np.empty((3, P + 1, P + 1))
-    T, sums, J = block[:units], block[units : units + SUMS], block[units + SUMS :]
-    best, gram = theta.copy(), square[0]
+    block = padded(lines + SUMS + P + 1, BLOCK)
+    T, sums, J = block[:lines], block[lines : lines + SUMS], block[lines + SUMS :]
+    gram, trial_gram, cholesky = np.empty((3, P + 1, P + 1))
+    best, trial, move = theta.copy(), theta.copy(), np.empty(P)
     passes = _descend(
         data, best, wiring, steps, tolerance, floor, gram,
-        theta.copy(), square[1], square[2], np.empty(P), T, sums, J,
+        trial, trial_gram, cholesky, move, T, sums, J,
     )  # fmt: skip
     return best, gram, passes
 
 
 @compiled_in_place
 def _descend(
-    data: Measured, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float,
-    gram: Floats, trial: Floats, tried: Floats, root: Floats, move: Floats,
+    data: PaddedRows, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float,
+    gram: Floats, trial: Floats, trial_gram: Floats, cholesky: Floats, move: Floats,
     T: Floats, sums: Floats, J: Floats,
 ) -> int:  # fmt: skip
-    P, damping, growth, promised, passes = len(move), 1e-6, 4.0, 0.0, 0
+    P = len(move)
+    damping, rise, promised, passes = FIRST_DAMPING, RISE, 0.0, 0
     while True:
         for first in range(0, len(data.target), BLOCK):
             rows = min(BLOCK, len(data.target) - first)
             linearise(data, first, rows, trial, wiring, T, sums, J)
-            _add_products(J, sums, rows, first > 0, tried)
+            _add_products(J, sums, rows, first > 0, trial_gram)
         passes += 1
-        if passes == 1 or tried[P, P] < gram[P, P]:
-            if passes > 1:
-                surprise = 2 * (gram[P, P] - tried[P, P]) / promised - 1
-                damping, growth = damping * max(0.1, 1 - surprise * surprise * surprise), 4.0
+
+        if passes == 1:
+            _copy(trial_gram, gram)
+        elif trial_gram[P, P] < gram[P, P]:
+            success = 2 * (gram[P, P] - trial_gram[P, P]) / promised - 1  # 1 if as promised.
+            damping *= max(FASTEST_FALL, 1 - success * success * success)
+            rise = RISE
             _copy(trial, theta)
-            _copy(tried, gram)
+            _copy(trial_gram, gram)
         else:
-            damping, growth = max(damping * growth, 1e-12), 2 * growth
-        if passes > steps or not floor < gram[P, P] < np.inf or damping > 1e6:
+            damping = max(damping * rise, DAMPING_AFTER_FAILURE)
+            rise *= 2
+
+        error = gram[P, P]
+        if passes > steps or not floor < error < np.inf or damping > LARGEST_DAMPING:
             return passes
         # Damping hides slow directions, so only an undamped step can show that all is done.
-        if _solve(gram, 1e-14, root, move) < tolerance * gram[P, P]:
+        if _solve(gram, NO_DAMPING, cholesky, move) < tolerance * error:
             return passes
-        for _ in range(20):
-            promised, sound = _solve(gram, damping, root, move), True
-            for p in range(P):
-                k, j = wiring.free[p, 0], wiring.free[p, 1]
-                trial[k, j] = theta[k, j] + move[p]
-                if j and not (abs(move[p]) < LONGEST_STEP and abs(trial[k, j]) < LARGEST_EXPONENT):
-                    sound = False
-            if sound and promised < np.inf:
+        for _ in range(MOST_RISES):
+            promised = _solve(gram, damping, cholesky, move)
+            if _step(theta, wiring, move, trial) and promised < np.inf:
                 break
-            damping = max(4 * damping, 1e-10)
+            damping = max(RISE * damping, DAMPING_AFTER_LONG_STEP)
+
+
+@inlined
+def _step(theta: Floats, wiring: Wiring, move: Floats, trial: Floats) -> bool:
+    """Put θ + move in `trial`. True if the exponents stay within their limits."""
+    is_within = True
+    for p in range(len(move)):
+        k, j = wiring.free[p, 0], wiring.free[p, 1]
+        trial[k, j] = theta[k, j] + move[p]
+        if j > 0 and not (abs(move[p]) < LONGEST_STEP and abs(trial[k, j]) < LARGEST_EXPONENT):
+            is_within = False
+    return is_within
 
 
 @inlined
@@ -104,27 +126,27 @@ def _add_products(J: Floats, sums: Floats, rows: int, add: bool, gram: Floats) -
 
 
 @compiled  # Its sums may be reordered, which makes them quick.
-def _solve(gram: Floats, damping: float, root: Floats, move: Floats) -> float:
+def _solve(gram: Floats, damping: float, L: Floats, move: Floats) -> float:
     """The damped step, by Cholesky's method, and the fall in error that it promises."""
     P = len(move)
-    for p in range(P):
+    for p in range(P):  # L Lᵀ = J Jᵀ + λ diag(J Jᵀ)
         for q in range(p + 1):
             rest = gram[p, q] if q < p else gram[p, p] * (1 + damping) + 1e-300
             for i in range(q):
-                rest -= root[p, i] * root[q, i]
+                rest -= L[p, i] * L[q, i]
             if q == p and not rest > 0:
                 return np.inf
-            root[p, q] = rest / root[q, q] if q < p else np.sqrt(rest)
-    for p in range(P):
+            L[p, q] = rest / L[q, q] if q < p else np.sqrt(rest)
+    for p in range(P):  # L z = −J r
         rest = -gram[P, p]
         for i in range(p):
-            rest -= root[p, i] * move[i]
-        move[p] = rest / root[p, p]
+            rest -= L[p, i] * move[i]
+        move[p] = rest / L[p, p]
     promised = 0.0
-    for p in range(P - 1, -1, -1):
-        move[p] /= root[p, p]
+    for p in range(P - 1, -1, -1):  # Lᵀ move = z
+        move[p] /= L[p, p]
         for i in range(p):
-            move[i] -= root[p, i] * move[p]
+            move[i] -= L[p, i] * move[p]
         promised += move[p] * (damping * gram[p, p] * move[p] - gram[P, p])
     return promised
 

@@ -1,12 +1,16 @@
-"""The search for a formula. Each module builds on those below it:
+"""The search for a formula. Each module builds on those below it.
 
-finding       from rows to a formula
-stages        search a few rows, then test on more
-searching     which network to try next
-ranking       the best fits so far
-seeds, growth, snapping, readout
-fitting       a fitted network, and the evidence for it
-simplicity, network, sample
+| Module | Job |
+|---|---|
+| `finding` | From rows to a formula |
+| `results`, `readout` | Fits as formulas in the user's units |
+| `stages` | Search a few rows, then test on more |
+| `searching`, `ranking` | Which network to try next, and the best fits so far |
+| `seeds`, `ratios` | Networks to start from |
+| `growth`, `dictionary`, `snapping` | Larger networks, and simpler ones |
+| `fitting`, `simplicity`, `safety`, `work` | A fitted network, and its score |
+| `network`, `sample` | A network, and the rows that it is fitted to |
 
-Evidence and costs are natural logarithms of probabilities, and so are measured in nats.
+A *term* is one product unit with its coefficient, and a *fit* is a `FittedNetwork`. Costs, scores
+and gains are natural logarithms of probabilities, and so are measured in nats.
 """

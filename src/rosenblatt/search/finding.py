@@ -1,135 +1,126 @@
-"""From rows to a formula: choose the columns, search, polish, and read out."""
+"""From rows to a formula: choose the columns, search, and search again where that may help."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.expression import Constant, Formula
-from rosenblatt.expression.arranging import arranged
+from rosenblatt.expression.centring import far_from_zero, has_centres, round_number_near
 from rosenblatt.repeats import distinct_columns, distinct_rows
-from rosenblatt.search.fitting import Fit, Fitter
-from rosenblatt.search.ranking import front, winner_first
-from rosenblatt.search.readout import Exponent, read_out, written_out
-from rosenblatt.search.sample import Sample, Scale
-from rosenblatt.search.stages import search
+from rosenblatt.search.fitting import FittedNetwork
+from rosenblatt.search.readout import Inputs
+from rosenblatt.search.results import ENOUGH_ROWS, Finding, Rows, finding_of, finding_of_constant
+from rosenblatt.search.sample import Sample, Summary, evenly_spaced
+from rosenblatt.search.stages import Settings, search
 from rosenblatt.search.verdicts.exactness import ARITHMETIC
-from rosenblatt.search.verdicts.judging import judge_formula
 from rosenblatt.search.verdicts.numbers import searched_numbers
 from rosenblatt.search.verdicts.rounding import fine_rounding, last_place
-from rosenblatt.search.verdicts.verdict import Rival, Verdict
+from rosenblatt.search.verdicts.verdict import Verdict
 
-_ENOUGH_ROWS = 2000  # For a check that need not see every row.
-_MOST_LEVELS = 3
+_MOST_LEVELS = 3  # Of each column in a designed experiment.
+_FEW_ZEROS = 0.005  # So many of the target's values may be zero by chance, or by rounding.
 _MANY_DIGITS = 1e-4  # A last place, as a share of the column's range.
-_AS_CLOSE = 1.5
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """`size` counts terms and factors. `error` is the root mean square on the training rows."""
-
-    formula: Formula
-    size: int
-    error: float
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What `ProductRegressor` keeps of a search."""
-
-    formula: Formula
-    exponents: tuple[Exponent, ...]
-    candidates: tuple[Candidate, ...]
-    verdict: Verdict
-    loss: str
-    error: float
-    timed_out: bool = False
+_AS_CLOSE = 1.5  # Times an error that is only rounding.
+# In widths of a column's range. On one that is far from zero all powers are nearly in line, and on
+# one that is very far their differences are too slight to show that the column matters.
+_FAR, _VERY_FAR = 10, 1000
 
 
 def find_formula(
-    X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], *,
-    losses: tuple[str, ...], max_terms: int | None, snap: bool, deadline: float, seed: int,
-) -> Finding:  # fmt: skip
-    """X and y are finite, and some weight is above zero."""
-    rows, weight = distinct_rows(X, y, weight, least_share=1.0 if _has_few_levels(X) else 0.0)
-    X, y = (X[rows], y[rows]) if len(rows) < len(X) else (X, y)
-    X = np.asarray(X, np.float64)
-    columns = _informative(X)
-    if y.min() == y.max() or not len(columns):
-        return _constant(X, y, weight, names, losses[0])
-
-    if len(losses) > 1 and np.mean(y == 0) > 0.005:  # Beside zero, a relative error has no meaning.
-        losses = ("squared",)
-    known = X[:, columns] if len(columns) < X.shape[1] else X
-    with np.errstate(all="ignore"), one_thread():
-        sample = Sample(known, y, weight, Scale.of(known, y, _rounding(known, y, fine_rounding)))
-        fits, timed_out = search(sample, losses, max_terms, deadline, seed)
-        found = _finding(fits, X, columns, names, snap)
-        others = tuple(loss for loss in losses if loss != found.loss)
-        if found.verdict is not Verdict.EXACT and others and not timed_out:
-            # The errors may be only rounding, though the formula is not the law. Under a squared
-            # loss the small rows can be far off. Under a relative one, rows near zero magnify the
-            # inputs' rounding, which earns stray terms. The other loss mends either.
-            rounding = max(sample.scale.rounding, _rounding(known, y, _rounding_to_many_digits))
-            if found.error <= rounding * np.abs(y).max():
-                sample = replace(sample, scale=replace(sample.scale, rounding=rounding))
-                fits, timed_out = search(sample, others, max_terms, deadline, seed)
-                second = _finding(fits, X, columns, names, snap)
-                found = second if _replaces(second, found) else found
-    return replace(found, timed_out=timed_out)
-
-
-def _constant(X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], loss: str) -> Finding:
-    level = float(y[0] + np.average(y - y[0], weights=weight))
-    formula, fitted = Formula(names, Constant(level)), np.full(len(y), level)
-    only = Candidate(formula, 1, _error(fitted, y, weight))
-    verdict = judge_formula(formula, X, y, fitted, weight=weight).verdict
-    return Finding(formula, (), (only,), verdict, loss, only.error)
-
-
-def _finding(
-    fits: list[Fit], X: Floats, columns: Integers, names: tuple[str, ...], snap: bool
+    X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], settings: Settings
 ) -> Finding:
-    """Read out the best fits, and judge the winner against the others."""
-    sample, some = fits[0].sample, slice(None, None, len(X) // _ENOUGH_ROWS + 1)
-    y, weight = sample.y, sample.weight
-    candidates: dict[int, Candidate] = {}
-    winner, rivals = None, []
-    for fit in _contenders(winner_first(fits)):
-        fit = fit if winner else _polished(fit, snap)
-        formula, exponents = read_out(fit, columns, names)
-        if fit.exact:
-            formula = _shortened(formula, X[some], y[some], sample.scale.rounding)
-        if np.isfinite(formula.evaluate(X[some])).all():
-            formula = replace(formula, expression=arranged(formula.expression, names))
-        formula, fitted = formula.precise_on(X[some]), formula.evaluate(X)
-        if np.isfinite(error := _error(fitted, y, weight)):
-            if winner:
-                rivals.append(Rival(fitted, searched_numbers(formula)))
-            winner = winner or (formula, exponents, fitted, fit.sample.loss)
-            candidates.setdefault(fit.network.size, Candidate(formula, fit.network.size, error))
-    if winner is None:  # In the user's units, every formula's numbers overflow.
-        if fits[0].exact:
-            raise ValueError("Floating-point overflow: the values in X or y are too large.")
-        return _constant(X, y, weight, names, "squared")
-    formula, exponents, fitted, loss = winner
-    reason = judge_formula(
-        formula, X, y, fitted, weight=weight, relative=loss == "relative", rivals=rivals
-    )
-    ranked = tuple(candidate for _, candidate in sorted(candidates.items()))
-    error = _error(fitted, y, weight)
-    return Finding(formula, exponents, ranked, reason.verdict, loss, error)
+    """X and y are finite, and some weight is above zero."""
+    kept, weight = distinct_rows(X, y, weight, least_share=1.0 if _has_few_levels(X) else 0.0)
+    if len(kept) < len(X):
+        X, y = X[kept], y[kept]
+    rows = Rows(np.asarray(X, np.float64), y, weight)
+    places = _informative_columns(rows.X)
+    if y.min() == y.max() or not len(places):
+        return finding_of_constant(rows, names, settings.losses[0])
+    if len(settings.losses) > 1 and np.mean(y == 0) > _FEW_ZEROS:
+        settings = settings._replace(losses=("squared",))  # At zero no error is relative.
+
+    with np.errstate(all="ignore"), one_thread():
+        inputs = Inputs(names, places, np.zeros(len(places)))
+        found = _find(rows, inputs, settings)
+        centres = _centres_to_try(rows.X, found)[places]
+        if centres.any() and not found.timed_out:
+            second = _find(rows, inputs._replace(centres=centres), settings)
+            if _centres_helped(second, found):
+                return second
+            return replace(found, timed_out=second.timed_out)
+    return found
 
 
-def _replaces(second: Finding, first: Finding) -> bool:
-    """Whether it is exact, or fits as closely with fewer numbers."""
+def _find(rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
+    """Search these inputs, under the other loss too if the formula is nearly exact."""
+    X = rows.X[:, inputs.places] if len(inputs.places) < len(inputs.names) else rows.X
+    rounding = _relative_rounding(X, rows.y, fine_rounding)
+    seen = X - inputs.centres if inputs.centres.any() else X
+    sample = Sample(seen, rows.y, rows.weight, Summary.of(seen, rows.y, rounding))
+    found = _search_once(sample, rows, inputs, settings)
+    other_losses = tuple(loss for loss in settings.losses if loss != found.loss)
+    if found.verdict is Verdict.EXACT or found.timed_out or not other_losses:
+        return found
+
+    # The errors may be only rounding, though the formula is not the law. Under a squared loss the
+    # small rows can be far off. Under a relative one, rows near zero magnify the inputs' rounding,
+    # which earns stray terms. The other loss mends either.
+    rounding = max(rounding, _relative_rounding(X, rows.y, _rounding_to_many_digits))
+    if found.error > rounding * np.abs(rows.y).max():
+        return found
+    sample = replace(sample, summary=replace(sample.summary, rounding=rounding))
+    second = _search_once(sample, rows, inputs, settings._replace(losses=other_losses))
+    if _other_loss_helped(second, found):
+        return second
+    return replace(found, timed_out=second.timed_out)
+
+
+def _search_once(sample: Sample, rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
+    fits, timed_out = search(sample, settings)
+    fits = [fit for fit in fits if _has_whole_powers(fit, inputs.centres != 0)]
+    return replace(finding_of(fits, rows, inputs, settings.snap), timed_out=timed_out)
+
+
+def _other_loss_helped(second: Finding, first: Finding) -> bool:
+    """Whether the second is exact, or fits as closely with fewer numbers."""
     if second.verdict is not Verdict.FITS:
         return second.verdict is Verdict.EXACT
-    shorter = searched_numbers(second.formula) < searched_numbers(first.formula)
-    return shorter and second.error < _AS_CLOSE * first.error
+    is_shorter = searched_numbers(second.formula) < searched_numbers(first.formula)
+    return is_shorter and second.error < _AS_CLOSE * first.error
+
+
+def _centres_to_try(X: Floats, found: Finding) -> Floats:
+    """A round centre for each column that is far from zero, as a year or a timestamp is; or 0."""
+    low, high, centres = X.min(axis=0), X.max(axis=0), np.zeros(X.shape[1])
+    is_far = far_from_zero(low, high, _FAR)
+    if found.verdict is Verdict.EXACT:
+        may_help = has_centres(found.formula.expression)  # Its numbers then gain digits.
+    else:
+        is_very_far = far_from_zero(low, high, _VERY_FAR)
+        may_help = bool(is_far[found.formula.used].any() or is_very_far.any())
+    if may_help:
+        for j in np.flatnonzero(is_far):
+            centres[j] = round_number_near(float(low[j]), float(high[j]))
+    return centres
+
+
+def _has_whole_powers(fit: FittedNetwork, columns: Booleans) -> bool:
+    """A centre is arbitrary, so a root of the distance from it, or a pole at it, means nothing."""
+    network = fit.network
+    exponents, odd = network.exponents[:, columns], network.odd[:, columns]
+    is_odd_power = (exponents % 2 == 1) & fit.sample.summary.has_both_signs[columns]
+    has_natural_signs = odd == is_odd_power
+    is_whole = (exponents >= 0) & (exponents % 1 == 0) & ~network.free[:, 1:][:, columns]
+    return bool((is_whole & has_natural_signs).all())
+
+
+def _centres_helped(second: Finding, first: Finding) -> bool:
+    if Verdict.EXACT in (first.verdict, second.verdict):
+        return second.verdict is Verdict.EXACT
+    return bool(second.formula.used) and second.score < first.score
 
 
 def _has_few_levels(X: Floats) -> bool:
@@ -137,13 +128,22 @@ def _has_few_levels(X: Floats) -> bool:
 
     There, rows that repeat are measurements that agree, and each of them counts.
     """
-    some = X[:: len(X) // _ENOUGH_ROWS + 1]
+    some = X[evenly_spaced(len(X), ENOUGH_ROWS)]
     return all(len(np.unique(x)) <= _MOST_LEVELS for x in some.T)
 
 
-def _rounding(X: Floats, y: Floats, steps: Callable[[Floats], Floats]) -> float:
+def _informative_columns(X: Floats) -> Integers:
+    """Those that vary, and are no multiple of an earlier one."""
+    # Three random mixtures of the rows show which columns may be multiples, in one pass.
+    mixtures = (np.random.default_rng(0).random((3, len(X))) - 0.5) / len(X) @ X
+    mixtures /= np.abs(mixtures).max(axis=0) + TINY
+    varies = X.min(axis=0) < X.max(axis=0)
+    return distinct_columns(X, mixtures.T @ mixtures, varies, np.zeros(X.shape[1]))
+
+
+def _relative_rounding(X: Floats, y: Floats, steps: Callable[[Floats], Floats]) -> float:
     """The relative error that the rounding `steps` of the inputs and the target can explain."""
-    some = slice(None, None, len(X) // _ENOUGH_ROWS + 1)
+    some = evenly_spaced(len(X), ENOUGH_ROWS)
     columns = (x for x in (*X[some].T, y[some]) if x.any())
     shares = [steps(x).mean() / np.abs(x).mean() for x in columns]
     return max(ARITHMETIC, 2 * max(shares, default=0.0))
@@ -152,45 +152,4 @@ def _rounding(X: Floats, y: Floats, steps: Callable[[Floats], Floats]) -> float:
 def _rounding_to_many_digits(values: Floats) -> Floats:
     """Also to the six digits of `%g`, which are too few to call a formula exact."""
     place = last_place(values)
-    return place * (place.max() <= _MANY_DIGITS * np.ptp(values))
-
-
-def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
-    """An exact law with 3 for 3.0000000000004, if that fits every row as well."""
-    allowed = 2 * np.median(np.abs(formula.evaluate(X) - y)) + rounding * (
-        np.abs(y) + np.median(np.abs(y))
-    )
-    shorter = (formula.rounded(digits) for digits in (4, 6, 9))
-    return next((f for f in shorter if (np.abs(f.evaluate(X) - y) <= allowed).all()), formula)
-
-
-def _contenders(fits: list[Fit]) -> list[Fit]:
-    """The best, the best of each smaller size, and up to two larger ones with a lower error."""
-    best = fits[0]
-    larger = [f for f in fits if f.network.size > best.network.size and f.error < best.error]
-    return front(fits) + ([] if best.exact else larger[:2])
-
-
-def _polished(fit: Fit, snap: bool) -> Fit:
-    """Fitted to the last digit. Without `snap`, all its numbers are set free first."""
-    network = fit.network
-    if not snap:
-        network = written_out(network, fit.sample.scale)
-        free = network.free.copy()
-        free[:, 0], free[:, 1:] = True, (network.theta[:, 1:] != 0) & fit.sample.scale.two_sizes
-        network = replace(network, free=free).tidied()
-    polished = Fitter()(network, fit.sample, steps=200, within=1e-18)
-    return polished if polished.score < np.inf else fit
-
-
-def _informative(X: Floats) -> Integers:
-    """The columns that vary, and are no multiple of an earlier one."""
-    mixtures = (np.random.default_rng(0).random((3, len(X))) - 0.5) / len(X) @ X
-    mixtures /= np.abs(mixtures).max(axis=0) + 1e-300
-    varies = X.min(axis=0) < X.max(axis=0)
-    return distinct_columns(X, mixtures.T @ mixtures, varies, np.zeros(X.shape[1]))
-
-
-def _error(fitted: Floats, y: Floats, weight: Floats) -> float:
-    unit = np.abs(y).max() or 1.0
-    return float(unit * np.sqrt(np.mean(weight * ((fitted - y) / unit) ** 2)))
+    return place if place.max() <= _MANY_DIGITS * np.ptp(values) else np.zeros(len(values))

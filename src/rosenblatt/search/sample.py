@@ -2,46 +2,61 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
-from rosenblatt.rules.product import Measured, room
+from rosenblatt.arrays import TINY, Booleans, Floats, Integers
+from rosenblatt.rules.product import PaddedRows, padded
 
-_PROBES = 256
-# The target's fourth power in units, and its square in knees, must not overflow.
-_LARGEST_IN_UNITS, _LARGEST_IN_KNEES = 1e70, 1e145
+_ROWS_FOR_MEAN = 1000  # A centre only keeps the numbers moderate, so it need not be precise.
+_RANDOM_PROBES = 256
+_LARGEST_LOG = 150  # Of a product. Its fourth power does not overflow.
+# The largest target, over `target_size` and over `link_scale`. The fourth power of the one, and
+# the square of the other, must not overflow.
+_LARGEST_TARGET, _LARGEST_IN_LINK = 1e70, 1e145
+# Errors are relative on every row of a target of one sign, if the link's scale is this share of its
+# smallest value. A target that crosses zero has absolute errors on this share of its rows.
+_BELOW_SMALLEST, _SHARE_NEAR_ZERO = 1e-3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class Summary:
     """What all the rows show about each column, and the units in which the search works."""
 
-    centre: Floats  # The mean of log |x|.
-    mixed: Integers  # Whether it takes both signs.
-    negative: Integers  # Whether it has no value above zero.
-    has_zero: Integers
-    two_sizes: Integers  # Whether |x| takes two values besides 0, so that an exponent has meaning.
-    unit: float  # Of the target.
-    knee: float  # Relative errors turn absolute below this size.
+    mean_log: Floats  # Of |x|. The search works on logs from which it has been subtracted.
+    has_both_signs: Booleans
+    is_negative: Booleans  # Whether it has no value above zero.
+    has_zero: Booleans
+    has_two_sizes: Booleans  # Whether |x| takes two values besides 0, so an exponent has meaning.
+    target_size: float  # The search works on y divided by this.
+    link_scale: float  # Relative errors turn absolute below this size.
     rounding: float  # Errors this small beside the target are only rounding.
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, rounding: float = 1e-12) -> "Scale":
-        low, high, centre, two_sizes = X.min(0), X.max(0), [], []
+    def of(cls, X: Floats, y: Floats, rounding: float) -> Self:
+        mean_log, has_two_sizes = [], []
         for x in X.T:
-            size = np.abs(x[x != 0])
-            centre.append(np.log(size[:: len(size) // 1000 + 1]).mean())
-            two_sizes.append(size.min() < size.max())
-        size = np.abs(y[y != 0])
-        unit = float(max(np.median(size), size.max() / _LARGEST_IN_UNITS))
-        one_sign = y.min() > 0 or y.max() < 0
-        small = 1e-3 * size.min() if one_sign else np.quantile(size, 0.1)
-        knee = max(small / unit, size.max() / unit / _LARGEST_IN_KNEES)
-        mixed, has_zero = (low < 0) & (high > 0), (X == 0).any(0)
+            sizes = np.abs(x[x != 0])
+            mean_log.append(np.log(sizes[evenly_spaced(len(sizes), _ROWS_FOR_MEAN)]).mean())
+            has_two_sizes.append(sizes.min() < sizes.max())
+
+        sizes = np.abs(y[y != 0])
+        target_size = float(max(np.median(sizes), sizes.max() / _LARGEST_TARGET))
+        if y.min() > 0 or y.max() < 0:
+            small = _BELOW_SMALLEST * sizes.min()
+        else:
+            small = np.quantile(sizes, _SHARE_NEAR_ZERO)
+        low, high = X.min(axis=0), X.max(axis=0)
         return cls(
-            np.array(centre), mixed, high <= 0, has_zero, np.array(two_sizes), unit, knee, rounding
+            mean_log=np.array(mean_log),
+            has_both_signs=(low < 0) & (high > 0),
+            is_negative=high <= 0,
+            has_zero=(X == 0).any(axis=0),
+            has_two_sizes=np.array(has_two_sizes),
+            target_size=target_size,
+            link_scale=max(small / target_size, sizes.max() / target_size / _LARGEST_IN_LINK),
+            rounding=rounding,
         )
 
 
@@ -52,7 +67,7 @@ class Sample:
     X: Floats
     y: Floats
     weight: Floats
-    scale: Scale
+    summary: Summary
     loss: str = "squared"
 
     def __len__(self) -> int:
@@ -61,69 +76,93 @@ class Sample:
     def under(self, loss: str) -> "Sample":
         """The same rows with another loss. The two share what does not depend on it."""
         other = replace(self, loss=loss)
-        vars(other).update(_padded=self._padded, probes=self.probes)
+        vars(other).update(_logs_and_signs=self._logs_and_signs, probes=self.probes)
         return other
 
-    def take(self, rows: Any) -> "Sample":
+    def take(self, rows: Integers) -> "Sample":
         weight = self.weight[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weight=weight / weight.mean())
 
     @property
-    def columns(self) -> tuple[Floats, Floats]:
-        """The centred logs and the signs, shaped (columns, rows). Only mixed signs can be −1."""
-        logs, signs = self._padded
-        return logs[:, : len(self)], signs[:, : len(self)]
+    def width(self) -> int:
+        return int(self.X.shape[1])
 
-    @cached_property
-    def _padded(self) -> tuple[Floats, Floats]:
-        logs = _filled(self.X.T, self.X[-1:].T)
-        signs = np.sign(logs, out=room(*logs.shape))
-        np.abs(logs, out=logs)
-        np.log(logs, out=logs, where=signs != 0)
-        np.subtract(logs, self.scale.centre[:, None], out=logs, where=signs != 0)
-        np.abs(signs, out=signs, where=self.scale.negative[:, None])
-        return logs, signs
+    @property
+    def scaled_y(self) -> Floats:
+        return self.y / self.summary.target_size
 
-    def products(self, exponents: Floats, odd: Integers) -> Floats:
+    @property
+    def logs(self) -> Floats:
+        """The centred logs of |x|, shaped (columns, rows), and 0 where x is 0."""
+        return self._logs_and_signs[0][:, : len(self)]
+
+    @property
+    def signs(self) -> Floats:
+        """Shaped (columns, rows). Only a column with both signs has −1 among them."""
+        return self._logs_and_signs[1][:, : len(self)]
+
+    def products(self, exponents: Floats, odd: Booleans) -> Floats:
         """Each row of exponents as a product of the columns, shaped (products, rows)."""
-        (logs, signs), used = self.columns, exponents.any(0)
-        values = np.exp(np.minimum(exponents[:, used] @ logs[used], 150))
-        for j in np.flatnonzero(used & (self.scale.mixed | self.scale.has_zero)):
-            values[odd[:, j]] *= signs[j]
-            values[exponents[:, j] != 0] *= signs[j] != 0
+        used = exponents.any(axis=0)
+        values = np.exp(np.minimum(exponents[:, used] @ self.logs[used], _LARGEST_LOG))
+        for j in np.flatnonzero(used & (self.summary.has_both_signs | self.summary.has_zero)):
+            values[odd[:, j]] *= self.signs[j]
+            values[exponents[:, j] != 0] *= self.signs[j] != 0
         return values
 
     @cached_property
-    def data(self) -> Measured:
-        """For the compiled rules. Box and Cox's scaling makes the two losses' sums comparable."""
-        target, root_weight, knee = self.y / self.scale.unit, np.sqrt(self.weight), 0.0
+    def padded_rows(self) -> PaddedRows:
+        """For the compiled rules."""
+        target, root_weight, link_scale = self.scaled_y, np.sqrt(self.weight), 0.0
         if self.loss == "relative":
-            knee = float(self.scale.knee)
-            root_weight = root_weight * np.exp(np.log(np.hypot(target, knee)).mean())
-            target = np.arcsinh(target / knee)
-        target, root_weight = _filled(np.array([target, root_weight]), [[target[-1]], [0]])
-        return Measured(*self._padded, self.scale.has_zero, target, root_weight, knee)
+            link_scale = float(self.summary.link_scale)
+            # Box and Cox's scaling, by a geometric mean, makes the two losses' sums comparable.
+            root_weight = root_weight * np.exp(np.log(np.hypot(target, link_scale)).mean())
+            target = np.arcsinh(target / link_scale)
+        target, root_weight = _padded_copy(np.array([target, root_weight]))
+        root_weight[len(self) :] = 0
+        logs, signs = self._logs_and_signs
+        return PaddedRows(logs, signs, self.summary.has_zero, target, root_weight, link_scale)
 
     @cached_property
-    def floor(self) -> float:
+    def rounding_variance(self) -> float:
         """The mean squared residual of an exact fit."""
-        size = self.data.root_weight * (1 if self.data.knee else self.data.target)
-        return self.scale.rounding**2 * float(size @ size) / len(self) + 1e-300
+        rows = self.padded_rows
+        sizes = rows.root_weight if self.loss == "relative" else rows.root_weight * rows.target
+        return self.summary.rounding**2 * float(sizes @ sizes) / len(self) + TINY
 
     @cached_property
     def probes(self) -> "Sample":
         """Where to look for a pole: the extreme rows, some others, and points between rows."""
         random, X = np.random.default_rng(0), self.X
-        rows = np.concatenate([X.argmin(0), X.argmax(0), random.integers(len(X), size=_PROBES)])
+        others = random.integers(len(X), size=_RANDOM_PROBES)
+        rows = np.concatenate([X.argmin(axis=0), X.argmax(axis=0), others])
         share = random.random((len(rows), 1))
         between = share * X[rows] + (1 - share) * X[random.permutation(rows)]
-        points = np.vstack([X[rows], np.where(self.scale.two_sizes, between, X[rows])])
+        # A switch has no values in between.
+        points = np.vstack([X[rows], np.where(self.summary.has_two_sizes, between, X[rows])])
         ones = np.ones(len(points))
-        return Sample(points, ones, ones, self.scale)
+        return Sample(points, ones, ones, self.summary)
+
+    @cached_property
+    def _logs_and_signs(self) -> tuple[Floats, Floats]:
+        """Each step works in place, since X may be large."""
+        logs = _padded_copy(self.X.T)
+        signs = np.sign(logs, out=padded(*logs.shape))
+        np.abs(logs, out=logs)
+        np.log(logs, out=logs, where=signs != 0)
+        np.subtract(logs, self.summary.mean_log[:, None], out=logs, where=signs != 0)
+        np.abs(signs, out=signs, where=self.summary.is_negative[:, None])
+        return logs, signs
 
 
-def _filled(lines: Floats, filler: Any) -> Floats:
-    """A copy in whole vectors, as the compiled rules take it."""
-    filled, rows = room(*lines.shape), lines.shape[1]
-    filled[:, :rows], filled[:, rows:] = lines, filler
-    return filled
+def evenly_spaced(rows: int, most: int) -> slice:
+    """At most so many rows, from all through a table."""
+    return slice(None, None, rows // most + 1)
+
+
+def _padded_copy(lines: Floats) -> Floats:
+    """In whole vectors, as the compiled rules take it, filled out with the last row."""
+    copy, rows = padded(*lines.shape), lines.shape[1]
+    copy[:, :rows], copy[:, rows:] = lines, lines[:, -1:]
+    return copy

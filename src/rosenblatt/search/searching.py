@@ -2,28 +2,56 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from itertools import chain, islice
-from math import inf
+from math import comb, inf
 
 import numpy as np
 
-from rosenblatt.search import seeds
-from rosenblatt.search.fitting import Fit, Fitter
+from rosenblatt.search import ratios, seeds, work
+from rosenblatt.search.fitting import STEPS, FittedNetwork, Fitter
 from rosenblatt.search.growth import Grower
 from rosenblatt.search.network import Network
-from rosenblatt.search.ranking import Ranking, same
-from rosenblatt.search.readout import read_out
+from rosenblatt.search.ranking import Ranking, are_twins
+from rosenblatt.search.readout import Inputs, read_out
 from rosenblatt.search.sample import Sample
 from rosenblatt.search.snapping import snapped
 from rosenblatt.search.verdicts.judging import judge_formula
 from rosenblatt.search.verdicts.verdict import Verdict
 
-MOST_GROWN = 8  # Units, unless `max_terms` says otherwise.
-MOST_INEXACT = 14  # A longer polynomial is kept only if it is exact, or of degree 1.
-LEAST_GAIN = 6.0  # Nats. Less than any new unit costs.
-CLEAR_GAIN = 12.0
-GUESSES = 24
-PATIENCE = 8  # Networks grown in a row to no avail.
+# When to stop.
+_MOST_GROWN = 8  # Terms, unless `max_terms` says otherwise.
+_PATIENCE = 8  # Networks grown in a row without progress.
+_PROGRESS = 1.0  # Nats.
+
+# Short tables.
+_ROWS_FOR_EXPONENTS = 30  # On fewer, fitted exponents may be far off, so simple ones are tried too.
+_ROWS_FOR_GAINS = 100  # On fewer, no single term of the law need show a clear gain.
+
+# Growing.
+_CLEAR_GAIN = 12.0  # Nats: twice the least that is tried.
+_SMALL = 2  # Terms. Such a network is quick to fit, and gets three new terms a side, not two.
+_MOST_UNDER_ROOT = 6  # Terms in a network's square: a sum of three, or a ratio of two and two.
+_MOSTLY_ONE_SIGN = 0.6  # The mean of y's sign, where noise has turned one value in five.
+# A shape that has been grown before waits for so many places in the ranking, or so many terms.
+_PLACES_TO_WAIT, _TERMS_TO_WAIT = 3, 2
+_MOST_REFITTED = 12  # Runners-up, when the search moves to the other loss.
+
+# Setting all exponents free.
+_LOOSE_STEPS = 100  # Such a descent starts further from its end.
+_MOST_LOOSE, _MOST_LOOSE_ON_MORE_ROWS = 80, 60  # Parameters. The time grows with their square.
+_SAME_MINIMUM = 0.3  # Nats of misfit, between two descents that ended in one place.
+
+# Whole polynomials, and guesses.
+_SHARE_FOR_POLYNOMIALS, _SHARE_FOR_GUESSES = 1 / 3, 0.2  # Of the budget.
+_GUESSES = 24
+# Snapping takes long and never lowers the misfit, so a fit must be within these nats of the best's.
+_NEAR_FOR_POLYNOMIAL, _NEAR_FOR_GUESS = 3, 10
+_LONG = 30  # Terms. The steps of a longer polynomial are costly, and it is only of use if exact.
+_POLYNOMIAL_STEPS, _LONG_POLYNOMIAL_STEPS = 40, 6
+_MOST_INEXACT = 14  # Terms. A longer polynomial is kept only if it is exact, or of degree 1.
+# An exact fit of more terms may hide a common factor. A shorter one is looked for, briefly.
+_SURELY_SHORTEST, _MOST_IN_SHORTER, _BUDGET_FOR_SHORTER = 3, 12, 0.1
 
 
 class OutOfTime(Exception):
@@ -37,14 +65,15 @@ class Search:
         self, sample: Sample, losses: tuple[str, ...], max_terms: int | None, deadline: float
     ) -> None:
         self.samples = [sample.under(loss) for loss in losses]
-        self.most_grown, self.deadline = max_terms or MOST_GROWN, deadline
+        self.most_grown, self.deadline = max_terms or _MOST_GROWN, deadline
         self.fitter, self.grower, self.ranking = Fitter(), Grower(), Ranking(max_terms)
-        self.grown: list[Fit] = []
+        self.grown: list[FittedNetwork] = []
         # A square root cannot change sign, unless a factor outside it does.
-        self.roots = abs(np.sign(sample.y).mean()) > 0.6 or not sample.y.min() < 0 < sample.y.max()
+        has_both_signs = sample.y.min() < 0 < sample.y.max()
+        self.with_roots = not has_both_signs or abs(np.sign(sample.y).mean()) > _MOSTLY_ONE_SIGN
 
     @property
-    def best(self) -> Fit:
+    def best(self) -> FittedNetwork:
         return self.ranking.fits[0]
 
     @property
@@ -55,54 +84,157 @@ class Search:
         """Begin with the constant and with single products."""
         for sample in self.samples:
             self.ranking.offer(self.fitter(seeds.constant(sample), sample))
-        few = seeds.simple_products(self.samples[0]) if len(self.samples[0]) < 30 else ()
-        for network in chain(few, seeds.products(self.samples[0])):
-            for sample in self.samples[::-1]:
+        first = self.samples[0]
+        simple = seeds.simple_products(first) if len(first) < _ROWS_FOR_EXPONENTS else ()
+        for network in chain(simple, seeds.products(first)):
+            for sample in reversed(self.samples):  # A fit to logs is nearest to the relative loss.
                 if not self.best.exact:
-                    self._snap(self._fit(network, sample))
+                    self._offer_snapped(self._fit(network, sample))
 
-    def resume(self, found: list[Fit]) -> None:
+    def resume(self, found: list[FittedNetwork]) -> None:
         """Begin with the fits to fewer rows, and put the best one's snapped values to the test."""
         for fit in found:
-            for sample in self.samples if fit is found[0] else self.samples[:1]:
+            samples = self.samples if fit is found[0] else self.samples[:1]
+            for sample in samples:
                 self.ranking.offer(self.fitter(fit.network, sample))
             if self.best.exact:
                 return
-        loose = self.best.network.loosened(self.best.sample.scale)
-        if len(loose.wiring.free) < 60:
-            self._snap(self._fit(loose, self.best.sample))
+        loose = self.best.network.loosened(self.best.sample.summary)
+        if loose.parameters < _MOST_LOOSE_ON_MORE_ROWS:
+            self._offer_snapped(self._fit(loose, self.best.sample))
 
     def grow(self, budget: float, thorough: bool) -> None:
         """Go on until a fit is exact, growth stops paying, or the budget of work is spent.
 
         A `thorough` search also tries whole polynomials and random guesses.
         """
-        idle, budget, polynomials = 0, budget + self.work, thorough
-        while not self.best.exact and idle < PATIENCE and self.work < budget:
-            if (parent := self._next_parent()) is None:
+        end, idle, polynomials_are_due = self.work + budget, 0, thorough
+        while not self.best.exact and idle < _PATIENCE and self.work < end:
+            parent = self._next_parent()
+            if parent is None:
                 break
-            before = self.best.score
-            # With few rows, or nothing explained so far, no single unit need show a gain.
-            weak = len(parent.sample) < 100 or not self.best.network.used.any()
-            promising = self._expand(parent)
-            if polynomials and (promising or weak) and not self.best.exact:
-                self._try_polynomials(self.work + budget / 3)
-                polynomials = False
+            score_before = self.best.score
+            explains_nothing = not self.best.network.used.any()
+            gains_may_hide = explains_nothing or len(parent.sample) < _ROWS_FOR_GAINS
+            has_clear_gain = self._try_children(parent)
+            if polynomials_are_due and (has_clear_gain or gains_may_hide) and not self.best.exact:
+                self._try_polynomials(until=self.work + _SHARE_FOR_POLYNOMIALS * end)
+                polynomials_are_due = False
             self._choose_loss()
-            idle = 0 if self.best.score < before - 1 else idle + 1
-        if thorough and not self.best.exact and self._leaves_a_pattern():
-            if polynomials:
-                self._try_polynomials(budget)
-            self._try_guesses(budget * 1.2)
-        network = self.best.network
-        # The first exact fit may hide a common factor, or stray exponents.
-        doubtful = network.terms > 3 or (network.terms > 1 and network.free[:, 1:].any())
-        if thorough and self.best.exact and doubtful:
-            self._try_polynomials(self.work + 0.1, most=min(network.terms, 12))
+            idle = 0 if self.best.score < score_before - _PROGRESS else idle + 1
+        if not thorough:
+            return
+        if not self.best.exact and self._leaves_a_pattern():
+            if polynomials_are_due:
+                self._try_polynomials(until=end)
+            self._try_guesses(until=(1 + _SHARE_FOR_GUESSES) * end)
+        if self.best.exact:
+            self._try_shorter_law()
+
+    def _next_parent(self) -> FittedNetwork | None:
+        """By turns, the smallest and the best fit not yet grown. A shape grown before must wait."""
+        times_grown = Counter(fit.network.shape for fit in self.grown)
+        is_turn_of_best = len(self.grown) % 2 == 1
+        waits = {}
+        for place, fit in enumerate(self.ranking.fits):
+            terms, times = fit.network.terms, times_grown[fit.network.shape]
+            if terms > self.most_grown or any(are_twins(fit, other) for other in self.grown):
+                continue
+            if is_turn_of_best:
+                waits[fit] = place + _PLACES_TO_WAIT * times
+            else:
+                waits[fit] = terms + _TERMS_TO_WAIT * times
+        return min(waits, key=waits.__getitem__, default=None)
+
+    def _try_children(self, parent: FittedNetwork) -> bool:
+        """Try the larger networks that promise most. True if one clearly does."""
+        self.grown.append(parent)
+        sample, network = parent.sample, parent.network
+        forms = [parent]
+        if self._may_go_under_root(network):
+            forms.append(self._fit(network.under_a_root(), sample))
+        has_clear_gain = False
+        for form in forms:
+            if form.misfit == inf:
+                continue
+            children = [form] if form.network.terms > network.terms else []
+            for proposal in self.grower.proposals(form, 3 if network.terms <= _SMALL else 2):
+                if proposal.network.terms <= self.most_grown:
+                    children.append(self._fit(proposal.network, sample))
+                    has_clear_gain |= proposal.gain > _CLEAR_GAIN
+            self._snap_and_loosen(children)
+            if self.best.exact:
+                break
+        return has_clear_gain
+
+    def _may_go_under_root(self, network: Network) -> bool:
+        power, above, below = network.shape
+        terms_in_square = comb(above + 1, 2) + comb(below + 1, 2)
+        if power == 2 or terms_in_square > _MOST_UNDER_ROOT or not network.used.any():
+            return False
+        return bool(self.with_roots or network.shared_signs.any())
+
+    def _snap_and_loosen(self, children: list[FittedNetwork]) -> None:
+        """Snap each child as it is, and again after all its exponents have been set free."""
+        minima: list[float] = []
+        for child in sorted(children, key=lambda child: child.misfit):
+            if child.misfit == inf or self.best.exact:
+                break
+            self._offer_snapped(child)
+            loose = child.network.loosened(child.sample.summary)
+            if loose.parameters < min(len(child.sample) - 1, _MOST_LOOSE) and not self.best.exact:
+                fit = self._fit(loose, child.sample, _LOOSE_STEPS)
+                if not any(abs(fit.misfit - misfit) < _SAME_MINIMUM for misfit in minima):
+                    minima.append(fit.misfit)
+                    self._offer_snapped(fit)
+
+    def _try_polynomials(self, until: float) -> None:
+        for network in self._polynomials(most_terms=None):
+            self._try_polynomial(network)
+            if self.best.exact or self.work > until:
+                break
+
+    def _try_shorter_law(self) -> None:
+        """The first exact fit may hide a common factor, or stray exponents."""
+        found, until = self.best.network, self.work + _BUDGET_FOR_SHORTER
+        has_free_exponents = found.terms > 1 and found.free[:, 1:].any()
+        if found.terms > _SURELY_SHORTEST or has_free_exponents:
+            for network in self._polynomials(min(found.terms, _MOST_IN_SHORTER)):
+                self._try_polynomial(network)
+                if self.work > until:
+                    break
+
+    def _polynomials(self, most_terms: int | None) -> Iterator[Network]:
+        best = self.best
+        return ratios.polynomials(best.sample, best.network.used, self.with_roots, most_terms)
+
+    def _try_polynomial(self, network: Network) -> None:
+        sample = self.best.sample
+        self.fitter.work += work.of_solving_ratio(len(sample), network.terms)
+        steps = _POLYNOMIAL_STEPS if network.terms < _LONG else _LONG_POLYNOMIAL_STEPS
+        fit = self._fit(network, sample, steps)
+        if fit.misfit < self.best.misfit + _NEAR_FOR_POLYNOMIAL:
+            fit = snapped(fit, self.fitter)
+            is_linear = (np.abs(fit.network.theta[1:, 1:]).sum(axis=1) <= 1).all()
+            if fit.exact or is_linear or fit.network.terms <= _MOST_INEXACT:
+                self.ranking.offer(fit)
+
+    def _try_guesses(self, until: float) -> None:
+        sample, used = self.best.sample, self.best.network.used
+        if not used.any():
+            return
+        for network in islice(ratios.guesses(sample, used, self.with_roots), _GUESSES):
+            if network.terms <= self.most_grown:
+                fit = self._fit(network.loosened(sample.summary, used), sample, _LOOSE_STEPS)
+                if fit.misfit < self.best.misfit + _NEAR_FOR_GUESS:
+                    self._offer_snapped(fit)
+            if self.best.exact or self.work > until:
+                break
 
     def _leaves_a_pattern(self) -> bool:
-        sample, columns = self.best.sample, np.arange(self.best.sample.X.shape[1])
-        formula, _ = read_out(self.best, columns, tuple(map(str, columns)))
+        sample = self.best.sample
+        places = np.arange(sample.width)
+        formula, _ = read_out(self.best, Inputs(tuple(map(str, places)), places, 0.0 * places))
         fitted = formula.evaluate(sample.X)
         if not np.isfinite(fitted).all():
             return True
@@ -112,95 +244,19 @@ class Search:
         )  # fmt: skip
         return reason.verdict is Verdict.APPROXIMATE
 
-    def _next_parent(self) -> Fit | None:
-        """By turns, the smallest and the best fit not yet grown. A shape grown before must wait."""
-        tries = Counter(fit.network.shape for fit in self.grown)
-
-        def wait(place: int, network: Network) -> tuple[int, int]:
-            if len(self.grown) % 2:
-                return place + 3 * tries[network.shape], place
-            return network.terms + 2 * tries[network.shape], place
-
-        fresh = {
-            fit: wait(place, fit.network)
-            for place, fit in enumerate(self.ranking.fits)
-            if fit.network.terms <= self.most_grown and not any(same(fit, f) for f in self.grown)
-        }
-        return min(fresh, key=fresh.__getitem__, default=None)
-
-    def _expand(self, parent: Fit) -> bool:
-        """Try the larger networks that promise most. True if one clearly does."""
-        self.grown.append(parent)
-        sample, network = parent.sample, parent.network
-        forms, roots = [parent], self.roots or network.shared_signs.any()
-        squared_terms = sum(n * (n + 1) // 2 for n in network.shape[1:])
-        if roots and network.power == 1 and squared_terms <= 6 and network.used.any():
-            forms.append(self._fit(network.under_a_root(), sample))
-        promising = False
-        for form in forms:
-            if form.misfit == inf:
-                continue
-            children = [form] if form.network.terms > network.terms else []
-            for offer in self.grower.offers(form, 3 if network.terms < 3 else 2, LEAST_GAIN):
-                if offer.network.terms <= self.most_grown:
-                    children.append(self._fit(offer.network, sample))
-                    promising |= offer.gain > CLEAR_GAIN
-            self._settle(children)
-            if self.best.exact:
-                break
-        return promising
-
-    def _settle(self, children: list[Fit]) -> None:
-        """Snap each child as it is, and again after all its exponents have been set free."""
-        loose: list[Fit] = []
-        for child in sorted(children, key=lambda child: child.misfit):
-            if child.misfit == inf or self.best.exact:
-                break
-            self._snap(child)
-            freed = child.network.loosened(child.sample.scale)
-            if len(freed.wiring.free) < min(len(child.sample) - 1, 80) and not self.best.exact:
-                fit = self._fit(freed, child.sample, 100)
-                if not any(abs(fit.misfit - other.misfit) < 0.3 for other in loose):
-                    loose.append(fit)
-                    self._snap(fit)
-
-    def _try_polynomials(self, budget: float, most: int | None = None) -> None:
-        """Ratios of whole polynomials. With `most`, look for an exact one of no more terms."""
-        sample = self.best.sample
-        for network in seeds.polynomials(sample, self.best.network.used, self.roots, most):
-            self.fitter.work += 1e-3 + 3e-9 * len(sample) * network.terms**2
-            fit = self._fit(network, sample, 40 if network.terms < 30 else 6)
-            if fit.misfit < self.best.misfit + 3:
-                fit = snapped(fit, self.fitter)
-                linear = (np.abs(fit.network.theta[1:, 1:]).sum(1) <= 1).all()
-                if fit.exact or linear or fit.network.terms <= MOST_INEXACT:
-                    self.ranking.offer(fit)
-            if (self.best.exact and not most) or self.work > budget:
-                break
-
-    def _try_guesses(self, budget: float) -> None:
-        sample, used = self.best.sample, self.best.network.used
-        for network in islice(seeds.guesses(sample, used, self.roots), GUESSES * bool(used.any())):
-            if network.terms <= self.most_grown:
-                fit = self._fit(network.loosened(sample.scale, used), sample, 100)
-                if fit.misfit < self.best.misfit + 10:
-                    self._snap(fit)
-            if self.best.exact or self.work > budget:
-                break
-
     def _choose_loss(self) -> None:
         """Move to the other loss if the best network suits it better, and refit the runners-up."""
         for sample in self.samples:
             if sample is not self.best.sample and not self.best.exact:
                 self.ranking.offer(self._fit(self.best.network, sample))
-        for fit in self.ranking.drop_other_losses()[:12]:
+        for fit in self.ranking.drop_other_losses()[:_MOST_REFITTED]:
             if not self.best.exact:
                 self.ranking.offer(self._fit(fit.network, self.best.sample))
 
-    def _fit(self, network: Network, sample: Sample, steps: int = 30) -> Fit:
+    def _fit(self, network: Network, sample: Sample, steps: int = STEPS) -> FittedNetwork:
         if time.monotonic() > self.deadline:
             raise OutOfTime
         return self.fitter(network, sample, steps)
 
-    def _snap(self, fit: Fit) -> None:
+    def _offer_snapped(self, fit: FittedNetwork) -> None:
         self.ranking.offer(snapped(fit, self.fitter))

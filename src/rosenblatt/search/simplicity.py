@@ -1,52 +1,79 @@
-"""What a formula costs to write down, in nats. A cost is minus the log of a prior belief."""
+"""What a formula costs to write down, in nats. A cost is minus the log of a prior belief.
+
+One nat more makes a formula e times less likely. The figures are beliefs about what laws look like.
+`benchmarks/feynman.py` shows what a change in one does to the laws that are found under noise.
+"""
 
 from math import comb, log
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import TINY, Booleans, Floats
 from rosenblatt.search.network import Network
-from rosenblatt.search.sample import Scale
+from rosenblatt.search.sample import Summary
 
-TERM = 2.0
-COLUMN = 0.8
+TERM = 2.0  # Each after the first.
+COLUMN = 0.8  # Beside the cost of saying which columns are used.
 ROOT = 1.5
 ODD_SIGN = 4.0  # A sign that the exponent does not give, as in |x| or sign(x)·x².
+POLE_AT_ZERO = 2.0  # Dividing by a column that takes both signs.
 UNLISTED = 8.0  # A fixed number that is in neither table below.
-FREE_EXPONENT, FREE_RATIO, MIXED_RATIOS = 3.0, 1.5, 2.5
+FREE_EXPONENT, FREE_RATIO = 3.0, 1.5  # Beside the cost of the digits that the data gives them.
+STEEPNESS = 0.5  # For each unit of a free exponent's size.
+# On a narrow range any three powers fit alike, and 0, 1, 2 read best.
+NEGATIVE_POWER_IN_LONG_SUM = 1.0
+# A term is seldom far smaller than the others in its sum. This is the cost for each factor of e,
+# down to a thousandth.
+SMALL_TERM, SMALLEST_TERM = 0.4, 1e-3
+# A law's ratios tend to be all simple, and an empirical fit's all measured. In a mixture this is
+# the cost of each simple ratio, up to two for each measured one.
+MIXED_RATIOS, SIMPLE_FOR_EACH_MEASURED = 2.5, 2
 # How widely free numbers are believed to range: an exponent, and the log of a coefficient.
 EXPONENT_RANGE, RATIO_RANGE = 1.5, 2.0
 
+# For each cost, the exponents that have it, with either sign.
+_EXPONENTS = {
+    0.0: (0,),
+    1.2: (1,),
+    2.0: (2,),
+    3.0: (1 / 2, 3),
+    3.5: (3 / 2, 4),
+    4.5: (1 / 3, 2 / 3, 1 / 4, 3 / 4, 5 / 2, 5, 6),
+    5.5: (4 / 3, 5 / 3, 7 / 2, 7, 8, 10, 12),
+}
+# For each cost, the ratios of two coefficients that have it, either way up.
+_RATIOS = {1.0: (1,), 2.7: (2,), 3.5: (3,), 4.5: (4, 3 / 2), 5.5: (5, 6, 8, 10, 4 / 3, 5 / 2)}
 
-def _table(costs: dict[float, tuple[float, ...]]) -> tuple[Floats, Floats]:
-    pairs = sorted((value, cost) for cost, values in costs.items() for value in values)
-    return np.array(pairs).T[0].copy(), np.array(pairs).T[1].copy()
+_SAME = 1e-9  # A fixed number is this close to its entry in a table.
+_LARGEST_LOG = 700  # Whose exponential does not overflow.
+_TERMS_TO_SHARE = 3  # The power that a sum shares is looked for among its first terms.
 
 
-def _both_signs(costs: dict[float, tuple[float, ...]]) -> dict[float, tuple[float, ...]]:
-    return {cost: (*values, *(-value for value in values)) for cost, values in costs.items()}
-
-
-def _both_ways(costs: dict[float, tuple[float, ...]]) -> dict[float, tuple[float, ...]]:
-    return {
-        cost: tuple({*values, *(1 / value for value in values)}) for cost, values in costs.items()
-    }
+def _table(cost_of: dict[float, float]) -> tuple[Floats, Floats]:
+    """The values in rising order, and their costs."""
+    values = sorted(cost_of)
+    return np.array(values, float), np.array([cost_of[value] for value in values])
 
 
 EXPONENTS, EXPONENT_COSTS = _table(
-    {0.0: (0.0,)}
-    | _both_signs({
-        1.2: (1,),
-        2.0: (2,),
-        3.0: (1 / 2, 3),
-        3.5: (3 / 2, 4),
-        4.5: (1 / 3, 2 / 3, 1 / 4, 3 / 4, 5 / 2, 5, 6),
-        5.5: (4 / 3, 5 / 3, 7 / 2, 7, 8, 10, 12),
-    })
-)  # fmt: skip
-RATIOS, RATIO_COSTS = _table(
-    _both_ways({1.0: (1,), 2.7: (2,), 3.5: (3,), 4.5: (4, 3 / 2), 5.5: (5, 6, 8, 10, 4 / 3, 5 / 2)})
+    {e: cost for cost, sizes in _EXPONENTS.items() for size in sizes for e in (size, -size)}
 )
+RATIOS, RATIO_COSTS = _table(
+    {r: cost for cost, sizes in _RATIOS.items() for size in sizes for r in (size, 1 / size)}
+)
+
+
+def cost(network: Network, summary: Summary) -> float:
+    """Of the columns, terms, fixed numbers and signs, and of leaving the other numbers free."""
+    columns = int(np.count_nonzero(network.used))
+    total = log(comb(len(network.used), columns)) + COLUMN * columns
+    # With more columns, there are more terms that each could have been.
+    total += (TERM + log(1 + columns)) * (network.terms - 1)
+    if network.power == 2:
+        total += ROOT
+    if columns:
+        total += _of_exponents(network) + _of_ratios(network, summary) + _of_signs(network, summary)
+    return total
 
 
 def exponent_cost(exponents: Floats) -> Floats:
@@ -54,69 +81,68 @@ def exponent_cost(exponents: Floats) -> Floats:
     return _looked_up(exponents, EXPONENTS, EXPONENT_COSTS)
 
 
-def _looked_up(numbers: Floats, values: Floats, costs: Floats) -> Floats:
-    place = np.minimum(values.searchsorted(numbers - 1e-9), len(values) - 1)
-    return np.where(np.abs(values[place] - numbers) < 1e-9, costs[place], UNLISTED)
-
-
-def ratios(network: Network, scale: Scale) -> Floats:
+def ratios(network: Network, summary: Summary) -> Floats:
     """Each coefficient's size beside its sum's anchor, in the user's units."""
     theta = network.theta
-    sizes = np.log(np.abs(theta[:, 0]) + 1e-300) - theta[:, 1:] @ scale.centre
+    logs = np.log(np.abs(theta[:, 0]) + TINY) - theta[:, 1:] @ summary.mean_log
     for side in network.sides:
-        sizes[side] -= sizes[side][network.free[side, 0].argmin()]
-    return np.exp(sizes.clip(-700, 700))
+        logs[side] -= logs[network.anchor(side)]
+    return np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG))
 
 
-def cost(network: Network, scale: Scale) -> float:
-    """Of the columns, units, fixed numbers and signs, and of leaving the other numbers free."""
-    chosen = int(np.count_nonzero(network.used))
-    total = log(comb(len(network.used), chosen)) + COLUMN * chosen
-    total += (TERM + log(1 + chosen)) * (network.terms - 1) + ROOT * (network.power - 1)
-    if chosen:
-        total += _of_exponents(network) + _of_ratios(network, scale) + _of_signs(network, scale)
-    return total
+def _looked_up(numbers: Floats, values: Floats, costs: Floats) -> Floats:
+    place = np.minimum(values.searchsorted(numbers - _SAME), len(values) - 1)
+    return np.where(np.abs(values[place] - numbers) < _SAME, costs[place], UNLISTED)
 
 
 def _of_exponents(network: Network) -> float:
-    """A column's exponents are written in the cheapest way.
+    """A column's exponents are written in the cheapest way: a·b + a·c may be a·(b + c).
 
-    That is each in full, or a power that a sum shares, outside the root, and then what is left.
+    Each sum may have a power taken out of it. What is taken out stands outside the root.
     """
-    free, theta = network.free[:, 1:][:, network.used], network.theta[:, 1:][:, network.used]
-    shares, within = [], []
-    for side in network.sides:
-        shares.append(np.concatenate([np.zeros_like(theta[:1]), theta[side][:3]]))
-        within.append((exponent_cost(theta[side] - shares[-1][:, None]) * ~free[side]).sum(1))
-    outside, inside = (theta[0] + shares[0])[:, None], within[0][:, None]
-    if len(shares) > 1:
-        outside, inside = outside - shares[1], inside + within[1]
-    options = inside + exponent_cost(outside / network.power) * ~free[0]
-    total = np.where(free[1:].any(0), options[0, 0], options.min((0, 1))).sum()
-    total += (FREE_EXPONENT + 0.5 * np.abs(theta[free])).sum()
-    if network.above == network.terms > 2:
-        # On a narrow range any three powers fit alike, and 0, 1, 2 read best.
-        total += (network.exponents < 0).any(0).sum()
+    free, exponents = network.free[:, 1:][:, network.used], network.theta[:, 1:][:, network.used]
+    # These are shaped (choices for N, choices for D, columns).
+    taken, inside = _ways_to_share(exponents[network.above], free[network.above])
+    outside, inside = (exponents[0] + taken)[:, None], inside[:, None]
+    if network.has_denominator:
+        taken, inside_below = _ways_to_share(exponents[network.below], free[network.below])
+        outside, inside = outside - taken, inside + inside_below
+    costs = inside + exponent_cost(outside / network.power) * ~free[0]
+    # Nothing is taken out where a term has a free exponent of the column.
+    total = np.where(free[1:].any(axis=0), costs[0, 0], costs.min(axis=(0, 1))).sum()
+
+    total += (FREE_EXPONENT + STEEPNESS * np.abs(exponents[free])).sum()
+    if network.terms > 2 and not network.has_denominator:
+        total += NEGATIVE_POWER_IN_LONG_SUM * (network.exponents < 0).any(axis=0).sum()
     return float(total)
 
 
-def _of_ratios(network: Network, scale: Scale) -> float:
-    fixed, anchors = ~network.free[:, 0], len(network.sides)
-    count = int(np.count_nonzero(fixed))
-    loose, simple = network.terms - count, count - anchors
-    total = _looked_up(ratios(network, scale)[fixed], RATIOS, RATIO_COSTS).sum()
-    total += FREE_RATIO * loose - RATIO_COSTS.min() * anchors
-    # A term is seldom far smaller than the others in its sum.
-    total -= 0.4 * np.log(np.abs(network.theta[1:, 0][~fixed[1:]]).clip(1e-3, 1)).sum()
-    # A law's ratios tend to be all simple, and an empirical fit's all measured.
-    return float(total + MIXED_RATIOS * min(simple, 2 * loose))
+def _ways_to_share(exponents: Floats, free: Booleans) -> tuple[Floats, Floats]:
+    """Powers to take out of a sum, the first of them none, and the cost of what each leaves."""
+    taken = np.concatenate([np.zeros_like(exponents[:1]), exponents[:_TERMS_TO_SHARE]])
+    return taken, (exponent_cost(exponents - taken[:, None]) * ~free).sum(axis=1)
 
 
-def _of_signs(network: Network, scale: Scale) -> float:
+def _of_ratios(network: Network, summary: Summary) -> float:
+    is_fixed, anchors = ~network.free[:, 0], len(network.sides)
+    fixed = int(np.count_nonzero(is_fixed))
+    simple, measured = fixed - anchors, network.terms - fixed
+    total = _looked_up(ratios(network, summary)[is_fixed], RATIOS, RATIO_COSTS).sum()
+    # An anchor's ratio to itself is no choice.
+    total += FREE_RATIO * measured - RATIO_COSTS.min() * anchors
+    sizes = np.abs(network.theta[1:, 0][~is_fixed[1:]])
+    total -= SMALL_TERM * np.log(sizes.clip(SMALLEST_TERM, 1)).sum()
+    return float(total + MIXED_RATIOS * min(simple, SIMPLE_FOR_EACH_MEASURED * measured))
+
+
+def _of_signs(network: Network, summary: Summary) -> float:
     """For the columns that take both signs: |x| or sign(x), and a pole at zero."""
-    if not scale.mixed.any():
+    columns = summary.has_both_signs
+    if not columns.any():
         return 0.0
-    whole, odd = network.exponents[:, scale.mixed], network.odd.copy()
-    odd[network.sides[0]] ^= network.shared_signs & (network.power == 2)
-    total = ODD_SIGN * (np.abs(whole % 2 - odd[:, scale.mixed]) > 1e-9).sum()
-    return float(total + TERM * (whole[: network.above + 1] < 0).any(0).sum())
+    exponents, odd = network.exponents[:, columns], network.odd.copy()
+    if network.power == 2:  # A shared sign stands outside the root.
+        odd[network.above] ^= network.shared_signs
+    odd_signs = (np.abs(exponents % 2 - odd[:, columns]) > _SAME).sum()
+    poles = (exponents[network.above] < 0).any(axis=0).sum()
+    return float(ODD_SIGN * odd_signs + POLE_AT_ZERO * poles)

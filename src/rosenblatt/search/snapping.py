@@ -7,43 +7,64 @@ choices can be made between two fits.
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import stdtrit
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.rules.snap import choose
 from rosenblatt.search import simplicity
-from rosenblatt.search.fitting import Fit, Fitter
+from rosenblatt.search.fitting import FittedNetwork, Fitter
 from rosenblatt.search.network import Network
 from rosenblatt.search.simplicity import EXPONENT_COSTS, EXPONENTS, RATIO_COSTS, RATIOS
 
 LEVEL = 0.001  # A value that a two-sided test rejects at this level is never taken.
+_PATIENCE = 4  # Single numbers refused in a row. The surest go first, so the rest would fail too.
+_ZERO = EXPONENTS.tolist().index(0)
+
+Place: TypeAlias = tuple[int, ...]
+"""A row and a column of `theta`."""
 
 
-def snapped(fit: Fit, fitter: Fitter) -> Fit:
+class _Options(NamedTuple):
+    """For each free parameter: its simple values, their costs, and the cost of staying free."""
+
+    values: Floats
+    costs: Floats
+    free_costs: Floats
+
+
+def snapped(fit: FittedNetwork, fitter: Fitter) -> FittedNetwork:
     """The best fit on the way, as numbers are fixed. Where several fail together, try fewer."""
-    refused: set[tuple[int, ...]] = set()
-    best, most, failures = fit, len(fit.gram), 0
-    while fit.description < np.inf and failures < 4:
-        network, places = _proposal(fit, refused, most)
+    refused: set[Place] = set()
+    best, at_once, failures = fit, fit.network.parameters + 1, 0
+    while fit.description < np.inf and failures < _PATIENCE:
+        network, places = _with_more_fixed(fit, refused, at_once)
         if not places:
             break
         trial = fitter(network, fit.sample)
-        slack = len(places) * _limit(fit.spare) ** 2 * fit.variance
-        allowed = trial.exact or trial.error <= fit.error + slack
-        # A simple ratio may pay only once the others have followed.
-        credit = simplicity.MIXED_RATIOS * sum(j == 0 for _, j in places)
-        if allowed and trial.description < fit.description + credit:
-            refused = refused if trial.network.terms == fit.network.terms else set()
-            fit, most, failures = trial, 2 * most, 0
-            best = fit if fit.description < best.description else best
+        if _is_accepted(trial, fit, places):
+            if trial.network.terms != fit.network.terms:  # The rows of `theta` have moved.
+                refused.clear()
+            fit, at_once, failures = trial, 2 * at_once, 0
+            if fit.description < best.description:
+                best = fit
         elif len(places) > 1:
-            most = len(places) // 3 + (len(places) < 3)
+            at_once = max(len(places) // 3, 1)
         else:
             refused.add(places[0])
             failures += 1
     return best
+
+
+def _is_accepted(trial: FittedNetwork, fit: FittedNetwork, places: list[Place]) -> bool:
+    allowed_rise = len(places) * _limit(fit.spare) ** 2 * fit.variance
+    if not (trial.exact or trial.error <= fit.error + allowed_rise):
+        return False
+    # A simple ratio may pay only once the others have followed.
+    coefficients = sum(column == 0 for _, column in places)
+    return trial.description < fit.description + simplicity.MIXED_RATIOS * coefficients
 
 
 @lru_cache
@@ -52,17 +73,16 @@ def _limit(spare: int) -> float:
     return float(stdtrit(spare, 1 - LEVEL / 2))
 
 
-def _proposal(
-    fit: Fit, refused: set[tuple[int, ...]], most: int
-) -> tuple[Network, list[tuple[int, ...]]]:
+def _with_more_fixed(
+    fit: FittedNetwork, refused: set[Place], most: int
+) -> tuple[Network, list[Place]]:
     """The network with up to `most` more numbers fixed, and their places."""
     network = fit.network
     places = list(map(tuple, network.wiring.free.tolist()))
-    estimate = network.theta[network.free]
-    values, costs, staying = _options(fit)
-    costs[[place in refused for place in places]] = np.inf
+    estimate, options = network.theta[network.free], _options(fit)
+    options.costs[[place in refused for place in places]] = np.inf
     order = np.empty(min(most, len(places)), np.intp)
-    count = choose(estimate, fit.covariance(), values, costs, staying, _limit(fit.spare), order)
+    count = choose(estimate, fit.covariance(), *options, _limit(fit.spare), order)
     theta, free = network.theta.copy(), network.free.copy()
     theta[network.free] = estimate
     chosen = [places[p] for p in order[:count]]
@@ -71,36 +91,42 @@ def _proposal(
     return replace(network, theta=theta, free=free).tidied(), chosen
 
 
-def _options(fit: Fit) -> tuple[Floats, Floats, Floats]:
-    """For each free parameter: its simple values, their costs, and the cost of staying free."""
-    network, scale = fit.network, fit.sample.scale
-    k, j = network.wiring.free.T
-    values, costs = EXPONENTS[None].repeat(len(k), 0), EXPONENT_COSTS[None].repeat(len(k), 0)
-    shared = (k == 0) & (j > 0)
-    values[shared] *= network.power
+def _options(fit: FittedNetwork) -> _Options:
+    network = fit.network
+    row, column = network.wiring.free.T
+    is_exponent = column > 0
+    values = EXPONENTS[None].repeat(len(row), axis=0)
+    costs = EXPONENT_COSTS[None].repeat(len(row), axis=0)
+
+    # A shared exponent is simple as it stands outside the root.
+    is_shared = is_exponent & (row == 0)
+    values[is_shared] *= network.power
     # A zero that removes a column from the formula also saves the cost of naming that column.
-    alone = (network.exponents != 0).sum(0) + network.free[:, 1:].sum(0) <= network.above + 1
-    costs[shared & alone[j - 1], len(EXPONENTS) // 2] -= np.log(len(alone))
+    uses = (network.exponents != 0).sum(axis=0) + network.free[:, 1:].sum(axis=0)
+    is_only_shared = uses <= network.terms_above + 1
+    costs[is_shared & is_only_shared[column - 1], _ZERO] -= np.log(len(uses))
 
-    # A coefficient may become zero, which saves the cost of its term.
-    coefficients = np.flatnonzero((j == 0) & (k > 0))
-    units = k[coefficients]
-    costs[j == 0] = np.inf
-    own = simplicity.exponent_cost(network.theta[units, 1:]).sum(1)
-    values[coefficients, 0], costs[coefficients, 0] = 0, -simplicity.TERM - np.minimum(own, 8) / 2
-    # Or it may become a simple multiple of its anchor, once both have fixed exponents.
-    settled = _settled(network)[units]
-    ratio = simplicity.ratios(network, scale)[units[settled]]
-    simple = (network.theta[units[settled], 0] / ratio)[:, None] * RATIOS
-    values[coefficients[settled], 1 : len(RATIOS) + 1] = simple
-    costs[coefficients[settled], 1 : len(RATIOS) + 1] = RATIO_COSTS
-    staying = np.where(j, simplicity.FREE_EXPONENT, simplicity.FREE_RATIO) + np.log(fit.ranges)
-    return values, costs, staying
+    # A coefficient may become zero, which saves the cost of its term and some of its exponents'.
+    costs[~is_exponent] = np.inf
+    coefficients = np.flatnonzero(~is_exponent & (row > 0))
+    of_exponents = simplicity.exponent_cost(network.theta[row[coefficients], 1:]).sum(axis=1)
+    values[coefficients, 0] = 0
+    costs[coefficients, 0] = -simplicity.TERM - np.minimum(of_exponents, simplicity.UNLISTED) / 2
+
+    # Or it may become a simple multiple of its anchor.
+    coefficients = coefficients[_has_fixed_exponents(network)[row[coefficients]]]
+    terms = row[coefficients]
+    at_ratio_1 = network.theta[terms, 0] / simplicity.ratios(network, fit.sample.summary)[terms]
+    values[coefficients, 1 : len(RATIOS) + 1] = at_ratio_1[:, None] * RATIOS
+    costs[coefficients, 1 : len(RATIOS) + 1] = RATIO_COSTS
+
+    free_costs = np.where(is_exponent, simplicity.FREE_EXPONENT, simplicity.FREE_RATIO)
+    return _Options(values, costs, free_costs + np.log(fit.prior_ranges))
 
 
-def _settled(network: Network) -> Integers:
-    """Whether a unit and the anchor of its sum have no free exponent."""
-    settled = np.asarray(~network.free[:, 1:].any(1))
+def _has_fixed_exponents(network: Network) -> Booleans:
+    """Whether neither a term nor its anchor has a free exponent, which would move their ratio."""
+    is_fixed = np.asarray(~network.free[:, 1:].any(axis=1))
     for side in network.sides:
-        settled[side] &= settled[side][network.free[side, 0].argmin()]
-    return settled
+        is_fixed[side] &= is_fixed[network.anchor(side)]
+    return is_fixed

@@ -1,49 +1,64 @@
 """Search about a thousand rows, then test what was found on 20 times as many, and so on to all."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rosenblatt.arrays import Integers
 from rosenblatt.rules.product import RESIDUAL
-from rosenblatt.search.fitting import Fit
-from rosenblatt.search.ranking import front
+from rosenblatt.search.fitting import FittedNetwork
+from rosenblatt.search.ranking import pareto_front
 from rosenblatt.search.sample import Sample
 from rosenblatt.search.searching import OutOfTime, Search
 
-FIRST_ROWS = 1000
-MOST_ROWS_TO_GROW = 50_000
-FIRST_BUDGET, LATER_BUDGET = 2.5, 0.5  # Of work, as `Fitter` counts it.
+_FIRST_ROWS = 1000  # They show the shape of a law, and a descent on them takes under a millisecond.
+_ROWS_FOR_EACH_COLUMN = 6  # In a wide table: enough to solve for a ratio of two linear sums.
+_GROWTH = 20  # Of the rows, from one stage to the next.
+_MOST_ROWS_TO_GROW = 50_000  # On more, the budget would pay for only a few descents.
+_FIRST_BUDGET, _LATER_BUDGET = 2.5, 0.5  # In the seconds of `work`.
+_MOST_OUTLIERS = 200
+_OUTLYING = 8  # Standard deviations, which no noise reaches even on millions of rows.
 
 
-def search(
-    sample: Sample, losses: tuple[str, ...], max_terms: int | None, deadline: float, seed: int
-) -> tuple[list[Fit], bool]:
+class Settings(NamedTuple):
+    losses: tuple[str, ...]
+    max_terms: int | None
+    snap: bool
+    deadline: float  # By `time.monotonic`.
+    seed: int
+
+
+def search(sample: Sample, settings: Settings) -> tuple[list[FittedNetwork], bool]:
     """The best fits to all the rows, best first, and whether time ran out."""
-    size = max(FIRST_ROWS, 6 * sample.X.shape[1])
-    order = _zeros_first(np.random.default_rng(seed).permutation(len(sample)), sample, size)
-    found: list[Fit] = []
+    size = max(_FIRST_ROWS, _ROWS_FOR_EACH_COLUMN * sample.width)
+    order = np.random.default_rng(settings.seed).permutation(len(sample))
+    order = _zeros_first(order, sample, size)
+    found: list[FittedNetwork] = []
     timed_out = False
     while True:
-        last = len(sample) <= 2 * size or timed_out
-        rows = sample if last else sample.take(order[:size])
-        stage = Search(rows, losses, max_terms, deadline)
+        is_last = len(sample) <= 2 * size or timed_out  # Half the rows would save little.
+        rows = sample if is_last else sample.take(order[:size])
+        stage = Search(rows, settings.losses, settings.max_terms, settings.deadline)
         try:
             if found:
                 stage.resume(found)
             else:
                 stage.start()
-            if len(rows) <= MOST_ROWS_TO_GROW:
-                stage.grow(LATER_BUDGET if found else FIRST_BUDGET, thorough=not found)
-            elif last and len(worst := _outliers(stage.best)):
+            if len(rows) <= _MOST_ROWS_TO_GROW:
+                stage.grow(_LATER_BUDGET if found else _FIRST_BUDGET, thorough=not found)
+            elif is_last and len(outliers := _outliers(stage.best)):
                 # A term that shows on only a few rows may have been in no sample.
-                chosen = sample.take(np.union1d(worst, order[:800]))
-                fits, timed_out = search(chosen, losses, max_terms, deadline, seed)
-                stage.resume(front(fits))
+                others = order[: _FIRST_ROWS - _MOST_OUTLIERS]
+                fits, timed_out = search(sample.take(np.union1d(outliers, others)), settings)
+                stage.resume(pareto_front(fits))
         except OutOfTime:
             timed_out = True
-        if last:
+        if is_last:
             return stage.ranking.fits, timed_out
-        found, size = front(stage.ranking.fits), 20 * size
-        losses = tuple(sorted(losses, key=lambda loss: loss != stage.best.sample.loss))
+        found, size = pareto_front(stage.ranking.fits), _GROWTH * size
+        best_loss = stage.best.sample.loss
+        other_losses = (loss for loss in settings.losses if loss != best_loss)
+        settings = settings._replace(losses=(best_loss, *other_losses))
 
 
 def _zeros_first(order: Integers, sample: Sample, size: int) -> Integers:
@@ -51,14 +66,16 @@ def _zeros_first(order: Integers, sample: Sample, size: int) -> Integers:
 
     Otherwise every formula found on them may divide by that column, and be undefined on all rows.
     """
-    columns = np.flatnonzero(sample.scale.has_zero)
-    places = np.unique([(sample.X[order, j] == 0).argmax() for j in columns]).astype(np.intp)
-    late = places[places >= size]
+    columns = np.flatnonzero(sample.summary.has_zero)
+    first_zeros = np.unique([(sample.X[order, j] == 0).argmax() for j in columns]).astype(np.intp)
+    late = first_zeros[first_zeros >= size]
     return np.concatenate([order[late], np.delete(order, late)])
 
 
-def _outliers(fit: Fit) -> Integers:
-    """Up to 200 rows whose errors are far beyond the others'."""
-    errors = np.abs(fit.network.linearised(fit.sample, slopes=False)[1][RESIDUAL])
-    worst = np.argpartition(errors, -200)[-200:]
-    return worst[(errors[worst] > 8 * np.sqrt(fit.variance)) & (not fit.exact)]
+def _outliers(fit: FittedNetwork) -> Integers:
+    """The rows whose errors are far beyond the others'."""
+    if fit.exact:
+        return np.zeros(0, np.intp)
+    errors = np.abs(fit.network.linearised(fit.sample, slopes=False).sums[RESIDUAL])
+    worst = np.argpartition(errors, -_MOST_OUTLIERS)[-_MOST_OUTLIERS:]
+    return worst[errors[worst] > _OUTLYING * np.sqrt(fit.variance)]

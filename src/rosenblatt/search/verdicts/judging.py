@@ -1,6 +1,7 @@
 """Judge a `Formula`: choose the rows, and work out the slopes that `verdict.judge` takes."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -9,11 +10,12 @@ from scipy import sparse
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.expression import Formula
-from rosenblatt.search.verdicts.exactness import ARITHMETIC
+from rosenblatt.expression.centring import about_zero, has_centres
+from rosenblatt.search.verdicts.exactness import ARITHMETIC, is_close
 from rosenblatt.search.verdicts.numbers import fitted_numbers, slopes_of
 from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
 
-_ENOUGH_ROWS = 1000
+_ENOUGH_ROWS = 1000  # They show a miss far smaller than the noise.
 # Beyond these, a formula is judged on a few columns, by the count of its numbers.
 _MOST_SLOPES, _MOST_COLUMNS = 250, 1000
 
@@ -26,26 +28,33 @@ def judge_formula(
 
     X may be sparse.
     """
-    rows, used = _telling_rows(y, fitted), formula.used
-    used_first = used + sorted(set(range(X.shape[1])) - set(used))
-    X, share = X[rows], len(rows) / len(y)
-    slopes: Floats | int
+    rows = _telling_rows(y, fitted)
+    share = len(rows) / len(y)
+    X, y, fitted = X[rows], y[rows], fitted[rows]
+    judged = partial(
+        judge, y=y, fitted=fitted, weight=None if weight is None else weight[rows],
+        relative=relative, categories=[values[rows] for values in categories],
+        rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
+    )  # fmt: skip
+    used_first = formula.used + sorted(set(range(X.shape[1])) - set(formula.used))
+
     if (numbers := fitted_numbers(formula)) > _MOST_SLOPES or X.shape[1] > _MOST_COLUMNS:
         # The fitted values tell apart the rows that differ only in the other columns.
-        X = np.column_stack([fitted[rows], _dense(X[:, used_first[:_MOST_SLOPES]])])
-        slopes, choices = ceil(share * numbers), None
-        rounding = np.full(len(rows), ARITHMETIC * np.median(np.abs(y)))
-    else:
-        X = _dense(X)
+        X = np.column_stack([fitted, _dense(X[:, used_first[:_MOST_SLOPES]])])
+        rounding = np.full(len(y), ARITHMETIC * np.median(np.abs(y)))
+        return judged(X, slopes=ceil(share * numbers), rounding=rounding)
+
+    def by_slopes(form: Formula) -> Reason:
+        dense = _dense(X)
         with np.errstate(all="ignore"):
-            slopes, choices, rounding = slopes_of(formula, X)
-        X = X[:, used_first]
-    return judge(
-        X, y[rows], fitted[rows], slopes, weight=None if weight is None else weight[rows],
-        relative=relative, rounding=rounding, choices=choices,
-        rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
-        categories=[values[rows] for values in categories],
-    )  # fmt: skip
+            slopes, choices, rounding = slopes_of(form, dense)
+        return judged(dense[:, used_first], slopes=slopes, choices=choices, rounding=rounding)
+
+    reason = by_slopes(formula)
+    if reason is Reason.MATCHED or not (is_close(y, fitted) and has_centres(formula.expression)):
+        return reason
+    # The target may have been computed about zero, where terms cancel and rounding is larger.
+    return Reason.MATCHED if by_slopes(about_zero(formula)) is Reason.MATCHED else reason
 
 
 def _telling_rows(y: Floats, fitted: Floats) -> Integers:

@@ -4,18 +4,31 @@ Every term has a coefficient, even where that is 1 and is not written. In a·(b�
 is there twice, so a sum within a term has one number fewer than it has terms.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Call, Column, Constant, Expression, Formula, Power, Product
+from rosenblatt.expression import (
+    Call,
+    Centred,
+    Column,
+    Constant,
+    Expression,
+    Formula,
+    Power,
+    Product,
+)
 from rosenblatt.expression.derivative import slope_by_child
+from rosenblatt.expression.digits import as_fraction
 from rosenblatt.expression.evaluation import evaluate
-from rosenblatt.expression.nodes import children, terms_of
-from rosenblatt.expression.text import as_fraction, is_sum
+from rosenblatt.expression.text import is_sum
+from rosenblatt.expression.walking import children, columns_of, terms_of
 from rosenblatt.search.verdicts.rounding import fine_rounding
+
+_SAME_DECIMALS = 9  # Of two exponents that differ by a whole number, but for rounding.
 
 Path: TypeAlias = tuple[tuple[Expression, int], ...]
 """The way down from the root: each node that is no sum, and which of its children comes next."""
@@ -31,8 +44,19 @@ class _Term(NamedTuple):
 class _ColumnPower(NamedTuple):
     node: Expression
     path: Path
-    column: str
+    variable: Column | Centred
     exponent: float
+
+    @property
+    def number(self) -> tuple[Expression, float]:
+        """The same for powers that share one exponent, as x^2.6 and x^3.6 = x·x^2.6 do."""
+        if self.is_fitted:
+            return self.variable, round(self.exponent % 1, _SAME_DECIMALS)
+        return self.variable, self.exponent
+
+    @property
+    def is_fitted(self) -> bool:
+        return as_fraction(self.exponent) is None
 
 
 class Slopes(NamedTuple):
@@ -49,39 +73,39 @@ class Slopes(NamedTuple):
 def fitted_numbers(formula: Formula) -> int:
     """Count the coefficients and the exponents that are no simple fraction."""
     terms, powers = _parts(formula)
-    return len(terms) + sum(as_fraction(exponent) is None for _, exponent in _exponents(powers))
+    return len(terms) + len({power.number for power in powers if power.is_fitted})
 
 
 def searched_numbers(formula: Formula) -> int:
     """Count the simple exponents too, since a search picks them to suit the rows."""
     terms, powers = _parts(formula)
-    return len(terms) + len(_exponents(powers))
+    return len(terms) + len({power.number for power in powers})
 
 
 def slopes_of(formula: Formula, X: Floats) -> Slopes:
     """An exponent of a column counts once, however many terms share it."""
     terms, powers = _parts(formula)
-    table = {formula.names[j]: X[:, j] for j in formula.used}
-    chain = _ChainRule(table, len(X))
-    fitted = [chain.relative_slope(term.node, term.path) for term in terms]
+    rows, table = len(X), {formula.names[j]: X[:, j] for j in formula.used}
+    chain = _ChainRule(table, rows)
+    by_coefficient = [chain.relative_slope(term.node, term.path) for term in terms]
 
-    by_exponent = {key: np.zeros(len(X)) for key in _exponents(powers)}
-    by_log_of_column = {name: np.zeros(len(X)) for name in table}
-    for node, path, column, exponent in powers:
-        slope = chain.relative_slope(node, path)
-        by_exponent[column, exponent] += slope * np.log(np.abs(table[column]))
-        by_log_of_column[column] += slope * exponent
-
-    chosen = []
+    by_fitted: dict[Hashable, Floats] = defaultdict(lambda: np.zeros(rows))
+    by_chosen: dict[Hashable, Floats] = defaultdict(lambda: np.zeros(rows))
+    by_column: dict[str, Floats] = defaultdict(lambda: np.zeros(rows))
     is_polynomial = all(_is_in_polynomial(power.path) for power in powers)
-    for (_, exponent), slope in by_exponent.items():
-        if as_fraction(exponent) is None:
-            fitted.append(slope)
-        elif exponent != 1 or not is_polynomial:  # A line needs no choice.
-            chosen.append(slope)
-    moved = [np.abs(by_log_of_column[name] * fine_rounding(x) / x) for name, x in table.items()]
-    rows = len(X)
-    return Slopes(_matrix(fitted, rows), _matrix(chosen, rows), _matrix(moved, rows).sum(axis=1))
+    for power in powers:
+        slope, x = chain.relative_slope(power.node, power.path), chain.value(power.variable)
+        by_column[columns_of(power.variable)[0]] += slope * power.exponent / x
+        if power.is_fitted:
+            by_fitted[power.number] += slope * np.log(np.abs(x))
+        elif power.exponent != 1 or not is_polynomial:  # A line needs no choice.
+            by_chosen[power.number] += slope * np.log(np.abs(x))
+    moved = [np.abs(slope * fine_rounding(table[name])) for name, slope in by_column.items()]
+    return Slopes(
+        fitted=_matrix([*by_coefficient, *by_fitted.values()], rows),
+        chosen=_matrix([*by_chosen.values()], rows),
+        rounding=_matrix(moved, rows).sum(axis=1),
+    )
 
 
 class _ChainRule:
@@ -91,13 +115,16 @@ class _ChainRule:
         self.table, self.rows = table, rows
         self.links: dict[tuple[int, int], Floats] = {}
 
+    def value(self, node: Expression) -> Floats:
+        return evaluate(node, self.table, self.rows)
+
     def relative_slope(self, node: Expression, path: Path) -> Floats:
         """The formula's slope by a relative change in the value of one node."""
-        slope = evaluate(node, self.table, self.rows)
+        slope = self.value(node)
         for parent, place in path:
             key = id(parent), place
             if key not in self.links:
-                self.links[key] = evaluate(slope_by_child(parent, place), self.table, self.rows)
+                self.links[key] = self.value(slope_by_child(parent, place))
             slope *= self.links[key]
         return np.where(np.isfinite(slope), slope, 0.0)  # A root is vertical at 0.
 
@@ -118,10 +145,12 @@ def _parts_of_sum(node: Expression, path: Path, has_scale: bool) -> Iterator[_Te
 
 def _parts_of_factor(node: Expression, path: Path) -> Iterator[_Term | _ColumnPower]:
     match node:
-        case Column(name) | Call("abs", Column(name)):
-            yield _ColumnPower(node, path, name, 1.0)
-        case Power(Column(name) | Call("abs", Column(name)), Constant(exponent)):
-            yield _ColumnPower(node, path, name, exponent)
+        case _ if variable := _variable(node):
+            yield _ColumnPower(node, path, variable, 1.0)
+        case Power(base, Constant(exponent)) if variable := _variable(base):
+            yield _ColumnPower(node, path, variable, exponent)
+        case _ if is_sum(node):
+            yield from _parts_of_sum(node, path, has_scale=True)
         case Product(factors):
             for place, factor in enumerate(factors):
                 yield from _parts_of_factor(factor, (*path, (node, place)))
@@ -130,13 +159,16 @@ def _parts_of_factor(node: Expression, path: Path) -> Iterator[_Term | _ColumnPo
         case Power() | Call():
             for place, inside in enumerate(children(node)):
                 yield from _parts_of_sum(inside, (*path, (node, place)), has_scale=False)
-        case _ if is_sum(node):
-            yield from _parts_of_sum(node, path, has_scale=True)
 
 
-def _exponents(powers: list[_ColumnPower]) -> list[tuple[str, float]]:
-    """Each column with each of its exponents."""
-    return sorted({(power.column, power.exponent) for power in powers})
+def _variable(node: Expression) -> Column | Centred | None:
+    """The column that a node is, or is the size of."""
+    match node:
+        case Column() | Centred():
+            return node
+        case Call("abs", Column() | Centred() as column):
+            return column
+    return None
 
 
 def _is_in_polynomial(path: Path) -> bool:

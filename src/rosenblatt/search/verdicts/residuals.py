@@ -8,16 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import TINY, Floats
 
 DEPENDENT = 1e-13  # Slopes that differ by less than this differ only by rounding.
 _MEDIAN_TO_DEVIATION = 1.4826  # For the absolute values of Gaussian noise.
 _CLIP = 2.5  # Standard deviations. It leaves 99% of Gaussian noise as it is.
-_HUBER_STEPS = 4
+_HUBER_STEPS = 4  # Each moves the fit far less than the last.
 # Noise may grow as a power of the value, or by a factor of e^rate along one column.
 _POWERS = np.array([1 / 3, 2 / 3, 1])
 _RATES = np.array([-3, -1.5, -0.7, 0.7, 1.5, 3])
-_ROWS_FOR_OWN_NOISE = 50
+_ROWS_FOR_OWN_NOISE = 50  # On fewer, White's standard errors are too small.
+_LEAST_SHOWN = 0.05  # Of a row's variance. One with full leverage shows none of its noise.
 _LEAST_GAIN = 2.0  # Nats by which uneven noise must be likelier: a test at 5%.
 
 
@@ -33,15 +34,15 @@ class Residuals:
     weight: Floats
 
     @classmethod
-    def of(cls, errors: Floats, slopes: Floats, growth: Floats, places: Floats) -> "Residuals":
+    def of(cls, errors: Floats, slopes: Floats, growth: Floats, positions: Floats) -> "Residuals":
         """Even out the noise, and clip its tails.
 
         The noise may grow with any row of `growth`, which holds logarithms, or along any of the
-        columns' `places`. Both are shaped (choices, rows).
+        columns' `positions`. Both are shaped (choices, rows).
         """
-        weight = _evening(errors, span(slopes), growth, places)
+        weight = _noise_weights(errors, span(slopes), growth, positions)
         basis = span(slopes * weight[:, None])
-        values = _clipped(across(errors * weight, basis), basis)
+        values = _clipped(orthogonal_part(errors * weight, basis), basis)
         return cls(values / (np.linalg.norm(values) or 1.0), basis, weight)
 
     @property
@@ -57,7 +58,7 @@ def span(slopes: Floats) -> Floats:
     return axes[:, lengths > DEPENDENT * lengths.max(initial=0)]
 
 
-def across(values: Floats, basis: Floats) -> Floats:
+def orthogonal_part(values: Floats, basis: Floats) -> Floats:
     """The part of `values`, shaped (…, rows), at right angles to an orthonormal basis."""
     return values - values @ basis @ basis.T
 
@@ -75,23 +76,24 @@ def as_regression(terms: Floats, values: Floats) -> tuple[Floats, Floats]:
     return terms * (values * np.sqrt(rows)), np.full(rows, 1 / np.sqrt(rows))
 
 
-def _evening(errors: Floats, basis: Floats, growth: Floats, places: Floats) -> Floats:
+def _noise_weights(errors: Floats, basis: Floats, growth: Floats, positions: Floats) -> Floats:
     """One over each row's noise, in the likeliest of a few ways for the noise to vary.
 
     The likelihood is Laplace's, on which one outlier has less hold than on Gauss's.
     """
     rows, numbers = basis.shape
     # A row that pulls the fit toward itself shows less of its noise.
-    shown = np.sqrt(np.maximum(1 - np.sum(basis**2, axis=1), 0.05))
-    sizes = np.abs(across(errors, basis)) / shown
+    shown = np.sqrt(np.maximum(1 - np.sum(basis**2, axis=1), _LEAST_SHOWN))
+    sizes = np.abs(orthogonal_part(errors, basis)) / shown
     by_growth = (growth[:, None] * _POWERS[:, None]).reshape(-1, rows)
-    by_column = (places[:, None] * _RATES[:, None]).reshape(-1, rows)
+    by_column = (positions[:, None] * _RATES[:, None]).reshape(-1, rows)
     logs = np.vstack([np.zeros(rows), by_growth, by_column])
     # A column is picked from many, so it must gain more.
     prices = [0.0, _LEAST_GAIN, _LEAST_GAIN + np.log(len(by_column) + 1)]
     price = np.repeat(prices, [1, len(by_growth), len(by_column)])
     weights = np.exp(logs.mean(axis=1, keepdims=True) - logs)
-    best = weights[np.argmin((rows - numbers) * np.log(weights @ sizes + 1e-300) + price)]
+    misfits = (rows - numbers) * np.log(weights @ sizes + TINY)
+    best = weights[np.argmin(misfits + price)]
     return best / best.max()
 
 
@@ -102,6 +104,6 @@ def _clipped(values: Floats, basis: Floats) -> Floats:
     for _ in range(_HUBER_STEPS):
         limit = _CLIP * _MEDIAN_TO_DEVIATION * np.partition(np.abs(values), middle)[middle]
         clipped = np.clip(values, -limit, limit) if limit else values
-        result = across(clipped, basis)
+        result = orthogonal_part(clipped, basis)
         values = values - (clipped - result)
     return result

@@ -9,26 +9,27 @@ from enum import Enum, StrEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.repeats import distinct_rows
 from rosenblatt.search.verdicts import exactness, patterns
-from rosenblatt.search.verdicts.evidence import Evidence
+from rosenblatt.search.verdicts.observations import Observations
 from rosenblatt.search.verdicts.residuals import Residuals, span
 from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
-_CLEAR_ODDS = 10.0
+_CLEAR_ODDS = 10.0  # The usual mark of strong evidence.
 # Lesser odds for a miss are enough with this many rows to spare. Noise gives them 1 time in 60.
 _PATTERN_ODDS, _ENOUGH_SPARE = 4.0, 6
 # On a few dozen rows even the true law often lacks clear odds for noise. So the odds that are asked
 # for start level at the first of these counts, and are clear at the second.
 _SOME_ROWS, _MANY_ROWS = 15, 40
-_LITTLE_EXPLAINED = 0.25  # R².
-_CHANCE = 0.003  # The level of each further test.
-_DOUBT = 0.05  # The level at which a rival keeps a formula from fitting.
-_SMALLER, _FAR_SMALLER = 0.5, 0.25  # As shares of the squared error.
+_LITTLE_EXPLAINED = 0.25  # R². Below it, a miss of three times the noise is hard to rule out.
+_TEST_LEVEL = 0.003  # Of each further test. All seven together err at most 2% of the time.
+_DOUBT_LEVEL = 0.05  # The level at which a rival keeps a formula from fitting.
+# As shares of the squared error. On many rows a slight gain passes any test, and matters little.
+_SMALLER, _FAR_SMALLER = 0.5, 0.25
+_FEWEST_SPARE_FOR_ROUNDED = 3  # Fewer rows could fall within the rounding by luck.
 _WITHIN_ROUNDING = 0.4  # Of a step, as a root mean square. Rounding alone gives 0.29.
 _FEWEST_STEPS = 5  # A target with fewer values is a switch or a grade, not a rounded measurement.
 
@@ -103,7 +104,7 @@ def judge(
     rivals : other models of the same rows
     choices : array of shape (rows, choices), optional
         Slopes by numbers that were picked and not fitted, such as whole exponents. The rows must
-        settle those too, if the formula is to be exact.
+        determine those too, if the formula is to be exact.
     categories : arrays of shape (rows,)
         For each category of the table, used or not, the row's value as a number from 0.
 
@@ -114,131 +115,141 @@ def judge(
     <Verdict.APPROXIMATE: 'approximate'>
     """
     rows, weight = distinct_rows(X, y, np.ones(len(y)) if weight is None else weight)
-    jacobian, count = (slopes, 0) if isinstance(slopes, np.ndarray) else (X[:, :0], slopes)
-    evidence = Evidence(X[rows], y[rows], fitted[rows], weight, relative, jacobian[rows], count)
+    if isinstance(slopes, np.ndarray):
+        jacobian, count = slopes, 0
+    else:
+        jacobian, count = np.empty((len(y), 0)), slopes
+    observed = Observations(X[rows], y[rows], fitted[rows], weight, relative, jacobian[rows], count)
     with np.errstate(all="ignore"):
-        if evidence.spare_inputs < 1:
-            return Reason.FEW_ROWS if evidence.inputs == len(y) else Reason.FEW_VALUES
-        written = fine_rounding(evidence.y) + (0.0 if rounding is None else rounding[rows])
-        allowed = exactness.allowance(evidence, written)
-        if exactness.is_matched(evidence, allowed):
-            choices = X[rows, :0] if choices is None else choices[rows]
-            return _judge_match(evidence, allowed, choices, was_rounded=bool(written.any()))
+        if observed.spare_inputs < 1:
+            return Reason.FEW_ROWS if observed.inputs == len(y) else Reason.FEW_VALUES
+        written = fine_rounding(observed.y) + (0.0 if rounding is None else rounding[rows])
+        allowed = exactness.allowance(observed, written)
+        if exactness.is_matched(observed, allowed):
+            choices = np.empty((len(rows), 0)) if choices is None else choices[rows]
+            return _judge_match(observed, allowed, choices, was_rounded=bool(written.any()))
         rivals = [Rival(rival.fitted[rows], rival.numbers) for rival in rivals]
-        return _judge_errors(evidence, rivals, [values[rows] for values in categories])
+        return _judge_errors(observed, rivals, [values[rows] for values in categories])
 
 
 def _judge_match(
-    evidence: Evidence, allowed: Floats, choices: Floats, *, was_rounded: bool
+    observed: Observations, allowed: Floats, choices: Floats, *, was_rounded: bool
 ) -> Reason:
     """A formula that gives every row is exact, unless a wrong one could have done the same."""
-    if exactness.could_be_chance(evidence):
+    if exactness.could_be_chance(observed):
         return Reason.FEW_ROWS
-    if exactness.has_untested_number(evidence, allowed):
+    if exactness.has_untested_number(observed, allowed):
         return Reason.FEW_VALUES
-    settled = exactness.is_settled(evidence, allowed, choices)
+    is_determined = exactness.are_numbers_determined(observed, allowed, choices)
     # A slight bend can hide within the allowance, but not within the last digit of the arithmetic.
-    in_doubt = not settled or (not was_rounded and exactness.exceeds_last_digits(evidence))
-    if in_doubt and _weigh(evidence, evidence.residuals()) is Reason.PATTERN:
+    in_doubt = not is_determined or (not was_rounded and exactness.exceeds_last_digits(observed))
+    if in_doubt and _weigh_noise_against_miss(observed, observed.residuals()) is Reason.PATTERN:
         return Reason.PATTERN
-    return Reason.MATCHED if settled else Reason.LOOSE
+    return Reason.MATCHED if is_determined else Reason.LOOSE
 
 
 def _judge_errors(
-    evidence: Evidence, rivals: Sequence[Rival], categories: Sequence[Integers]
+    observed: Observations, rivals: Sequence[Rival], categories: Sequence[Integers]
 ) -> Reason:
-    residuals = evidence.residuals()
-    by_rival = min((_rival_chance(one, evidence, residuals) for one in rivals), default=1.0)
-    if by_rival < _CHANCE:
+    residuals = observed.residuals()
+    by_rival = min((_rival_p_value(one, observed, residuals) for one in rivals), default=1.0)
+    if by_rival < _TEST_LEVEL:
         return Reason.OUTDONE
-    if any(_rival_chance(one, evidence, residuals) < _CHANCE for one in _exponentials(evidence)):
+    if any(
+        _rival_p_value(one, observed, residuals) < _TEST_LEVEL for one in _exponentials(observed)
+    ):
         return Reason.PATTERN
-    if _is_within_rounding(evidence):
+    if _is_within_rounding(observed):
         return Reason.ROUNDED
-    if _is_askew(evidence, residuals):
+    if _has_wrong_numbers(observed, residuals):
         return Reason.PATTERN
-    if patterns.category_chance(residuals, categories) < _CHANCE:
+    if patterns.category_p_value(residuals, categories) < _TEST_LEVEL:
         return Reason.CATEGORY
-    reason = _weigh(evidence, residuals)
-    return Reason.FEW_ROWS if reason.verdict is Verdict.FITS and by_rival < _DOUBT else reason
+    reason = _weigh_noise_against_miss(observed, residuals)
+    if reason.verdict is Verdict.FITS and by_rival < _DOUBT_LEVEL:
+        return Reason.FEW_ROWS
+    return reason
 
 
-def _weigh(evidence: Evidence, residuals: Residuals) -> Reason:
+def _weigh_noise_against_miss(observed: Observations, residuals: Residuals) -> Reason:
     """Approximate if the rows rule out noise; fits if they rule out a large miss."""
     if residuals.spare < 2 or not residuals.values.any():
         return Reason.FEW_ROWS
-    places, along = evidence.places, evidence.places_by_value
-    value = evidence.fitted * evidence.row_scale
-    found = [patterns.smooth_evidence(residuals, places, along, value)]
-    if evidence.inputs < len(evidence.y):
-        found.append(patterns.replicate_evidence(residuals, evidence.groups))
-    odds = np.exp(found).mean(axis=0)
+    positions, along = observed.positions, observed.positions_by_value
+    value = observed.fitted * observed.row_scale
+    found = [patterns.smooth_evidence(residuals, positions, along, value)]
+    if observed.inputs < len(observed.y):
+        found.append(patterns.replicate_evidence(residuals, observed.groups))
+    odds = np.exp(found).mean(axis=0)  # For a miss of each size, against noise alone.
+    odds_for_pattern = _PATTERN_ODDS if residuals.spare >= _ENOUGH_SPARE else _CLEAR_ODDS
     if (
-        odds.mean() > (_PATTERN_ODDS if residuals.spare >= _ENOUGH_SPARE else _CLEAR_ODDS)
-        or patterns.neighbour_chance(residuals, places, along) < _CHANCE
-        or patterns.step_chance(residuals, places) < _CHANCE
-        or patterns.wave_chance(residuals, places) < _CHANCE
+        odds.mean() > odds_for_pattern
+        or patterns.neighbour_p_value(residuals, positions, along) < _TEST_LEVEL
+        or patterns.step_p_value(residuals, positions) < _TEST_LEVEL
+        or patterns.wave_p_value(residuals, positions) < _TEST_LEVEL
     ):
         return Reason.PATTERN
 
-    if odds[patterns.MISSES == _LARGE_MISS] * _odds_for_noise(evidence) > 1:
+    if odds[patterns.MISSES == _LARGE_MISS] * _odds_for_noise(observed) > 1:
         return Reason.FEW_ROWS
-    return Reason.LEVEL if np.ptp(evidence.fitted) == 0 else Reason.NOISE
+    return Reason.LEVEL if np.ptp(observed.fitted) == 0 else Reason.NOISE
 
 
-def _odds_for_noise(evidence: Evidence) -> float:
+def _odds_for_noise(observed: Observations) -> float:
     """How much likelier than a large miss noise must be.
 
     The odds must be clear on very few rows, for a formula with many numbers, and for one that
     explains so little that most of the target could be a miss.
     """
-    rows = len(evidence.y)
-    if rows < max(_SOME_ROWS, 2 * evidence.numbers) or evidence.score < _LITTLE_EXPLAINED:
+    rows = len(observed.y)
+    if rows < max(_SOME_ROWS, 2 * observed.numbers) or observed.r_squared < _LITTLE_EXPLAINED:
         return _CLEAR_ODDS
     return float(_CLEAR_ODDS ** np.interp(rows, [_SOME_ROWS, _MANY_ROWS], [0, 1]))
 
 
-def _exponentials(evidence: Evidence) -> Iterator[Rival]:
+def _exponentials(observed: Observations) -> Iterator[Rival]:
     """A line and a parabola through log |y|: a decay and a peak.
 
     Powers can follow these so closely that no row is left to show the difference.
     """
-    if not evidence.has_one_sign:
+    if not observed.has_one_sign:
         return
-    X, y = evidence.X[:, : len(evidence.places)], evidence.y
-    X = (X - X[0]) / (np.ptp(X, axis=0) + 1e-300)
+    X, y = observed.X[:, : len(observed.positions)], observed.y
+    X = (X - X[0]) / (np.ptp(X, axis=0) + TINY)
     for terms in [X], [X, X * X]:
         basis = span(np.column_stack([np.ones(len(y)), *terms]))
         yield Rival(np.sign(y) * np.exp(basis @ (np.log(np.abs(y)) @ basis)), basis.shape[1])
 
 
-def _rival_chance(rival: Rival, evidence: Evidence, residuals: Residuals) -> float:
+def _rival_p_value(rival: Rival, observed: Observations, residuals: Residuals) -> float:
     """The p-value of an F-test, if the rival's errors are smaller in all and on the typical row."""
     own, other = (
-        (evidence.errors(fitted) * residuals.weight) ** 2
-        for fitted in (evidence.fitted, rival.fitted)
+        (observed.errors(fitted) * residuals.weight) ** 2
+        for fitted in (observed.fitted, rival.fitted)
     )
-    spare, extra = len(own) - rival.numbers, max(rival.numbers - evidence.numbers, 1)
+    spare, extra = len(own) - rival.numbers, max(rival.numbers - observed.numbers, 1)
     left = other.sum() / own.sum()
     if spare >= 2 and left < _SMALLER and np.median(other) < _SMALLER * np.median(own):
-        return float(betainc(spare / 2, extra / 2, left))
+        return patterns.f_test(left, spare, extra)
     return 1.0
 
 
-def _is_askew(evidence: Evidence, residuals: Residuals) -> bool:
+def _has_wrong_numbers(observed: Observations, residuals: Residuals) -> bool:
     """Whether the same formula with other numbers has far smaller errors, as after a penalty."""
-    errors = evidence.errors(evidence.fitted) * residuals.weight
+    errors = observed.errors(observed.fitted) * residuals.weight
     numbers = residuals.basis.shape[1]
     left = 1 - (np.linalg.norm(errors @ residuals.basis) / np.linalg.norm(errors)) ** 2
     if not (numbers and left < _FAR_SMALLER):
         return False
-    return bool(betainc(residuals.spare / 2, numbers / 2, max(left, 0)) < _CHANCE)
+    return patterns.f_test(left, residuals.spare, numbers) < _TEST_LEVEL
 
 
-def _is_within_rounding(evidence: Evidence) -> bool:
+def _is_within_rounding(observed: Observations) -> bool:
     """Rounding the target leaves a sawtooth even beside the true law, and no room for a miss."""
-    y, spare = evidence.y, evidence.spare_inputs
-    if len(np.unique(y)) < _FEWEST_STEPS or spare < max(evidence.numbers, 3):
+    y, spare = observed.y, observed.spare_inputs
+    if len(np.unique(y)) < _FEWEST_STEPS or spare < max(
+        observed.numbers, _FEWEST_SPARE_FOR_ROUNDED
+    ):
         return False
-    steps = (y - evidence.fitted) / coarse_rounding(y)
-    return bool(steps @ steps < _WITHIN_ROUNDING**2 * (len(y) - evidence.numbers))
+    steps = (y - observed.fitted) / coarse_rounding(y)
+    return bool(steps @ steps < _WITHIN_ROUNDING**2 * (len(y) - observed.numbers))

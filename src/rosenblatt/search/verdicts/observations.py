@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.repeats import row_groups
-from rosenblatt.search.verdicts.patterns import places_of
+from rosenblatt.search.verdicts.patterns import positions_of
 from rosenblatt.search.verdicts.residuals import Residuals, span
 
-_MOST_COLUMNS = 24  # That a pattern is looked for in.
+_MOST_COLUMNS = 24  # That a pattern is looked for in. Each further one weakens the tests.
+_SHARE_NEAR_ZERO = 0.1  # Of the rows of a target that crosses zero, as in the search's loss.
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Observations:
     """The arguments of `verdict.judge`, without copies of rows."""
 
     X: Floats
@@ -30,7 +31,7 @@ class Evidence:
     def numbers(self) -> int:
         """The fitted numbers, without those that the others could stand in for."""
         sizes = np.abs(self.slopes).sum(axis=1, keepdims=True)
-        return span(self.slopes / (sizes + 1e-300)).shape[1] + self.without_slopes
+        return span(self.slopes / (sizes + TINY)).shape[1] + self.without_slopes
 
     @cached_property
     def groups(self) -> Integers:
@@ -48,19 +49,21 @@ class Evidence:
         return self.inputs - max(self.numbers, 1)  # The formula 0 is a choice too.
 
     @property
-    def score(self) -> float:
-        """R²."""
+    def r_squared(self) -> float:
         unit = np.abs(self.y).max()
         return float(1 - np.mean(((self.y - self.fitted) / unit) ** 2) / np.var(self.y / unit))
 
     @cached_property
-    def places(self) -> Floats:
-        return places_of(self.X[:, :_MOST_COLUMNS])
+    def positions(self) -> Floats:
+        """Where each row lies along each column, from 0 to 1."""
+        return positions_of(self.X[:, :_MOST_COLUMNS])
 
     @cached_property
-    def places_by_value(self) -> Floats:
+    def positions_by_value(self) -> Floats:
         """The fitted values as one more column, unless they only restate the one that there is."""
-        return places_of(self.fitted[:, None]) if len(self.places) != 1 else self.places[:0]
+        if len(self.positions) == 1:
+            return self.positions[:0]
+        return positions_of(self.fitted[:, None])
 
     @cached_property
     def _small(self) -> float:
@@ -68,7 +71,7 @@ class Evidence:
         sizes = np.abs(self.y[self.y != 0])
         if not len(sizes):
             return 1.0
-        return float(sizes.min() if self.has_one_sign else np.quantile(sizes, 0.1))
+        return float(sizes.min() if self.has_one_sign else np.quantile(sizes, _SHARE_NEAR_ZERO))
 
     @property
     def has_one_sign(self) -> bool:
@@ -83,15 +86,16 @@ class Evidence:
     @cached_property
     def row_scale(self) -> Floats:
         """What a small change in a row's fitted value does to its error."""
-        unit = np.hypot(self.fitted, self._small) if self.relative else np.abs(self.y).max() or 1.0
-        return self.weight**0.5 / unit
+        if self.relative:
+            return self.weight**0.5 / np.hypot(self.fitted, self._small)
+        return self.weight**0.5 / (np.abs(self.y).max() or 1.0)
 
     def residuals(self) -> Residuals:
         """The noise may be of another kind than the fit assumed, and may not follow the weights."""
         by_value = np.log(np.hypot(self.fitted, self._small))
         growth = np.array([-by_value if self.relative else by_value, np.log(self.weight) / 2])
         slopes = self.slopes * self.row_scale[:, None]
-        return Residuals.of(self.errors(self.fitted), slopes, growth, self.places)
+        return Residuals.of(self.errors(self.fitted), slopes, growth, self.positions)
 
 
 def _soft_log(values: Floats, small: float) -> Floats:
