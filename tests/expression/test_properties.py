@@ -39,8 +39,9 @@ from rosenblatt.expression.arranging import arranged
 from rosenblatt.expression.nodes import FUNCTIONS
 
 NAMES = (
-    "x", "µ", "lambda", "pi", "sqrt", "ln", "e5", "2nd", "", " ", "a b", "a`b", "a\\", "\\n", "a\nb",
-    "\x1b[31m", "\u202e", "\ud800", '"', "x²", "-x", "1/2", "__import__('os')", "$\\frac{", "😀",
+    "x", "µ", "lambda", "pi", "sqrt", "ln", "e5", "2nd", "", " ", "a b", "a`b", "a\\", "\\n",
+    "a\nb", "\x1b[31m", "\u202e", "\ud800", '"', "x²", "-x", "1/2", "__import__('os')", "$\\frac{",
+    "😀",
 )  # fmt: skip
 NUMBERS = (1, -1, 2, -3, 0.5, 1 / 3, -2 / 3, 5 / 12, np.pi, 0.1234567890123, -1.75)
 EXPONENTS = (1, -1, 2, -2, 3, 0.5, -0.5, 1 / 3, 1.37, 1.0000001, -0.9999999)

@@ -142,10 +142,21 @@ def test_the_text_of_a_line_far_from_zero_gives_predict(rng, seconds, noise):
         )
 
 
-def test_a_note_says_when_no_digits_are_enough():
-    t = 1.6e9 + np.arange(40.0)
-    notes = report_of(table_of(0.5 * (t - 1.6e9) ** 2 + 3, t=t), model="quadratic").notes
-    assert "terms cancel" in notes[-1]
+@pytest.mark.parametrize(("start", "seconds"), [(0, 40), (-500, 1000), (3e4, 86399)])
+@pytest.mark.parametrize("model", ["product", "quadratic", "linear"])
+def test_a_polynomial_in_a_timestamp_is_printed_about_a_round_centre(model, start, seconds):
+    t = 1.7e9 + start + np.linspace(0, seconds, 41)
+    laws = {"0.0314159*(t - 1.7e9) + 5": 0.0314159265 * (t - 1.7e9) + 5}
+    if model != "linear":
+        laws["0.5*(t - 1.7e9)^2 + 3"] = 0.5 * (t - 1.7e9) ** 2 + 3
+    for text, y in laws.items():
+        table = table_of(y, t=t)
+        found = TableModel(model=model).fit(table)
+        assert found.report_.formula.replace("0.03141593", "0.0314159") == text
+        assert (str(found.formula_), found.report_.law.verdict) == (found.report_.formula, "exact")
+        predicted = found.predict(table[["t"]])
+        for values in evaluated(found.formula_, table), found.formula_(table):
+            np.testing.assert_allclose(values, predicted, 2e-5)
 
 
 def test_each_figure_says_what_it_is(rng, tmp_path, monkeypatch, capsys):

@@ -8,8 +8,8 @@ from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rosenblatt.arrays import Floats
 from rosenblatt.expression import Expression, Formula, WeightedSum
-from rosenblatt.expression.cells import Floats
 
 _MOST_FOR_GRAM = 1_000
 _DEPENDENT = 1e-11

@@ -10,8 +10,10 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
-from rosenblatt.expression import Column, Formula, add, multiply, terms_of
-from rosenblatt.expression.arranging import arranged
+from rosenblatt.expression import Formula
+from rosenblatt.expression.arranging import MOST_TERMS, arranged
+from rosenblatt.expression.centring import round_centres, rows_within, without_rounding
+from rosenblatt.expression.quadratics import quadratic
 from rosenblatt.rules.quadratic import fit_quadratic
 
 MAX_COLUMNS = 2500
@@ -88,13 +90,21 @@ class QuadraticRegressor(TableRegressor):
     @property
     def formula_(self) -> Formula:
         """The network multiplied out: squares, products, linear terms, and the constant."""
-        names = self._names()
-        products = terms_of(Formula.quadratic(self._polynomial.form, names).expression)
-        linear = [multiply(c, Column(name)) for c, name in zip(self.coef_, names, strict=True)]
+        names, polynomial = self._names(), self._polynomial
+        form, rows = polynomial.form, rows_within(self._ranges.low, self._ranges.high)
+        centres = round_centres(polynomial, rows, np.isin(range(len(names)), self._used()))
+        slope, level = self.coef_, self.intercept_
+        if centres.any():
+            slope = polynomial.slope + 2 * form @ (centres - polynomial.centre)
+            level = float(polynomial(centres[None])[0])
+        formula = Formula(names, quadratic(form, slope, level, names, centres))
+        if np.count_nonzero(np.triu(form)) <= MOST_TERMS:
+            formula = without_rounding(formula, rows) if centres.any() else formula
+            formula = Formula(names, arranged(formula.expression, names))
+
         steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
         typical = self._mean() + steps * self._deviation
-        formula = Formula(names, arranged(add(*products, *linear, self.intercept_), names))
-        if abs(self.intercept_) > _CANCELLING * np.abs(self._polynomial(typical)).max():
+        if abs(level) > _CANCELLING * np.abs(polynomial(typical)).max():
             # The rows are not kept, and some may have far smaller values than these.
             return formula.precise_on(typical, agreement=1e-10)
         return formula.precise_on(typical)

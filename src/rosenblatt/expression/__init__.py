@@ -8,6 +8,7 @@
 | `digits`, `text`, `parsing` | Its numbers rounded; as plain text, and back |
 | `latex`, `symbolic`, `plain_data` | As LaTeX, for SymPy, and as JSON and back |
 | `polynomials`, `arranging`, `centring` | Multiplied out, and put as a person would write it |
+| `quadratics` | A quadratic in many columns |
 | `formula` | `Formula`: a tree with the names of its columns, as users hold it |
 """
 

@@ -21,6 +21,7 @@ from rosenblatt.expression.nodes import (
     Expression,
     WeightedSum,
     add,
+    centred,
     multiply,
     power,
 )
@@ -30,6 +31,7 @@ from rosenblatt.expression.walking import columns_of, walk, with_children, witho
 _FAR = 5  # Widths between a column and zero. The years from 1700 to today are that far.
 _CANCELLING = 10  # Times the largest value. An intercept beyond that is mostly cancelled.
 _ROUNDING = 1e-14  # Of the largest value: what is left of a term that should be zero.
+_STAND_INS = 16
 _SHORT = (3, 6, 9)  # The significant digits at which a coefficient is tried.
 # A vertex is round if it is within three widths of the rows, and a whole number of thousandths of
 # their width, to within rounding.
@@ -50,6 +52,12 @@ def round_number_near(low: float, high: float) -> float:
         if abs(centre - middle) <= reach:
             break
     return centre
+
+
+def rows_within(low: Floats, high: Floats) -> Floats:
+    """A few rows that stand in for a table of which only the ranges are kept."""
+    shares = np.random.default_rng(0).random((_STAND_INS, len(low)))
+    return np.vstack([low, high, (1 - shares) * low + shares * high])
 
 
 def round_centres(predict: Callable[[Floats], Floats], X: Floats, columns: Booleans) -> Floats:
@@ -122,10 +130,6 @@ def polynomial_columns(expression: Expression) -> set[str]:
 
 def has_centres(expression: Expression) -> bool:
     return any(isinstance(node, Centred) for node in walk(expression))
-
-
-def centred(name: str, centre: float) -> Expression:
-    return Centred(name, centre) if centre else Column(name)
 
 
 def _ratio(formula: Formula, above: Polynomial, below: Polynomial) -> Formula:

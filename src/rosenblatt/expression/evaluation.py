@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.expression.cells import Floats, as_labels, as_numbers, words_in
+from rosenblatt.arrays import Floats
+from rosenblatt.expression.cells import as_labels, as_numbers, words_in
 from rosenblatt.expression.nodes import (
     FUNCTIONS,
     Call,

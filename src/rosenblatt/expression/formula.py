@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rosenblatt.arrays import Floats
 from rosenblatt.expression import plain_data
-from rosenblatt.expression.cells import Floats
 from rosenblatt.expression.derivative import derivative
 from rosenblatt.expression.digits import ALL_DIGITS, FEWEST_DIGITS, rounded
 from rosenblatt.expression.evaluation import evaluate
@@ -22,14 +22,12 @@ from rosenblatt.expression.nodes import (
     Expression,
     Power,
     Sum,
-    WeightedSum,
-    add,
-    multiply,
     power,
     split_coefficient,
 )
 from rosenblatt.expression.parsing import parse
 from rosenblatt.expression.polynomials import Polynomial, as_product, multiplied_out
+from rosenblatt.expression.quadratics import quadratic
 from rosenblatt.expression.text import to_text
 from rosenblatt.expression.walking import columns_of, renamed, walk, without_centres
 
@@ -81,12 +79,8 @@ class Formula:
         form, names = np.asarray(form, dtype=float), tuple(map(str, names))
         if form.shape != (len(names), len(names)):
             raise ValueError(f"A form of shape {form.shape} does not fit {len(names)} names.")
-        terms = [multiply(form[i, i], power(Column(name), 2)) for i, name in enumerate(names)]
-        # A node for each product would make a wide formula slow, so each column has one.
-        for i, weights in enumerate((form + form.T).tolist()):
-            if any(later := weights[i + 1 :]):
-                terms.append(multiply(Column(names[i]), WeightedSum(names[i + 1 :], tuple(later))))
-        return cls(names, add(*terms))
+        zeros = np.zeros(len(names))
+        return cls(names, quadratic(form, zeros, 0.0, names, centres=zeros))
 
     def __call__(self, X: Any) -> Floats:
         """Evaluate each row. Where it is undefined: infinity or NaN, and a warning."""

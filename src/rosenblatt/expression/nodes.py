@@ -167,6 +167,10 @@ def node(value: Expression | float) -> Expression:
     return Constant(float(value)) if isinstance(value, _NUMBERS) else value
 
 
+def centred(name: str, centre: float) -> Expression:
+    return Centred(name, centre) if centre else Column(name)
+
+
 def add(*terms: Expression | float) -> Expression:
     """The sum of the terms that are not zero. Their order is kept, and so is a sum among them."""
     kept = tuple(term for term in map(node, terms) if term != ZERO)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.expression.cells import Floats
+from rosenblatt.arrays import Floats
 from rosenblatt.plot.style import brief
 from rosenblatt.wording import cell_text
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from rosenblatt.expression.cells import Floats
+from rosenblatt.arrays import Floats
 from rosenblatt.plot.data import MOST_POINTS, Data, coded, held_at, labels_of, some
 from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, new_figure, remark, tidy
 

@@ -8,8 +8,8 @@ import numpy as np
 from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.expression import Call, Expression, Formula, add, multiply, power
 from rosenblatt.expression.arranging import reading_order
-from rosenblatt.expression.centring import centred
 from rosenblatt.expression.digits import tidy_exponent
+from rosenblatt.expression.nodes import centred
 from rosenblatt.rules.product import ZERO_EXPONENT
 from rosenblatt.search.fitting import FittedNetwork
 from rosenblatt.search.network import Network

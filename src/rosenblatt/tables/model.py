@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.expression import Expression, Formula
-from rosenblatt.expression.formula import FEWEST_DIGITS
+from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
 from rosenblatt.files import atomic_write
 from rosenblatt.reading import NewRows, ReadOptions, Request, Schema, read_new_rows
@@ -21,7 +21,7 @@ from rosenblatt.tables.learners import AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
 from rosenblatt.tables.predicting.predictor import Predictor, Score
 from rosenblatt.tables.reporting.points import Points
-from rosenblatt.tables.trees import over_columns, over_features
+from rosenblatt.tables.trees import as_formula, over_columns, over_features
 from rosenblatt.tables.weights import LinearWeights, score_labels
 
 T = TypeVar("T")
@@ -140,8 +140,9 @@ class TableModel(BaseEstimator):
         if not trees:
             raise AttributeError(f"The {self.report_.model} model has no formula.")
         digits = self.report_.law.digits if self.report_.law else FEWEST_DIGITS
-        [on_table] = over_columns(trees, self.encoder_)
-        return Formula(self.encoder_.names(), trees[0], digits, on_table)
+        formula = as_formula(trees[0], self.encoder_)
+        [on_table] = over_columns([formula.expression], self.encoder_)
+        return Formula(formula.names, formula.expression, digits, on_table)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON, with the whole model as `expressions`.

@@ -8,18 +8,23 @@ import numpy as np
 
 from rosenblatt import reading
 from rosenblatt.expression import (
+    Centred,
     Column,
     Expression,
     Filled,
+    Formula,
     Lookup,
-    Sum,
     WeightedSum,
     Words,
     add,
     multiply,
     substitute,
+    terms_of,
 )
-from rosenblatt.expression.nodes import split_coefficient, with_children
+from rosenblatt.expression.centring import about_round_centres, rows_within
+from rosenblatt.expression.nodes import split_coefficient
+from rosenblatt.expression.text import is_sum
+from rosenblatt.expression.walking import with_children
 from rosenblatt.tables.encoding import Encoder
 
 Factors: TypeAlias = tuple[Expression, ...]
@@ -30,6 +35,16 @@ def over_features(estimator: Any, encoder: Encoder) -> tuple[Expression, ...]:
     names = encoder.names()
     trees = estimator.expressions(names)
     return tuple(_unscaled(tree, names, encoder) for tree in trees) if encoder.rescales else trees
+
+
+def as_formula(tree: Expression, encoder: Encoder) -> Formula:
+    """A tree over the features. A linear fit does not know their ranges, and is centred here."""
+    formula = Formula(encoder.names(), tree)
+    if not is_linear(tree, encoder):
+        return formula
+    flags = encoder.shares[len(encoder.low) :]
+    rows = rows_within(np.append(encoder.low, flags), np.append(encoder.high, flags))
+    return about_round_centres(formula, rows)
 
 
 def is_linear(tree: Expression, encoder: Encoder) -> TypeGuard[WeightedSum]:
@@ -80,12 +95,10 @@ class _RawColumns:
                 return Filled(name, self.fills[name])
             case Column():
                 return self._sum([(1.0, (tree,))])
-            case Sum(terms):
-                return self._sum(map(split_coefficient, terms))
-            case WeightedSum(names, weights, intercept):
-                pairs = zip(weights, names, strict=True)
-                weighted = [(weight, (Column(name),)) for weight, name in pairs if weight]
-                return self._sum([*weighted, (intercept, ())])
+            case Centred(name, centre):
+                return add(self.expression(Column(name)), -centre)
+            case _ if is_sum(tree):
+                return self._sum(map(split_coefficient, terms_of(tree)))
         return with_children(tree, self.expression)
 
     def _sum(self, terms: Iterable[tuple[float, Factors]]) -> Expression:

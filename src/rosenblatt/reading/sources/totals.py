@@ -12,7 +12,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.expression.cells import Floats
+from rosenblatt.arrays import Floats
 from rosenblatt.reading.options import LARGEST
 from rosenblatt.reading.sources.layout import is_value
 from rosenblatt.reading.sources.sql import literal

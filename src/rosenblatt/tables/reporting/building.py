@@ -55,7 +55,7 @@ def describe(contest: Contest, data: Dataset, limit_notes: Sequence[str]) -> Out
         from rosenblatt.tables.reporting.law import describe_formula, formula_notes
 
         formula, law = describe_formula(contest, trial, sample)
-        notes += formula_notes(contest, trial, sample)
+        notes += formula_notes(contest, trial)
     if sample is not None and (law is None or law.verdict != "exact"):
         notes += overlap_notes(ranking, trial.final, sample)
 

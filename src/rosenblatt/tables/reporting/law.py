@@ -13,11 +13,10 @@ from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.training.measures import NumberMeasure
 from rosenblatt.tables.training.verdicts import Judged
-from rosenblatt.wording import counted, figure, listed
+from rosenblatt.wording import counted, listed
 
 _RUNNERS_UP = 3
 _SAME_VALUES = 1e-9  # Formulas that differ by less than this share are one.
-_VISIBLE_GAP = 1e-4  # Between the text and `predict`, as a share of the target's range.
 
 
 def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str, Law]:
@@ -65,7 +64,7 @@ def _runners_up(contest: Contest, measure: NumberMeasure, winner: Judged) -> tup
     return tuple(sorted((rival for _, rival in nearest), key=lambda rival: rival.size))
 
 
-def formula_notes(contest: Contest, trial: Trial, sample: Rows) -> list[str]:
+def formula_notes(contest: Contest, trial: Trial) -> list[str]:
     notes, fit, judged = [], trial.final, contest.judged[trial.learner.name]
     if len(judged.rows) < fit.statistics.rows:
         done = "fitted and chosen" if contest.may_have_law else "fitted"
@@ -81,11 +80,4 @@ def formula_notes(contest: Contest, trial: Trial, sample: Rows) -> list[str]:
     ]
     if dates := [one.name for one in fit.encoder.columns if one.kind is Kind.DATE]:
         notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
-    rows, X = fit.to_evaluate(sample)
-    gap = np.abs(judged.formula.evaluate(X) - fit.predict(rows)).max()
-    if gap > _VISIBLE_GAP * np.ptp(rows.target) > 0:
-        notes.append(
-            f"The formula's terms cancel, so that its text is off by up to {figure(gap, 2)}, "
-            "though `predict` is not. Subtract a round number from each column that is far from 0."
-        )
     return notes

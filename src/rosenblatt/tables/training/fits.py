@@ -21,7 +21,7 @@ from rosenblatt.tables.encoding import Encoder, learn_encoder
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import Statistics, add_up
 from rosenblatt.tables.training.split import Split
-from rosenblatt.tables.trees import over_features
+from rosenblatt.tables.trees import as_formula, over_features
 from rosenblatt.tables.weights import LinearWeights, centred
 
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
@@ -82,7 +82,7 @@ class Trial:
         """The one tree of a readable model of numbers."""
         if self.learner.classifies or not self.trees:
             return None
-        return Formula(self.final.encoder.names(), self.trees[0])
+        return as_formula(self.trees[0], self.final.encoder)
 
 
 def fit_trials(
