@@ -21,7 +21,7 @@ LAYERS = [
     {"rules"},
     {"compiled"},
     {"datasets", "repeats", "files", "cluster"},
-    {"arrays", "wording"},
+    {"arrays", "wording", "warning"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

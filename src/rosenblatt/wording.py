@@ -1,20 +1,9 @@
-"""Small pieces of the sentences in messages and reports, and how to warn a user."""
+"""Small pieces of the sentences in messages and reports."""
 
-import sys
-import warnings
 from collections.abc import Sequence
 from datetime import date, timedelta
-from pathlib import Path
 
 _LARGEST_WRITTEN_OUT = 1e12  # Beyond this, an exponent is easier to read than the zeros.
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the user's own line, however deep in this package the call is."""
-    package, frame, level = Path(__file__).parent, sys._getframe(), 1
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def counted(n: int, noun: str, plural: str | None = None) -> str:

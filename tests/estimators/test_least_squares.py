@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -35,3 +36,12 @@ def test_many_rare_words_do_not_swamp_the_signal(rows, words):
     X = sparse.csr_array(np.hstack([x, rng.random((2 * rows, words)) < 0.01]))
     y = 3 * x[:, 0] + rng.normal(size=2 * rows)
     assert LeastSquares().fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > 0.8
+
+
+@pytest.mark.parametrize(("cell", "message"), [(np.nan, "NaN"), (1e200, "Rescale")])
+def test_bad_input_leaves_the_model_as_it_was(cell, message):
+    table = pd.DataFrame({"a": [1.0, 2, 4, 7], "b": [3.0, 1, 4, 2]})
+    model = LeastSquares().fit(table, 2 * table.a)
+    with pytest.raises(ValueError, match=message):
+        model.fit(pd.DataFrame({"c": [cell, 2, 3, 5]}), table.a)
+    assert (str(model.formula_), model.predict(table).tolist()) == ("2*a", [2, 4, 8, 14])

@@ -6,14 +6,20 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.lazy import in_memory
+from rosenblatt.estimators.regression import column_names, read_target
 from rosenblatt.expression import Expression, Formula, WeightedSum
 
-_MOST_FOR_GRAM = 1_000
-_DEPENDENT = 1e-11
+_MOST_FOR_GRAM = 1_000  # Columns. With more, iterating is quicker than the normal equations.
+_DEPENDENT = 1e-11  # The share of a column's variance that the others may leave unexplained.
 _ROUNDING = 1e-12
+_PENALTIES = np.logspace(-6, 2, 33)  # For each row.
+_WIDE_PENALTIES = 0.3, 3.0, 30.0, 1e3
 # A penalty must cut the estimated error by this share to be worth its bias.
 _WORTH_SHRINKING = 0.05
 _STRAY = 0.5  # Rows' worth of evidence. A value that is in one row has about 1.
@@ -21,7 +27,10 @@ _DOUBT = (1 - _WORTH_SHRINKING) / (1 + _WORTH_SHRINKING)  # Turns that gain into
 
 
 class LeastSquares(RegressorMixin, BaseEstimator):
-    """y = w·x + b by least squares, with a ridge penalty where the rows are too few for that.
+    """y = w·x + b by least squares, with a ridge penalty only where the rows are too few for that.
+
+    X may be sparse, and needs no scaling. Generalised cross-validation picks the penalty, which
+    bears most on rare 0/1 columns.
 
     Attributes
     ----------
@@ -37,14 +46,17 @@ class LeastSquares(RegressorMixin, BaseEstimator):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)
-        y = np.asarray(y, dtype=float)
+        """Learn from X, of shape (rows, inputs), and y, of shape (rows,)."""
+        X, y, _ = in_memory(X, y, None)
+        X, names = _read(X)
+        y = read_target(y, X.shape[0])
         is_flag = _flags(X)
         Z, scale = _standardised(X, is_flag)
         size = np.abs(y).max() or 1.0
         target = (y - y.mean()) / size
         w = _solve(Z, target, is_flag) if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide(Z, target)
         w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
+        inputs.keep_width(self, X.shape[1], names)
         self.coef_ = np.array([_tidied(c, abs(c)) for c in w * size / scale])
         parts = _mean(X) * self.coef_
         self.intercept_ = _tidied(y.mean() - parts.sum(), np.abs(parts).sum())
@@ -52,13 +64,19 @@ class LeastSquares(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
-        return X @ self.coef_ + self.intercept_
+        matrix, names = _read(X)
+        inputs.check_columns(self, X, matrix, names)
+        return matrix @ self.coef_ + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: the share of the variance of y that the predictions explain."""
+        return super().score(*in_memory(X, y, sample_weight))
 
     @property
     def formula_(self) -> Formula:
-        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(self.coef_))])
-        return Formula(tuple(names), *self.expressions(names))
+        check_is_fitted(self)
+        names = column_names(getattr(self, "feature_names_in_", None), len(self.coef_))
+        return Formula(names, *self.expressions(names))
 
     def expressions(self, names: Sequence[str]) -> tuple[Expression]:
         """The prediction as one tree, over inputs with these names."""
@@ -77,6 +95,13 @@ class LeastSquares(RegressorMixin, BaseEstimator):
             raise ValueError("The linear fit's weights do not fit its columns.")
 
 
+def _read(X: Any) -> tuple[inputs.Matrix, inputs.Names]:
+    X, names = inputs.read_matrix(X)
+    X = (sparse.csr_array(X) if sparse.issparse(X) else X).astype(float, copy=False)
+    assert_all_finite(X, input_name="X")
+    return X, names
+
+
 def _tidied(number: float, size: float) -> float:
     """Turn 2.0000000000000004 into 2, for a number that was computed from ones of this size."""
     plain = (0.0, float(f"{number:.6g}"))
@@ -87,7 +112,7 @@ def _mean(X: Any) -> Floats:
     return np.asarray(X.mean(axis=0)).ravel()
 
 
-def _flags(X: Any) -> Any:
+def _flags(X: Any) -> Booleans:
     """Find the 0/1 columns. Their gaps may have been filled with one share in between."""
     if sparse.issparse(X):
         return np.asarray((X != 0).sum(axis=0) == (X == 1).sum(axis=0)).ravel()
@@ -96,14 +121,17 @@ def _flags(X: Any) -> Any:
     return np.isnan(low) | ((low == high) & (low > 0) & (high < 1))
 
 
-def _standardised(X: Any, is_flag: Any) -> tuple[Any, Floats]:
+def _standardised(X: Any, is_flag: Booleans) -> tuple[Any, Floats]:
     """Centre and scale the measurements. 0/1 columns stay, so a penalty bears most on rare ones."""
     n, p = X.shape
     numbers = X[:, ~is_flag].toarray() if sparse.issparse(X) else X[:, ~is_flag]
     varies = np.ptp(numbers, axis=0) > 0
     numbers -= numbers.mean(axis=0)
+    deviation = np.sqrt(np.einsum("ij,ij->j", numbers, numbers) / n)
+    if not (np.isfinite(deviation) & (deviation > 0))[varies].all():
+        raise ValueError("The squares of a column of X would overflow or vanish. Rescale it.")
     scale = np.ones(p)
-    scale[~is_flag] = np.where(varies, np.sqrt(np.einsum("ij,ij->j", numbers, numbers) / n), np.inf)
+    scale[~is_flag] = np.where(varies, deviation, np.inf)
     numbers /= scale[~is_flag]
     if sparse.issparse(X):
         joined = sparse.hstack([sparse.csr_array(numbers), X[:, is_flag]], format="csr")
@@ -113,7 +141,7 @@ def _standardised(X: Any, is_flag: Any) -> tuple[Any, Floats]:
     return Z, scale
 
 
-def _solve(Z: Any, y: Floats, is_flag: Any) -> Floats:
+def _solve(Z: Any, y: Floats, is_flag: Booleans) -> Floats:
     """Solve the normal equations, with the penalty that generalised cross-validation picks."""
     n, mean = len(y), _mean(Z)
     gram = Z.T @ Z
@@ -122,7 +150,9 @@ def _solve(Z: Any, y: Floats, is_flag: Any) -> Floats:
     real = values > _DEPENDENT * n
     values, vectors = values[real], vectors[:, real]
     along = vectors.T @ (Z.T @ y)
-    penalties = np.append(0.0, n * np.logspace(-6, 2, 33))
+    # For each penalty: the share of each direction that is fitted, the squared error that is
+    # left, the rows to spare, and from those the error to expect on new rows.
+    penalties = np.append(0.0, n * _PENALTIES)
     taken = values / (values + penalties[:, None])
     left = np.maximum(y @ y - (taken * (2 - taken)) @ (along**2 / values), 0.0)
     spare = n - 1 - taken.sum(axis=1)
@@ -162,4 +192,5 @@ def _solve_wide(Z: Any, y: Floats) -> Floats:
     def error(penalty: float) -> float:
         return float(np.sum((ridge(~held, penalty).predict(Z[held]) - y[held]) ** 2))
 
-    return ridge(slice(None), min((0.3, 3.0, 30.0, 1e3), key=error) if held.any() else 1.0).coef_
+    penalty = min(_WIDE_PENALTIES, key=error) if held.any() else 1.0
+    return ridge(slice(None), penalty).coef_

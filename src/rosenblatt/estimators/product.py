@@ -1,7 +1,6 @@
 """A network of product units as a scikit-learn regressor, whose model is a formula."""
 
 import time
-import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.expression import Formula
 from rosenblatt.search.finding import find_formula
 from rosenblatt.search.stages import Settings
+from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000
@@ -86,7 +86,7 @@ class ProductRegressor(TableRegressor):
         self.loss_, self.timed_out_ = found.loss, found.timed_out
         if found.timed_out:
             message = f"The search stopped at time_limit={self.time_limit}, with the best so far."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return self
 
     def predict(self, X: Any) -> Floats:

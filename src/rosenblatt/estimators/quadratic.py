@@ -1,6 +1,5 @@
 """The square network for tables, as a scikit-learn regressor."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from rosenblatt.expression.arranging import MOST_TERMS, arranged
 from rosenblatt.expression.centring import round_centres, rows_within, without_rounding
 from rosenblatt.expression.quadratics import quadratic
 from rosenblatt.rules.quadratic import fit_quadratic
+from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2500
 _CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.
@@ -84,7 +84,7 @@ class QuadraticRegressor(TableRegressor):
             y = self._polynomial(matrix)
         if not np.isfinite(y).all():
             message = f"The formula overflows on {np.sum(~np.isfinite(y))} of {len(y)} rows."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warn(message, RuntimeWarning)
         return y
 
     @property

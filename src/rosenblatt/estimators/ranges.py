@@ -9,7 +9,8 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
-from rosenblatt.wording import counted, warn
+from rosenblatt.warning import warn
+from rosenblatt.wording import counted
 
 # A column that nearly touches zero may do so in new rows: this share of its width is allowed.
 _NEAR_ZERO = 0.01

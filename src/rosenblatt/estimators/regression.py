@@ -40,7 +40,7 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
         Formula(column_names(names, X.shape[1]), Constant(0))  # Refuses a name that is used twice.
         check_finite(X)
-        y, weight = _read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
+        y, weight = read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
         if weight is not None and not weight.any():
             raise ValueError("sample_weight is zero for every row.")
         return X, y, np.ones(len(X)) if weight is None else weight, names
@@ -88,7 +88,7 @@ def column_names(names: inputs.Names, width: int) -> tuple[str, ...]:
     return tuple(f"x{j}" for j in range(width)) if names is None else tuple(map(str, names))
 
 
-def _read_target(y: Any, rows: int) -> Floats:
+def read_target(y: Any, rows: int) -> Floats:
     if y is None:
         raise ValueError("A regressor requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):

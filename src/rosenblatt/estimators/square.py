@@ -1,6 +1,5 @@
 """The multiplication perceptron as a scikit-learn regressor."""
 
-import warnings
 from dataclasses import replace
 from math import ceil
 from numbers import Real
@@ -17,6 +16,7 @@ from rosenblatt.estimators.regression import DenseRegressor, column_names
 from rosenblatt.expression import Formula
 from rosenblatt.rules.square.run import RECIPES, Trajectory
 from rosenblatt.rules.square.training import SquareStop, TrainingState
+from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2000
 NEGLIGIBLE = 1e-11  # The size of a term, as a share of the target's root mean square.
@@ -91,7 +91,7 @@ class SquareNetwork(DenseRegressor):
         self._keep(state, trail, reason, ceil(state.steps / len(y)))
         if safe and reason is SquareStop.MAX_ITER:
             message = f"The network was still learning after max_iter={limit} passes."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Self:
@@ -187,7 +187,7 @@ class SquareNetwork(DenseRegressor):
         self.output_weights_ = state.v.copy()
         self.stop_reason_, self.n_iter_ = reason, passes
         if state.diverged:
-            warnings.warn(self._divergence(), ConvergenceWarning, stacklevel=3)
+            warn(self._divergence(), ConvergenceWarning)
 
     def _refuse_if_diverged(self) -> None:
         if self._state.diverged:

@@ -1,6 +1,5 @@
 """`Formula`: an expression with the names of its columns, as a model hands it to its user."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -30,6 +29,7 @@ from rosenblatt.expression.polynomials import Polynomial, as_product, multiplied
 from rosenblatt.expression.quadratics import quadratic
 from rosenblatt.expression.text import to_text
 from rosenblatt.expression.walking import columns_of, renamed, walk, without_centres
+from rosenblatt.warning import warn
 
 _BLOCK_ROWS = 8192  # Evaluated at a time, so that the columns and terms stay in the cache.
 _AGREEMENT = 1e-5  # How closely the printed text must give the formula's values.
@@ -94,7 +94,7 @@ class Formula:
             y = self.evaluate(X)
         if undefined := np.count_nonzero(~np.isfinite(y)):
             message = f"The formula has no finite value on {undefined} of {len(y)} rows."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warn(message, RuntimeWarning)
         return y
 
     def evaluate(self, X: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """How a classifier did: its confusion table, and its mistakes in each pass."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
     ax.grid(False)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    every = -(-n // _MOST_NAMED)
+    every = ceil(n / _MOST_NAMED)
     names = [brief(label, 18) for label in labels[::every]]
     crowded = max(map(len, names)) * len(names) > 44
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 
+import rosenblatt
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
 from rosenblatt.tables.report import ColumnEffect, Report
 from rosenblatt.tables.reporting.sentences import part_name
@@ -59,7 +60,7 @@ def weights(model: Any, names: Sequence[str] | None = None, ax: Axes | None = No
         remark(ax, "All are zero.")
     elif bars[0].toward is not None:
         toward = brief(bars[0].toward) if len(groups) == 1 else "the class on the right"
-        rest = f" These are the first {len(shown)} classes." * (len(shown) < len(groups))
+        rest = f" These are the first {len(shown)} classes." if len(shown) < len(groups) else ""
         remark(ax, f"Positive is toward {toward}.{rest}")
     return ax
 
@@ -101,6 +102,7 @@ def _given_by(steps: Any) -> Any:
 
 
 def _of_estimator(model: Any, names: Sequence[str] | None) -> tuple[list[Bar], str]:
+    """It may be any library's, so its weights are read as scikit-learn keeps them."""
     if not hasattr(model, "coef_"):
         raise ValueError(f"This {type(model).__name__} has no coef_, so no weights to draw.")
     coef = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
@@ -108,11 +110,11 @@ def _of_estimator(model: Any, names: Sequence[str] | None) -> tuple[list[Bar], s
     names = own if names is None else list(names)
     if len(names) != coef.shape[1]:
         raise ValueError(f"There are {len(names):,} names for {coef.shape[1]:,} columns.")
-    if (products := getattr(model, "interactions_", None)) is not None:
+    if isinstance(model, rosenblatt.QuadraticRegressor):
         called = dict(zip(own, names, strict=True))
         bars = [
             Bar(f"{called[a]}²" if a == b else f"{called[a]} × {called[b]}", coefficient)
-            for (a, b), coefficient in islice(products.items(), _MOST_BARS)
+            for (a, b), coefficient in islice(model.interactions_.items(), _MOST_BARS)
         ]
         return bars, "coefficient, in order of effect"
     labels: list[Any] = [str(label) for label in getattr(model, "classes_", ())]

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from rosenblatt.cluster import awaited
+from rosenblatt.compiled.threads import cores, in_threads
 from rosenblatt.reading.options import Kind
 from rosenblatt.reading.rows import Rows
 from rosenblatt.reading.schema import Schema
@@ -15,6 +17,7 @@ from rosenblatt.reading.schema import Schema
 T = TypeVar("T")
 Part: TypeAlias = Callable[[], Rows]
 
+_MOST_PARTS_AT_ONCE = 4
 _SAMPLE_BYTES = 100_000_000
 _FEWEST_SAMPLED = 30  # Rows of each class, on average.
 
@@ -63,9 +66,12 @@ class Dataset:
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """Run a function on each part, where that part is. The results come in order."""
         loaders = self.loaders(function)
-        if self.client is None:
-            return (load() for load in loaders)
-        return awaited(self.client, self.client.compute([load() for load in loaders]))
+        if self.client is not None:
+            yield from awaited(self.client, self.client.compute([load() for load in loaders]))
+            return
+        at_once = min(cores(), _MOST_PARTS_AT_ONCE)
+        for start in range(0, len(loaders), at_once):
+            yield from in_threads(call, loaders[start : start + at_once])
 
     def loaders(self, function: Callable[[Rows], T]) -> list[Callable[[], T]]:
         """For each part, what loads it and runs the function on it. Nothing is run yet."""
@@ -84,14 +90,15 @@ class Dataset:
         """All the rows in memory. Of others, as many as memory allows, with some of each class."""
         if self.in_memory:
             return self.parts[0]()
-        random, share = np.random.default_rng(seed), _SAMPLE_BYTES / self.summary.feature_bytes
+        share = _SAMPLE_BYTES / self.summary.feature_bytes
         by_class = np.maximum(share, _FEWEST_SAMPLED / np.array(self.summary.class_sizes))
 
-        def draw(rows: Rows) -> Rows:
+        def draw(part: int, rows: Rows) -> Rows:
             chance = by_class[rows.target] if self.schema.classes else share
-            return rows.where(random.random(len(rows)) < chance)
+            # The 1 keeps these draws apart from a split's, which has the same seed.
+            return rows.where(np.random.default_rng([seed, part, 1]).random(len(rows)) < chance)
 
-        return Rows.joined(list(self.map(draw)))
+        return Rows.joined([load() for load in self.changed(draw).parts])
 
     def _after(self, part: Part, function: Callable[[Rows], T]) -> Callable[[], T]:
         if self.client is None:

@@ -23,7 +23,8 @@ from rosenblatt.reading.sources.restarts import Corrections, with_restarts
 from rosenblatt.reading.sources.scratch import open_scratch
 from rosenblatt.reading.sources.table import Table
 from rosenblatt.reading.sources.totals import some_places
-from rosenblatt.wording import counted, listed, warn
+from rosenblatt.warning import warn
+from rosenblatt.wording import counted, listed
 
 T = TypeVar("T")
 

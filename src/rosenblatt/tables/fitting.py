@@ -1,23 +1,29 @@
 """The one path from a table to a model: read, split, encode and fit, score, compare, report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.compiled.startup import start_numba
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.reading import Dataset, ReadOptions, Request, read_table
 from rosenblatt.tables.learners import CLASSIFIER, Learner, classifies, learners_named
-from rosenblatt.tables.predicting.novelty import quiet_estimators
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import fit_trials
+from rosenblatt.tables.training.fits import Trial, fit_trials
 from rosenblatt.tables.training.held_out import score_trials
-from rosenblatt.tables.training.measures import ClassMeasure, NumberMeasure
+from rosenblatt.tables.training.measures import ClassMeasure, Measure, NumberMeasure
 from rosenblatt.tables.training.split import Split
-from rosenblatt.wording import counted
+from rosenblatt.warning import held_warnings, warn
+
+if TYPE_CHECKING:
+    from rosenblatt.tables.training.verdicts import Judged
+
+_ONLY_STREAMS = f"Only the {CLASSIFIER} classifier trains on a cluster"
 
 
 @dataclass(frozen=True)
@@ -37,89 +43,62 @@ class Job:
         learners = learners_named(self.models)
         streams = any(learner.streams for learner in learners)
         if client is not None and not streams:
-            raise ValueError(f"Only the {CLASSIFIER} classifier trains on a cluster.")
+            raise ValueError(f"{_ONLY_STREAMS}.")
         request = replace(request, classifies=classifies(learners), single_precision=streams)
-        with ThreadPoolExecutor(1) as pool:
-            numba_started = pool.submit(start_numba)
+        with ThreadPoolExecutor(1) as pool, held_warnings() as held:
+            pool.submit(start_numba)
             with read_table(
                 table, options, request, seed=self.seed, client=client, progress=self.progress
             ) as data:
-                numba_started.result()
-                return self._fit(data, learners)
+                pool.shutdown()
+                outcome = self._fit(data, learners)
+        # The other warnings are about held-out rows, and the report has their gist.
+        for message in sorted(message for message in held if held[message] is ConvergenceWarning):
+            warn(message, ConvergenceWarning)
+        return outcome
 
     def _fit(self, data: Dataset, learners: list[Learner]) -> Outcome:
-        learners, notes = self._entrants(data, learners)
+        learners, too_slow = self._entrants(data, learners)
         rows = data.summary.rows
-        if not data.in_memory:
-            sample = None if any(one.streams for one in learners) else data.sample(self.seed)
-            notes[:0] = _sample_notes(data, learners, sample)
-            if sample is not None:
-                data, rows = data.holding(sample), len(sample)
+        if not any(learner.streams for learner in learners):
+            sample = data.sample(self.seed)
+            data, rows = data.holding(sample), len(sample)
         split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
-        with quiet_estimators(), one_thread():
-            contest = _contest(learners, data, split, self.progress)
-            return describe(contest, data, notes)
+        with one_thread():
+            trials = fit_trials(learners, data, split, self.progress)
+            measure, judged = _measure_and_verdicts(trials, data, self.seed)
+            contest = Contest(trials, measure, score_trials(trials, data, split, measure), judged)
+            return describe(contest, data, too_slow)
 
-    def _entrants(self, data: Dataset, learners: list[Learner]) -> tuple[list[Learner], list[str]]:
-        """The learners that suit the table, and a note on each that is too slow for it."""
-        classes, notes, able = bool(data.schema.classes), [], []
+    def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[Learner]]:
+        """The learners that suit the table, and those that would but are too slow for it."""
+        classes = bool(data.schema.classes)
+        learners = [learner for learner in named if learner.classifies == classes]
         if self.passes is not None:
             if not classes:
                 raise ValueError(
                     "--passes is for classifiers, and the target is taken for numbers."
                 )
             learners = [learner.with_params(max_iter=self.passes) for learner in learners]
-        for learner in (learner for learner in learners if learner.classifies == classes):
-            most = None if learner.name in self.models else learner.most_numbers
-            if most is None or len(data.schema.numbers) <= most:
-                able.append(learner)
-            else:
-                notes.append(
-                    f"The {learner.name} model was not tried on over {most} columns of numbers. "
-                    f"--model {learner.name} asks for it."
-                )
-        if data.client is not None and not all(learner.streams for learner in able):
+        if data.client is not None and not all(learner.streams for learner in learners):
             why = f", and the target is taken for numbers: {data.summary.task_reason}"
-            raise ValueError(
-                f"Only the {CLASSIFIER} classifier trains on a cluster{'' if classes else why}."
-            )
-        return able, notes
+            raise ValueError(f"{_ONLY_STREAMS}{'' if classes else why}.")
+        too_slow = [
+            learner
+            for learner in learners
+            if len(data.schema.numbers) > learner.most_numbers and learner.name not in self.models
+        ]
+        return [learner for learner in learners if learner not in too_slow], too_slow
 
 
-def _contest(
-    learners: list[Learner], data: Dataset, split: Split, progress: Callable[[str], None]
-) -> Contest:
-    if not (trials := fit_trials(learners, data, split, progress)):
-        raise ValueError(
-            "No column is left to learn from: each is ignored, constant, an identifier or of a "
-            "kind that this model does not take."
-        )
+def _measure_and_verdicts(
+    trials: list[Trial], data: Dataset, seed: int
+) -> tuple[Measure, Mapping[str, "Judged"]]:
     if data.schema.classes:
-        by_class = ClassMeasure.of(trials)
-        return Contest(trials, by_class, score_trials(trials, data, split, by_class), {})
+        return ClassMeasure.of(trials), {}
     # The parts of SciPy that judge a formula are slow to import.
     from rosenblatt.tables.training.verdicts import judge_trials
 
-    sample = data.sample(split.seed)
+    sample = data.sample(seed)
     measure = NumberMeasure.of(sample)
-    judged = judge_trials(trials, sample.where(measure.complete(sample)))
-    return Contest(trials, measure, score_trials(trials, data, split, measure), judged)
-
-
-def _sample_notes(data: Dataset, learners: list[Learner], sample: Any) -> list[str]:
-    """Say which models could not take all the rows."""
-    if sample is None:
-        return [
-            f"The {learner.name} model cannot stream, so it learnt from a random sample of the "
-            "rows. It is scored on the same rows as the others."
-            for learner in learners
-            if not learner.streams
-        ]
-    if len(sample) == data.summary.rows:
-        return []
-    hint = f" --model {CLASSIFIER} uses all rows." if data.schema.classes else ""
-    return [
-        f"This model cannot stream, so it used a random sample of {counted(len(sample), 'row')} "
-        f"out of {data.summary.rows:,}. The scores and the counts of missing cells are the "
-        f"sample's.{hint}"
-    ]
+    return measure, judge_trials(trials, sample.where(measure.complete(sample)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ class Learner:
     """For an estimator with no scaling of its own."""
     most_values: int | None = None
     """The most values of categories that it takes. With a limit, it takes no words."""
-    most_numbers: int | None = None
+    most_numbers: float = inf
     """With more columns of numbers it is too slow to join a comparison."""
     searches: bool = False
     """Whether it searches among formulas, and so has `candidates_`, `exponents_` and `loss_`.
@@ -76,7 +77,9 @@ MODELS = (AUTO, *LEARNERS, COMPARE)
 
 def learners_named(names: Sequence[str]) -> list[Learner]:
     """Only `auto` has both classifiers and regressors, and leaves the target to decide."""
-    for name in names or [""]:
+    if not names:
+        raise ValueError("Name at least one model.")
+    for name in names:
         if name not in (*LEARNERS, *FIELDS):
             raise ValueError(f"There is no model {name!r}. The models are {', '.join(MODELS)}.")
     members = dict.fromkeys(member for name in names for member in FIELDS.get(name, [name]))

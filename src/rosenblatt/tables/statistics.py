@@ -33,16 +33,16 @@ class NumberStatistics:
 
     @classmethod
     def of(cls, numbers: Floats) -> Self:
-        low = np.fmin.reduce(numbers, axis=0, initial=np.inf).astype(float)
-        high = np.fmax.reduce(numbers, axis=0, initial=-np.inf).astype(float)
-        cells = numbers.astype(float)
-        gaps = np.flatnonzero(np.isnan(cells))
-        filled = len(cells) - np.bincount(gaps % (len(low) or 1), minlength=len(low))
-        cells.flat[gaps] = 0.0
-        mean = np.einsum("ij->j", cells) / np.maximum(filled, 1)
-        cells -= mean
-        cells.flat[gaps] = 0.0
-        return cls(filled, mean, np.einsum("ij,ij->j", cells, cells), low, high)
+        columns = np.array(numbers.T, dtype=float, order="C")  # Sums along a row are quicker.
+        low = np.fmin.reduce(columns, axis=1, initial=np.inf)
+        high = np.fmax.reduce(columns, axis=1, initial=-np.inf)
+        gaps = np.unravel_index(np.flatnonzero(np.isnan(columns)), columns.shape)
+        filled = len(numbers) - np.bincount(gaps[0], minlength=len(columns))
+        columns[gaps] = 0.0
+        mean = columns.sum(axis=1) / np.maximum(filled, 1)
+        columns -= mean[:, None]
+        columns[gaps] = 0.0
+        return cls(filled, mean, np.einsum("ij,ij->i", columns, columns), low, high)
 
     def __add__(self, other: Self) -> Self:
         filled = self.filled + other.filled

@@ -1,9 +1,7 @@
 """Count the cells of a new table that are unlike any in training, and warn of them."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -11,7 +9,8 @@ import numpy as np
 from rosenblatt.estimators.ranges import Ranges, RangeWarning, far_message
 from rosenblatt.reading import Column, Kind, NewRows
 from rosenblatt.tables.encoding import Encoder
-from rosenblatt.wording import cell_text, counted, listed, quoted, warn
+from rosenblatt.warning import warn
+from rosenblatt.wording import cell_text, counted, listed, quoted
 
 _MOST_KEPT = 10_000
 
@@ -83,12 +82,3 @@ class Novelty:
         if column.kind is Kind.CATEGORY and not self.encoder.average(column).any():
             result = "and this model does not know the column's average. Fit it again"
         return f"In {counted(rows, 'row')}, {quoted(column.name)} {what}, {result}."
-
-
-@contextmanager
-def quiet_estimators() -> Iterator[None]:
-    """Silence a regressor's warnings on each block, for a caller that counts the rows itself."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The formula has no finite value", RuntimeWarning)
-        warnings.filterwarnings("ignore", r"In [\d,]+ rows?, 'x\d+' is far outside")
-        yield

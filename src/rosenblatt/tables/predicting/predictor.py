@@ -10,9 +10,10 @@ from rosenblatt.expression import columns_of
 from rosenblatt.reading import NewRows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.predicting.answers import Answers
-from rosenblatt.tables.predicting.novelty import Novelty, UnknownValues, quiet_estimators
+from rosenblatt.tables.predicting.novelty import Novelty, UnknownValues
 from rosenblatt.tables.scores import NumberScore
-from rosenblatt.wording import counted, listed, warn
+from rosenblatt.warning import held_warnings, warn
+from rosenblatt.wording import counted, listed
 
 _MOST_NEW_LABELS = 0.2  # With a larger share of the rows, the table's labels are another set.
 
@@ -41,7 +42,7 @@ class Predictor:
             for block in self.encoder.blocks(len(new.rows)):
                 rows = new.rows.take(block)
                 X = self.encoder.encode(rows)
-                with quiet_estimators():
+                with held_warnings():  # They would be for this block, and name no column.
                     values = self.estimator.predict(X)
                 if len(self._classes):
                     self._count_classes(rows.target, values)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rosenblatt.reading import Column, Dataset, Kind, Rows
 from rosenblatt.tables.encoding import Encoder
-from rosenblatt.tables.learners import CLASSIFIER
+from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.report import ColumnReport, Law, Report, Standing
 from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
 from rosenblatt.tables.reporting.points import Points
@@ -33,12 +33,12 @@ class Outcome:
     points: Points | None
 
 
-def describe(contest: Contest, data: Dataset, limit_notes: Sequence[str]) -> Outcome:
+def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Outcome:
     """Choose a model, and report on it."""
     schema, summary, comparison = data.schema, data.summary, contest.entrants()
     place = [entrant.standing for entrant in comparison].index(Standing.CHOSEN)
     trial, entrant = contest.trials[place], comparison[place]
-    notes = [*summary.notes, *limit_notes]
+    notes = [*summary.notes, *_size_notes(contest.trials, data, too_slow)]
 
     sample = None
     if (rows := data.first_part()) is not None:
@@ -97,6 +97,27 @@ def _some_complete_rows(rows: Rows) -> Rows:
     places = np.flatnonzero(complete_in(rows, required_columns(rows)))
     some = np.random.default_rng(0).choice(places, min(len(places), _SAMPLE_ROWS), replace=False)
     return rows.take(np.sort(some))
+
+
+def _size_notes(trials: Sequence[Trial], data: Dataset, too_slow: Sequence[Learner]) -> list[str]:
+    """Say which rows and models were passed over because of the table's size."""
+    notes = []
+    if sampled := [trial for trial in trials if trial.final.statistics.rows < data.summary.rows]:
+        rows = counted(sampled[0].final.statistics.rows, "row")
+        sample = f"cannot stream, so it used a random sample of {rows} out of {data.summary.rows:,}"
+        if data.in_memory:
+            hint = f" --model {CLASSIFIER} uses all rows." if data.schema.classes else ""
+            notes.append(
+                f"This model {sample}. The scores and the counts of missing cells are the "
+                f"sample's.{hint}"
+            )
+        else:
+            notes += [f"The {trial.learner.name} model {sample}." for trial in sampled]
+    return notes + [
+        f"The {learner.name} model was not tried on over {learner.most_numbers} columns of "
+        f"numbers. --model {learner.name} asks for it."
+        for learner in too_slow
+    ]
 
 
 def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:

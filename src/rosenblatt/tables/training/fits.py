@@ -114,6 +114,11 @@ def fit_trials(
         Trial(learner, next(fits), tuple(next(fits) for _ in range(split.folds)))
         for learner in learners
     ]
+    if all(trial.final.estimator is None for trial in trials):
+        raise ValueError(
+            "No column is left to learn from: each is ignored, constant, an identifier or of a "
+            "kind that this model does not take."
+        )
     return [trial for trial in trials if trial.final.estimator is not None]
 
 
