@@ -138,22 +138,25 @@ class Encoder:
         return X
 
     def _sparse(self, numbers: Floats, rows: Rows) -> sparse.csr_array:
-        blocks = {}
-        for column, codes in zip(self.schema.categories, rows.codes.T, strict=True):
-            blocks[column.name] = one_hot(codes, len(column.values))
+        shape = len(rows), self.width
+
+        def placed(block: sparse.csr_array, start: int) -> sparse.csr_array:
+            return sparse.csr_array((block.data, block.indices + start, block.indptr), shape)
+
+        starts = [self.places[column.name].start for column in self.schema.categories]
+        places = np.where(rows.codes < 0, -1, rows.codes + np.array(starts, np.int32))
+        X = placed(sparse.csr_array(numbers), 0) + _one_hot(places, self.width)
         for column, words in zip(self.schema.texts, rows.words, strict=True):
-            blocks[column.name] = words
-        in_order = [blocks[column.name] for column in self.columns if column.values]
-        X = sparse.hstack([sparse.csr_array(numbers), *in_order], format="csr")
+            X += placed(words, self.places[column.name].start)
         X.sort_indices()
         return X
 
 
-def one_hot(codes: Integers, values: int) -> sparse.csr_array:
-    """A 1 in each row at its code, unless that is −1."""
-    known = codes >= 0
-    ends = np.concatenate([[0], np.cumsum(known)], dtype=np.int32)
-    return sparse.csr_array((np.ones(ends[-1]), codes[known], ends), (len(codes), values))
+def _one_hot(places: Integers, width: int) -> sparse.csr_array:
+    """Each row has a 1 at each of its `places` that is not −1."""
+    known = places >= 0
+    ends = np.concatenate([[0], np.cumsum(known.sum(axis=1))], dtype=np.int32)
+    return sparse.csr_array((np.ones(ends[-1]), places[known], ends), (len(places), width))
 
 
 def _feature_name(column: Column, value: str | None) -> str:

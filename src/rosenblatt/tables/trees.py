@@ -21,7 +21,7 @@ from rosenblatt.expression import (
     substitute,
     terms_of,
 )
-from rosenblatt.expression.centring import about_round_centres, rows_within
+from rosenblatt.expression.centring import about_round_centres, far_from_zero, rows_within
 from rosenblatt.expression.nodes import split_coefficient
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import with_children
@@ -40,7 +40,7 @@ def over_features(estimator: Any, encoder: Encoder) -> tuple[Expression, ...]:
 def as_formula(tree: Expression, encoder: Encoder) -> Formula:
     """A tree over the features. A linear fit does not know their ranges, and is centred here."""
     formula = Formula(encoder.names(), tree)
-    if not is_linear(tree, encoder):
+    if not (is_linear(tree, encoder) and far_from_zero(encoder.low, encoder.high).any()):
         return formula
     flags = encoder.shares[len(encoder.low) :]
     rows = rows_within(np.append(encoder.low, flags), np.append(encoder.high, flags))

@@ -4,7 +4,6 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.reading import Rows, Schema
-from rosenblatt.tables.encoding import one_hot
 from rosenblatt.wording import counted, listed
 
 _MOST_ROWS = 2_000
@@ -68,9 +67,11 @@ def _telling_columns(schema: Schema, sample: Rows) -> list[str]:
         if changes <= np.count_nonzero(sizes) - 1 + allowed:
             names.append(column.name)
     for column, codes in zip(schema.categories, sample.codes.T, strict=True):
-        counts = one_hot(codes, len(column.values)).T @ one_hot(y, len(sizes))
+        pairs, rows = np.unique(codes.astype(int) * len(sizes) + y, return_counts=True)
+        commonest = np.zeros(len(column.values), int)  # The rows of each value's commonest class.
+        np.maximum.at(commonest, pairs // len(sizes), rows)
         # The first row with each value is no hit, since its class could be any. It is excused.
-        hits = np.maximum(counts.max(axis=1).toarray().ravel() - 1, 0)
+        hits = np.maximum(commonest - 1, 0)
         excused = min(np.count_nonzero(hits), _MOST_EXCUSED * len(y))
         if len(y) - hits.sum() - excused <= allowed:
             names.append(column.name)

@@ -59,21 +59,14 @@ def _chance_variances(trial: Trial, whole: LinearWeights) -> dict[str, float]:
         if own is None:  # The fold lacked a class.
             continue
         share = fold.statistics.rows / trial.final.statistics.rows
+        values = {column.name: set(column.values) for column in fold.encoder.columns}
         for column in columns:
-            change = coef[:, encoder.places[column.name]] - _weights_of_values(own, column)
+            change = coef[:, encoder.places[column.name]].copy()
+            if known := values.get(column.name):  # Some of the column's, in the same order.
+                weights = between_classes(own.coef[:, fold.encoder.places[column.name]])
+                change[:, [value in known for value in column.values]] -= weights
             estimates[column.name].append(_variance(change, column, encoder) * share / (1 - share))
     return {name: float(np.mean(found)) for name, found in estimates.items() if found}
-
-
-def _weights_of_values(fold: LinearWeights, column: Column) -> Floats:
-    """A fold's weights for a column's values, and 0 where it has none."""
-    weights = np.zeros((len(fold.coef), len(column.values)))
-    for own in fold.encoder.columns:
-        if own.name == column.name:
-            known = set(own.values)  # They are some of the column's, in the same order.
-            own_weights = between_classes(fold.coef[:, fold.encoder.places[own.name]])
-            weights[:, [value in known for value in column.values]] = own_weights
-    return weights
 
 
 def _variance(weights: Floats, column: Column, encoder: Encoder) -> float:
