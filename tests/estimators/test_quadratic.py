@@ -247,5 +247,5 @@ def test_an_unused_column_is_still_checked_and_overflow_is_counted():
 def test_a_damaged_model_is_not_saved(tmp_path):
     model = fit(ROWS, ROWS[:, 0] ** 2)
     model.coef_ = np.zeros(5)
-    with pytest.raises(ValueError, match="disagree"):
+    with pytest.raises(ValueError, match="'weights' has shape"):
         save(model, tmp_path / "model")

@@ -1,4 +1,3 @@
-import dataclasses
 import errno
 import io
 import json
@@ -9,23 +8,27 @@ import zipfile
 import numpy as np
 import pytest
 
-from rosenblatt import load, save
+from rosenblatt import LeastSquares, load, save
 from rosenblatt.model_file import archive
-from rosenblatt.model_file.classes import HOMES
 
 
-@dataclasses.dataclass(frozen=True)
-class Line:
-    weights: np.ndarray
-    bias: float = 0.0
+def line(weights):
+    model = LeastSquares()
+    model.coef_, model.intercept_, model.n_features_in_ = weights, 3.0, len(weights)
+    return model
 
 
-LINE = Line(np.array([1.0, 2.0]), 3.0)
+LINE = line(np.array([1.0, 2.0]))
+UNFITTED = {"name": "Perceptron", "parameters": {}, "metadata_requests": None, "fitted": None}
+
+
+def holds_the_line(path):
+    model = load(path)
+    return (model.coef_.tolist(), model.intercept_) == ([1, 2], 3)
 
 
 @pytest.fixture
-def path(tmp_path, monkeypatch):
-    monkeypatch.setitem(HOMES, "Line", f"{__name__}:Line")
+def path(tmp_path):
     save(LINE, tmp_path / "line.model")
     return tmp_path / "line.model"
 
@@ -83,7 +86,7 @@ def test_every_flipped_bit_is_refused_or_harmless(path):
             file.seek(0)
             file.write(damaged)
             try:
-                assert repr(load(path)) == repr(LINE)
+                assert holds_the_line(path)
             except ValueError as error:
                 assert "is damaged" in str(error) or "is too large" in str(error)
                 refused += 1
@@ -114,8 +117,8 @@ def test_a_missing_file_is_not_called_damaged(tmp_path):
         (lambda h: h.update(arrays=10**12), "damaged"),
         (lambda h: h.update(arrays=0), "damaged"),
         (lambda h: h.pop("model"), "damaged"),
-        (lambda h: h["model"]["state"].pop("bias"), "header was changed"),
-        (lambda h: h["model"]["state"].update(bias="3"), "header was changed"),
+        (lambda h: h["model"]["fitted"].pop("intercept"), "header was changed"),
+        (lambda h: h["model"]["fitted"].update(intercept="3"), "header was changed"),
     ],
 )
 def test_an_edited_header_is_refused(path, edit, cause):
@@ -127,11 +130,14 @@ def test_an_edited_header_is_refused(path, edit, cause):
 @pytest.mark.parametrize(
     ("tree", "cause"),
     [
-        ([1], "holds no model"),
+        ([1], "damaged"),
         ({"type": "code"}, "no known type"),
-        ({"type": "object", "class": "Line", "state": {}}, "damaged.*weights"),
-        ({"type": "object", "class": "Line", "state": 3}, "damaged"),
-        ({"type": "object", "class": "pathlib:Path", "state": {}}, "has no 'pathlib:Path'"),
+        ({"type": "object", "class": "Perceptron", "state": {}}, "no known type"),
+        (UNFITTED | {"fitted": {}}, "damaged.*missing: columns"),
+        (UNFITTED | {"fitted": 3}, "damaged"),
+        (UNFITTED | {"name": "pathlib:Path"}, "newer.*has no 'pathlib:Path'"),
+        (UNFITTED | {"name": "save"}, "has no 'save'"),
+        (UNFITTED | {"parameters": {"depth": 3}}, "newer.*has no 'depth'"),
         ({"type": "scalar", "dtype": "O", "bytes": "00" * 8}, "damaged"),
     ],
 )
@@ -141,10 +147,15 @@ def test_nonsense_with_a_right_checksum_is_refused(path, tree, cause):
         load(path)
 
 
+def test_a_parameter_that_the_file_lacks_takes_its_default(path):
+    path.write_bytes(written(archive.write, UNFITTED | {"parameters": {"eta0": 0.5}}, []))
+    assert (load(path).eta0, load(path).max_iter) == (0.5, "auto")
+
+
 def test_reformatting_and_compressing_are_harmless(path):
     edit_header(path, lambda header: None)
     repack(path, {}, zipfile.ZIP_DEFLATED)
-    assert repr(load(path)) == repr(LINE)
+    assert holds_the_line(path)
 
 
 @pytest.mark.parametrize(("dtype", "length"), [("<f8", 10**15), ("<U0", 10**15), ("O", 0)])
@@ -165,7 +176,7 @@ def test_limits_hold_for_loading_and_saving(path, monkeypatch, limit):
 
 def test_a_huge_model_is_refused_before_it_is_written(path):
     with pytest.raises(ValueError, match="takes 8,000,000,000,000 bytes"):
-        save(Line(np.broadcast_to(0.0, 10**12)), path)
+        save(line(np.broadcast_to(0.0, 10**12)), path)
 
 
 def test_running_out_of_room_leaves_the_earlier_file(path):
@@ -173,9 +184,9 @@ def test_running_out_of_room_leaves_the_earlier_file(path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
         with pytest.raises(OSError) as caught:
-            save(Line(np.zeros(10_000)), path)
+            save(line(np.zeros(10_000)), path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(path))
-    assert repr(load(path)) == repr(LINE)
+    assert holds_the_line(path)
     assert list(path.parent.iterdir()) == [path]

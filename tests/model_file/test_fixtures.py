@@ -1,27 +1,32 @@
 """Saved files of every kind of model, which every later version must open.
 
-Never replace one that was released, as version 1 is. Run this file to add those that today's
-version lacks. Until that version is released, its files may be deleted and made again.
+Run this file to make the fixtures of today's format again. It refuses once that is `RELEASED`.
 """
 
 import io
 import json
+import re
+import shutil
 import warnings
 import zipfile
-from enum import Enum
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import rosenblatt
 from rosenblatt.model_file.archive import VERSION
-from rosenblatt.model_file.classes import HOMES, class_named
-from rosenblatt.model_file.state import Decoder, Encoder
+
+RELEASED = 1  # The newest format that users have files of.
 
 FOLDER = Path(__file__).parent / "fixtures"
 FILES = sorted(FOLDER.glob("*/*.model"))
+TODAY = FOLDER / f"version-{VERSION}"
+MANUAL = Path(__file__).parents[2] / "docs" / "model-file.md"
 
 STEPS = np.arange(40)
 X = pd.DataFrame({"a": 1 + STEPS * 7 % 11 / 4, "b": 1 + STEPS * 5 % 13 / 3})
@@ -31,108 +36,133 @@ TABLE = X.assign(
     colour=np.array(["red", "green", None])[STEPS % 3],
     day=[f"2024-03-{1 + step % 28:02}" for step in STEPS],
     remark=[f"row {step} was rather {label} today" for step, label in enumerate(LABELS)],
+    **{f"wave{k}": np.sin(k * STEPS**2) for k in range(1, 5)},
 )
-WIDE = X.assign(**{f"wave{k}": np.sin(k * STEPS**2) for k in range(1, 5)})
 
 
+@cache
 def models():
-    yield "perceptron", rosenblatt.Perceptron(max_iter=3, record_weights=True).fit(X, LABELS)
-    yield "averaged", rosenblatt.AveragedPerceptron().fit(X, LABELS)
-    yield "kernel", rosenblatt.KernelPerceptron().fit(X, LABELS)
-    for name, model in (
-        ("perceptron", rosenblatt.Perceptron()),
-        ("averaged", rosenblatt.AveragedPerceptron()),
-    ):
-        for row, label in zip(X.to_dict("records"), LABELS.tolist(), strict=True):
-            model.learn_one(row, label)
-        yield f"{name}-stream", model
-    yield "square", rosenblatt.SquareNetwork(random_state=0).fit(X, X.a * X.b)
-    yield "quadratic", rosenblatt.QuadraticRegressor().fit(X, NUMBERS)
-    yield "product", rosenblatt.ProductRegressor().fit(X, NUMBERS)
-    yield "table-classes", rosenblatt.TableModel().fit(TABLE.assign(label=LABELS))
-    for name in "compare", "linear":
-        table = TABLE.drop(columns="remark").assign(y=NUMBERS)
-        yield f"table-{name}", rosenblatt.TableModel(model=name).fit(table)
-    table = WIDE.assign(y=(WIDE @ np.arange(1, 7)) ** 2)
-    yield "table-long", rosenblatt.TableModel(model="quadratic").fit(table)
-    yield "table-kernel", rosenblatt.TableModel(model="kernel").fit(X.assign(label=LABELS))
-    yield "perceptron-sparse", rosenblatt.Perceptron(max_iter=3).fit(X, LABELS).sparsify()
+    few = {"max_iter": 3, "warm_start": True, "class_weight": {"low": 2}}
     voted = rosenblatt.KernelPerceptron(kernel="poly", voted=True, budget=8)
-    yield "kernel-voted", voted.fit(X.astype(pd.SparseDtype(float, 0)), LABELS == "low")
+    classic = {"recipe": "classic", "learning_rate": (1e-4, 2e-4), "record_weights": True}
     seed = np.random.RandomState(0)
-    classic = rosenblatt.SquareNetwork(2, (1e-4, 2e-4), "classic", None, True, seed, True)
-    yield "square-classic", classic.fit(X, X.a * X.b)
     text = "-3*b*sqrt((2*sign(a)*sqrt(abs(a)) + 1)/(0.5/abs(b)^1.37 + 3))"
-    yield "formula", rosenblatt.Formula.parse(text, ("a", "b"))
+    words, plain = TABLE[["a", "colour", "remark"]], TABLE[["a", "b", "colour", "day"]]
+    return {
+        "perceptron": rosenblatt.Perceptron(**few).fit(X, LABELS),
+        "perceptron-stream": streamed(rosenblatt.Perceptron(record_weights=True)),
+        "perceptron-sparse": rosenblatt.Perceptron(max_iter=3).fit(X, LABELS).sparsify(),
+        "averaged": rosenblatt.AveragedPerceptron().fit(X, LABELS),
+        "averaged-stream": streamed(rosenblatt.AveragedPerceptron()),
+        "kernel": rosenblatt.KernelPerceptron().fit(X, LABELS),
+        "kernel-voted": voted.fit(X.astype(pd.SparseDtype(float, 0)), LABELS == "low"),
+        "linear": rosenblatt.LeastSquares().fit(X, NUMBERS),
+        "square": rosenblatt.SquareNetwork(random_state=0).partial_fit(X, X.a * X.b),
+        "square-classic": rosenblatt.SquareNetwork(random_state=seed, **classic).fit(X, X.a * X.b),
+        "quadratic": rosenblatt.QuadraticRegressor().fit(X, NUMBERS),
+        "product": rosenblatt.ProductRegressor().fit(X, NUMBERS),
+        "formula": rosenblatt.Formula.parse(text, ("a", "b")),
+        "table-classes": rosenblatt.TableModel().fit(words.assign(label=LABELS)),
+        "table-compare": rosenblatt.TableModel(model="compare").fit(plain.assign(y=NUMBERS)),
+    }
+
+
+def streamed(model):
+    for row, label in zip(X.to_dict("records"), LABELS.tolist(), strict=True):
+        model.learn_one(row, label)
+    return model
 
 
 def answers(model):
-    rows = TABLE.assign(**WIDE) if isinstance(model, rosenblatt.TableModel) else X
+    rows = TABLE if isinstance(model, rosenblatt.TableModel) else X
     return getattr(model, "decision_function", getattr(model, "predict", model))(rows)
 
 
 def learn_more(model):
+    if getattr(model, "warm_start", False):
+        model.fit(X, LABELS)
     if hasattr(model, "partial_fit"):
         model.partial_fit(X, LABELS if hasattr(model, "classes_") else X.a * X.b)
     if hasattr(model, "learn_one"):
         model.learn_one({"a": 1, "b": 2}, "low").predict_one({"a": 1, "b": 2})
+    return model
 
 
-def attributes(model):
-    """The names that a file would hold for each class in a model."""
-    found = {}
-
-    def note(node):
-        if "class" in node:
-            found.setdefault(node["class"], set()).update(node.get("state", ()))
-        return node
-
-    json.loads(json.dumps(Encoder().encode(model, "model")), object_hook=note)
-    return found
+def record_in(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("header.json"))["model"]
 
 
-def members():
-    """Every member of every enum, as saved. The models hold only a few of them."""
-    enums = [cls for cls in map(class_named, sorted(HOMES)) if issubclass(cls, Enum)]
-    nodes = Encoder().encode([member for cls in enums for member in cls], "members")
-    return "[\n" + ",\n".join(map(json.dumps, nodes)) + "\n]\n"
+def keys_of(node, above=()):
+    """The path to each field. An expression and a value with a "type" count as one."""
+    if isinstance(node, list):
+        return {path for item in node for path in keys_of(item, above)}
+    if not isinstance(node, dict) or "type" in node or {"expression", "parameters"} & set(above):
+        return {above}
+    return {path for key, item in node.items() for path in keys_of(item, (*above, key))}
 
 
-def test_a_model_from_any_version_has_the_attributes_of_a_new_one():
-    """If this fails, a saved name has changed, and older files need an upgrade."""
-    for name, model in models():
-        assert (FOLDER / f"version-{VERSION}" / f"{name}.model").exists()
-        new = attributes(model)
-        for path in FOLDER.glob(f"*/{name}.model"):
-            old = attributes(rosenblatt.load(path))
-            for shared in old.keys() & new.keys():
-                assert old[shared] == new[shared], f"{shared} in {path}"
+def public_attributes(model):
+    return {name for name in vars(model) if name.endswith("_")} - {"points_"}
 
 
-def test_every_enum_member_that_a_version_could_save_still_opens():
-    assert (FOLDER / f"version-{VERSION}" / "members.json").exists()
-    for path in FOLDER.glob("*/members.json"):
-        version = int(path.parent.name.removeprefix("version-"))
-        for node in json.loads(path.read_text()):
-            assert isinstance(Decoder([], version).decode(node), class_named(node["class"]))
+def test_every_public_model_has_a_fixture():
+    saved = {record_in(path)["name"] for path in TODAY.glob("*.model")}
+    assert saved == {name for name in rosenblatt.__all__ if name[0].isupper()}
 
 
-def test_every_saved_class_is_in_a_fixture():
-    saved = {name for path in FILES for name in attributes(rosenblatt.load(path))}
-    assert {name for name in HOMES if class_named(name)} - saved == set()
+def test_a_new_file_has_the_keys_of_the_fixtures(tmp_path):
+    """If this fails, the format has changed. docs/model-file.md says what to do then."""
+    for name, model in models().items():
+        rosenblatt.save(model, tmp_path / name)
+        assert keys_of(record_in(tmp_path / name)) == keys_of(record_in(TODAY / f"{name}.model"))
+
+
+def test_the_manual_lists_every_key():
+    documented = set(re.findall(r"`(\w+)`", MANUAL.read_text(encoding="utf-8")))
+    for path in TODAY.glob("*.model"):
+        for keys in keys_of(record_in(path)):
+            own = keys[: keys.index("report") + 1] if "report" in keys else keys
+            assert set(own) <= documented, path.name
+
+
+def test_a_loaded_model_is_the_same_and_learns_on_as_if_never_saved(tmp_path):
+    for name, model in deepcopy(models()).items():
+        rosenblatt.save(model, tmp_path / name)
+        loaded = rosenblatt.load(tmp_path / name)
+        assert public_attributes(loaded) == public_attributes(model)
+        assert getattr(loaded, "report_", None) == getattr(model, "report_", None)
+        assert answers(loaded).tobytes() == answers(model).tobytes()
+        assert answers(learn_more(loaded)).tobytes() == answers(learn_more(model)).tobytes()
+        rosenblatt.save(model, tmp_path / "kept")
+        rosenblatt.save(loaded, tmp_path / "loaded")
+        assert (tmp_path / "loaded").read_bytes() == (tmp_path / "kept").read_bytes(), name
+
+
+def test_an_unfitted_model_keeps_its_parameters(tmp_path):
+    for model in models().values():
+        if hasattr(model, "get_params"):
+            rosenblatt.save(clone(model), tmp_path / "model")
+            loaded = rosenblatt.load(tmp_path / "model")
+            assert not public_attributes(loaded)
+            assert repr(loaded).partition(" at ")[0] == repr(model).partition(" at ")[0]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_saved_model_opens_answers_as_it_did_and_learns_on(path):
+def test_a_saved_model_opens_answers_as_it_did_and_learns_on(path, tmp_path):
     model, expected = rosenblatt.load(path), json.loads(path.with_suffix(".json").read_text())
     found = answers(model)
     assert found.tolist() == (
         expected if found.dtype.kind != "f" else pytest.approx(np.array(expected), 1e-4, 1e-4)
     )
-    learn_more(model)
+    twin = next(one for one in models().values() if type(one) is type(model))
+    assert public_attributes(model) == public_attributes(twin)
+    rosenblatt.save(model, tmp_path / "again")
+    again = rosenblatt.load(tmp_path / "again")
+    assert answers(learn_more(again)).tobytes() == answers(learn_more(model)).tobytes()
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_an_array_of_another_shape_is_refused_or_harmless(path, tmp_path):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
@@ -154,11 +184,12 @@ def test_an_array_of_another_shape_is_refused_or_harmless(path, tmp_path):
 
 
 if __name__ == "__main__":
-    folder = FOLDER / f"version-{VERSION}"
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (path := folder / "members.json").exists():
-        path.write_text(members())
-    for name, model in models():
-        if not (path := folder / f"{name}.model").exists():
-            rosenblatt.save(model, path)
-            path.with_suffix(".json").write_text(json.dumps(answers(model).tolist()) + "\n")
+    if VERSION <= RELEASED:
+        raise SystemExit(f"Format {VERSION} is released, so its fixtures must stay as they are.")
+    shutil.rmtree(TODAY, ignore_errors=True)
+    TODAY.mkdir()
+    for name, model in models().items():
+        rosenblatt.save(model, TODAY / f"{name}.model")
+        found = answers(model).tolist()
+        rounded = json.loads(json.dumps(found), parse_float=lambda text: round(float(text), 6))
+        (TODAY / f"{name}.json").write_text(json.dumps(rounded) + "\n")

@@ -80,11 +80,11 @@ def test_a_square_network_gives_its_formula():
     assert TableModel(model="square").fit(table).report_.formula == "a*b"
 
 
-def test_parts_that_disagree_are_refused(frame):
+def test_parts_that_disagree_are_refused(frame, tmp_path):
     model = TableModel().fit(frame)
     model.estimator_ = TableModel(ignore="noise").fit(frame).estimator_
     with pytest.raises(ValueError, match="does not fit"):
-        model._check_state()
+        rosenblatt.save(model, tmp_path / "m")
 
 
 def test_a_model_without_weights_says_so(frame, tmp_path):

@@ -26,6 +26,7 @@ from rosenblatt.estimators.lazy import (
     with_targets,
 )
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.rules.averaged.evidence import WEIGHT
 
 
@@ -202,10 +203,18 @@ class AveragedPerceptron(StreamingClassifier):
             inputs.check_number("max_iter", self.max_iter, 1, whole=True)
         inputs.check_flags(self, "fit_intercept", "shuffle")
 
+    def _to_saved(self) -> dict[str, Any]:
+        return super()._to_saved() | {"training": self._averager.to_saved()}
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        self._averager = Averager.from_saved(saved.part("training"))
+        self._check_state()
+
     def _check_state(self) -> None:
         super()._check_state()
         if self.__sklearn_is_fitted__():
-            self._averager.check(*self.coef_.shape)
+            self._averager.check(rules_for(len(self.classes_)), self.n_features_in_)
 
 
 def passes(rows: int, columns: int) -> int:

@@ -16,8 +16,9 @@ from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.named import NamedColumns
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression
-from rosenblatt.rules.kernel.space import Space
+from rosenblatt.rules.kernel.space import Machine, Space
 from rosenblatt.rules.kernel.training import Training
 
 MAX_BUDGET = 16_000
@@ -209,6 +210,38 @@ class KernelPerceptron(Classifier, BaseEstimator):
         if self.max_iter != "auto":
             inputs.check_number("max_iter", self.max_iter, 1, whole=True)
         inputs.check_flags(self, "voted", "shuffle")
+
+    def _to_saved(self) -> dict[str, Any]:
+        machine, space = self._machine, self._machine.space
+        return columns_to_saved(self) | {
+            "classes": self.classes_,
+            "centre": space.centre,
+            "gain": space.gain,
+            "kernel": "rbf" if space.radial else "poly",
+            "gamma": space.gamma,
+            "coef0": space.coef0,
+            "degree": space.degree,
+            "scaled_vectors": machine.S,
+            "weights": machine.M,
+            "offsets": machine.offsets,
+            "log_odds_factor": float(self._factor),
+            "support": self.support_,
+            "support_vectors": self.support_vectors_,
+            "passes": int(self.n_iter_),
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        columns = columns_from_saved(self, saved)
+        self.classes_ = saved.array("classes", ANY_LENGTH, dtypes=None)
+        centre, gain = saved.array("centre", columns), saved.array("gain", columns)
+        gamma, coef0, degree = float(saved["gamma"]), float(saved["coef0"]), int(saved["degree"])
+        space = Space(centre, gain, saved["kernel"] == "rbf", gamma, coef0, degree)
+        offsets = saved.array("offsets", ANY_LENGTH)
+        self._machine = Machine(space, saved["scaled_vectors"], saved["weights"], offsets)
+        self._factor = float(saved["log_odds_factor"])
+        self.support_, self.support_vectors_ = saved["support"], saved["support_vectors"]
+        self.gamma_, self.n_iter_ = gamma, int(saved["passes"])
+        self._check_state()
 
     def _check_state(self) -> None:
         if self.__sklearn_is_fitted__():

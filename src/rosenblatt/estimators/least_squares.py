@@ -13,6 +13,7 @@ from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.regression import column_names, read_target
+from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression, Formula, WeightedSum
 
 _MOST_FOR_GRAM = 1_000  # Columns. With more, iterating is quicker than the normal equations.
@@ -87,12 +88,12 @@ class LeastSquares(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _check_state(self) -> None:
-        if hasattr(self, "coef_") and not (
-            np.shape(self.coef_) == (getattr(self, "n_features_in_", None),)
-            and isinstance(getattr(self, "intercept_", None), float)
-        ):
-            raise ValueError("The linear fit's weights do not fit its columns.")
+    def _to_saved(self) -> dict[str, Any]:
+        return columns_to_saved(self) | {"weights": self.coef_, "intercept": float(self.intercept_)}
+
+    def _from_saved(self, saved: Saved) -> None:
+        self.coef_ = saved.array("weights", columns_from_saved(self, saved))
+        self.intercept_ = float(saved["intercept"])
 
 
 def _read(X: Any) -> tuple[inputs.Matrix, inputs.Names]:

@@ -14,6 +14,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.estimators.textbook.epochs import Trainer, run_epochs
 from rosenblatt.estimators.textbook.history import History, StopReason
 from rosenblatt.estimators.textbook.patience import LAST_MISTAKE, Patience
@@ -141,7 +142,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             inputs.check_columns(self, X, batch.X, batch.names)
             if batch.classes.tolist() != self.classes_.tolist():
                 raise ValueError(f"warm_start needs the same classes: {self.classes_.tolist()}.")
-            coef_init, intercept_init = self._last_weights()
+            coef_init, intercept_init = self._before_pocket() or self._weights()
         epoch = self._epochs if resumed else 0
 
         training, held = batch, None
@@ -251,10 +252,12 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         rules = with_spare(now, self.classes_, self._stream_rules)
         return with_classes(rules, self._places_in(batch.classes), classes)
 
-    def _last_weights(self) -> tuple[Floats, Floats]:
-        """Where training stopped: not the pocket's weights, unless those have been changed."""
-        now, last = Weights(*self._weights()), self._resume_from
-        return last[1:] if last and last[0] == now.fingerprint() else now
+    def _before_pocket(self) -> Weights | None:
+        """Where training stopped, if `coef_` still holds the pocket's weights."""
+        last = self._resume_from
+        if last and last[0] == Weights(*self._weights()).fingerprint():
+            return Weights(*last[1:])
+        return None
 
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
         own = rest = UNWEIGHTED if batch.weight is None else batch.weight
@@ -311,6 +314,29 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             self, "fit_intercept", "shuffle", "early_stopping", "warm_start", "pocket",
             "update_on_tie", "record_weights",
         )  # fmt: skip
+
+    def _to_saved(self) -> dict[str, Any]:
+        stream, last = self._stream_rules, self._before_pocket()
+        return super()._to_saved() | {
+            "passes_in_all": int(self._epochs),
+            "rows_visited": int(self.t_) - 1,
+            "stop_reason": self.stop_reason_.value,
+            "history": self.history_.to_saved(),
+            "stream_rules": Weights(*stream).to_saved() if stream else None,
+            "last_rules": last.to_saved() if last else None,
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        self._epochs, self.t_ = int(saved["passes_in_all"]), 1.0 + saved["rows_visited"]
+        self.stop_reason_ = StopReason(saved["stop_reason"])
+        self.history_ = History.from_saved(saved.part("history"))
+        self._resume_from = None
+        if last := saved.part("last_rules"):
+            self._resume_from = Weights(*self._weights()).fingerprint(), *Weights.from_saved(last)
+        if stream := saved.part("stream_rules"):
+            self._stream_rules = Weights.from_saved(stream)
+        self._check_state()
 
     def _check_state(self) -> None:
         super()._check_state()

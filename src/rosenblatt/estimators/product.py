@@ -10,9 +10,13 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.expression import Formula
 from rosenblatt.search.finding import find_formula
+from rosenblatt.search.readout import Exponent
+from rosenblatt.search.results import Candidate
 from rosenblatt.search.stages import Settings
+from rosenblatt.search.verdicts.verdict import Verdict
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000
@@ -106,10 +110,34 @@ class ProductRegressor(TableRegressor):
             raise ValueError(f'loss must be "auto", "squared" or "relative", not {self.loss!r}.')
         inputs.check_flags(self, "snap")
 
-    def _check_state(self) -> None:
-        if hasattr(self, "formula_") and not (
-            isinstance(self.formula_, Formula)
-            and len(self.formula_.names) == self.n_features_in_
-            and self._ranges.low.shape == self._ranges.high.shape == (self.n_features_in_,)
-        ):
-            raise ValueError("The formula does not fit the model's columns.")
+    def _to_saved(self) -> dict[str, Any]:
+        return super()._to_saved() | {
+            "formula": self.formula_.to_dict(),
+            "verdict": self.verdict_.value,
+            "loss": self.loss_,
+            "timed_out": bool(self.timed_out_),
+            "exponents": [
+                {"term": one.term, "column": one.column, "value": one.value, "error": one.error}
+                for one in self.exponents_
+            ],
+            "candidates": [
+                {"formula": one.formula.to_dict(), "size": int(one.size), "error": one.error}
+                for one in self.candidates_
+            ],
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        self.formula_ = Formula.from_dict(saved["formula"])
+        if len(self.formula_.names) != self.n_features_in_:
+            raise ValueError("the formula does not fit the model's columns")
+        self.verdict_ = Verdict(saved["verdict"])
+        self.loss_, self.timed_out_ = saved["loss"], saved["timed_out"]
+        self.exponents_ = tuple(
+            Exponent(one["term"], one["column"], one["value"], one["error"])
+            for one in saved["exponents"]
+        )
+        self.candidates_ = tuple(
+            Candidate(Formula.from_dict(one["formula"]), one["size"], one["error"])
+            for one in saved["candidates"]
+        )

@@ -9,11 +9,12 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.expression import Formula
 from rosenblatt.expression.arranging import MOST_TERMS, arranged
 from rosenblatt.expression.centring import round_centres, rows_within, without_rounding
 from rosenblatt.expression.quadratics import quadratic
-from rosenblatt.rules.quadratic import fit_quadratic
+from rosenblatt.rules.quadratic import Polynomial, fit_quadratic
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2500
@@ -134,19 +135,37 @@ class QuadraticRegressor(TableRegressor):
         check_is_fitted(self)
         return column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
 
-    def _check_state(self) -> None:
-        """Raise ValueError if the fitted arrays disagree, as in a damaged file."""
-        if not hasattr(self, "_polynomial"):
-            return
-        polynomial, width, units = self._polynomial, self.n_features_in_, self.n_units_
-        inner = len(polynomial.core)
-        vectors = polynomial.centre, self._mean(), polynomial.slope, self.coef_, self._deviation
-        ends = self._ranges.low, self._ranges.high
-        expected: list[Any] = [(vector, (width,)) for vector in (*vectors, *ends)]
-        expected += [(polynomial.basis, (width, inner)), (polynomial.core, (inner, inner))]
-        expected += [(self.hidden_weights_, (units, width)), (self.output_weights_, (units,))]
-        if len(self._names()) != width or not all(
-            isinstance(array, np.ndarray) and array.dtype == np.float64 and array.shape == shape
-            for array, shape in expected
-        ):
-            raise ValueError("The network's weights disagree in shape or type.")
+    def _to_saved(self) -> dict[str, Any]:
+        polynomial = self._polynomial
+        return super()._to_saved() | {
+            "centre": polynomial.centre,
+            "level": float(polynomial.level),
+            "slope": polynomial.slope,
+            "basis": polynomial.basis,
+            "core": polynomial.core,
+            "mean": self._mean(),
+            "deviation": self._deviation,
+            "intercept": float(self.intercept_),
+            "weights": self.coef_,
+            "hidden_weights": self.hidden_weights_,
+            "output_weights": self.output_weights_,
+            "steps": int(self.n_iter_),
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        columns = self.n_features_in_
+        basis = saved.array("basis", columns, ANY_LENGTH)
+        self._polynomial = Polynomial(
+            centre=saved.array("centre", columns),
+            level=float(saved["level"]),
+            slope=saved.array("slope", columns),
+            basis=basis,
+            core=saved.array("core", basis.shape[1], basis.shape[1]),
+            mean=saved.array("mean", columns),
+        )
+        self._deviation = saved.array("deviation", columns)
+        self.intercept_, self.coef_ = float(saved["intercept"]), saved.array("weights", columns)
+        self.output_weights_ = saved.array("output_weights", ANY_LENGTH)
+        self.n_units_, self.n_iter_ = len(self.output_weights_), int(saved["steps"])
+        self.hidden_weights_ = saved.array("hidden_weights", self.n_units_, columns)

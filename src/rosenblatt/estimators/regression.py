@@ -13,6 +13,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.ranges import Ranges
+from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Constant, Expression, Formula
 
 
@@ -73,6 +74,13 @@ class TableRegressor(DenseRegressor):
             names = column_names(getattr(self, "feature_names_in_", None), matrix.shape[1])
             self._ranges.warn(matrix, names, self._used())
         return matrix
+
+    def _to_saved(self) -> dict[str, Any]:
+        return columns_to_saved(self) | {"low": self._ranges.low, "high": self._ranges.high}
+
+    def _from_saved(self, saved: Saved) -> None:
+        columns = columns_from_saved(self, saved)
+        self._ranges = Ranges(saved.array("low", columns), saved.array("high", columns))
 
     def _used(self) -> Iterable[int]:
         """The places of the columns that bear on the answers."""

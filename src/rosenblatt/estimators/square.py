@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.regression import DenseRegressor, column_names
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
+from rosenblatt.estimators.square_saving import state_from_saved, state_to_saved
 from rosenblatt.expression import Formula
 from rosenblatt.rules.square.run import RECIPES, Trajectory
 from rosenblatt.rules.square.training import SquareStop, TrainingState
@@ -213,20 +215,32 @@ class SquareNetwork(DenseRegressor):
             )
         return float(rates[0]), float(rates[1])
 
-    def _check_state(self) -> None:
-        """Raise ValueError if the fitted arrays disagree, as in a damaged file."""
-        if not hasattr(self, "_state"):
-            return
-        state, width, units = self._state, self.n_features_in_, np.size(self._state.v)
-        whitening, moments = state.whitening, state.moments
-        arrays = [state.W, state.v, self.hidden_weights_, self.output_weights_]
-        shapes = [(width, units), (units,), (units, width), (units,)]
-        if whitening is not None and moments is not None:
-            arrays += [whitening.forward, whitening.backward, moments.root, moments.sums]
-            shapes += [(width, width)] * 3 + [(width,)]
-        fits = [(array.dtype, array.shape) for array in arrays] == [(float, s) for s in shapes]
-        if not (fits and width and units and (whitening is None) == (moments is None)):
-            raise ValueError("The network's weights disagree in shape or type.")
+    def _to_saved(self) -> dict[str, Any]:
+        trajectory = None
+        if self._trail:
+            whole = self.trajectory_
+            trajectory = {"hidden_weights": whole.hidden, "output_weights": whole.output}
+        return columns_to_saved(self) | {
+            "hidden_weights": self.hidden_weights_,
+            "output_weights": self.output_weights_,
+            "stop_reason": self.stop_reason_.value,
+            "passes": int(self.n_iter_),
+            "trajectory": trajectory,
+            "training": state_to_saved(self._state),
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        columns = columns_from_saved(self, saved)
+        self._state = state_from_saved(saved.part("training"), columns)
+        units = len(self._state.v)
+        self.hidden_weights_ = saved.array("hidden_weights", units, columns)
+        self.output_weights_ = saved.array("output_weights", units)
+        self.stop_reason_, self.n_iter_ = SquareStop(saved["stop_reason"]), int(saved["passes"])
+        self._trail = []
+        if trajectory := saved.part("trajectory"):
+            hidden = trajectory.array("hidden_weights", ANY_LENGTH, units, columns)
+            output = trajectory.array("output_weights", len(hidden), units)
+            self._trail.append(Trajectory(hidden, output))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

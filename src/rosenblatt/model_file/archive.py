@@ -11,10 +11,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy
 
-from rosenblatt.model_file.upgrades import UPGRADES
-
 FORMAT = "rosenblatt model"
-VERSION = 1 + len(UPGRADES)
+VERSION = 2
 HEADER = "header.json"
 
 MAX_BYTES = 4 * 2**30

@@ -1,8 +1,9 @@
 """What a table's columns are. A model saves this, and reads new rows by it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 from rosenblatt.reading.options import Kind
 
@@ -19,6 +20,21 @@ class Column:
     """A category's values, with "" for a missing one; a text's words; or LIBSVM's indices."""
     spellings: tuple[tuple[str, str], ...] = ()
     """Each other spelling that a category's cells had, with the value that it stands for."""
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind.value,
+            "format": self.format,
+            "values": list(self.values),
+            "spellings": [list(pair) for pair in self.spellings],
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        values = tuple(saved["values"])
+        spellings = tuple((other, value) for other, value in saved["spellings"])
+        return cls(saved["name"], Kind(saved["kind"]), saved["format"], values, spellings)
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,20 @@ class Schema:
     @property
     def is_libsvm(self) -> bool:
         return any(column.kind is Kind.SPARSE for column in self.texts)
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "names": list(self.names),
+            "inputs": [column.to_saved() for column in self.inputs],
+            "target": self.target.to_saved(),
+            "classes": list(self.classes),
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        inputs = tuple(map(Column.from_saved, saved["inputs"]))
+        target = Column.from_saved(saved["target"])
+        return cls(tuple(saved["names"]), inputs, target, tuple(saved["classes"]))
 
     def _of_kinds(self, *kinds: Kind) -> tuple[Column, ...]:
         return tuple(column for column in self.inputs if column.kind in kinds)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from rosenblatt.arrays import Booleans, Floats, Integers
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.reading import Column, Kind, Recoding, Renumbering, Rows, Schema
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import ROUNDING, Statistics
@@ -44,14 +45,36 @@ class Encoder:
     shares: Floats
     """The share of the rows that have it."""
 
-    def __post_init__(self) -> None:
-        numbers = len(self.schema.numbers)
-        features = numbers + sum(len(column.values) for column in self.schema.inputs)
-        of_numbers = self.fill, self.offset, self.scale, self.low, self.high
-        if any(np.shape(array) != (numbers,) for array in of_numbers) or any(
-            np.shape(array) != (features,) for array in (self.spread, self.shares)
-        ):
-            raise ValueError("The table model's columns and features disagree.")
+    unknown_is_average: bool = True
+    """Whether a category's value with no feature counts as the average. If not, it has no part."""
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "fill": self.fill,
+            "offset": self.offset,
+            "scale": self.scale,
+            "low": self.low,
+            "high": self.high,
+            "deviation": self.spread,
+            "shares": self.shares,
+            "unknown_is_average": self.unknown_is_average,
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Saved, schema: Schema) -> Self:
+        numbers = len(schema.numbers)
+        features = numbers + sum(len(column.values) for column in schema.inputs)
+        return cls(
+            schema=schema,
+            fill=saved.array("fill", numbers),
+            offset=saved.array("offset", numbers),
+            scale=saved.array("scale", numbers),
+            low=saved.array("low", numbers),
+            high=saved.array("high", numbers),
+            spread=saved.array("deviation", features),
+            shares=saved.array("shares", features),
+            unknown_is_average=bool(saved["unknown_is_average"]),
+        )
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -96,7 +119,13 @@ class Encoder:
     def average(self, category: Column) -> Floats:
         """The mean of a category's features, over the rows that have one of them."""
         shares = self.shares[self.places[category.name]]
-        return shares / (shares.sum() or 1)
+        return shares / shares.sum()
+
+    def stand_in(self, category: Column) -> Floats:
+        """The features of a value that has none of its own."""
+        if self.unknown_is_average and not self.is_sparse:
+            return self.average(category)
+        return np.zeros(len(category.values))
 
     def encode(self, rows: Rows) -> Any:
         """Return C-ordered or CSR floats, in the precision of the rows' numbers.
@@ -132,7 +161,7 @@ class Encoder:
         for column, codes in zip(self.schema.categories, rows.codes.T, strict=True):
             features = X[:, self.places[column.name]]
             features[each_row, codes] = 1
-            features[codes < 0] = self.average(column)
+            features[codes < 0] = self.stand_in(column)
         for column, words in zip(self.schema.texts, rows.words, strict=True):
             X[:, self.places[column.name]] = words.toarray()
         return X

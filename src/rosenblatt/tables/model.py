@@ -1,5 +1,6 @@
 """The model of a whole table: how to read its columns, and an estimator on the result."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,15 +12,18 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rosenblatt.estimators.saving import Saved, from_record, to_record
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
 from rosenblatt.files import atomic_write
 from rosenblatt.reading import NewRows, ReadOptions, Request, Schema, read_new_rows
+from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
 from rosenblatt.tables.predicting.predictor import Predictor, Score
+from rosenblatt.tables.report import Report
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.trees import as_formula, over_columns, over_features
 from rosenblatt.tables.weights import LinearWeights, score_labels
@@ -218,12 +222,23 @@ class TableModel(BaseEstimator):
     def _score_names(self) -> list[str]:
         return [label or self.schema_.target.name for label in score_labels(self.schema_)]
 
-    def _check_state(self) -> None:
-        if hasattr(self, "encoder_") and (
-            getattr(self.estimator_, "n_features_in_", None) != self.encoder_.width
-            or list(getattr(self.estimator_, "classes_", ())) != list(range(len(self.classes_)))
-        ):
-            raise ValueError("The table model's estimator does not fit its columns or classes.")
+    def _to_saved(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema_.to_saved(),
+            "encoder": self.encoder_.to_saved(),
+            "estimator": to_record(self.estimator_),
+            "report": json.loads(json.dumps(self.report_.to_dict())),  # With lists for tuples.
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        schema = Schema.from_saved(saved["schema"])
+        self.encoder_ = Encoder.from_saved(saved.part("encoder"), schema)
+        self.estimator_ = from_record(saved["estimator"])
+        self.report_ = Report.from_dict(saved["report"])
+        if self.estimator_.n_features_in_ != self.encoder_.width:
+            raise ValueError("the estimator does not fit the table's columns")
+        if list(getattr(self.estimator_, "classes_", ())) != list(range(len(schema.classes))):
+            raise ValueError("the estimator does not fit the table's classes")
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -116,7 +116,7 @@ class Law:
     """What there is to say about a formula.
 
     `verdict` is "exact", "fits", "approximate" or "undecided". The `training_` figures are this
-    formula's own, on the rows that it was fitted to. Models saved by the first release lack them.
+    formula's own, on the rows that it was fitted to.
     """
 
     verdict: str
@@ -124,11 +124,11 @@ class Law:
     terms: int
     exponents: tuple[FreeExponent, ...]
     runners_up: tuple[RunnerUp, ...]
-    digits: int = 6
-    training_rows: int | None = None
-    training_score: float | None = None
-    training_error: float | None = None
-    training_relative_error: float | None = None
+    digits: int
+    training_rows: int | None
+    training_score: float | None
+    training_error: float | None
+    training_relative_error: float | None
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Report:
     law: Law | None
     comparison: tuple[Entrant, ...]
     notes: tuple[str, ...]
-    effect_on: str = ""
+    effect_on: str
     """What the effects in `ranking` move, such as "the log-odds of 'yes'"."""
 
     def to_dict(self) -> dict[str, Any]:
@@ -179,6 +179,8 @@ class Report:
 
 def _from_plain(kind: Any, value: Any) -> Any:
     """Build a value of the type that a field is annotated with."""
+    if kind is int:  # A confusion table may have a million of them.
+        return int(value)
     options = get_args(kind)
     if isinstance(kind, UnionType):  # Always "something | None".
         return None if value is None else _from_plain(options[0], value)

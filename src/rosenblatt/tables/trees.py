@@ -125,10 +125,9 @@ class _RawColumns:
         if column.kind is reading.Kind.TEXT:
             return Words(column.name, tuple(given), tuple(given.values()))
         scores = {value: given.get(value, 0.0) for value in column.values}
-        average = float(self.encoder.average(column) @ list(scores.values()))
+        default = float(self.encoder.stand_in(column) @ list(scores.values()))
         for spelling, value in column.spellings:
             scores[spelling] = scores[value]
         for spelling in list(scores):  # A frame's cell 2.0 is looked up as "2".
             scores.setdefault(spelling.removesuffix(".0"), scores[spelling])
-        default = 0.0 if self.encoder.is_sparse else average
         return Lookup(column.name, tuple(scores), tuple(scores.values()), default)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.compiled.rows import Rows, part_of
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.rules.averaged import shrinkage
 from rosenblatt.rules.averaged.evidence import (
     ERROR,
@@ -45,39 +46,27 @@ class Averager:
 
     V: Floats
     U: Floats
+    eta: Floats
     centre: Floats
     gain: Floats
     moments: Floats
+    sums: Floats  # These two are filled by `tally_class`.
+    totals: Floats
     margin_ratio: float
     bias: float  # The constant input: 1, or 0 for no intercept.
     steps: int = 0
     rows: int = 0
     tune_at: int = 1
-    eta: Any = None
     first_step: float = 0.0  # η for a column that has had no value yet.
     penalty: float = 1.0
-    sums: Any = None  # These two are filled by `tally_class`.
-    totals: Any = None
-    # In a file of format 1, the log-odds are factor / margin · V z + offsets.
-    factor: InitVar[float] = 0.0
-    margin: InitVar[float] = 1.0
-    offsets: InitVar[Any] = None
-    unseen: InitVar[Any] = None
-
-    def __post_init__(self, factor: float, margin: float, offsets: Any, unseen: Any) -> None:
-        rules, columns = len(self.V), len(self.centre)
-        if offsets is not None:
-            self.V, self.U = self.V * (factor / margin), self.U * (factor / margin)
-            self.V[:, -1] += offsets
-            self.first_step = factor / margin
-        if self.eta is None:
-            self.eta, classes = np.full(columns + 1, self.first_step), max(rules, 2)
-            self.sums, self.totals = np.zeros((classes, columns)), np.zeros((4, classes))
 
     @classmethod
     def start(cls, rules: int, columns: int, sparse: bool, margin: float, bias: float) -> Self:
         V, U = (zero_weights(sparse, rules, columns + 1, np.float64) for _ in range(2))
-        return cls(V, U, np.zeros(columns), np.zeros(columns), np.zeros((4, columns)), margin, bias)
+        eta, centre, gain = np.zeros(columns + 1), np.zeros(columns), np.zeros(columns)
+        classes = max(rules, 2)
+        tallies = np.zeros((4, columns)), np.zeros((classes, columns)), np.zeros((4, classes))
+        return cls(V, U, eta, centre, gain, *tallies, margin, bias)
 
     @property
     def state(self) -> State:
@@ -218,6 +207,46 @@ class Averager:
             centre=padded(self.centre), gain=padded(self.gain), moments=padded(self.moments),
             sums=padded(self.sums), totals=self.totals.copy(),
         )  # fmt: skip
+
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "weights": self.V,
+            "timed_updates": self.U,
+            "step_sizes": self.eta,
+            "centre": self.centre,
+            "gain": self.gain,
+            "column_moments": self.moments,
+            "class_sums": self.sums,
+            "class_tallies": self.totals,
+            "margin": float(self.margin_ratio),
+            "constant_input": float(self.bias),
+            "steps": int(self.steps),
+            "rows": int(self.rows),
+            "next_tuning": int(self.tune_at),
+            "first_step_size": float(self.first_step),
+            "penalty": float(self.penalty),
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        """The caller must `check` it."""
+        return cls(
+            V=saved["weights"],
+            U=saved["timed_updates"],
+            eta=saved["step_sizes"],
+            centre=saved["centre"],
+            gain=saved["gain"],
+            moments=saved["column_moments"],
+            sums=saved["class_sums"],
+            totals=saved["class_tallies"],
+            margin_ratio=float(saved["margin"]),
+            bias=float(saved["constant_input"]),
+            steps=int(saved["steps"]),
+            rows=int(saved["rows"]),
+            tune_at=int(saved["next_tuning"]),
+            first_step=float(saved["first_step_size"]),
+            penalty=float(saved["penalty"]),
+        )
 
     def check(self, rules: int, columns: int) -> None:
         """Raise ValueError unless compiled code can safely be given this state."""

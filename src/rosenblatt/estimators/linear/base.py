@@ -15,6 +15,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
 from rosenblatt.estimators.labels import Classes, Classifier
 from rosenblatt.estimators.linear.scoring import Scorer
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression, WeightedSum
 
 
@@ -24,6 +25,7 @@ class LinearClassifier(Classifier, BaseEstimator):
     coef_: Floats
     intercept_: Floats
     n_features_in_: int
+    n_iter_: int
     _class_counts: Floats  # The weight of the rows seen in each class.
     _classes_closed: bool  # Whether a stream was told its classes, and so refuses other labels.
 
@@ -87,6 +89,25 @@ class LinearClassifier(Classifier, BaseEstimator):
                 f"the classes and columns need {shape} and {shape[:1]}."
             )
         return W, b
+
+    def _to_saved(self) -> dict[str, Any]:
+        return columns_to_saved(self) | {
+            "classes": self.classes_,
+            "classes_closed": bool(self._classes_closed),
+            "class_totals": self._class_counts,
+            "weights": self.coef_,
+            "intercept": self.intercept_,
+            "passes": int(self.n_iter_),
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        columns_from_saved(self, saved)
+        self.classes_ = saved.array("classes", ANY_LENGTH, dtypes=None)
+        self._classes_closed = bool(saved["classes_closed"])
+        self._class_counts = saved.array("class_totals", len(self.classes_))
+        self.coef_, self.intercept_ = saved["weights"], saved["intercept"]
+        self._weights()  # Checks them. They may be sparse, or of any type if set by hand.
+        self.n_iter_ = int(saved["passes"])
 
     def _check_state(self) -> None:
         if self.__sklearn_is_fitted__():

@@ -20,6 +20,7 @@ from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.linear.named import NamedColumns
 from rosenblatt.estimators.linear.scoring import Scorer
+from rosenblatt.estimators.saving import Saved
 
 # Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
 Step = Callable[[Floats, int], bool]
@@ -146,6 +147,17 @@ class StreamingClassifier(LinearClassifier):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__().items()
         return {name: value for name, value in state if name not in ("_predicts", "_learns")}
+
+    def _to_saved(self) -> dict[str, Any]:
+        names = list(self._columns.names) if self._columns and self._columns.open else None
+        return super()._to_saved() | {"dict_keys": names}
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        if (names := saved["dict_keys"]) is not None:
+            if len(names) != self.n_features_in_:
+                raise ValueError("the columns and their names disagree")
+            self._columns = NamedColumns(tuple(names), open=True)
 
     def _is_one_row(self, X: Any, y: Any, classes: Any) -> bool:
         """Whether a batch is one plain row of a known class, which `learn_one` takes faster."""

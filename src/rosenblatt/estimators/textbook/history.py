@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rosenblatt.estimators.saving import Saved
 
 
 class StopReason(StrEnum):
@@ -40,3 +43,10 @@ class History:
     mistakes: NDArray[np.int64]
     rows: NDArray[np.int64] | None = None
     weights: NDArray[np.float64] | None = None
+
+    def to_saved(self) -> dict[str, Any]:
+        return {"mistakes": self.mistakes, "rows": self.rows, "weights": self.weights}
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        return cls(saved["mistakes"], saved["rows"], saved["weights"])

@@ -16,6 +16,7 @@ from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, rules_for
 from rosenblatt.estimators.labels import Classes
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 
 
 class Weights(NamedTuple):
@@ -35,6 +36,14 @@ class Weights(NamedTuple):
     def stacked(self) -> "Weights":
         """As a stack of one model."""
         return Weights(self.W[None], self.b[None])
+
+    def to_saved(self) -> dict[str, Any]:
+        return {"weights": self.W, "intercept": self.b}
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "Weights":
+        W = saved.array("weights", ANY_LENGTH, ANY_LENGTH, dtypes=(np.float32, np.float64))
+        return cls(W, saved.array("intercept", len(W)))
 
     def fingerprint(self) -> int:
         """A number that shows whether the user has changed the weights."""

@@ -72,8 +72,7 @@ class Evidence:
         centre, gain, square = scaling(moments, rows, centred)
         squares, count = rows * square, moments[COUNT]
         rare = count < RARE * rows
-        # A model from a file of format 1 has learnt from rows that are not in `sums`.
-        if not rare.any() or totals[ROWS].sum() != rows:
+        if not rare.any():
             return cls(centre, gain, squares, np.full(len(gain), np.inf), np.inf)
         # Columns in 1, 2 to 3, 4 to 7, … rows.
         octave = np.log2(np.maximum(count, 1)).astype(np.intp)

@@ -85,7 +85,7 @@ class Machine:
     space: Space
     S: Floats
     M: Floats
-    offsets: Floats | float = 0.0  # Added to each rule's score.
+    offsets: Floats  # Added to each rule's score.
 
     def scores(self, X: Rows, rows: Integers) -> Floats:
         """Shape (rows, rules): one period's scores, or each class's share of the periods' votes."""
@@ -105,7 +105,7 @@ class Machine:
         if (
             shapes != ((columns,),) * 3
             or self.M.shape[1:] != (rules, len(self.S))
-            or np.shape(self.offsets) not in ((), (rules,))
+            or self.offsets.shape != (rules,)
             or not len(self.M)
             or not self.S.dtype == self.M.dtype == np.float32
         ):

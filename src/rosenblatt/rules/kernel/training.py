@@ -48,7 +48,8 @@ class Training:
             due = np.flatnonzero(wake < done + 1)
         support.project()
         kept = slice(support.count)
-        machine = Machine(space, support.S[kept].copy(), support.weights[1:, :, kept].copy())
+        S, M = support.S[kept].copy(), support.weights[1:, :, kept].copy()
+        machine = Machine(space, S, M, offsets=np.zeros(M.shape[1]))
         return machine, support.rows[kept], done + 1
 
     def fresh_scores(

@@ -79,6 +79,6 @@ class Novelty:
 
     def _averaged(self, column: Column, rows: int, what: str) -> str:
         result = "so it counts as the column's average"
-        if column.kind is Kind.CATEGORY and not self.encoder.average(column).any():
-            result = "and this model does not know the column's average. Fit it again"
+        if column.kind is Kind.CATEGORY and not self.encoder.unknown_is_average:
+            result = "and this model gives it an arbitrary weight. Fit it again to use the average"
         return f"In {counted(rows, 'row')}, {quoted(column.name)} {what}, {result}."

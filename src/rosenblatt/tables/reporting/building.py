@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.reading import Column, Dataset, Kind, Rows
+from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.learners import CLASSIFIER, Learner
-from rosenblatt.tables.report import ColumnReport, Law, Report, Standing
+from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
 from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.reporting.ranking import overlap_notes, rank
 from rosenblatt.tables.statistics import ValueStatistics
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
+from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_TO_SCORE = 5
@@ -60,7 +61,6 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
         notes += overlap_notes(ranking, trial.final, sample)
 
     score = contest.held.scores[entrant.model]
-    most_weights = _WEIGHTS_OF_ONE if len(trial.trees) == 1 else _WEIGHTS_OF_EACH
     report = Report(
         model=entrant.model,
         target=schema.target.name,
@@ -81,8 +81,8 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
         classes=tuple(map(str, schema.classes)),
         confusion=tuple(map(tuple, score.confusion.tolist())) if schema.classes else (),
         ranking=ranking,
-        effect_on=_effect_on(trial),
-        weights=tuple(trial.weights.largest(most_weights)) if trial.weights else (),
+        effect_on=effect_on(schema, trial.final.estimator),
+        weights=largest_weights(trial.weights) if trial.weights else (),
         formula=formula,
         law=law,
         comparison=comparison,
@@ -143,11 +143,14 @@ def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
     return notes
 
 
-def _effect_on(trial: Trial) -> str:
-    schema = trial.final.encoder.schema
+def largest_weights(linear: LinearWeights) -> tuple[Weight, ...]:
+    return tuple(linear.largest(_WEIGHTS_OF_ONE if len(linear.coef) == 1 else _WEIGHTS_OF_EACH))
+
+
+def effect_on(schema: Schema, estimator: Any) -> str:
     if not schema.classes:
         return quoted(schema.target.name)
-    score = "log-odds" if hasattr(trial.final.estimator, "predict_proba") else "score"
+    score = "log-odds" if hasattr(estimator, "predict_proba") else "score"
     label = quoted(str(schema.classes[1])) if len(schema.classes) == 2 else "a class"
     return f"the {score} of {label}"
 

@@ -38,8 +38,8 @@ def _by_weights(linear: LinearWeights, chance: dict[str, float]) -> Iterator[Col
     encoder, coef = linear.encoder, between_classes(linear.coef)
     for column in encoder.columns:
         place = encoder.places[column.name]
-        variance = _variance(coef[:, place], column, encoder) - chance.get(column.name, 0.0)
-        parts = _largest_parts(linear.coef[:, place], column, encoder)
+        variance = part_variance(coef[:, place], column, encoder) - chance.get(column.name, 0.0)
+        parts = largest_parts(linear.coef[:, place], column, encoder)
         yield ColumnEffect(column.name, max(variance, 0.0) ** 0.5, parts)
 
 
@@ -65,11 +65,13 @@ def _chance_variances(trial: Trial, whole: LinearWeights) -> dict[str, float]:
             if known := values.get(column.name):  # Some of the column's, in the same order.
                 weights = between_classes(own.coef[:, fold.encoder.places[column.name]])
                 change[:, [value in known for value in column.values]] -= weights
-            estimates[column.name].append(_variance(change, column, encoder) * share / (1 - share))
+            estimates[column.name].append(
+                part_variance(change, column, encoder) * share / (1 - share)
+            )
     return {name: float(np.mean(found)) for name, found in estimates.items() if found}
 
 
-def _variance(weights: Floats, column: Column, encoder: Encoder) -> float:
+def part_variance(weights: Floats, column: Column, encoder: Encoder) -> float:
     """The variance of a column's part in the scores, as a mean over the classes.
 
     A category's values exclude each other. Words are taken to occur independently.
@@ -114,11 +116,11 @@ def _by_shuffling(trial: Trial, X: Floats) -> Iterator[ColumnEffect]:
             each_value = np.eye(len(column.values))
             levels = np.column_stack([moves(place, value).mean(axis=1) for value in each_value])
             levels -= (levels @ encoder.average(column))[:, None]
-            parts = _largest_parts(levels, column, encoder)
+            parts = largest_parts(levels, column, encoder)
         yield ColumnEffect(column.name, float(effect), parts)
 
 
-def _largest_parts(weights: Floats, column: Column, encoder: Encoder) -> tuple[Part, ...]:
+def largest_parts(weights: Floats, column: Column, encoder: Encoder) -> tuple[Part, ...]:
     """`weights` has a row for each score, and a column for each of this column's features."""
     place, labels = encoder.places[column.name], score_labels(encoder.schema)
     shares = encoder.shares[place]

@@ -1,4 +1,5 @@
-import dataclasses
+"""Any documented kind of label or parameter comes back as it was."""
+
 import datetime
 import enum
 import struct
@@ -11,56 +12,32 @@ import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+import rosenblatt
 from rosenblatt import load, save
-from rosenblatt.model_file.classes import HOMES
-
-
-class Colour(enum.StrEnum):
-    RED = "red"
-
-
-@dataclasses.dataclass(frozen=True)
-class Box:
-    value: object
-
-
-@dataclasses.dataclass(frozen=True)
-class LaterBox:
-    value: object
-    notes: list = dataclasses.field(default_factory=list)
-
-
-@dataclasses.dataclass(frozen=True)
-class RenamedBox:
-    content: object
-
-
-class LaterColour(enum.StrEnum):
-    CRIMSON = "crimson"
+from rosenblatt.tables import Kind
 
 
 class Toy(BaseEstimator):
+    """All that a new model needs in order to be saved."""
+
     def __init__(self, option=None):
         self.option = option
 
     def fit(self, X, y, sample_weight=None):
+        self.means_ = np.mean(X, axis=0)
         return self
 
-    def _check_state(self):
-        if isinstance(self.option, str) and self.option == "broken":
-            raise ValueError("the weights disagree")
+    def _to_saved(self):
+        return {"means": self.means_}
 
-
-class LaterToy(BaseEstimator):
-    def __init__(self, option=None, penalty=0.5):
-        self.option = option
-        self.penalty = penalty
+    def _from_saved(self, saved):
+        self.means_ = saved.array("means", 3)
 
 
 @pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    for cls in (Colour, Box, Toy):
-        monkeypatch.setitem(HOMES, cls.__name__, f"{__name__}:{cls.__name__}")
+def public(monkeypatch):
+    monkeypatch.setattr(rosenblatt, "__all__", [*rosenblatt.__all__, "Toy"])
+    monkeypatch.setitem(vars(rosenblatt), "Toy", Toy)
 
 
 @pytest.fixture
@@ -91,10 +68,11 @@ def bits(value):
 
 GRID = np.arange(6.0).reshape(2, 3)
 VALUES = [
-    [None, True, 0, 2**80, "", "é\0\ud800", b"\0\xff\0", Colour.RED, Box(Box(1))],
+    [None, True, 0, 2**80, "", "é\0\ud800", b"\0\xff\0"],
     [0.1, -0.0, 1.0, 5e-324, np.nan, -np.nan, np.inf, -np.inf],
     [(), (1, [2, (3,)]), {1}, frozenset("a")],
     {"type": "array", 1: 2.0, None: 1, (1, 2): 3, np.int8(4): 5, b"a": 6, 0.5: 7, False: 8},
+    [{"type": "array", "index": 0}, {"a": {"type": None}}, {}, {np.str_("a"): 1}],
     [np.float32(0.1), np.float64(0.1), np.uint64(2**64 - 1), np.True_, np.str_(""), np.bytes_("a")],
     [np.datetime64("2020-02-29"), np.datetime64("NaT", "ns"), np.timedelta64(3, "h")],
     [datetime.date(2020, 2, 29), datetime.datetime(2020, 1, 2, 3, tzinfo=datetime.UTC)],
@@ -121,10 +99,13 @@ def test_a_generator_goes_on_where_it_was(path):
     assert np.array_equal(again.normal(size=700), generator.normal(size=700))
 
 
-@pytest.mark.parametrize("shared", [GRID, np.random.RandomState(0), Toy()])
-def test_what_was_shared_stays_shared(shared, path):
-    first, second = reloaded(Toy([shared, shared]), path).option
-    assert first is second
+def test_a_new_model_is_saved_by_its_two_methods(path):
+    assert not hasattr(reloaded(Toy(), path), "means_")
+    assert reloaded(Toy().fit(GRID, None), path).means_.tolist() == [1.5, 2.5, 3.5]
+
+
+def test_a_kind_of_column_is_saved_as_its_text(path):
+    assert reloaded(Toy({"a": Kind.DATE}), path).option == {"a": "date"}
 
 
 def test_loaded_arrays_can_be_updated(path):
@@ -137,49 +118,6 @@ def test_metadata_requests_are_kept(path):
         assert sklearn.clone(again).get_metadata_routing().fit.requests == {"sample_weight": "w"}
 
 
-def test_a_moved_class_with_a_new_parameter_opens_an_old_file(path, monkeypatch):
-    save(Toy(Box(1)), path)
-    monkeypatch.setitem(HOMES, "Toy", f"{__name__}:LaterToy")
-    monkeypatch.setitem(HOMES, "Box", f"{__name__}:LaterBox")
-    assert load(path).get_params() == {"option": LaterBox(1, []), "penalty": 0.5}
-
-
-def test_a_file_goes_through_the_upgrades_since_its_version(path, monkeypatch):
-    def to_version_2(name, state):
-        if name == "Box":
-            state["content"] = state.pop("value")
-        if name == "Colour":
-            state["member"] = "CRIMSON"
-
-    def to_version_3(name, state):
-        if name == "Toy":
-            state.update(option=state["option"].content, penalty=0.0)
-
-    monkeypatch.setattr("rosenblatt.model_file.archive.VERSION", 1)
-    save(Toy(Box(Colour.RED)), path)
-    for name, cls in ("Toy", "LaterToy"), ("Box", "RenamedBox"), ("Colour", "LaterColour"):
-        monkeypatch.setitem(HOMES, name, f"{__name__}:{cls}")
-    monkeypatch.setattr("rosenblatt.model_file.state.UPGRADES", [to_version_2, to_version_3])
-    monkeypatch.setattr("rosenblatt.model_file.archive.VERSION", 3)
-    assert load(path).get_params() == {"option": LaterColour.CRIMSON, "penalty": 0.0}
-    assert reloaded(LaterToy(1), path).get_params() == {"option": 1, "penalty": 0.5}
-
-
-def test_an_unknown_class_means_a_newer_file(path, monkeypatch):
-    save(Toy(Box(1)), path)
-    monkeypatch.delitem(HOMES, "Box")
-    with pytest.raises(ValueError, match=r"newer rosenblatt.*'Box'"):
-        load(path)
-
-
-def test_every_nested_state_is_checked_on_loading(path, monkeypatch):
-    with monkeypatch.context() as unchecked:
-        unchecked.delattr(Toy, "_check_state")
-        save(Box([Toy("broken")]), path)
-    with pytest.raises(ValueError, match=r"damaged.*the weights disagree"):
-        load(path)
-
-
 def test_sparse_indices_are_checked_on_loading(path):
     matrix = sparse.csr_array(GRID)
     matrix.indices[0] = 99
@@ -188,20 +126,21 @@ def test_sparse_indices_are_checked_on_loading(path):
 
 
 def circular():
-    model = Toy()
-    model.option = [model]
+    model = Toy([])
+    model.option.append(model.option)
     return model
 
 
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (Toy({"a": [len]}), r"Toy\.option\['a'\]\[0\] is a builtins\.builtin_function"),
-        (Toy(np.array([object()])), r"Toy\.option\[0\] is a builtins\.object"),
+        (Toy({"a": [len]}), r"parameters\.option\.a\[0\] is a builtins\.builtin_function"),
+        (Toy(np.array([object()])), r"option\[0\] is a builtins\.object"),
         (Toy(np.ma.array([1])), "MaskedArray"),
         (Toy(np.random.RandomState(np.random.PCG64(0))), "RandomState"),
         (Toy(type("date", (), {})()), r"\.date, which"),
-        (Toy("broken"), "the weights disagree"),
+        (Toy(enum.StrEnum("Colour", "red").red), "Colour"),
+        (Toy().fit(GRID.T, None), r"'means' has shape \(2,\)"),
         (circular(), "holds itself"),
         (type("Toy", (Toy,), {})(), "no subclass"),
         ("model.npz", r"save\(model, path\)"),

@@ -1,0 +1,130 @@
+"""A model as the record that a model file holds, and back. docs/model-file.md lists the fields.
+
+The parameters are handled here. What a model has learnt, it writes and reads by two methods:
+
+    _to_saved(self) -> dict          its fields, under names that stay the same for good
+    _from_saved(self, saved)         sets its attributes from them, and refuses any that do not fit
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+import rosenblatt
+from rosenblatt.expression import Formula
+
+ANY_LENGTH = -1
+
+# Where scikit-learn keeps what `set_fit_request` and its kin were told.
+_REQUESTS = "_metadata_request"
+
+
+class UnknownNameError(LookupError):
+    """A record names a model or a parameter that this release lacks."""
+
+
+class Saved(dict[str, Any]):
+    """The fields that `_to_saved` wrote, or that a damaged file has in their place."""
+
+    def array(
+        self, name: str, *shape: int, dtypes: Collection[type] | None = (np.float64,)
+    ) -> NDArray[Any]:
+        """An array of this shape and of one of these types, since compiled code trusts both."""
+        array = self[name]
+        if not isinstance(array, np.ndarray) or (dtypes and array.dtype not in dtypes):
+            raise ValueError(f"{name!r} is not an array of the right type")
+        lengths = zip(shape, array.shape, strict=False)
+        if array.ndim != len(shape) or any(want not in (has, ANY_LENGTH) for want, has in lengths):
+            raise ValueError(f"{name!r} has shape {array.shape}, which does not fit the model")
+        return array
+
+    def part(self, name: str) -> "Saved":
+        """A group of fields. One that is null has none, and so is false."""
+        return Saved(self[name] or {})
+
+
+def columns_to_saved(model: Any) -> dict[str, Any]:
+    """The fields that every estimator has."""
+    names = getattr(model, "feature_names_in_", None)
+    return {
+        "columns": int(model.n_features_in_),
+        "column_names": None if names is None else list(names),
+    }
+
+
+def columns_from_saved(model: Any, saved: Saved) -> int:
+    """Give an estimator its columns, and return how many there are."""
+    columns, names = int(saved["columns"]), saved["column_names"]
+    if columns < 1 or (names is not None and len(names) != columns):
+        raise ValueError("the columns and their names disagree")
+    model.n_features_in_ = columns
+    if names is not None:
+        model.feature_names_in_ = np.array(names, dtype=object)
+    return columns
+
+
+def is_model(value: Any) -> bool:
+    """Whether it is of a public class. A subclass is not: it would load as its parent."""
+    return _class_named(type(value).__name__) is type(value)
+
+
+def to_record(model: Any) -> dict[str, Any]:
+    if isinstance(model, Formula):
+        return {"name": "Formula", "formula": model.to_dict()}
+    if not is_model(model):
+        raise ValueError(f"a model file cannot hold a {type(model).__qualname__}")
+    return {
+        "name": type(model).__name__,
+        "parameters": model.get_params(deep=False),
+        "metadata_requests": _requests_of(model),
+        "fitted": model._to_saved() if _is_fitted(model) else None,
+    }
+
+
+def from_record(record: Mapping[str, Any]) -> Any:
+    """A parameter that was added after the record was written takes its default."""
+    cls = _class_named(record["name"])
+    if cls is None:
+        raise UnknownNameError(record["name"])
+    if cls is Formula:
+        return Formula.from_dict(record["formula"])
+    if unknown := record["parameters"].keys() - cls().get_params(deep=False).keys():
+        raise UnknownNameError(min(unknown))
+    model = cls(**record["parameters"])
+    if record["metadata_requests"] is not None:
+        _make_requests(model, record["metadata_requests"])
+    if record["fitted"] is not None:
+        model._from_saved(Saved(record["fitted"]))
+    return model
+
+
+def _class_named(name: str) -> Any:
+    found = getattr(rosenblatt, name) if name in rosenblatt.__all__ else None
+    return found if isinstance(found, type) else None
+
+
+def _is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _requests_of(model: Any) -> dict[str, dict[str, Any]] | None:
+    if not hasattr(model, _REQUESTS):
+        return None
+    methods = vars(getattr(model, _REQUESTS)).items()
+    return {name: method.requests for name, method in methods if getattr(method, "requests", None)}
+
+
+def _make_requests(model: Any, requests: Mapping[str, Mapping[str, Any]]) -> None:
+    routing = model.get_metadata_routing()
+    for method, aliases in requests.items():
+        for parameter, alias in aliases.items():
+            getattr(routing, method).add_request(param=parameter, alias=alias)
+    setattr(model, _REQUESTS, routing)
