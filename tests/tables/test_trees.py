@@ -27,6 +27,7 @@ def messy(rng, rows, towns):
             "metal": rng.choice(METALS, rows),
             "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(9000, size=rows), "h"),
             "grade": rng.choice([1.0, 2.0, 2.5, np.nan], rows),
+            "year": rng.integers(1999, 2009, rows),
             "flag": rng.random(rows) < 0.5,
             "town": [f"t{i}" for i in rng.integers(towns, size=rows)],
         }
@@ -38,7 +39,7 @@ def messy(rng, rows, towns):
 
 def with_target(rng, table, classes):
     size, lead = table["size"].fillna(3), table.metal == "lead"
-    y = size + 2 * size * lead + 3 * lead * table.flag + table.grade.fillna(0)
+    y = size + 2 * size * lead + 3 * lead * table.flag + table.grade.fillna(0) + table.year - 2000
     y += rng.normal(size=len(table)) / 5
     return table.assign(y=pd.qcut(y, classes, labels=False) if classes else y)
 

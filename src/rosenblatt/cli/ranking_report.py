@@ -1,5 +1,6 @@
 """The part of a report that ranks the columns."""
 
+from rich.table import Table
 from rich.text import Text
 
 from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
@@ -20,26 +21,32 @@ def print_ranking(report: Report) -> None:
     with_values = sum(any(part.value is not None for part in entry.parts) for entry in shown)
     if with_values:
         say("  A category's weights are measured from its average.")
-    features = {column.name: column.features for column in report.columns}
     weighted = any(entry.parts for entry in shown)
     grid = new_grid("column", "effect", "", "weight" if weighted else "", right=range(1, 2))
+    most_parts = max(_PARTS_IN_ALL // max(with_values, 1), _FEWEST_PARTS)
     for entry in shown:
-        lone = entry.parts[0] if entry.parts and entry.parts[0].value is None else None
-        weight = _per_unit(report, entry.column, lone) if lone else ""
-        if entry.parts and not lone and not entry.effect:
-            weight = "too uncertain to tell from 0"
-        grid.add_row(entry.column, _effect(report, entry), _bar(entry, shown[0]), weight)
-        if lone or not entry.effect:
-            continue
-        parts = entry.parts[: max(_PARTS_IN_ALL // max(with_values, 1), _FEWEST_PARTS)]
-        for part in sorted(parts, key=lambda part: -part.weights[0][1]):
-            name = f"  {part_name(report, entry.column, part)}{_share(part)}"
-            grid.add_row(styled(name, "dim"), "", "", _weights(report, part))
-        if parts and (more := features[entry.column] - len(parts)):
-            grid.add_row(styled(f"  and {more:,} more", "dim"))
+        cells = entry.column, _effect(report, entry), _bar(entry, shown[0])
+        if not entry.parts:
+            grid.add_row(*cells)
+        elif entry.parts[0].value is None:
+            grid.add_row(*cells, _per_unit(report, entry.column, entry.parts[0]))
+        elif not entry.effect:
+            grid.add_row(*cells, "too uncertain to tell from 0")
+        else:
+            grid.add_row(*cells)
+            _add_values(grid, report, entry.column, entry.parts[:most_parts])
     indent(grid)
     if rest := len(report.ranking) - len(shown):
         say(f"  Smaller still: {counted(rest, 'more column')}. --json has the whole model.", "dim")
+
+
+def _add_values(grid: Table, report: Report, column: str, parts: tuple[Part, ...]) -> None:
+    for part in sorted(parts, key=lambda part: -part.weights[0][1]):
+        name = f"  {part_name(report, column, part)}{_share(part)}"
+        grid.add_row(styled(name, "dim"), "", "", _weights(report, part))
+    features = next(one.features for one in report.columns if one.name == column)
+    if features > len(parts):
+        grid.add_row(styled(f"  and {features - len(parts):,} more", "dim"))
 
 
 def _effect(report: Report, entry: ColumnEffect) -> str:

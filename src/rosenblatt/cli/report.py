@@ -15,6 +15,7 @@ from rosenblatt.wording import cell_text, counted
 
 _MOST_COLUMNS = 25
 _MOST_CLASSES = 12
+_MOST_MISTAKES = 10
 _NOUNS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
 
 
@@ -60,28 +61,36 @@ def _what_was_read(report: Report) -> None:
     grid = new_grid("", "", "")
     aim = counted(len(report.classes), "class", "classes") if report.classes else "numbers"
     grid.add_row(styled(report.target, "bold"), styled("target", "bold"), aim)
-    many = len(report.columns) > _MOST_COLUMNS
-    groups: defaultdict[object, list[ColumnReport]] = defaultdict(list)
-    for column in report.columns:
-        groups[(column.kind, column.left_out) if many else column.name].append(column)
-    for first, *others in groups.values():
-        name, use = first.name, _use(first)
-        if others:
-            name = f"{first.name} and {len(others):,} more"
-            missing = sum(column.missing for column in (first, *others))
-            use = use if first.left_out else f"{missing:,} missing" if missing else ""
-        grid.add_row(name, first.kind or "", use, style="dim" if first.left_out else None)
+    for alike in _groups(report.columns):
+        first = alike[0]
+        name = f"{first.name} and {len(alike) - 1:,} more" if len(alike) > 1 else first.name
+        grid.add_row(name, first.kind or "", _use(alike), style="dim" if first.left_out else None)
     indent(grid)
 
 
-def _use(column: ColumnReport) -> str:
+def _groups(columns: tuple[ColumnReport, ...]) -> list[list[ColumnReport]]:
+    """In a wide table, columns that were used alike share a line."""
+    if len(columns) <= _MOST_COLUMNS:
+        return [[column] for column in columns]
+    groups: defaultdict[object, list[ColumnReport]] = defaultdict(list)
+    for column in columns:
+        groups[column.kind, column.left_out].append(column)
+    return list(groups.values())
+
+
+def _use(alike: list[ColumnReport]) -> str:
+    column = alike[0]
     if column.left_out:
         return f"left out: {column.left_out}"
+    if len(alike) > 1:
+        missing = sum(one.missing for one in alike)
+        return f"{missing:,} missing" if missing else ""
     if column.values is None:
         fill = cell_text(column.fill or 0, as_date=column.kind is Kind.DATE)
         return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""
     parts = [counted(column.values, _NOUNS.get(column.kind, "value"))]
-    if (unused := column.values + bool(column.missing) - column.features) > 0:
+    with_missing = column.values + 1 if column.missing else column.values  # It is a value too.
+    if (unused := with_missing - column.features) > 0:
         parts[0] += f" ({unused:,} too rare)"
     if column.missing:
         parts.append(f"{column.missing:,} missing")
@@ -104,15 +113,21 @@ def _accuracy(report: Report) -> None:
 def _confusion(report: Report) -> None:
     grid = new_grid("true \\ predicted", *report.classes, right=range(1, len(report.classes) + 1))
     for i, (label, row) in enumerate(zip(report.classes, report.confusion, strict=True)):
-        styles = ["bold" if i == j else "" if n else "dim" for j, n in enumerate(row)]
-        grid.add_row(label, *(styled(f"{n:,}", s) for n, s in zip(row, styles, strict=True)))
+        cells = [styled(f"{n:,}", "" if n else "dim") for n in row]
+        cells[i] = styled(f"{row[i]:,}", "bold")
+        grid.add_row(label, *cells)
     indent(grid)
 
 
 def _commonest_mistakes(report: Report) -> None:
-    cells = [(n, i, j) for i, row in enumerate(report.confusion) for j, n in enumerate(row) if n]
+    mistakes = [
+        (n, i, j)
+        for i, row in enumerate(report.confusion)
+        for j, n in enumerate(row)
+        if i != j and n
+    ]
     grid = new_grid("true", "mistaken for", "rows", right=range(2, 3))
-    for n, i, j in sorted((cell for cell in cells if cell[1] != cell[2]), reverse=True)[:10]:
+    for n, i, j in sorted(mistakes, reverse=True)[:_MOST_MISTAKES]:
         grid.add_row(report.classes[i], report.classes[j], f"{n:,}")
     if grid.row_count:
         indent(grid)

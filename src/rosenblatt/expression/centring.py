@@ -57,7 +57,8 @@ def round_number_near(low: float, high: float) -> float:
 def rows_within(low: Floats, high: Floats) -> Floats:
     """A few rows that stand in for a table of which only the ranges are kept."""
     shares = np.random.default_rng(0).random((_STAND_INS, len(low)))
-    return np.vstack([low, high, (1 - shares) * low + shares * high])
+    # Rounding must not give a constant column a width, by which it would be far from zero.
+    return np.vstack([low, high, np.clip((1 - shares) * low + shares * high, low, high)])
 
 
 def round_centres(predict: Callable[[Floats], Floats], X: Floats, columns: Booleans) -> Floats:

@@ -17,6 +17,7 @@ from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
 from rosenblatt.tables.reporting.sentences import (
     by_relative_error,
+    chosen,
     refitted,
     score_lines,
     verdict_line,
@@ -89,8 +90,11 @@ def _formula(report: Report) -> str:
     if report.law is None:
         return f"{brief(target, 60)}, by the {report.model} model"
     lines = wrap(f"{target} = {report.formula}"[: 2 * _LINE * _MOST_LINES], _LINE)
-    if report.law.terms > MOST_SHORT_TERMS or len(lines) > _MOST_LINES:
+    if report.law.terms > MOST_SHORT_TERMS:
         return f"{brief(target, 60)} = a formula of {report.law.terms:,} terms"
+    if len(lines) > _MOST_LINES:
+        numbers = counted(chosen(report).size or 0, "fitted number")
+        return f"{brief(target, 60)} = a long formula with {numbers}"
     return plain("\n".join(lines))
 
 

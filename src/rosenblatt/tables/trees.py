@@ -42,8 +42,8 @@ def as_formula(tree: Expression, encoder: Encoder) -> Formula:
     formula = Formula(encoder.names(), tree)
     if not (is_linear(tree, encoder) and far_from_zero(encoder.low, encoder.high).any()):
         return formula
-    flags = encoder.shares[len(encoder.low) :]
-    rows = rows_within(np.append(encoder.low, flags), np.append(encoder.high, flags))
+    flags = np.ones(encoder.width - len(encoder.low))
+    rows = rows_within(np.append(encoder.low, 0 * flags), np.append(encoder.high, flags))
     return about_round_centres(formula, rows)
 
 

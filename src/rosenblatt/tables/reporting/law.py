@@ -4,7 +4,7 @@ from math import isfinite
 
 import numpy as np
 
-from rosenblatt.expression import terms_of
+from rosenblatt.expression import columns_of, terms_of
 from rosenblatt.reading import Kind, Rows
 from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.tables.report import FreeExponent, Law, RunnerUp
@@ -78,6 +78,8 @@ def formula_notes(contest: Contest, trial: Trial) -> list[str]:
         for model in contest.judged
         if contest.fell_short(model)
     ]
-    if dates := [one.name for one in fit.encoder.columns if one.kind is Kind.DATE]:
+    used = set(columns_of(judged.formula.expression))
+    numbers = fit.encoder.schema.numbers
+    if dates := [one.name for one in numbers if one.kind is Kind.DATE and one.name in used]:
         notes.append(f"In a formula, a date counts the days since 1970-01-01: {listed(dates)}.")
     return notes
