@@ -23,6 +23,11 @@ from rosenblatt.expression.centring import about_round_centres, round_number_nea
         ("-x*z - y*z", "-z*(x + y)"),
         ("6.28*x^0.5/y^0.5", "6.28*sqrt(x/y)"),
         ("(x^2 - y^2)/(x - y)", "x + y"),
+        ("z*(x/y - y/x)/(x + y)", "z/y - z/x"),
+        ("9*x^2 - 6*x*y + y^2", "(3*x - y)^2"),
+        ("(x*y - 0.075*x*y^2 - 0.075*y^2)/(x + 1)", "y*(x/(1 + x) - 0.075*y)"),
+        ("sqrt((x^2 - 2*x*y + y^2)/(z + 2))", "abs(x - y)/sqrt(z + 2)"),
+        ("3*sqrt(1/(x^3 + 2*x))", "3/sqrt(x^3 + 2*x)"),
     ],
 )
 def test_arranged(given, written):

@@ -1,9 +1,10 @@
-"""A dozen laws of different shapes. Only values are compared, so printing is free to change."""
+"""Laws of different shapes are recovered, and are written as a person would write them."""
 
 import numpy as np
 import pytest
 
-from rosenblatt import ProductRegressor
+from rosenblatt import Formula, ProductRegressor
+from rosenblatt.expression.polynomials import degree, multiplied_out
 
 LAWS = {
     "a product": lambda a, b, c: 6.7e-11 * a * b / c**2,
@@ -38,3 +39,73 @@ def test_noise_is_not_taken_for_part_of_a_law(shape):
     model = ProductRegressor().fit(X, y + noise * random.standard_normal(len(y)))
     assert model.verdict_ == "fits"
     assert np.sqrt(np.mean((model.predict(new) - truth) ** 2)) < noise / 3
+
+
+def rows(low, high, columns=3):
+    return np.random.default_rng(0).uniform(low, high, (200, columns))
+
+
+def text_of(X, y, **options):
+    return str(ProductRegressor(**options).fit(X, y).formula_)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x0*(4 - x0 - x1/(1 + x0))",
+        "x0^1.37*(3*x1 + 2)",
+        "x0*x1/3 + x2",
+        "6.28*sqrt(x0/x1)",
+        "(7*x0 - x1)/sqrt(x2^2 + 3)",
+    ],
+)
+def test_a_law_is_printed_as_it_was_written(text):
+    X = rows(1, 5)
+    assert text_of(X, Formula.parse(text, ["x0", "x1", "x2"])(X)) == text
+
+
+def test_no_exponent_of_one_is_printed_without_snapping():
+    a, b, c = (X := rows(1, 5)).T
+    assert text_of(X, 3 * a * b / c, snap=False) == "3*x0*x1/x2"
+
+
+def test_a_power_that_only_tells_zero_from_the_rest_is_a_sign():
+    a, b = (X := rows(0, 4, 2).round(1) * (rows(0, 1, 2) > 0.3)).T
+    assert text_of(X, 5 * (a > 0) + b) == "x1 + 5*sign(x0)"
+
+
+@pytest.mark.parametrize("snap", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_free_exponents_are_those_of_the_text_and_no_denominator_has_a_fraction(seed, snap):
+    random = np.random.default_rng(seed)
+    x = np.linspace(1, 9, 60)
+    y = (3 * x**0.7 + 1) / (2 + x ** -random.uniform(1.5, 3)) + 1e-4 * random.normal(size=60)
+    model = ProductRegressor(max_terms=4, snap=snap).fit(x[:, None], y)
+    ratio = model.formula_.expression
+    if "sqrt(" in str(model.formula_):
+        ratio = ratio.factors[-1].base
+    above, below = multiplied_out(ratio)
+    assert all(degree(term) >= 0 for term in below)
+    terms = [*above, *below]
+    assert model.exponents_
+    for exponent in model.exponents_:
+        assert degree(terms[exponent.term]) == pytest.approx(exponent.value)
+        assert 0 < exponent.error < 0.1
+    free = {k for k, term in enumerate(terms) if 12 * degree(term) % 1}
+    assert free == {exponent.term for exponent in model.exponents_}
+
+
+def test_a_noisy_parabola_in_a_timestamp_is_found_beside_another_column():
+    random = np.random.default_rng(0)
+    t, z = 1.7e9 + random.uniform(-300, 300, 200), random.uniform(1, 5, 200)
+    y = 2e-4 * (t - 1.7e9) ** 2 + 3 * z + 0.1 * random.normal(size=200)
+    model = ProductRegressor().fit(np.column_stack([t, z]), y)
+    assert "*(x0 - 1.7e9)^2" in str(model.formula_)
+    assert model.verdict_ == "fits"
+
+
+def test_a_law_stays_exact_if_its_target_was_computed_about_zero():
+    year = np.linspace(1990.1, 2020.3, 40)
+    model = ProductRegressor().fit(year[:, None], 0.37 * year**2 - 1483.1 * year + 1486300)
+    assert "(x0 - 2000)^2" in str(model.formula_)
+    assert model.verdict_ == "exact"

@@ -8,10 +8,11 @@ x (4 − x − y / (1 + x))              long division, where it leaves fewer te
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from math import isclose, sqrt
+from math import copysign, isclose, sqrt
 
 from rosenblatt.expression.digits import FEWEST_DIGITS, as_fraction, nearest_fraction
 from rosenblatt.expression.nodes import (
+    Call,
     Centred,
     Column,
     Constant,
@@ -22,27 +23,29 @@ from rosenblatt.expression.nodes import (
     add,
     multiply,
     power,
+    scaled,
     split_coefficient,
 )
 from rosenblatt.expression.polynomials import (
     NO_VARIABLES,
+    SAME,
     UNITY,
     Monomial,
     Polynomial,
+    degree,
     exponent_in,
     joined,
+    long_division,
     multiplied_out,
     order_of,
     raised,
     times,
-    total,
     variables_of,
 )
-from rosenblatt.expression.text import to_text
+from rosenblatt.expression.text import is_reciprocal, to_text
 from rosenblatt.expression.walking import renamed, terms_of, with_children
 
 MOST_TERMS = 20  # A longer sum is a list of weights, which no arrangement makes readable.
-_SAME = 1e-13  # Coefficients this close, for their size, differ only by rounding.
 _LARGEST_MULTIPLE = 12  # A coefficient is taken outside if the others are small multiples of it.
 _LARGEST_COEFFICIENT = 1e100  # Beyond it and its reciprocal, the steps could overflow.
 
@@ -81,8 +84,10 @@ class _Arranger:
         if below == UNITY:
             return _shortest(self._sums(above))
         above, below = _cleared(above, below)
-        if below.get(NO_VARIABLES) == 1 and not self.keep_terms:  # Write 1 + x, not x + 1.
-            below = UNITY | below
+        if not self.keep_terms:
+            above, below = _by_falling_powers(above), _by_falling_powers(below)
+            if below.get(NO_VARIABLES) == 1:  # Write 1 + x, not x + 1.
+                below = UNITY | _by_falling_powers(below, reverse=True)
         reciprocal = power(_shortest(self._sums(below)), -1)
         forms = [multiply(form, reciprocal) for form in self._factored(above)]
         if not self.keep_terms:
@@ -110,8 +115,9 @@ class _Arranger:
             return add(*(self._term(*term) for term in polynomial.items()))
         left, squares = dict(polynomial), []
         for first, second in combinations(polynomial, 2):
-            if first in left and second in left and (root := _root(left, first, second)):
-                squares.append(multiply(left[first], power(self._plain(root), 2)))
+            if first in left and second in left and (root := _square_root(left, first, second)):
+                size = left[first] / next(iter(root.values())) ** 2
+                squares.append(multiply(_tidy(size), power(self._plain(root), 2)))
                 for monomial in times(root, root):
                     del left[monomial]
         terms = [*squares, *(self._term(*term) for term in left.items())]
@@ -121,15 +127,16 @@ class _Arranger:
         self, above: Polynomial, below: Polynomial, reciprocal: Expression
     ) -> Iterator[Expression]:
         """A quotient, and any remainder over the divisor, wherever that saves terms."""
-        shared = _shared_powers(above)
+        shared = _lowest_powers(above)
         above = times(above, {raised(shared, -1): 1.0})
         for variable in sorted(variables_of(below), key=lambda x: order_of(x, self.places)):
-            quotient, remainder = _long_division(above, below, variable)
-            if not remainder or (quotient and len(quotient) + len(remainder) < len(above)):
-                terms = [self._term(*term) for term in quotient.items()]
-                if remainder:
+            for quotient, remainder in long_division(above, below, variable):
+                if not remainder:
+                    yield _shortest(self._sums(times(quotient, {shared: 1.0})))
+                elif len(quotient) + len(remainder) < len(above):
+                    terms = [self._term(*term) for term in quotient.items()]
                     terms.append(multiply(_shortest(self._factored(remainder)), reciprocal))
-                yield multiply(self._term(shared, 1.0), _in_reading_order(terms, False))
+                    yield multiply(self._term(shared, 1.0), _in_reading_order(terms, False))
 
     def _term(self, monomial: Monomial, coefficient: float) -> Expression:
         ordered = sorted(monomial, key=lambda pair: order_of(pair[0], self.places))
@@ -141,7 +148,8 @@ class _Arranger:
             sign = 1 if any(by > 0 for _, by in roots) else -1
             inside = multiply(*(power(x, 2 * sign * by) for x, by in roots))
             factors.append(power(inside, sign / 2))
-        return multiply(_tidy(coefficient), *factors)
+        coefficient, others = split_coefficient(multiply(coefficient, *factors))
+        return scaled(_tidy(coefficient), others)
 
     def _factor(self, variable: Expression, exponent: float) -> Expression:
         if isinstance(variable, Column | Centred):
@@ -149,10 +157,24 @@ class _Arranger:
         if float(exponent).is_integer() and not isinstance(variable, Sum | Product):
             return power(with_children(variable, self.arranged), exponent)
         inside = self.arranged(variable)
-        match inside:
-            case Power(base, Constant(-1)):  # √(1/D) is 1/√D.
-                return power(base, -exponent)
-        return power(inside, exponent)
+        return _root_of(inside, exponent) if abs(exponent) == 0.5 else power(inside, exponent)
+
+
+def _root_of(inside: Expression, exponent: float) -> Expression:
+    """Write |a − b|/√c, not √((a − b)²/c)."""
+    coefficient, factors = split_coefficient(inside)
+    outside, left = [], []
+    for factor in factors:
+        match factor:
+            case Power(Sum() as base, Constant(by)) if by % 2 == 0:
+                outside.append(power(Call("abs", base), by * exponent))
+            case _:
+                left.append(factor)
+    outside.append(power(abs(coefficient), exponent))
+    radicand = multiply(copysign(1, coefficient), *left)
+    if coefficient > 0 and all(map(is_reciprocal, left)):
+        return multiply(*outside, power(power(radicand, -1), -exponent))
+    return multiply(*outside, power(radicand, exponent))
 
 
 def _shortest(forms: list[Expression]) -> Expression:
@@ -173,7 +195,7 @@ def _in_reading_order(terms: list[Expression], has_one_column: bool) -> Expressi
 def _tidy(number: float) -> float:
     """Undo the rounding in a product or ratio of short numbers."""
     for short in nearest_fraction(number), float(f"{number:.{FEWEST_DIGITS}g}"):
-        if isclose(short, number, rel_tol=_SAME):
+        if isclose(short, number, rel_tol=SAME):
             return short
     return number
 
@@ -186,9 +208,21 @@ def _cleared(above: Polynomial, below: Polynomial) -> tuple[Polynomial, Polynomi
     has_ratios = all(any(exponent > 0 for _, exponent in m) for m in below if m)
     if NO_VARIABLES in below and has_ratios:
         return above, below
-    lowest = {x: min(exponent_in(monomial, x) for monomial in below) for x in variables_of(below)}
-    factor = {frozenset((x, -exponent) for x, exponent in lowest.items() if exponent < 0): 1.0}
+    factor = {frozenset((x, -by) for x, by in _lowest_powers(below) if by < 0): 1.0}
     return times(above, factor), times(below, factor)
+
+
+def _by_falling_powers(polynomial: Polynomial, reverse: bool = False) -> Polynomial:
+    """One in several variables keeps its order."""
+    if len(variables_of(polynomial)) != 1:
+        return polynomial
+    return {m: polynomial[m] for m in sorted(polynomial, key=degree, reverse=not reverse)}
+
+
+def _lowest_powers(polynomial: Polynomial) -> Monomial:
+    """Dividing by them leaves no shared factor, and no fraction."""
+    lowest = ((x, min(exponent_in(m, x) for m in polynomial)) for x in variables_of(polynomial))
+    return frozenset((x, exponent) for x, exponent in lowest if exponent)
 
 
 def _shared_powers(polynomial: Polynomial) -> Monomial:
@@ -215,33 +249,14 @@ def _shared_sizes(polynomial: Polynomial) -> list[float]:
     return [sign * size for size in dict.fromkeys([1.0, *shared])]
 
 
-def _root(polynomial: Polynomial, first: Monomial, second: Monomial) -> Polynomial | None:
-    """The sum a + k·b, if the polynomial holds its square with `first` as a² and `second` as b²."""
+def _square_root(polynomial: Polynomial, first: Monomial, second: Monomial) -> Polynomial | None:
+    """A multiple of a + k·b, if the polynomial holds its square: `first` is a², `second` b²."""
     ratio = polynomial[second] / polynomial[first]
     if any(exponent % 2 for _, exponent in first | second) or ratio < 0:
         return None
     a, b = raised(first, 0.5), raised(second, 0.5)
     k = polynomial.get(joined(a, b), 0) / (2 * polynomial[first])
-    return {a: 1.0, b: k} if k and isclose(abs(k), sqrt(ratio), rel_tol=_SAME) else None
-
-
-def _long_division(
-    above: Polynomial, below: Polynomial, variable: Expression
-) -> tuple[Polynomial, Polynomial]:
-    """The quotient and the remainder, as polynomials in one variable."""
-
-    def degree(monomial: Monomial) -> float:
-        return exponent_in(monomial, variable)
-
-    leading = max(below, key=degree)
-    quotient: Polynomial = {}
-    remainder = above
-    for _ in range(len(above)):  # A longer quotient would save nothing.
-        top = max(remainder, key=degree, default=NO_VARIABLES)
-        if not remainder or degree(top) < degree(leading):
-            break
-        monomial, coefficient = joined(top, raised(leading, -1)), remainder[top] / below[leading]
-        quotient = total([*quotient.items(), (monomial, coefficient)])
-        left = total([*remainder.items(), *times({monomial: -coefficient}, below).items()])
-        remainder = {m: c for m, c in left.items() if abs(c) > _SAME * abs(remainder.get(m, 0))}
-    return quotient, remainder
+    if not (k and isclose(abs(k), sqrt(ratio), rel_tol=SAME)):
+        return None
+    whole = _tidy(1 / abs(k))  # Write 3a + b, not a + b/3.
+    return {a: whole, b: copysign(1, k)} if whole.is_integer() else {a: 1.0, b: k}

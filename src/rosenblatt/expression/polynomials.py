@@ -4,7 +4,7 @@ Their variables are columns, or whatever cannot be multiplied out, such as exp(x
 Exponents may be any number.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +33,7 @@ Polynomial: TypeAlias = dict[Monomial, float]
 
 NO_VARIABLES: Monomial = frozenset()
 UNITY: Polynomial = {NO_VARIABLES: 1.0}
+SAME = 1e-13  # Coefficients this close, for their size, differ only by rounding.
 _HIGHEST_POWER = 8  # A higher power of a sum stays whole: it would have too many terms.
 _MOST_PRODUCTS = 100_000  # Of two sums' terms. Each further sum in a product multiplies them again.
 
@@ -107,6 +108,32 @@ def raised(monomial: Monomial, by: float) -> Monomial:
 
 def exponent_in(monomial: Monomial, variable: Expression) -> float:
     return dict(monomial).get(variable, 0)
+
+
+def degree(monomial: Monomial) -> float:
+    return sum(exponent for _, exponent in monomial)
+
+
+def long_division(
+    above: Polynomial, below: Polynomial, variable: Expression
+) -> Iterator[tuple[Polynomial, Polynomial]]:
+    """The quotient and the remainder after each step, as polynomials in one variable."""
+
+    def rank(monomial: Monomial) -> tuple[float, float]:
+        return exponent_in(monomial, variable), degree(monomial)
+
+    leading = max(below, key=rank)
+    quotient: Polynomial = {}
+    remainder = above
+    for _ in range(len(above)):  # A longer quotient would save nothing.
+        top = max(remainder, key=rank, default=None)
+        if top is None or exponent_in(top, variable) < exponent_in(leading, variable):
+            return
+        monomial, coefficient = joined(top, raised(leading, -1)), remainder[top] / below[leading]
+        quotient = total([*quotient.items(), (monomial, coefficient)])
+        left = total([*remainder.items(), *times({monomial: -coefficient}, below).items()])
+        remainder = {m: c for m, c in left.items() if abs(c) > SAME * abs(remainder.get(m, 0))}
+        yield quotient, remainder
 
 
 def variables_of(polynomial: Polynomial) -> set[Expression]:

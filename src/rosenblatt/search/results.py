@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Constant, Formula
+from rosenblatt.expression import Call, Constant, Expression, Formula, Sum, add, multiply
 from rosenblatt.expression.arranging import arranged
 from rosenblatt.expression.centring import about_round_centres
+from rosenblatt.expression.walking import with_children
 from rosenblatt.search.fitting import FittedNetwork, Fitter
 from rosenblatt.search.ranking import pareto_front, winner_first
 from rosenblatt.search.readout import Exponent, Inputs, read_out, written_out
@@ -147,9 +148,22 @@ def _written(fit: FittedNetwork, rows: Rows, inputs: Inputs) -> _Written:
     if not exponents:
         formula = about_round_centres(formula, X)
     expression = arranged(formula.expression, formula.names, keep_terms=bool(exponents))
+    expression = _without_needless_abs(expression, formula.names, rows.X)
     formula = replace(formula, expression=expression).precise_on(X)
     fitted = formula.evaluate(rows.X)
     return _Written(fit, formula, exponents, fitted, rows.rms_error(fitted))
+
+
+def _without_needless_abs(expression: Expression, names: tuple[str, ...], X: Floats) -> Expression:
+    """Write a − b for |a − b|, which came from the root of a square, if a > b on every row."""
+    match expression:
+        case Call("abs", Sum(terms) as inside):
+            values = Formula(names, inside).evaluate(X)
+            if (values > 0).all():
+                return inside
+            if (values < 0).all():
+                return arranged(add(*(multiply(-1, term) for term in terms)), names)
+    return with_children(expression, lambda child: _without_needless_abs(child, names, X))
 
 
 def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
