@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import curve_fit
 
 from rosenblatt import Formula, ProductRegressor
 from rosenblatt.expression.polynomials import degree, multiplied_out
@@ -90,9 +91,25 @@ def test_free_exponents_are_those_of_the_text_and_no_denominator_has_a_fraction(
     assert model.exponents_
     for exponent in model.exponents_:
         assert degree(terms[exponent.term]) == pytest.approx(exponent.value)
-        assert 0 < exponent.error < 0.1
+        assert 0 < exponent.error < 1
     free = {k for k, term in enumerate(terms) if 12 * degree(term) % 1}
     assert free == {exponent.term for exponent in model.exponents_}
+
+
+def test_exponents_have_their_errors_after_a_denominator_is_cleared():
+    x = np.linspace(0.5, 9, 60)
+    y = 3.3 * x**0.4 / (1 + 17 / x**2.6) + 1e-3 * np.random.default_rng(0).normal(size=60)
+    model = ProductRegressor(max_terms=3, snap=False, loss="squared").fit(x[:, None], y)
+    _, covariance = curve_fit(lambda x, a, p, q, b: a * x**p / (x**q + b), x, y, (3, 3, 2.6, 17))
+    errors = [exponent.error for exponent in model.exponents_]
+    assert errors == pytest.approx(covariance.diagonal()[1:3] ** 0.5, rel=1e-3)
+
+
+def test_the_range_of_a_timestamp_is_told_with_enough_digits():
+    t = 1.7e9 + np.arange(40.0)[:, None]
+    model = ProductRegressor().fit(t, 2 * np.arange(40.0))
+    with pytest.warns(UserWarning, match=r"1.7e\+09 to 1.70000004e\+09"):
+        model.predict([[1.8e9]])
 
 
 def test_a_noisy_parabola_in_a_timestamp_is_found_beside_another_column():

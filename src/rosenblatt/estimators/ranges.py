@@ -9,6 +9,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
+from rosenblatt.expression.digits import ALL_DIGITS, FEWEST_DIGITS
 from rosenblatt.warning import warn
 from rosenblatt.wording import counted
 
@@ -63,7 +64,7 @@ class Ranges:
         far = self.count_far(X)
         for j in used:
             if far[j]:
-                ends = f"{self.low[j]:.6g}", f"{self.high[j]:.6g}"
+                ends = range_texts(float(self.low[j]), float(self.high[j]))
                 warn(far_message(names[j], int(far[j]), *ends), RangeWarning)
 
 
@@ -74,6 +75,15 @@ def _all_within(X: Floats, lower: Floats, upper: Floats) -> bool:
         for j in range(X.shape[1]):
             within &= (lower[j] < X[i, j]) & (X[i, j] < upper[j])
     return within
+
+
+def range_texts(low: float, high: float) -> tuple[str, str]:
+    """With six digits, or as many more as tell the two ends of a range of timestamps apart."""
+    for digits in range(FEWEST_DIGITS, ALL_DIGITS + 1):
+        texts = f"{low:.{digits}g}", f"{high:.{digits}g}"
+        if low == high or texts[0] != texts[1]:
+            break
+    return texts
 
 
 def far_message(column: str, rows: int, low: str, high: str) -> str:

@@ -42,9 +42,11 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
         Formula(column_names(names, X.shape[1]), Constant(0))  # Refuses a name that is used twice.
         check_finite(X)
         y, weight = read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
-        if weight is not None and not weight.any():
+        if weight is None:
+            weight = np.ones(len(X))
+        if not weight.any():
             raise ValueError("sample_weight is zero for every row.")
-        return X, y, np.ones(len(X)) if weight is None else weight, names
+        return X, y, weight, names
 
     def _read_rows(self, X: Any) -> Floats:
         """Check the rows for `predict`. The caller looks for NaN and infinity."""
@@ -59,7 +61,9 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
         if sparse.issparse(X):
             name = type(self).__name__
             raise ValueError(f"{name} does not take sparse X. Convert it with X.toarray().")
-        return (X if X.itemsize <= 8 else X.astype(np.float64)), names
+        if X.dtype == np.longdouble:  # Compiled code cannot read it.
+            X = X.astype(np.float64)
+        return X, names
 
 
 class TableRegressor(DenseRegressor):

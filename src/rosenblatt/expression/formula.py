@@ -33,6 +33,7 @@ from rosenblatt.warning import warn
 
 _BLOCK_ROWS = 8192  # Evaluated at a time, so that the columns and terms stay in the cache.
 _AGREEMENT = 1e-5  # How closely the printed text must give the formula's values.
+_NEAR_ZERO, _LARGE_OFFSET = 0.1, 10  # Times the values' typical size, and times their range.
 _LONGEST_TYPESET = 2_000  # Characters of text. A notebook takes long to typeset more.
 
 
@@ -157,9 +158,9 @@ class Formula:
             return self
         size = np.abs(y)
         if y.min() <= 0 <= y.max():  # A value that passes through zero has no digits there.
-            size = np.maximum(size, 0.1 * np.median(size))
+            size = np.maximum(size, _NEAR_ZERO * np.median(size))
         # A large offset must not swallow the part that varies.
-        allowed = agreement * np.minimum(size, 10 * np.ptp(y) or np.inf)
+        allowed = agreement * np.minimum(size, _LARGE_OFFSET * np.ptp(y) or np.inf)
         for digits in range(FEWEST_DIGITS, ALL_DIGITS):
             if (np.abs(self.rounded(digits).evaluate(X) - y) <= allowed).all():
                 return replace(self, digits=digits)
