@@ -1,11 +1,11 @@
-"""The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)².
+"""The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)². Three solvers fit it:
 
-network     the rule itself: units grown by L-BFGS, for a wide table of low rank
-dense       conjugate gradients on the whole form, for a wide table of high rank
-ridge       every product, solved directly, for a narrow or short table
-sparse      a few products alone, where few columns interact
-law         the exact terms, where there is no noise
-choosing    which of these a table gets
+ridge      every product at once, for a narrow or short table; `penalty` chooses its λ
+selection  a few products, taken one by one
+network    a few units or a whole form by conjugate gradients, for a wide table
+
+`choosing` says which of them a table gets. Where there is no noise, `law` refits the exact terms.
+They work on a `sample` and give an `estimate`, which the user gets as a `polynomial`.
 """
 
 from rosenblatt.rules.quadratic.choosing import fit_quadratic

@@ -1,146 +1,149 @@
-"""The square network, with its units grown a few at a time.
+"""Square units for a wide table, without ever listing the products.
 
-    minimise  Σ weightᵢ (tᵢ − w·zᵢ − Σ vₖ (wₖ·zᵢ)²)²,  vₖ = ±1
+    minimise  Σ shareᵢ (tᵢ − w·zᵢ − Σ vₖ (wₖ·zᵢ)²)²
 
-L-BFGS trains all the units. Along any direction the error is a quartic, so each step goes to its
-exact minimum. New units start as the eigenvectors of Σ rᵢ·zᵢzᵢᵀ that stand out from the noise in
-the residual r, and rows held out say when to stop. A step costs rows × inputs × units.
+A small change of the units adds Σ (wₖ·z)(bₖ·z), which is linear in the bₖ. So a Gauss–Newton step
+solves for them by conjugate gradients, and keeps the largest units of the sum. With every axis in
+place of the wₖ, the same solver fits a form of any rank in one step.
+
+All this is in whitened coordinates, z = Z·white, where it converges in a few steps.
 """
 
-from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
-from rosenblatt.rules.quadratic.sample import EPSILON, Fit, Sample, blocks, moments
+from rosenblatt.arrays import Floats
+from rosenblatt.rules.quadratic.estimate import Estimate
+from rosenblatt.rules.quadratic.sample import EPSILON, blocks, moments
 
-MAX_UNITS = 40
-MAX_STEPS = 400
-MEMORY = 12
+_MOST_STEPS = 50  # Of Gauss–Newton.
+_MOST_INNER_STEPS = 20  # Of conjugate gradients, in each of those.
+_INNER_GAIN = 0.02  # An inner step must add this share to what the earlier ones gained.
+_MOST_SETBACKS = 3  # Far from the answer a step may overshoot, and the next ones recover.
 
-History = deque[tuple[Floats, Floats, float]]  # Moves, changes of gradient, and their products.
+
+class WhitenedRows(NamedTuple):
+    Z: Floats
+    white: Floats
+    t: Floats
+    share: Floats  # The rows' weights, which add up to 1. A row that is held out has none.
+
+    def along(self, directions: Floats) -> Floats:
+        """Each direction times each row, shaped (directions, rows)."""
+        P, U = self.white @ directions, np.empty((directions.shape[1], len(self.Z)))
+        for block in blocks(*self.Z.shape):  # BLAS is quicker on blocks of so thin a product.
+            np.matmul(P.T, self.Z[block].T, out=U[:, block])
+        return U
+
+    def moments(self, weight: Floats) -> Floats:
+        """Σ weightᵢ·zᵢzᵢᵀ"""
+        found = self.white.T @ moments(self.Z, weight) @ self.white
+        return (found + found.T) / 2
 
 
-def train(sample: Sample, white: Floats, P: Floats, v: Floats) -> tuple[Floats, Floats, int]:
-    """Improve P, whose columns are w and then each wₖ. Also gives the residual and the steps."""
-    Z, t, weight = sample
-    weight = weight / weight.sum()
-    # Noise alone is worth P.size / rows of the loss; a small share of that is not worth a step.
-    tolerance = min(0.02 * P.size / len(t), 1e-3)
-    U = _forward(Z, white @ P)
-    r = t - U[0] - v @ U[1:] ** 2
-    history: History = deque(maxlen=MEMORY)
-    move, before, by_unit = np.zeros_like(P), np.zeros_like(P), np.append(1, 2 * v)
-    for step in range(1, MAX_STEPS + 1):  # noqa: B007
-        pull = weight * r
-        loss, pulls = pull @ r, U * pull
-        pulls[0] = pull
-        downhill = white.T @ sum(Z[b].T @ pulls[:, b].T for b in blocks(*Z.shape)) * by_unit
-        downhill[0, 1:] = 0
-        if (bend := float(np.vdot(move, before - downhill))) > 0:
-            history.append((move, before - downhill, bend))
-        curvature = 4 * np.square(P).sum(axis=0) + (np.sqrt(loss) + 1e-30)
-        curvature[0] = 1
-        direction, before = _quasi_newton(downhill, history, curvature), downhill
-        D = _forward(Z, white @ direction)
-        length = _best_length(r, D[0] + 2 * v @ (U[1:] * D[1:]), v @ D[1:] ** 2, weight)
-        move = length * direction
-        P, U = P + move, U + length * D
-        r = t - U[0] - v @ U[1:] ** 2
-        if not EPSILON**2 < weight @ r**2 < (1 - tolerance) * loss:
+def conjugate_gradients(
+    values: Callable[[Floats], Floats],
+    downhill: Callable[[Floats], tuple[Floats, float]],
+    residual: Floats,
+    share: Floats,
+) -> Iterator[tuple[Floats, Floats]]:
+    """Fit `values(B)` and a constant to the residual. Yield B, and what is left, after each step.
+
+    `downhill(share · residual)` is the way down for B, and its product with minus the gradient.
+    """
+    residual = residual - share @ residual
+    descent, steepness = downhill(share * residual)
+    B, direction = np.zeros_like(descent), descent
+    while steepness > 0:
+        change = values(direction)
+        change -= share @ change
+        length = steepness / (share @ change**2)
+        B, residual = B + length * direction, residual - length * change
+        yield B, residual
+        before = steepness
+        descent, steepness = downhill(share * residual)
+        direction = descent + steepness / before * direction
+
+
+def train(rows: WhitenedRows, network: Estimate) -> tuple[Estimate, Floats]:
+    """Improve a network whose units are at right angles. Also returns its residual."""
+    # Noise alone is worth so many numbers / rows of the loss. A fiftieth of that is worth no step.
+    numbers = network.slope.size + network.W.size
+    tolerance = min(0.02 * numbers / len(rows.t), 1e-3)
+    least_loss, setbacks, steps = np.inf, 0, 0
+    for _ in range(_MOST_STEPS):
+        U = rows.along(np.column_stack([network.slope, network.W]))
+        residual = rows.t - U[0] - network.v @ U[1:] ** 2
+        level = rows.share @ residual
+        residual -= level
+        loss = rows.share @ residual**2
+        has_settled = abs(1 - loss / least_loss) < tolerance or loss < EPSILON**2
+        if loss < least_loss:
+            slope = np.append(network.slope[0] + level, network.slope[1:])
+            best, best_residual, least_loss = network._replace(slope=slope), residual, loss
+        else:
+            setbacks += 1
+        if has_settled or setbacks == _MOST_SETBACKS:
             break
-    return P, r, step
+        U[0] = 1  # The slope changes by 1·(b₀·z), so it is one more unit to the solver.
+        B, taken = _gauss_newton_step(rows, network.W, U, residual, tolerance)
+        network, steps = _changed(network, B), steps + taken
+    return best._replace(steps=steps), best_residual
 
 
-def grow(sample: Sample, held: Integers, white: Floats, linear: Fit) -> Fit:
-    """The best network, or `linear`. Z·white has uncorrelated columns of size 1."""
-    rows, width = sample.Z.shape
-    taught, tested = sample.without(held), sample.rows(np.flatnonzero(held))
-    most = min(MAX_UNITS, max(width // 3, 3), int(0.8 * rows / width) - 1)
-    short = rows < 100 * width  # Then a real unit may hide in the noise, so one is always tried.
-    P, v = np.linalg.solve(white, linear.slope[:, None]), np.zeros(0)
-    best, error = (P, v), tested.error_of(linear)
-    residual, steps, failures = sample.t - linear(sample.Z), 0, 0
-    while len(v) < most and failures <= short and error > 1e-26:
-        W, signs = _new_units(taught, white, residual, short, most - len(v))
-        if not len(signs):
+def _gauss_newton_step(
+    rows: WhitenedRows, W: Floats, U: Floats, residual: Floats, tolerance: float
+) -> tuple[Floats, int]:
+    """The B for which Σ Uₖ·(bₖ·z) fits the residual, and the steps that it took."""
+    Z, axes = rows.Z, np.column_stack([np.eye(len(W), 1), W])
+
+    def values(B: Floats) -> Floats:
+        return np.einsum("ki,ki->i", U, rows.along(B))
+
+    def downhill(pull: Floats) -> tuple[Floats, float]:
+        G = rows.white.T @ sum(Z[b].T @ (U[:, b] * pull[b]).T for b in blocks(*Z.shape))
+        descent = G - axes @ (axes.T @ G) / 2  # Two bₖ reach each product of two axes.
+        return descent, float(np.vdot(G, descent))
+
+    B, steps = np.zeros_like(axes), 0
+    first = before = rows.share @ residual**2
+    solutions = conjugate_gradients(values, downhill, residual, rows.share)
+    for solution, left in islice(solutions, _MOST_INNER_STEPS):
+        B, steps, after = solution, steps + 1, rows.share @ left**2
+        if before - after < max(tolerance * before, _INNER_GAIN * (first - after)):
             break
-        v = np.append(v, signs)
-        P, residual, taken = train(taught, white, np.hstack([P, W]), v)
-        P, v = _orthogonal(P, v)
-        # The error on the rows held out, with the first unit, the first two, and so on.
-        U = _forward(tested.Z, white @ P)
-        misses = tested.t - U[0] - np.cumsum(v[:, None] * U[1:] ** 2, axis=0)
-        errors = misses**2 @ tested.weight / tested.weight.sum()
-        units = int(np.argmax(errors <= 1.001 * errors.min() + 1e-22)) + 1
-        steps, failures = steps + taken, failures + 1
-        if errors[units - 1] < 0.999 * error:
-            best, error, failures = (P[:, : units + 1], v[:units]), errors[units - 1], 0
-    P, v = best
-    if not len(v):
-        return linear._replace(error=error, steps=max(steps, 1))
-    P, _, taken = train(sample, white, P, v)
-    P, v = _orthogonal(P, v)
-    W = white @ P[:, 1:]
-    sizes = np.maximum(np.linalg.norm(W, axis=0), 1e-100)
-    return Fit(white @ P[:, 0], W / sizes, v * sizes**2, error, steps + taken)
+        before = after
+    return B, steps
 
 
-def _forward(Z: Floats, P: Floats) -> Floats:
-    """(Z·P)ᵀ. BLAS is quicker on blocks of so thin a product."""
-    U = np.empty((P.shape[1], len(Z)))
-    for b in blocks(*Z.shape):
-        np.matmul(P.T, Z[b].T, out=U[:, b])
-    return U
+def _changed(network: Estimate, B: Floats) -> Estimate:
+    """Add b₀·z + Σ (wₖ·z)(bₖ·z), and keep as many units as before: the largest, at right angles."""
+    slope = network.slope + B[:, 0] + network.W @ B[0, 1:]
+    W = network.W[1:]
+    partners = W * network.v + B[1:, 1:]  # The new form is W·partnersᵀ.
+    span, _ = np.linalg.qr(np.hstack([W, partners]))
+    form = (span.T @ W) @ (partners.T @ span)
+    v, turn = np.linalg.eigh((form + form.T) / 2)
+    largest = np.argsort(-np.abs(v))[: W.shape[1]]
+    units = np.zeros_like(network.W)
+    units[1:] = span @ turn[:, largest]
+    return Estimate(slope, units, v[largest])
 
 
-def _quasi_newton(downhill: Floats, history: History, curvature: Floats) -> Floats:
-    """The two loops of L-BFGS, around a guess at the curvature of each column."""
-    shares = []
-    for move, change, bend in reversed(history):
-        shares.append(np.vdot(move, downhill) / bend)
-        downhill = downhill - shares[-1] * change
-    direction = downhill / curvature
-    for (move, change, bend), share in zip(history, reversed(shares), strict=True):
-        direction += (share - np.vdot(change, direction) / bend) * move
-    return direction
+def whole_forms(rows: WhitenedRows, residual: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Fit a form of any rank, and a constant, to the residual. Yield it and what is left."""
+    Z, white = rows.Z, rows.white
 
+    def values(A: Floats) -> Floats:
+        form = white @ A @ white.T
+        parts = [np.einsum("ji,ij->i", form @ Z[b].T, Z[b]) for b in blocks(*Z.shape)]
+        return np.concatenate(parts)
 
-def _best_length(r: Floats, a: Floats, b: Floats, weight: Floats) -> float:
-    """The s that minimises Σ weight·(r − s·a − s²·b)², a quartic."""
-    wa, wb = weight * a, weight * b
-    c1, c2, c3, c4 = -2 * (wa @ r), wa @ a - 2 * (wb @ r), 2 * (wa @ b), wb @ b
-    if not c1:
-        return 0.0
-    # The roots of its slope, as 1/s: an eigenvalue solver is exact only for the largest.
-    inverses = np.linalg.eigvals([[-2 * c2 / c1, -3 * c3 / c1, -4 * c4 / c1], [1, 0, 0], [0, 1, 0]])
-    lengths = [1 / inverse for inverse in inverses.real.tolist() if abs(inverse) > 1e-30]
-    return min(lengths, key=lambda s: s * (c1 + s * (c2 + s * (c3 + s * c4))), default=0.0)
+    def downhill(pull: Floats) -> tuple[Floats, float]:
+        G = rows.moments(pull)
+        return G, float(np.vdot(G, G))
 
-
-def _new_units(
-    sample: Sample, white: Floats, residual: Floats, insist: bool, most: int
-) -> tuple[Floats, Floats]:
-    """Up to `most` units for the residual, with their signs; at least one if we `insist`."""
-    Z, _, weight = sample
-    sizes, W = np.linalg.eigh((white.T @ moments(Z, weight * residual) @ white)[1:, 1:])
-    sizes = np.abs(sizes)
-    # The eigenvalues of noise fill a semicircle, whose edge is 2.5 times their median size.
-    edge = 2.5 * np.median(sizes)
-    count = np.sum(sizes > max(1.15 * edge, 0.25 * sizes.max()))
-    # A bulk far wider than noise can make is a form of high rank, which is not for this rule.
-    if not insist and edge > 5 * np.sqrt(len(W)) * np.linalg.norm(weight * residual):
-        count = 0
-    W = np.vstack([np.zeros(len(W)), W])[:, np.argsort(-sizes)[: min(max(count, insist), most)]]
-    squares = _forward(Z, white @ W) ** 2
-    v = squares @ (weight * residual) / np.maximum(squares**2 @ weight, 1e-100)
-    return W * np.sqrt(np.abs(v)), np.where(v < 0, -1.0, 1.0)
-
-
-def _orthogonal(P: Floats, v: Floats) -> tuple[Floats, Floats]:
-    """The same network with its units at right angles, the largest first."""
-    Q, R = np.linalg.qr(P[1:, 1:])
-    sizes, turn = np.linalg.eigh(R * v @ R.T)
-    order, P = np.argsort(-np.abs(sizes)), P.copy()
-    P[1:, 1:] = (Q @ turn * np.sqrt(np.abs(sizes)))[:, order]
-    return P, np.where(sizes[order] < 0, -1.0, 1.0)
+    return conjugate_gradients(values, downhill, residual, rows.share)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.rules.quadratic.sample import Fit, Scale, blocks
+from rosenblatt.rules.quadratic.estimate import Estimate
+from rosenblatt.rules.quadratic.sample import Standardisation, blocks
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,28 @@ class Polynomial:
     """Of the rows that it was fitted to, where that is not `centre`."""
 
     @classmethod
-    def of_fit(cls, fit: Fit, scale: Scale, inputs: int) -> "Polynomial":
-        centre, slope, basis = np.zeros(inputs), np.zeros(inputs), np.zeros((inputs, len(fit.v)))
-        centre[scale.columns] = scale.centre
-        slope[scale.columns] = fit.slope[1:] * scale.size / scale.spread
-        basis[scale.columns] = fit.W[1:] / scale.spread[:, None]
-        level = float(scale.level + scale.size * fit.slope[0])
-        return cls(centre, level, slope, basis, np.diag(fit.v * scale.size))
+    def of(cls, estimate: Estimate, standard: Standardisation, inputs: int) -> "Polynomial":
+        centre, slope = np.zeros(inputs), np.zeros(inputs)
+        basis, columns = np.zeros((inputs, len(estimate.v))), standard.columns
+        centre[columns] = standard.centre
+        slope[columns] = estimate.slope[1:] * standard.size / standard.spread
+        basis[columns] = estimate.W[1:] / standard.spread[:, None]
+        level = float(standard.level + standard.size * estimate.slope[0])
+        return cls(centre, level, slope, basis, np.diag(estimate.v * standard.size))
+
+    @classmethod
+    def of_law(
+        cls, form: Floats, origin: Floats, units: Floats, standard: Standardisation, inputs: int
+    ) -> "Polynomial":
+        """y = zᵀ·form·z, where z is 1 and then (x[columns] − origin) / units."""
+        centre, slope, mean = np.zeros(inputs), np.zeros(inputs), np.zeros(inputs)
+        columns, core = standard.columns, form[1:, 1:]
+        centre[columns], mean[columns] = origin, standard.centre
+        slope[columns] = 2 * form[0, 1:] / units
+        used = np.flatnonzero(core.any(axis=0))
+        basis = np.zeros((inputs, len(used)))
+        basis[columns[used], np.arange(len(used))] = 1 / units[used]
+        return cls(centre, float(form[0, 0]), slope, basis, core[np.ix_(used, used)], mean)
 
     def __call__(self, X: Floats) -> Floats:
         y = np.empty(len(X))
