@@ -121,7 +121,7 @@ def _beats_the_line(sample: Sample, curved: Estimate, losses: Floats, line: Ridg
 
 
 def _may_be_sparse(sample: Sample, best: Estimate, floor: float) -> bool:
-    """Unless the rows have settled the form of the best fit, and it is spread over many products."""
+    """Unless the rows have settled the best fit, and it is spread over many products."""
     rows, width = sample.Z.shape
     if rows < 3 * width:  # Too few for the line that the products are added to.
         return False
