@@ -96,7 +96,7 @@ def record_in(path):
 def keys_of(node, above=()):
     """The path to each field. An expression and a value with a "type" count as one."""
     if isinstance(node, list):
-        return {path for item in node for path in keys_of(item, above)}
+        return {above}.union(*(keys_of(item, above) for item in node))
     if not isinstance(node, dict) or "type" in node or {"expression", "parameters"} & set(above):
         return {above}
     return {path for key, item in node.items() for path in keys_of(item, (*above, key))}

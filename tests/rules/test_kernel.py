@@ -92,7 +92,9 @@ def test_each_period_has_one_vote_however_sure_it_is():
     space = Space(np.zeros(1), np.ones(1), True, 1.0, 0.0, 1)
 
     def votes(M):
-        machine = Machine(space, np.zeros((1, 1), np.float32), np.float32(M)[:, :, None])
+        machine = Machine(
+            space, np.zeros((1, 1), np.float32), np.float32(M)[:, :, None], np.zeros(1)
+        )
         return machine.scores(np.zeros((1, 1)), np.arange(1))[0]
 
     assert_allclose(votes([[100], [-1], [-1]]), [-1 / 3])

@@ -3,11 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from rosenblatt.rules.quadratic import dense, fit_quadratic
-from rosenblatt.rules.quadratic.network import train
-from rosenblatt.rules.quadratic.penalty import Path, Problem
-from rosenblatt.rules.quadratic.ridge import Products
-from rosenblatt.rules.quadratic.sample import Fit, standardise
+from rosenblatt.rules.quadratic import fit_quadratic, ridge
+from rosenblatt.rules.quadratic.estimate import Estimate
+from rosenblatt.rules.quadratic.network import WhitenedRows, train, whole_forms
+from rosenblatt.rules.quadratic.penalty import Features, best_penalty
+from rosenblatt.rules.quadratic.sample import standardise, whitening
+from rosenblatt.rules.quadratic.selection import select
 
 
 def sample_of(rows, columns, noise=0.3):
@@ -22,56 +23,62 @@ def all_products(Z):
     return np.einsum("ij,ik->ijk", Z, Z).reshape(len(Z), -1)
 
 
-def ridge(F, t, penalties):
-    return np.linalg.solve(F.T @ F + np.diag(penalties), F.T @ t)
+def least_squares_error(F, sample):
+    root = np.sqrt(sample.weight)
+    fitted = F @ np.linalg.lstsq(F * root[:, None], sample.t * root)[0]
+    return np.average((sample.t - fitted) ** 2, weights=sample.weight)
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(40, 3), (30, 8)])
-def test_the_direct_rule_is_ridge_with_each_row_left_out_in_turn(rows, columns):
-    Z, t, weight = sample = sample_of(rows, columns)
-    root, fixed = np.sqrt(weight), np.append(0, np.full(columns, 0.5))
-    lines, t = Z * root[:, None], t * root
-    linear = Problem(lines.T @ lines, t @ lines, rows, lines, t, np.zeros(rows))
-    products = Products(sample, np.zeros(columns, dtype=bool))
-    path = Path(products.problem(linear, np.arange(rows)), fixed)
-
-    F = np.hstack([lines, all_products(Z[:, 1:]) * root[:, None]])
-    penalties = np.append(fixed, np.full(columns**2, path.penalty))
-    found = np.append(path.first(path.later), products.form(path.later)[1:, 1:])
-    np.testing.assert_allclose(found, ridge(F, t, penalties), atol=1e-7)
-    others = ~np.eye(rows, dtype=bool)
-    misses = [t[i] - F[i] @ ridge(F[rest], t[rest], penalties) for i, rest in enumerate(others)]
-    assert path.error == pytest.approx(np.mean(np.square(misses)))
+def whitened(sample):
+    return WhitenedRows(sample.Z, whitening(sample.gram), sample.t, sample.weight / len(sample.t))
 
 
-def test_conjugate_gradients_reach_the_ridge_solution():
-    Z, t, weight = sample = sample_of(200, 4)
-    *_, last = islice(dense.descend(sample, np.eye(5), 0.1), 16)
-    root = np.sqrt(weight / 200)
-    expected = ridge(all_products(Z) * root[:, None], t * root, np.full(25, 0.1))
-    np.testing.assert_allclose(last.form.ravel(), expected, atol=1e-9)
+def test_a_penalty_is_judged_as_if_each_row_were_left_out_in_turn():
+    sample = sample_of(30, 8)._replace(weight=np.ones(30))
+    F, t = sample.Z[:, 1:] - sample.Z[:, 1:].mean(axis=0), sample.t - sample.t.mean()
+    squares, turn = np.linalg.eigh(F.T @ F)
+    found = best_penalty(Features(30, squares, t @ F @ turn, F @ turn, t, sample.weight))
+
+    F, penalties = np.column_stack([np.ones(30), F]), np.diag([0] + [found.strength] * 8)
+    misses = [
+        t[i] - F[i] @ np.linalg.solve(F[rest].T @ F[rest] + penalties, F[rest].T @ t[rest])
+        for i, rest in enumerate(~np.eye(30, dtype=bool))
+    ]
+    np.testing.assert_allclose(found.losses, np.square(misses))
 
 
-def test_one_run_without_a_penalty_finds_the_best_penalty():
-    Z, t, weight = sample = sample_of(150, 8, noise=2)
-    held, F = np.arange(150) < 50, all_products(Z)
-    root = np.sqrt(weight * ~held / weight[~held].sum())
+def test_with_no_penalty_the_ridge_is_least_squares():
+    sample = sample_of(60, 4)
+    expected = least_squares_error(all_products(sample.Z), sample)
+    assert ridge.on_terms(sample, sample.all_terms).least_error == pytest.approx(expected)
 
-    def error(penalty):
-        form = ridge(F * root[:, None], t * root, np.full(81, penalty + 1e-12))
-        return (t - F @ form)[held] ** 2 @ weight[held]
 
-    found = dense._best_penalty(sample, held, np.eye(9))[0]
-    assert error(found) < 1.01 * min(map(error, dense.PENALTIES))
+def test_conjugate_gradients_reach_least_squares():
+    sample = sample_of(200, 4)
+    *_, (_, left) = islice(whole_forms(whitened(sample), sample.t), 20)
+    expected = least_squares_error(all_products(sample.Z), sample)
+    assert np.average(left**2, weights=sample.weight) == pytest.approx(expected)
+
+
+def test_selection_takes_the_product_that_helps_most():
+    sample = sample_of(80, 5)
+    Z, first = sample.Z, next(select(sample, whitening(sample.gram)))
+    errors = {
+        (i, j): least_squares_error(np.column_stack([Z, Z[:, i] * Z[:, j]]), sample)
+        for i, j in sample.all_terms
+    }
+    assert first.term == min(errors, key=errors.get)
+    assert first.after == pytest.approx(errors[first.term])
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_two_units_of_opposite_signs_learn_a_product(seed):
-    sample, v = sample_of(200, 5, noise=0), np.array([1.0, -1.0])
-    start = np.vstack([np.zeros(3), np.random.default_rng(seed).normal(size=(5, 3))])
-    P, residual, _ = train(sample, np.eye(6), start, v)
-    np.testing.assert_allclose(Fit(P[:, 0], P[:, 1:], v)(sample.Z), sample.t, atol=1e-12)
+def test_two_units_learn_a_product(seed):
+    sample = sample_of(200, 5, noise=0)
+    axes, _ = np.linalg.qr(np.random.default_rng(seed).normal(size=(5, 2)))
+    start = Estimate(np.zeros(6), np.vstack([np.zeros(2), axes]), np.zeros(2))
+    network, residual = train(whitened(sample), start)
     assert np.abs(residual).max() < 1e-12
+    assert network.v.prod() < 0
 
 
 @pytest.mark.parametrize("seed", range(40))
