@@ -15,7 +15,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import USUAL_MARGIN, Averager
 from rosenblatt.estimators.averaging.mixing import Cluster
 from rosenblatt.estimators.averaging.parts import InTurn, Part, Plan, loaded, row_weights
-from rosenblatt.estimators.batch import Batch, check_learnable, check_size, rules_for
+from rosenblatt.estimators.batch import Batch, check_learnable, check_size, score_count
 from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
 from rosenblatt.estimators.lazy import (
@@ -143,7 +143,7 @@ class AveragedPerceptron(StreamingClassifier):
         factor = self._factors(batch.classes, counts, averager.rows + len(used.label))
         if fitted and len(batch.classes) > len(self.classes_):
             averager.add_classes(self._places_in(batch.classes), len(batch.classes))
-        averager.check(rules_for(len(batch.classes)), batch.X.shape[1])
+        averager.check(score_count(len(batch.classes)), batch.X.shape[1])
         averager.learn(part.rows, used.label, row_weights(used.label, used.weight, factor))
         W, b = averager.weights()
         if len(batch.classes) == 1:  # There are no odds yet.
@@ -188,7 +188,7 @@ class AveragedPerceptron(StreamingClassifier):
 
     def _start(self, classes: int, columns: int, sparse: bool) -> Averager:
         margin, bias = float(self.margin), float(self.fit_intercept)
-        return Averager.start(rules_for(classes), columns, sparse, margin, bias)
+        return Averager.start(score_count(classes), columns, sparse, margin, bias)
 
     def _factors(self, classes: Classes, counts: Floats, rows: int) -> Floats:
         """Factors by class that make the rows' weights average 1, whatever their unit."""
@@ -214,7 +214,7 @@ class AveragedPerceptron(StreamingClassifier):
     def _check_state(self) -> None:
         super()._check_state()
         if self.__sklearn_is_fitted__():
-            self._averager.check(rules_for(len(self.classes_)), self.n_features_in_)
+            self._averager.check(score_count(len(self.classes_)), self.n_features_in_)
 
 
 def passes(rows: int, columns: int) -> int:

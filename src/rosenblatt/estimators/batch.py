@@ -70,12 +70,13 @@ def check_learnable(classes: Classes, has_weight: bool) -> None:
 
 
 def check_size(classes: int, columns: int) -> None:
-    if rules_for(classes) * columns > MAX_WEIGHTS:
+    if score_count(classes) * columns > MAX_WEIGHTS:
         raise ValueError(
             f"{classes:,} classes of {columns:,} columns are past the limit of "
             f"{MAX_WEIGHTS:,} weights."
         )
 
 
-def rules_for(classes: int) -> int:
+def score_count(classes: int) -> int:
+    """Two classes share one score."""
     return 1 if classes <= 2 else classes

@@ -133,7 +133,7 @@ def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:
         )
 
 
-def keep_width(model: Any, columns: int, names: Names) -> None:
+def keep_columns(model: Any, columns: int, names: Names) -> None:
     model.n_features_in_ = int(columns)
     if names is None:
         vars(model).pop("feature_names_in_", None)

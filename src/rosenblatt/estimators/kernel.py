@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
+from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.calibration import calibrate, probabilities
 from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.named import NamedColumns
@@ -107,7 +107,7 @@ class KernelPerceptron(Classifier, BaseEstimator):
         assert batch.weight is not None
         size, columns = batch.X.shape
         budget = _budget(columns) if self.budget == "auto" else int(self.budget)
-        periods, rules = VOTERS if self.voted else 1, rules_for(len(batch.classes))
+        periods, rules = VOTERS if self.voted else 1, score_count(len(batch.classes))
         if min(budget, size) * (columns + periods * rules) > MAX_CELLS:
             raise ValueError(
                 f"{min(budget, size):,} support vectors, with {columns:,} columns and "
@@ -134,7 +134,7 @@ class KernelPerceptron(Classifier, BaseEstimator):
         self._factor, offsets = calibrate(scores, *sampled, batch.counts())
         machine = replace(machine, offsets=offsets / self._factor)
 
-        inputs.keep_width(self, batch.X.shape[1], batch.names)
+        inputs.keep_columns(self, batch.X.shape[1], batch.names)
         self.classes_, self._machine = batch.classes, machine
         self.support_, self.support_vectors_ = kept[support], batch.X[support]
         self.gamma_, self.n_iter_ = space.gamma, passes
@@ -245,7 +245,7 @@ class KernelPerceptron(Classifier, BaseEstimator):
 
     def _check_state(self) -> None:
         if self.__sklearn_is_fitted__():
-            self._machine.check(rules_for(len(self.classes_)), self.n_features_in_)
+            self._machine.check(score_count(len(self.classes_)), self.n_features_in_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_machine")

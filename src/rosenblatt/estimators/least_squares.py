@@ -57,7 +57,7 @@ class LeastSquares(RegressorMixin, BaseEstimator):
         target = (y - y.mean()) / size
         w = _solve(Z, target, is_flag) if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide(Z, target)
         w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
-        inputs.keep_width(self, X.shape[1], names)
+        inputs.keep_columns(self, X.shape[1], names)
         self.coef_ = np.array([_tidied(c, abs(c)) for c in w * size / scale])
         parts = _mean(X) * self.coef_
         self.intercept_ = _tidied(y.mean() - parts.sum(), np.abs(parts).sum())

@@ -11,7 +11,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.rows import UNWEIGHTED, Rows
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, rules_for
+from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.streams import Step, StreamingClassifier
 from rosenblatt.estimators.saving import Saved
@@ -342,7 +342,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         super()._check_state()
         if self.__sklearn_is_fitted__():
             classes, columns = len(self.classes_), self.n_features_in_
-            rules = rules_for(classes) if self._classes_closed else classes + 1
+            rules = score_count(classes) if self._classes_closed else classes + 1
             shapes = [part.shape for part in self._stream_rules or ()]
             if shapes not in ([], [(rules, columns), (rules,)]):
                 raise ValueError("The state of the stream does not fit the classes and columns.")

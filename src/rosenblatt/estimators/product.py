@@ -83,7 +83,7 @@ class ProductRegressor(TableRegressor):
         seed = inputs.random_key(self.random_state)
         settings = Settings(LOSSES[self.loss], self.max_terms, bool(self.snap), deadline, seed)
         found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings)
-        inputs.keep_width(self, X.shape[1], names)
+        inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
         self.formula_, self.exponents_ = found.formula, found.exponents
         self.verdict_, self.candidates_ = found.verdict, found.candidates

@@ -70,7 +70,7 @@ class QuadraticRegressor(TableRegressor):
         if ((sizes > 1e153) | ((sizes < 1e-153) & (sizes > 0))).any():
             raise ValueError("The formula's coefficients would overflow or vanish. Rescale X or y.")
 
-        inputs.keep_width(self, X.shape[1], names)
+        inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
         self._polynomial, self._deviation = polynomial, deviation
         self.intercept_, self.coef_ = intercept, coef

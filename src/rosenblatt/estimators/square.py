@@ -89,7 +89,7 @@ class SquareNetwork(DenseRegressor):
         state, trail = self._start(X, y, hidden_init, output_init)
         limit = self.max_iter or (max(1000, 2_000_000 // len(y)) if safe else 1)
         state, reason = state.trained(X, y, rates, limit, bool(self.shuffle), trail)
-        inputs.keep_width(self, X.shape[1], names)
+        inputs.keep_columns(self, X.shape[1], names)
         self._keep(state, trail, reason, ceil(state.steps / len(y)))
         if safe and reason is SquareStop.MAX_ITER:
             message = f"The network was still learning after max_iter={limit} passes."
@@ -107,7 +107,7 @@ class SquareNetwork(DenseRegressor):
             state, trail = self._resume(rows, y), self._trail
         state, _ = state.trained(rows, y, rates, 1, False, trail)
         if first:
-            inputs.keep_width(self, rows.shape[1], names)
+            inputs.keep_columns(self, rows.shape[1], names)
         reason = SquareStop.DIVERGED if state.diverged else SquareStop.MAX_ITER
         self._keep(state, trail, reason, 1)
         return self

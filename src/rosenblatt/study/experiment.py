@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 MOST_RUNS = 10**10
 MOST_STEPS = 10**6
-NONE = MOST_RUNS  # The example of an outcome that no run had.
+NO_RUN = MOST_RUNS  # The example of an outcome that no run had.
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,7 @@ def trainer(units: int, normalised: bool) -> Callable[..., None]:
         last_wrong: Integers,
     ) -> None:  # fmt: skip
         """Train whole blocks of runs in place, noting the last check that each one failed."""
+        # W holds a vector for each weight, and each_W is the same memory as single numbers.
         (W, each_W), (v, each_v) = on_stack(weights, LANES), on_stack(units, LANES)
         (x, each_x), (z, _) = on_stack(2, LANES), on_stack(units, LANES)
         for first in range(0, len(keys), LANES):

@@ -9,7 +9,14 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.square.run import DIVERGED_AT, Recipe, Trajectory, train
 from rosenblatt.study.counting import BIN, Bins, tally
-from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
+from rosenblatt.study.experiment import (
+    MOST_RUNS,
+    MOST_STEPS,
+    NO_RUN,
+    Experiment,
+    Tally,
+    checked_rate,
+)
 from rosenblatt.study.figures import Histogram, Share
 from rosenblatt.study.lanes import CHECK_EVERY, LANES, draw_inputs, keys_of, trainer
 from rosenblatt.study.outcome import Outcome, outcome
@@ -87,7 +94,7 @@ class Multiplication(Experiment):
         train_runs(keys, W, v, self.steps, self.rates, last_wrong)
 
         shapes = (2, 4), self.steps // CHECK_EVERY + 2, _BINS, _BINS, _BINS
-        bins, examples = Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NONE)
+        bins, examples = Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NO_RUN)
         ratio = self.rates[0] / self.rates[1]
         sums = tally(runs, W0, v0, W, v, last_wrong, ratio, bins, examples)
         exact = np.array([round(part * _GRAIN) for part in sums], dtype=object)
@@ -189,9 +196,10 @@ class MultiplicationStudy(Study):
         X, trail = np.empty((settings.steps, 2)), np.empty((settings.steps + 1, 3 * units))
         trail[0] = np.append(W, v)
         draw_inputs(keys[0], X)
+        one_pass, shuffled, unused_key = (0, 1), False, 0
         steps, _, _ = train(
             W.ravel(), v.ravel(), X, X[:, 0] * X[:, 1], settings.rates,
-            settings.recipe.normalised_step, (0, 1), False, 0, trail[1:],
+            settings.recipe.normalised_step, one_pass, shuffled, unused_key, trail[1:],
         )  # fmt: skip
         hidden, output = np.split(trail[: steps + 1], [2 * units], axis=1)
         hidden = hidden.reshape(-1, 2, units).swapaxes(1, 2)

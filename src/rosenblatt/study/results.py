@@ -6,7 +6,7 @@ from html import escape
 from math import isfinite
 from typing import Any
 
-from rosenblatt.study.experiment import NONE, Experiment, Tally
+from rosenblatt.study.experiment import NO_RUN, Experiment, Tally
 from rosenblatt.study.figures import Share
 
 
@@ -40,7 +40,7 @@ class Study(ABC):
     def examples(self) -> dict[str, int]:
         """The first run with each outcome that occurred, for `replay`."""
         firsts = zip(self.counts, self._tally.examples.tolist(), strict=True)
-        return {outcome: run for outcome, run in firsts if run < NONE}
+        return {outcome: run for outcome, run in firsts if run < NO_RUN}
 
     @property
     def failures(self) -> int:

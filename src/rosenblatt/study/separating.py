@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.study.experiment import MOST_RUNS, MOST_STEPS, NONE, Experiment, Tally, checked_rate
+from rosenblatt.study.experiment import (
+    MOST_RUNS,
+    MOST_STEPS,
+    NO_RUN,
+    Experiment,
+    Tally,
+    checked_rate,
+)
 from rosenblatt.study.figures import Histogram
 from rosenblatt.study.moon_runs import LOWER_X, OUTER, draw, key_of, shared_numbers, train_runs
 from rosenblatt.study.results import Study
@@ -66,7 +73,7 @@ class Moons(Experiment):
             "updates": np.bincount(_VALUES.searchsorted(updates), minlength=len(_VALUES)),
             "test_errors": np.bincount(_VALUES.searchsorted(test_errors), minlength=len(_VALUES)),
         }
-        return Tally(runs, sums, np.array([first + at[0] if len(at) else NONE for at in which]))
+        return Tally(runs, sums, np.array([first + at[0] if len(at) else NO_RUN for at in which]))
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "runs"}

@@ -44,9 +44,9 @@ class Averager:
     rows, so the size of the batches makes no difference.
     """
 
-    V: Floats
-    U: Floats
-    eta: Floats
+    V: Floats  # The latest weights.
+    U: Floats  # Each update times the number of its step, summed. The mean is V − U / steps.
+    eta: Floats  # Each input's step size.
     centre: Floats
     gain: Floats
     moments: Floats

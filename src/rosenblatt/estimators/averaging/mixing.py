@@ -116,6 +116,7 @@ class Cluster:
 
         light = replace(averager, moments=np.empty(0), sums=np.empty(0))
         shared = [dask.delayed(each, traverse=False) for each in (plan, deepcopy(light))]
+        # A negative key asks for the rows in their own order, in every part.
         keys = (key + place if key >= 0 else key for place in range(len(self.parts)))
         return [
             dask.delayed(work)(part, *shared, k) for part, k in zip(self.parts, keys, strict=True)

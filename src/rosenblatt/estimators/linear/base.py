@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, check_learnable, rules_for
+from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.labels import Classes, Classifier
 from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
@@ -82,7 +82,7 @@ class LinearClassifier(Classifier, BaseEstimator):
         b = np.ascontiguousarray(self.intercept_, np.float64)
         if W.dtype.char not in "df" or not W.flags.forc or not W.dtype.isnative:
             W = np.ascontiguousarray(W, np.float64)
-        shape = (rules_for(len(self.classes_)), self.n_features_in_)
+        shape = (score_count(len(self.classes_)), self.n_features_in_)
         if W.shape != shape or b.shape != shape[:1]:
             raise ValueError(
                 f"coef_ and intercept_ have shapes {W.shape} and {b.shape}, but "
@@ -125,7 +125,7 @@ class LinearClassifier(Classifier, BaseEstimator):
         self, columns: int, names: inputs.Names, classes: Classes, closed: bool,
         W: Floats, b: Floats,
     ) -> None:  # fmt: skip
-        inputs.keep_width(self, columns, names)
+        inputs.keep_columns(self, columns, names)
         self.classes_, self._classes_closed = classes, closed
         self.coef_, self.intercept_ = W, b
 

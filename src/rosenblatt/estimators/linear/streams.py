@@ -1,6 +1,6 @@
 """Linear classifiers that learn as rows arrive: in batches, one by one, or as dicts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -168,7 +168,8 @@ class StreamingClassifier(LinearClassifier):
         plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)
         same = classes is None or (self._classes_closed and np.array_equal(classes, self.classes_))
         unnamed = not hasattr(self, "feature_names_in_")
-        known = plain and (label := labels.item()).__hash__ is not None and label in shortcut[2]
+        _, _, class_places = shortcut
+        known = plain and isinstance(labels.item(), Hashable) and labels.item() in class_places
         return known and same and unnamed
 
     def _by_name(self, x: Any) -> Any:
@@ -206,7 +207,7 @@ class StreamingClassifier(LinearClassifier):
         if columns is not known:
             texts = all(isinstance(name, str) for name in columns.names)
             names = np.array(columns.names, object) if texts else None
-            inputs.keep_width(self, len(columns.names), names)
+            inputs.keep_columns(self, len(columns.names), names)
             self._columns = columns
         return self
 

@@ -14,7 +14,7 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, rules_for
+from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import Classes
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 
@@ -52,7 +52,7 @@ class Weights(NamedTuple):
 
 def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:
     """Fresh weights for the batch: zeros, or a copy of those given."""
-    rules, sparse = rules_for(len(batch.classes)), not isinstance(batch.X, np.ndarray)
+    rules, sparse = score_count(len(batch.classes)), not isinstance(batch.X, np.ndarray)
     W = zero_weights(sparse, rules, batch.X.shape[1], inputs.float_type(batch.X))
     weights = Weights(W, np.zeros(rules))
     for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):

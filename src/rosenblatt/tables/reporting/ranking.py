@@ -39,7 +39,7 @@ def _by_weights(linear: LinearWeights, chance: dict[str, float]) -> Iterator[Col
     for column in encoder.columns:
         place = encoder.places[column.name]
         variance = part_variance(coef[:, place], column, encoder) - chance.get(column.name, 0.0)
-        parts = largest_parts(linear.coef[:, place], column, encoder)
+        parts = largest_parts(coef[:, place], column, encoder)
         yield ColumnEffect(column.name, max(variance, 0.0) ** 0.5, parts)
 
 
