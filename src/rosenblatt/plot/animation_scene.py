@@ -45,7 +45,7 @@ def film(scene: Scene) -> list[Image.Image]:
     frames = list(_draw(scene))
     sample = np.vstack([np.asarray(frame) for frame in frames[:: 1 + len(frames) // 5]])
     palette = Image.fromarray(sample).quantize(255, Image.Quantize.FASTOCTREE)
-    frames = [frame.quantize(palette=palette, dither=Image.Dither.NO_RUN) for frame in frames]
+    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     # Quantising blends the paper with its near neighbours, which would leave it off-white.
     colours, paper = np.reshape(palette.getpalette() or [], (-1, 3)), np.asarray(frames[0])[0, 0]
     colours[paper] = sample[0, 0]
