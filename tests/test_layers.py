@@ -97,10 +97,9 @@ def test_only_compiled_uses_numba():
     assert users == {"compiled"}
 
 
-def test_only_the_reader_knows_its_inside_and_speaks_sql():
+def test_only_the_reader_knows_its_inside():
     inside = {module for module, home in LINKS if home[1] == "reading" and home[2] != "__init__"}
-    speakers = {module for module, names in IMPORTS.items() for n in names if n[0] == "duckdb"}
-    assert {module[1] for module in inside | speakers} == {"reading"}
+    assert {module[1] for module in inside} == {"reading"}
 
 
 def test_the_command_starts_without_the_heavy_libraries():

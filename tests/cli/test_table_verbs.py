@@ -69,7 +69,7 @@ def test_help_loads_nothing_heavy():
     done = subprocess.run(command, text=True, capture_output=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "numba", "sklearn", "matplotlib", "duckdb"}
+    assert not loaded & {"numpy", "numba", "sklearn", "matplotlib", "pyarrow"}
 
 
 def test_the_planets_give_keplers_third_law(run):

@@ -100,7 +100,7 @@ def test_late_rows_teach_the_reader(table_of, chunks_of):
     assert late.cells["x"][-1] == 2.5
     late = table_of(write("t", ["red"] * 2000 + ['"odd', "red"], "x\ty", "\t"))
     assert (late.rows, late.values["x"]) == (2002, ('"odd', "red"))
-    with pytest.raises(ValueError, match=r"'02/13/2024'.* is not a date"):
+    with pytest.raises(ValueError, match=r"'02/13/2024' \(Line 387\) has the month first"):
         table_of(write("t", ["13/02/2024"] * 385 + ["02/13/2024"] * 400))
 
 

@@ -30,9 +30,9 @@ def test_subtotals_are_left_out_if_they_add_up(path, table_of, label):
     found = table_of(path, classifies=False)
     assert found.cells["sold"] == [3, 5, 9, 4, 7, 2]
     assert found.notes == ("Left out 4 rows of totals (Line 5; Line 8; Line 12; Line 14).",)
-    path.write_text(table.replace(",17,", ",16,"))
-    found = table_of(path, classifies=False)
-    assert found.cells["sold"] == [3, 5, 9, 16, 4, 7, 2]
+    path.write_text(table.replace(",17,18.5", ",16,18"))
+    with pytest.raises(ValueError, match="Line 5 is labelled as a total"):
+        table_of(path, classifies=False)
 
 
 def sales(style="{:.2f}".format, separator=",", size=30):
@@ -66,18 +66,23 @@ def test_subtotals_in_any_style_and_at_any_size(path, table_of, chunks_of, style
     assert note.startswith("Left out 13 rows of totals")
 
 
-def test_a_real_row_among_subtotals_stays(path, table_of):
-    lines = ["item,sold,cost", "a,1,2", "Total Care,4,3", "b,2,2", "Subtotal,7,7"]
-    path.write_text("\n".join([*lines, "c,3,1", "d,1,1", "Subtotal,4,2"]))
-    assert table_of(path, classifies=False).cells["sold"] == [1, 4, 2, 3, 1]
-
-
-@pytest.mark.parametrize("foot", ["Total,25,3,1", "Average,3,30,1"])
-def test_a_last_row_that_does_not_add_up_is_kept_with_a_note(path, table_of, foot):
+@pytest.mark.parametrize("foot", ["Total,25,3,1", "Median,3,30,1"])
+def test_a_last_row_that_does_not_add_up_is_asked_about(path, table_of, foot):
     path.write_text(TABLE + foot)
-    found = table_of(path)
-    assert found.rows == 21
-    assert found.notes[0].startswith("Kept 1 row that may hold totals")
+    with pytest.raises(ValueError, match=r"Line 22 .*--totals drop.*--totals keep"):
+        table_of(path)
+    assert [table_of(path, totals=what).rows for what in ("drop", "keep")] == [20, 21]
+
+
+@pytest.mark.parametrize("foot", ["Average,9.5,19,0.5", ",190,380,10", "All,190,380,10"])
+def test_means_and_sums_with_any_label(path, table_of, foot):
+    path.write_text(TABLE + foot)
+    assert table_of(path).notes == ("Left out 1 row of totals (Line 22).",)
+
+
+def test_a_label_may_stand_among_numbers(path, table_of):
+    path.write_text("year,sold\n2021,3\n2022,4.5\n2023,8\nTotal,15.5\n")
+    assert table_of(path, classifies=False).cells["year"] == [2021, 2022, 2023]
 
 
 @pytest.mark.parametrize(("label", "chunk"), [("Total", 600), ("Total", 10**6), ("Mean", 10**6)])

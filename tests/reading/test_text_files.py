@@ -53,6 +53,7 @@ SAME = {
     "trailing separator": text(end=",\n"),
     "title": 'A "big" survey\nBy us, 2024\n\n' + text(),
     "padded notes": "Survey,,,\nYear,2024,,\n,,,\n" + text(),
+    "fenced": "```csv\n" + text() + "```\n",
     "sep line": "sep=;\n" + text(";"),
     "decimal commas": text(";").replace(".", ","),
     "decimal commas, no header": text(";", names=None).replace(".", ","),

@@ -135,5 +135,5 @@ def test_a_time_of_day_is_no_date(tmp_path, table_of, date_1904):
             sheet.write(i, 1, date(1904 + i, 1, 1), file.add_format({"num_format": "yyyy-mm-dd"}))
             sheet.write(i, 2, "ab"[i % 2])
     found = table_of(tmp_path / "book")
-    assert found.values["start"] == ("09:30:00", "10:30:00")
+    assert found.cells["start"][:2] == [37_800, 34_200]
     assert found.cells["founded"][0] == (date(1905, 1, 1) - date(1970, 1, 1)).days

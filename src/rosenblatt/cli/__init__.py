@@ -1,5 +1,9 @@
 """The `rosenblatt` command. Each verb imports the library when it runs, so `--help` is quick."""
 
+import os
+import sys
+from glob import glob
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -48,5 +52,11 @@ def rosenblatt(
 def main(args: list[str] | None = None) -> None:
     """Run the command and exit with its status."""
     tune_process()
+    for stream in sys.stdout, sys.stderr:  # Windows would write a pipe or a file in its own code.
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    words = sys.argv[1:] if args is None else args
+    if os.name == "nt":  # Its shell leaves * to the program. Typer would expand data[1].csv too.
+        words = [name for word in words for name in ("*" in word and glob(word)) or [word]]  # noqa: PTH207
     with plain_failures():
-        app(args, prog_name="rosenblatt")
+        app(words, prog_name="rosenblatt")

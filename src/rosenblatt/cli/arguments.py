@@ -30,9 +30,16 @@ Header = Annotated[
 Skip = Annotated[int | None, Option(metavar="LINES", help="How many lines stand above the table.")]
 Separator = Annotated[str | None, Option(metavar="MARK", help="One character, tab or space.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
-Dates = Annotated[str | None, Option(metavar="ORDER", help="dmy (day first) or mdy (month first).")]
+Dates = Annotated[str | None, Option(metavar="ORDER", help="dmy (day first), mdy or ymd.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="A mark for a missing cell. Can be repeated.")
+]
+Totals = Annotated[str | None, Option(metavar="WHAT", help="keep or drop rows labelled as totals.")]
+LastYear = Annotated[
+    int | None, Option(metavar="YEAR", help="The latest year that two digits can stand for.")
+]
 
 
 def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> None:

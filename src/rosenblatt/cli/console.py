@@ -120,7 +120,12 @@ def plain_failures() -> Iterator[None]:
     compiling.setLevel(logging.INFO)
     compiling.addHandler(notice)
     # Leaving by an exception lets temporary files be removed.
-    on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {
+        ending: signal.signal(ending, lambda number, _: sys.exit(128 + number))
+        for ending in endings
+        if signal.getsignal(ending) != signal.SIG_IGN  # As under nohup.
+    }
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
@@ -131,7 +136,8 @@ def plain_failures() -> Iterator[None]:
         note(f"Error: {_cause(error)}", "red")
         sys.exit(1)
     finally:
-        signal.signal(signal.SIGTERM, on_terminate)
+        for ending, handler in handlers.items():
+            signal.signal(ending, handler)
         compiling.removeHandler(notice)
 
 

@@ -9,7 +9,7 @@ import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.show import draw
-from rosenblatt.cli.startup import import_scikit_learn
+from rosenblatt.cli.startup import import_arrow, import_scikit_learn
 from rosenblatt.reading import KIND_CHOICES, ReadOptions
 from rosenblatt.tables.learners import AUTO, MODELS
 
@@ -57,13 +57,19 @@ def fit(
     dates: arguments.Dates = None,
     encoding: arguments.Encoding = "utf-8",
     sheet: arguments.Sheet = None,
+    missing: arguments.Missing = None,
+    totals: arguments.Totals = None,
+    last_year: arguments.LastYear = None,
 ) -> None:
     """Learn to predict one column of a table from the others."""
-    options = ReadOptions(header, skip, separator, decimal, dates, encoding, sheet)
+    options = ReadOptions(
+        header, skip, separator, decimal, dates, encoding, sheet, missing or (), totals, last_year
+    )
     if not all("=" in pair for pair in kind or ()):
         raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
     kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
     models = model[0] if model and len(model) == 1 else model or AUTO
+    import_arrow()
     import_scikit_learn()
     if out:
         arguments.check_destination(out, *tables)

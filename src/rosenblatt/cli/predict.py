@@ -9,6 +9,7 @@ from typer import Option
 
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, printable, progress
+from rosenblatt.cli.startup import import_arrow
 from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.reporting.sentences import by_relative_error
 from rosenblatt.wording import counted, percent, r_squared_text
@@ -39,15 +40,21 @@ def predict(
     dates: arguments.Dates = None,
     encoding: arguments.Encoding = "utf-8",
     sheet: arguments.Sheet = None,
+    missing: arguments.Missing = None,
+    totals: arguments.Totals = None,
+    last_year: arguments.LastYear = None,
 ) -> None:
     """Write a prediction for each row of a table."""
-    options = ReadOptions(header, skip, separator, decimal, dates, encoding, sheet)
+    options = ReadOptions(
+        header, skip, separator, decimal, dates, encoding, sheet, missing or (), totals, last_year
+    )
     if out:
         arguments.check_destination(out, *tables, model)
     # Standard output too gets nothing until the last row has been checked.
     with tempfile.TemporaryDirectory(prefix="rosenblatt-") as folder:
         path = out or Path(folder, "answers.csv")
         with progress("Predicting"):
+            import_arrow()
             fitted = arguments.load_table_model(model)
             score = fitted.write_predictions(
                 tables, path, options, probabilities=probabilities, keep=keep or ()

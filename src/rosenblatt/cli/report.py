@@ -53,6 +53,8 @@ def _what_was_read(report: Report) -> None:
     section("Read", f"{size}, {report.format}", first=True)
     passed = {
         f"{counted(report.lines_above, 'line')} above the table": report.lines_above,
+        f"{counted(report.lines_below, 'line')} below the table": report.lines_below,
+        counted(report.remarks, "remark"): report.remarks,
         f"{counted(report.rows_without_target, 'row')} with no target": report.rows_without_target,
         counted(report.blank_rows, "blank row"): report.blank_rows,
     }

@@ -39,6 +39,23 @@ def import_scikit_learn() -> None:
             _withdraw(stand_in)
 
 
+def import_arrow() -> None:
+    """Arrow imports pandas once, to learn whether it exists. The command passes it no frames."""
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, hidden := _WithoutPandas())
+    try:
+        pa.array([0.0]).to_numpy()
+    finally:
+        sys.meta_path.remove(hidden)
+
+
+class _WithoutPandas:
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def _forward(stand_in: ModuleType, attribute: str) -> Any:
     _withdraw(stand_in)
     return getattr(import_module(stand_in.__name__), attribute)

@@ -1,7 +1,7 @@
 """A table's typed cells, as the leaves of an expression read them."""
 
+import re
 import unicodedata
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rosenblatt.arrays import Floats
 
 _EPOCH, _DAY = np.datetime64("1970-01-01"), np.timedelta64(1, "D")
+# Runs of Chinese, Japanese and Thai, which put no spaces between words.
+UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+)")
 
 
 def as_numbers(cells: Any) -> Floats:
@@ -29,20 +31,32 @@ def as_labels(cells: Any) -> list[str]:
     return [_label(cell) for cell in np.asarray(cells, dtype=object).tolist()]
 
 
-def words_in(text: str) -> set[str]:
-    """The runs of letters and digits, in lower case, and each sign of a currency."""
-    words: set[str] = set()
-    for kind, run in groupby(unicodedata.normalize("NFC", text).lower(), _kind_of_character):
-        if kind == "word":
-            words.add("".join(run))
-        elif kind == "currency":
-            words.update(run)
-    return words
+def words_in(text: str, *, pairs: bool = False) -> set[str]:
+    """The runs of letters and digits, in lower case, and each sign of a currency.
+
+    With `pairs`, a run in a script without spaces gives each two neighbours in place of itself.
+    """
+    text = unicodedata.normalize("NFC", text).lower().translate(_SPACED)
+    if not pairs:
+        return set(text.split())
+    runs = UNSPACED.findall(text)
+    neighbours = {run[i : i + 2] for run in runs for i in range(max(len(run) - 1, 1))}
+    return neighbours | set(UNSPACED.sub(" ", text).split())
 
 
-def _kind_of_character(character: str) -> str:
-    category = unicodedata.category(character)
-    return "word" if category[0] in "LMN" else "currency" if category == "Sc" else "other"
+class _Spaced(dict[int, str]):
+    """What each character becomes, so that spaces part the words."""
+
+    def __missing__(self, code: int) -> str:
+        character, category = chr(code), unicodedata.category(chr(code))
+        if category[0] in "LMN":
+            self[code] = character
+        else:
+            self[code] = f" {character} " if category == "Sc" else " "
+        return self[code]
+
+
+_SPACED = _Spaced()
 
 
 def _typed(array: NDArray[Any]) -> NDArray[Any]:

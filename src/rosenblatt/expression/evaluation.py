@@ -75,15 +75,17 @@ def _value(expression: Expression, columns: _Numbers) -> Any:
             used = [columns[name] for name, weight in zip(names, weights, strict=True) if weight]
             weights = tuple(weight for weight in weights if weight)
             return np.einsum("i,i...", weights, np.array(used)) + intercept
-        case Filled(column, fill):
-            return np.where(np.isnan(columns[column]), fill, columns[column])
+        case Filled(column, fill, codes):
+            cells = columns[column]
+            return np.where(np.isnan(cells) | np.isin(cells, codes), fill, cells)
         case Lookup(column, values, scores, default):
             score_of = dict(zip(values, scores, strict=True))
             labels = as_labels(columns.table[column])
             return np.array([score_of.get(label, default) for label in labels])
-        case Words(column, words, scores):
+        case Words(column, words, scores, pairs):
             score_of = dict(zip(words, scores, strict=True))
-            found = (sorted(words_in(text)) for text in as_labels(columns.table[column]))
+            texts = as_labels(columns.table[column])
+            found = (sorted(words_in(text, pairs=pairs)) for text in texts)
             return np.array([sum(score_of.get(word, 0.0) for word in row) for row in found])
 
 

@@ -116,10 +116,11 @@ class WeightedSum:
 
 @dataclass(frozen=True, slots=True)
 class Filled:
-    """A column of numbers, with `fill` where a cell is missing."""
+    """A column of numbers, with `fill` where a cell is missing or holds one of the `codes`."""
 
     column: str
     fill: float
+    codes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,11 +138,12 @@ class Lookup:
 
 @dataclass(frozen=True, slots=True)
 class Words:
-    """The sum of the scores of the distinct words in a cell of text."""
+    """The sum of the scores of the distinct words in a cell of text, as `words_in` finds them."""
 
     column: str
     words: tuple[str, ...]
     scores: tuple[float, ...]
+    pairs: bool = False
 
     def __post_init__(self) -> None:
         _check_table(self.words, self.scores)

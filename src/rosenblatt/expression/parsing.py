@@ -133,14 +133,17 @@ class _Parser:
             return Call(function, self.sum())
         if function == "sqrt":
             return power(self.sum(), 0.5)
-        if function not in ("filled", "lookup", "words"):
+        if function not in ("filled", "lookup", "words", "pairs"):
             self.refuse(f"There is no function {token.text!r}. To multiply, write *", token)
         column = self._name(self._take(), "A column's name is expected")
-        if function == "words":
-            return Words(column, *self._entries())
+        if function in ("words", "pairs"):
+            return Words(column, *self._entries(), function == "pairs")
         default = self._number_after(",")
         if function == "filled":
-            return Filled(column, default)
+            codes = []
+            while self.next.text == ",":
+                codes.append(self._number_after(","))
+            return Filled(column, default, tuple(codes))
         return Lookup(column, *self._entries(), default)
 
     def _entries(self) -> tuple[tuple[str, ...], tuple[float, ...]]:

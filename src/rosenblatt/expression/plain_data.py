@@ -46,13 +46,13 @@ def to_data(expression: Expression) -> Any:
             return {"call": function, "argument": to_data(argument)}
         case WeightedSum(columns, weights, intercept):
             return {"weights": _written_table(columns, weights), "intercept": _written(intercept)}
-        case Filled(column, fill):
-            return {"filled": column, "with": _written(fill)}
+        case Filled(column, fill, codes):
+            return {"filled": column, "with": _written(fill), "codes": list(codes)}
         case Lookup(column, values, scores, default):
             table = _written_table(values, scores)
             return {"lookup": column, "scores": table, "default": _written(default)}
-        case Words(column, words, scores):
-            return {"words": column, "scores": _written_table(words, scores)}
+        case Words(column, words, scores, pairs):
+            return {"words": column, "scores": _written_table(words, scores), "pairs": pairs}
 
 
 def from_data(data: Any, depth: int = 0) -> Expression:
@@ -78,12 +78,12 @@ def from_data(data: Any, depth: int = 0) -> Expression:
             return Call(function, from_data(argument, depth + 1))
         case {"weights": dict(weights), "intercept": intercept}:
             return WeightedSum(*_table(weights), _number(intercept))
-        case {"filled": str(column), "with": fill}:
-            return Filled(column, _number(fill))
+        case {"filled": str(column), "with": fill, "codes": list(codes)}:
+            return Filled(column, _number(fill), tuple(map(_number, codes)))
         case {"lookup": str(column), "scores": dict(scores), "default": default}:
             return Lookup(column, *_table(scores), _number(default))
-        case {"words": str(column), "scores": dict(scores)}:
-            return Words(column, *_table(scores))
+        case {"words": str(column), "scores": dict(scores), "pairs": bool(pairs)}:
+            return Words(column, *_table(scores), pairs)
     raise ValueError(f"This is no expression: {reprlib.repr(data)}")
 
 

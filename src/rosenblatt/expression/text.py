@@ -43,13 +43,15 @@ def to_text(expression: Expression, digits: int = ALL_DIGITS) -> str:
             return _power(base, exponent, digits)
         case Call(function, argument):
             return f"{function}({to_text(argument, digits)})"
-        case Filled(column, fill):
-            return f"filled({quoted(column)}, {number_text(fill, digits)})"
+        case Filled(column, fill, codes):
+            numbers = [number_text(fill, digits), *map(repr, codes)]
+            return f"filled({quoted(column)}, {', '.join(numbers)})"
         case Lookup(column, values, scores, default):
             entries = _entries(values, scores, digits)
             return f"lookup({quoted(column)}, {number_text(default, digits)}{entries})"
-        case Words(column, words, scores):
-            return f"words({quoted(column)}{_entries(words, scores, digits)})"
+        case Words(column, words, scores, pairs):
+            function = "pairs" if pairs else "words"
+            return f"{function}({quoted(column)}{_entries(words, scores, digits)})"
     return _product(expression, digits)
 
 

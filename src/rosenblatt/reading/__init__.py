@@ -1,4 +1,4 @@
-"""Files and frames → a `Schema` and a `Dataset`. All SQL lives below this package.
+"""Files and frames → a `Schema` and a `Dataset`.
 
 Other packages import only the names here:
 
@@ -10,6 +10,9 @@ Other packages import only the names here:
 | `Dataset`, `Summary` | The rows in parts, wherever they are kept, and what the read found |
 | `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
 | `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
+
+Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each chunk through
+`columns/` and `formats/`. `Findings` and `Counts` gather what all the chunks show.
 """
 
 from importlib import import_module
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
     from rosenblatt.reading.rows import Renumbering as Renumbering
     from rosenblatt.reading.rows import Rows as Rows
 
-# These load on first use, since the command's help must not wait for NumPy and DuckDB.
+# These load on first use, since the command's help must not wait for NumPy and Arrow.
 _HOMES = {
     "Dataset": "dataset",
     "NewRows": "for_predicting",

@@ -1,12 +1,15 @@
 """What a pass over the rows has counted. Its size does not grow with theirs."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rosenblatt.arrays import Integers
-from rosenblatt.reading.columns.plan import ChunkRows, Plan
+from rosenblatt.reading.findings import Findings
+from rosenblatt.reading.plan import ChunkRows, Plan
 from rosenblatt.reading.rows import Recoding, Renumbering, Rows
 
 _MOST_DENSE_VALUES = 200  # With more, the features will be a sparse matrix.
@@ -26,43 +29,48 @@ class Spellings:
         known = self.places
         places = np.array([known.setdefault(one, len(known)) for one in spellings], np.int32)
         self.counts = np.append(self.counts, np.zeros(len(known) - len(self.counts), np.int64))
-        self.counts[places] += counts
+        np.add.at(self.counts, places, counts)
         return Renumbering(places, len(known))
 
     def tally(self) -> dict[Any, int]:
-        return dict(zip(self.places, self.counts.tolist(), strict=True))
+        """Without the spellings that only rows with no target have."""
+        counts = zip(self.places, self.counts.tolist(), strict=True)
+        return {spelling: count for spelling, count in counts if count}
 
 
 class Counts:
     """`read` rows were seen, `blank` ones had nothing in them, and `rows` had a target."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, goal: int) -> None:
+        self._goal = goal
         self.numbers = len(plan.numbers)
         self.categories = [Spellings() for _ in plan.categories]
         self.texts = [Spellings() for _ in plan.texts]
         self.labels = Spellings()
         self.read = self.blank = self.rows = 0
-        self.stored: set[str] = set()
-        """The types that the sources give the target."""
-        self.extra: dict[str, None] = {}
-        """The names of columns that the first file lacks."""
-        self.total_rows: list[str] = []
-        """Where rows of totals stood, which are not counted as read."""
-        self.doubtful_rows: list[str] = []
-        """Where rows stand that may be totals."""
+        self.findings = Findings(plan)
+        self.target_types: set[pa.DataType] = set()
+        self.passed: Counter[str] = Counter()
+        """The lines that hold no rows, as in `Source.passed`."""
+        self.notes: dict[str, None] = {}
 
     @property
     def columns(self) -> list[Spellings]:
         return self.categories + self.texts
 
     def enter(self, chunk: ChunkRows) -> Rows:
-        """Count a chunk's rows, and return them with their spellings numbered as here."""
+        """Count a chunk's rows, and return those with a target, with spellings numbered as here."""
 
         def counted(known: Spellings, spellings: list[Any], places: Integers) -> Renumbering:
             return known.enter(spellings, np.bincount(places, minlength=len(spellings)))
 
-        rows = chunk.rows
+        self.findings.add(chunk)
+        rows = chunk.rows.where(chunk.has_target & ~chunk.aside)
+        self.read += int(np.count_nonzero(~chunk.aside))
+        self.blank += len(chunk.chunk.blank_among(np.flatnonzero(~chunk.has_target)))
         self.rows += len(rows)
+        layers = chunk.chunk.columns[self._goal]
+        self.target_types |= {layer.type for layer in layers if layer.null_count < len(layer)}
         categories = map(counted, self.categories, chunk.categories, rows.codes.T)
         texts = map(counted, self.texts, chunk.texts, (words.indices for words in rows.words))
         classes = counted(self.labels, chunk.labels, rows.target) if chunk.labels else None
@@ -74,10 +82,10 @@ class Counts:
         self.read += other.read
         self.blank += other.blank
         self.rows += other.rows
-        self.stored |= other.stored
-        self.extra |= other.extra
-        self.total_rows += other.total_rows
-        self.doubtful_rows += other.doubtful_rows
+        self.findings.absorb(other.findings)
+        self.target_types |= other.target_types
+        self.passed += other.passed
+        self.notes |= other.notes
         for own, theirs in zip(self.columns, other.columns, strict=True):
             own.enter(theirs.places, theirs.counts)
         self.labels.enter(other.labels.places, other.labels.counts)

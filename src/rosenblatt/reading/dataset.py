@@ -35,6 +35,8 @@ class Summary:
     rows_without_target: int
     blank_rows: int
     lines_above: int
+    lines_below: int
+    remarks: int
     left_out: tuple[tuple[str, Kind | None, str], ...]
     """Each column that is no input: its name, its kind if it was read, and the reason."""
     notes: tuple[str, ...]

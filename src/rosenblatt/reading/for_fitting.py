@@ -6,16 +6,18 @@ from functools import cache, partial
 from math import ceil
 from typing import Any
 
+import pyarrow as pa
+
 from rosenblatt.cluster import connected
 from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.on_cluster import read_on_cluster
 from rosenblatt.reading.options import ReadOptions, Request
 from rosenblatt.reading.planning import prepare
+from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.rows import Recoding, Rows
+from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.settling import check_growth, recoding_to, settle
-from rosenblatt.reading.sources.restarts import Corrections, with_restarts
-from rosenblatt.reading.sources.scratch import open_scratch
 from rosenblatt.reading.sources.table import Table
 from rosenblatt.reading.store import RowStore
 
@@ -46,29 +48,35 @@ def read_table(
             yield read_on_cluster(table, options, request, cluster)
         return
 
-    def attempt(corrections: Corrections) -> Dataset:
-        return _read(Table(table, scratch, options, corrections), request, seed, progress)
+    with Scratch() as scratch:
+        opened = Table(table, scratch, options)
+        data = with_restarts(partial(_read, opened, request, seed, progress))
+        del opened  # With it go the first rows, which it has kept for any restart.
+        pa.default_memory_pool().release_unused()
+        yield data
 
-    with open_scratch() as scratch:
-        yield with_restarts(attempt)
 
-
-def _read(table: Table, request: Request, seed: int, progress: Callable[[str], None]) -> Dataset:
-    reader = prepare(table, request)
-    counts = Counts(reader.plan)
-    store = RowStore(table.scratch.new_path(), seed, single_precision=reader.single_precision)
-    in_memory: list[Rows] = []
-    too_large = False
-    for chunk in reader.chunks(table, counts):
-        in_memory.append(counts.enter(chunk))
+def _read(
+    table: Table,
+    request: Request,
+    seed: int,
+    progress: Callable[[str], None],
+    corrections: Corrections,
+) -> Dataset:
+    reader = prepare(table, request, corrections)
+    counts, in_memory, store = Counts(reader.plan, reader.goal), list[Rows](), None
+    for rows in reader.rows(table, counts):
+        in_memory.append(rows)
         check_growth(reader, counts)
         progress(f"Reading the table ({counts.read:,} rows)")
-        too_large |= counts.feature_bytes() > _MOST_IN_MEMORY
-        while too_large and in_memory:
+        if store is None and counts.feature_bytes() > _MOST_IN_MEMORY:
+            path = table.scratch.new_path()
+            store = RowStore(path, seed, single_precision=reader.single_precision)
+        while store and in_memory:
             store.add(in_memory.pop(0))
     schema, summary = settle(reader, counts)
     recode = recoding_to(schema, counts)
-    if too_large:
+    if store:
         return Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
     return Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
 

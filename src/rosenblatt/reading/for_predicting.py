@@ -3,26 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rosenblatt.arrays import Integers
-from rosenblatt.reading.columns.kinds import ColumnInspector
-from rosenblatt.reading.columns.plan import ChunkRows, Plan, complete_plan
-from rosenblatt.reading.columns.terms import Glossary, tidy
-from rosenblatt.reading.options import ReadOptions
+from rosenblatt.reading.columns.vocabulary import Glossary, tidy
+from rosenblatt.reading.findings import Findings
+from rosenblatt.reading.formats.missing import MISSING, codes_in
+from rosenblatt.reading.options import Kind, ReadOptions
+from rosenblatt.reading.plan import ChunkRows, Plan
+from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import Schema
-from rosenblatt.reading.sources.chunk import Chunk
-from rosenblatt.reading.sources.heading import Heading
-from rosenblatt.reading.sources.layout import numbered
+from rosenblatt.reading.schema import Column, Schema
+from rosenblatt.reading.scratch import Scratch
+from rosenblatt.reading.sources.chunk import as_text
+from rosenblatt.reading.sources.heading import Heading, numbered
 from rosenblatt.reading.sources.libsvm import SparseFile
-from rosenblatt.reading.sources.restarts import Corrections, with_restarts
-from rosenblatt.reading.sources.scratch import open_scratch
 from rosenblatt.reading.sources.table import Table
-from rosenblatt.reading.sources.totals import some_places
 from rosenblatt.warning import warn
 from rosenblatt.wording import counted, listed
 
@@ -45,84 +43,106 @@ class NewRows:
 
 
 def read_new_rows(
-    table: Any,
+    source: Any,
     options: ReadOptions,
     schema: Schema,
     use: Callable[[Iterator[NewRows]], T],
     keep: Sequence[str | int] = (),
 ) -> T:
     """Give the rows, in order, to `use`. It is called again if the read has to start over."""
+    options = replace(options, missing=(*schema.missing, *options.missing))
 
     def attempt(corrections: Corrections) -> T:
-        opened = Table(table, scratch, options, corrections, schema.names)
-        return use(_new_rows(opened, schema, [opened.heading.find(name) for name in keep]))
+        plan = Plan(columns, goal, options, corrections, needs_target=False)
+        return use(_new_rows(table, plan, schema, kept))
 
-    with open_scratch() as scratch:
+    with Scratch() as scratch:
+        table = Table(source, scratch, options, schema.names)
+        columns, goal = _columns(table, schema)
+        kept = {table.heading.names[j]: j for j in map(table.heading.find, keep)}
+        table.needed = sorted({*columns, *kept.values()})
         return with_restarts(attempt)
 
 
-@dataclass(frozen=True)
-class _Read:
-    """A chunk's rows, of which `empty` are empty. So are all after the first `filled`."""
-
-    chunk: ChunkRows
-    empty: int
-    filled: int
-    kept: dict[str, list[str | None]]
-    totals: list[str]
-
-    def new_rows(self, schema: Schema, glossary: Glossary, places: Integers | slice) -> NewRows:
-        chunk, rows = self.chunk, self.chunk.rows.take(places)
-        recode = glossary.recoding(chunk.categories, chunk.texts, chunk.labels)
-        unknown = {
-            column.name: _unknown(
-                chunk.categories[j], rows.codes[:, j], recode.categories[j].places
-            )
-            for j, column in enumerate(schema.categories)
-        }
-        if recode.classes:
-            unknown[schema.target.name] = _unknown(chunk.labels, rows.target, recode.classes.places)
-        elif schema.classes:
-            unknown[schema.target.name] = Counter()
-            rows = replace(rows, target=np.full(len(rows), -1))
-        if isinstance(places, slice):
-            empty = self.empty - (len(chunk.rows) - self.filled)
-            kept = {name: cells[places] for name, cells in self.kept.items()}
-        else:
-            empty, kept = len(rows), {name: [None] * len(rows) for name in self.kept}
-        return NewRows(recode(rows), empty, unknown, kept)
+def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) -> Iterator[NewRows]:
+    findings, glossary, rows = Findings(plan), Glossary(schema, plan.options.marks), 0
+    for read in table.map(plan.read):
+        findings.add(read)
+        answered = _above_the_last_totals(read)
+        rows += answered
+        if answered:
+            yield _under(schema, glossary, read, answered, plan.options, kept)
+    if not rows:
+        raise ValueError("The table has no rows.")
+    if plan.options.totals is None:
+        findings.totals.judge(may_ask=False)
+    separator = table.source.separator
+    hints = findings.hints("" if separator == schema.separator else separator)
+    for j, evidence in findings.evidence.items():
+        evidence.check(plan.columns[j], plan.options, hints)
+    if totals := findings.totals.rows:
+        warn(f"Read {counted(totals, 'row')} of totals as empty ({findings.totals.where}).")
+    if remarks := table.passed["remarks"]:
+        warn(f"Passed over {counted(remarks, 'remark')} among the rows, with no answer.")
+    if below := table.passed["below"]:
+        warn(f"Passed over {counted(below, 'line')} below the table, with no answer.")
 
 
-def _new_rows(table: Table, schema: Schema, kept: list[int]) -> Iterator[NewRows]:
-    plan, glossary = _plan(table, schema, kept), Glossary(schema)
-    totals: list[str] = []
-    # Spreadsheets leave empty rows below a table. One inside it keeps its place in the answers.
-    below: list[int] = []
-    last_with_empty_end = None
-    for read in filter(None, table.map(partial(_read, plan, kept))):
-        totals += read.totals
-        if read.filled:
-            while below and last_with_empty_end:
-                yield last_with_empty_end.new_rows(schema, glossary, np.full(below.pop(), -1))
-            yield read.new_rows(schema, glossary, slice(read.filled))
-        if at_the_end := len(read.chunk.rows) - read.filled:
-            below.append(at_the_end)
-            last_with_empty_end = read
-    if totals:
-        warn(f"Read {counted(len(totals), 'row')} of totals as empty ({some_places(totals)}).")
+def _above_the_last_totals(read: ChunkRows) -> int:
+    """Count the rows to answer. Totals keep their places, except at the end of a file."""
+    if not (read.chunk.ends_file and read.aside[-1:].any()):
+        return len(read.rows)
+    is_data = ~read.aside
+    is_data[read.chunk.blank_among(np.arange(len(is_data)))] = False
+    return int(np.flatnonzero(is_data).max(initial=-1)) + 1
 
 
-def _unknown(spellings: list[str], codes: Integers, places: Integers) -> Counter[str]:
-    counts = np.bincount(codes, minlength=len(spellings)) * (places < 0)
-    found: Counter[str] = Counter()
-    for i in np.flatnonzero(counts).tolist():
-        found[tidy(spellings[i])] += int(counts[i])
-    return found
+def _under(
+    schema: Schema,
+    glossary: Glossary,
+    read: ChunkRows,
+    answered: int,
+    options: ReadOptions,
+    kept: dict[str, int],
+) -> NewRows:
+    """The chunk's first so many rows, with the schema's own codes."""
+
+    def lacking(spellings: list[str], codes: Integers, places: Integers) -> Counter[str]:
+        counts = np.bincount(codes[~read.aside], minlength=len(spellings)) * (places < 0)
+        found: Counter[str] = Counter()
+        for i in np.flatnonzero(counts).tolist():
+            found[tidy(spellings[i], MISSING | options.marks)] += int(counts[i])
+        return found
+
+    recode = glossary.recoding(read.categories, read.texts, read.labels)
+    unknown = {
+        column.name: lacking(read.categories[j], read.rows.codes[:, j], recode.categories[j].places)
+        for j, column in enumerate(schema.categories)
+    }
+    rows = recode(read.rows)
+    if recode.classes:
+        unknown[schema.target.name] = lacking(read.labels, read.rows.target, recode.classes.places)
+    elif schema.classes:
+        unknown[schema.target.name] = Counter()
+        rows = replace(rows, target=np.full(len(rows), -1))
+    if read.aside.any():
+        rows.numbers[read.aside], rows.codes[read.aside] = np.nan, -1
+        no_target = -1 if schema.classes else np.nan
+        rows = replace(rows, target=np.where(read.aside, no_target, rows.target))
+    blank = read.chunk.blank_among(np.flatnonzero(~read.has_target[:answered]))
+    cells = {
+        name: as_text(read.chunk.columns[j])[:answered].to_pylist() for name, j in kept.items()
+    }
+    empty = len(blank) + int(read.aside[:answered].sum())
+    return NewRows(
+        rows if answered == len(rows) else rows.take(slice(answered)), empty, unknown, cells
+    )
 
 
-def _plan(table: Table, schema: Schema, kept: list[int]) -> Plan:
+def _columns(table: Table, schema: Schema) -> tuple[dict[int, Column], int | None]:
+    """The schema's columns by their places in this table, and the target's place if it has one."""
     is_libsvm = schema.is_libsvm
-    if is_libsvm != (table.heading.format == SparseFile.format):
+    if is_libsvm != isinstance(table.source, SparseFile):
         raise ValueError(
             f"The model was {'' if is_libsvm else 'not '}fitted on a LIBSVM file, and this "
             f"table is {'not ' if is_libsvm else ''}one."
@@ -130,38 +150,21 @@ def _plan(table: Table, schema: Schema, kept: list[int]) -> Plan:
     places = _locate(table.heading, schema.names, schema.target.name)
     if absent := [column.name for column in schema.inputs if column.name not in places]:
         raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
-    columns = {places[column.name]: column for column in schema.inputs}
-    table.needed = {*columns, *kept}
-    if (goal := places.get(schema.target.name)) is not None:
-        columns[goal] = schema.target
-    for chunk in table.heads():
-        if len(chunk.blank_rows()) < chunk.n_read:
-            inspector = ColumnInspector(chunk, Plan(columns, goal).measured)
-            shown = {j: inspector.read_as(j, column).column for j, column in columns.items()}
-            plan = complete_plan(Plan(columns, goal), inspector, shown, table.corrections)
-            # The shortcut does not leave cells as they were typed.
-            return replace(plan, shortcut=None) if kept else plan
-    raise ValueError("The table has no rows.")
-
-
-def _read(plan: Plan, kept: list[int], chunk: Chunk) -> _Read | None:
-    if not chunk.load(plan.shortcut).n_read:
-        return None
-    blank = chunk.blank_rows()
-    below = np.count_nonzero(blank == np.arange(chunk.n_read - len(blank), chunk.n_read))
-    cells = {
-        chunk.names[j]: chunk.db.sql(f"SELECT {chunk.text(j)} AS c FROM used")
-        .fetchnumpy()["c"]
-        .tolist()
-        for j in kept
+    codes = codes_in(table.options.marks)
+    columns = {
+        places[one.name]: replace(one, codes=(*one.codes, *codes))
+        if one.kind is Kind.NUMBER
+        else one
+        for one in (*schema.inputs, schema.target)
+        if one.name in places
     }
-    return _Read(plan.read(chunk), len(blank), chunk.n_read - int(below), cells, chunk.totals)
+    return columns, places.get(schema.target.name)
 
 
 def _locate(heading: Heading, names: Sequence[str], target: str) -> dict[str, int]:
     """Find a model's columns in a table: by name or, where neither has names, by position."""
     if heading.has_header:
-        return {name: j for name in names if (j := heading.matching(name)) is not None}
+        return {names[j]: place for j, place in heading.places(names).items()}
     if tuple(names) != numbered(len(names)):
         raise ValueError(
             f"The table has no header with the model's columns, {listed(names)}. "

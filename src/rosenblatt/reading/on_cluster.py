@@ -13,12 +13,12 @@ from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.options import ReadOptions, Request
 from rosenblatt.reading.planning import Reader, prepare
+from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.rows import Rows
 from rosenblatt.reading.schema import Schema
+from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.settling import check_growth, recoding_to, settle
 from rosenblatt.reading.sources.paths import as_list
-from rosenblatt.reading.sources.restarts import Corrections, with_restarts
-from rosenblatt.reading.sources.scratch import open_scratch
 from rosenblatt.reading.sources.table import Table
 from rosenblatt.reading.store import in_single_precision
 
@@ -34,10 +34,10 @@ def read_on_cluster(table: Any, options: ReadOptions, request: Request, client: 
     def attempt(corrections: Corrections) -> Dataset:
         planning = client.submit(partial(_plan, paths, options, request, corrections), pure=False)
         [(found, reader)] = awaited(client, [planning])
-        read = delayed(partial(_read_file, reader, options, corrections))
+        read = delayed(partial(_read_file, reader))
         files = client.persist([read(path) for path in found])
         counted = awaited(client, client.compute([file[0] for file in files]))
-        counts, with_rows = Counts(reader.plan), []
+        counts, with_rows = Counts(reader.plan, reader.goal), []
         for file, own in zip(files, counted, strict=True):
             counts.absorb(own)
             check_growth(reader, counts)
@@ -54,19 +54,17 @@ def read_on_cluster(table: Any, options: ReadOptions, request: Request, client: 
 def _plan(
     paths: list[str], options: ReadOptions, request: Request, corrections: Corrections
 ) -> tuple[list[str], Reader]:
-    with open_scratch() as scratch:
-        table = Table(paths, scratch, options, corrections)
-        return table.files, prepare(table, request)
+    with Scratch() as scratch:
+        table = Table(paths, scratch, options)
+        return table.files, prepare(table, request, corrections)
 
 
-def _read_file(
-    reader: Reader, options: ReadOptions, corrections: Corrections, path: str
-) -> tuple[Counts, list[Rows]]:
-    counts, chunks = Counts(reader.plan), []
-    with open_scratch() as scratch:
-        table = Table(path, scratch, options, corrections, heading=reader.heading)
-        for chunk in reader.chunks(table, counts):
-            rows = counts.enter(chunk)
+def _read_file(reader: Reader, path: str) -> tuple[Counts, list[Rows]]:
+    counts, chunks = Counts(reader.plan, reader.goal), []
+    with Scratch() as scratch:
+        table = Table(path, scratch, reader.plan.options, heading=reader.heading)
+        table.needed = list(reader.plan.columns)
+        for rows in reader.rows(table, counts):
             check_growth(reader, counts)
             chunks.append(in_single_precision(rows) if reader.single_precision else rows)
     return counts, chunks

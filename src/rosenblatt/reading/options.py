@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 1_000
@@ -13,9 +14,6 @@ MAX_WORKBOOK_BYTES = 500_000_000
 MAX_SHEET_CELLS = 20_000_000
 LARGEST = 1e150  # Its square is still finite.
 
-# Both compared in lower case. "None" or "-" may be a real category, but never a real number.
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n")
-MISSING_NUMBER = (*MISSING, "none", "-", "--", "–", "—", ".", "n.a.")
 # What a spreadsheet shows where a formula failed, under fastexcel's names.
 SHEET_ERRORS = {
     "Div0": "#DIV/0!",
@@ -67,8 +65,9 @@ class ReadOptions:
 
     `header` says whether the first row holds names, and `skip` how many lines stand above the
     table. `separator` is one character, "tab" or "space". `decimal` is "." or ",". `dates` is
-    "dmy" or "mdy". `encoding` is any that Python knows. `sheet` is the name of a workbook's sheet,
-    or its number from 1.
+    "dmy", "mdy" or "ymd". `encoding` is any that Python knows. `sheet` is the name of a workbook's
+    sheet, or its number from 1. `missing` holds more marks for a missing cell. `totals` is "keep"
+    or "drop", for rows with such a label. `last_year` is the latest that two digits can stand for.
     """
 
     header: bool | None = None
@@ -78,16 +77,32 @@ class ReadOptions:
     dates: str | None = None
     encoding: str = "utf-8"
     sheet: str | int | None = None
+    missing: Sequence[str] = ()
+    totals: str | None = None
+    last_year: int | None = None
+
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        """Those of `missing`, as cells are compared with them."""
+        return frozenset(mark.strip().lower() for mark in self.missing)
 
     def __post_init__(self) -> None:
+        marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(map(str, marks or ())))
+        if self.totals not in (None, "keep", "drop"):
+            raise ValueError("--totals takes 'keep' or 'drop'.")
+        if self.last_year is not None and not 100 <= self.last_year <= 9999:
+            raise ValueError("--last-year takes a whole year, such as 2030.")
         if self.skip is not None and self.skip < 0:
             raise ValueError("--skip takes a number of lines, 0 or more.")
         if self.separator not in (None, "tab", "space") and len(str(self.separator)) != 1:
             raise ValueError("--separator takes one character, 'tab' or 'space'.")
+        if self.separator in ('"', "\n", "\r", "\0"):
+            raise ValueError("--separator cannot be a quote or the end of a line.")
         if self.decimal not in (None, ".", ","):
             raise ValueError("--decimal takes '.' or ','.")
-        if self.dates not in (None, "dmy", "mdy"):
-            raise ValueError("--dates takes 'dmy' (day first) or 'mdy' (month first).")
+        if self.dates not in (None, "dmy", "mdy", "ymd"):
+            raise ValueError("--dates takes 'dmy' (day first), 'mdy' (month first) or 'ymd'.")
         try:
             codecs.lookup(self.encoding)
             "".encode(self.encoding)

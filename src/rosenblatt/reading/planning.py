@@ -1,57 +1,75 @@
 """Read a table for training: choose its target and columns, then go through its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rosenblatt.reading.columns.kinds import ColumnInspector, Typed, given_kinds
-from rosenblatt.reading.columns.plan import ChunkRows, Plan, complete_plan
-from rosenblatt.reading.columns.target import Task, decide_task, keep_rows_with_target
+import pyarrow as pa
+
+from rosenblatt.reading.columns.kinds import Survey, given_kinds
+from rosenblatt.reading.columns.measures import formats_of
+from rosenblatt.reading.columns.target import decide_task
 from rosenblatt.reading.counts import Counts
-from rosenblatt.reading.options import MISSING_NUMBER, Kind, Request
+from rosenblatt.reading.formats.missing import codes_in
+from rosenblatt.reading.options import Kind, Request
+from rosenblatt.reading.plan import ChunkRows, Plan
+from rosenblatt.reading.restarts import Corrections, StartOver, Task
+from rosenblatt.reading.rows import Rows
 from rosenblatt.reading.schema import Column
 from rosenblatt.reading.sources.chunk import Chunk
 from rosenblatt.reading.sources.heading import Heading
-from rosenblatt.reading.sources.restarts import TASK
-from rosenblatt.reading.sources.sql import is_missing
+from rosenblatt.reading.sources.libsvm import SparseFile
 from rosenblatt.reading.sources.table import Table
 from rosenblatt.wording import quoted
 
 
 @dataclass(frozen=True)
 class Reader:
-    """A plan for training. `given` is the kind that the caller gave the target, if any."""
+    """A plan for training, and what is known of the table beside it."""
 
     heading: Heading
     plan: Plan
     goal: int
     task: Task
-    given: Kind | None
+    given: dict[int, Kind]
+    """The kinds that the caller gave."""
+    unknown: set[int]
+    """The columns that were empty in the first rows. They are numbers until a cell shows more."""
+    format: str
+    separator: str
+    has_types: bool
     single_precision: bool
 
-    def chunks(self, table: Table, counts: Counts) -> Iterator[ChunkRows]:
+    def rows(self, table: Table, counts: Counts) -> Iterator[Rows]:
         """Yield the rows that have a target, and count the others."""
-        table.needed = set(self.plan.columns)
-        for chunk, rows, blank in table.map(self._read):
-            counts.read += chunk.n_read - len(chunk.totals)
-            counts.blank += blank - len(chunk.totals)
-            counts.total_rows += chunk.totals
-            counts.doubtful_rows += chunk.doubtful
-            if rows:
-                counts.stored.add(chunk.types[self.goal])
+        for read in table.map(self._read):
+            rows = counts.enter(read)
+            self._check_formats(counts)
+            if len(rows):
                 yield rows
-        counts.extra |= table.extra
+        counts.passed += table.passed
+        counts.notes |= table.notes
 
-    def _read(self, chunk: Chunk) -> tuple[Chunk, ChunkRows | None, int]:
-        keep_rows_with_target(
-            chunk.load(self.plan.shortcut), self.goal, classifies=self.task.classifies
-        )
-        blank = len(chunk.blank_rows()) if chunk.n_rows < chunk.n_read else 0
-        return chunk, self.plan.read(chunk) if chunk.n_rows else None, blank
+    def _read(self, chunk: Chunk) -> ChunkRows:
+        surveys = {j: _survey(self.plan, [chunk], j) for j in self.unknown}
+        if found := {j: s.column(self.heading.names[j]) for j, s in surveys.items() if s.filled}:
+            raise StartOver(Corrections(found))
+        return self.plan.read(chunk)
+
+    def _check_formats(self, counts: Counts) -> None:
+        """Start over as soon as a cell shows that others were read in the wrong format."""
+        wrong = {}
+        for j, evidence in counts.findings.evidence.items():
+            column, options = self.plan.columns[j], self.plan.options
+            shown = evidence.shown_format(column, options)
+            if shown and shown != formats_of(column, options)[0] and evidence.showing("doubt"):
+                wrong[j] = replace(column, format=shown)
+        if wrong:
+            raise StartOver(Corrections(wrong))
 
 
-def prepare(table: Table, request: Request) -> Reader:
-    """Type every column, from the first chunk that has a target."""
-    heading, names, corrections = table.heading, table.heading.names, table.corrections
+def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
+    """Give each column its kind, from the first rows."""
+    heading, names, options = table.heading, table.heading.names, table.options
     goal = len(names) - 1 if request.target is None else heading.find(request.target)
     ignored, given = set(map(heading.find, request.ignore)), given_kinds(heading, request.kinds)
     if goal in ignored:
@@ -60,65 +78,83 @@ def prepare(table: Table, request: Request) -> Reader:
         raise ValueError(
             "The table has only one column. If it has more, name their separator with --separator."
         )
-    table.needed = set(range(len(names))) - ignored
-    inspector, task = _first_with_target(table, goal, given.get(goal), request.classifies)
+    table.needed = [j for j in range(len(names)) if j not in ignored]
+    head, plan = table.head(), Plan({}, goal, options, corrections, needs_target=True)
+    if table.is_whole and not any(chunk.rows for chunk in head):
+        raise ValueError("The table has no rows.")
+    head = [_without_totals(plan, chunk) for chunk in head]
 
-    kinds = given | {j: corrections[j].kind for j in inspector.indices if j in corrections}
-    typed = {j: inspector.decide(j, kinds.get(j)) for j in inspector.indices if j != goal}
-    _refuse_units_row(inspector.chunk, [one for one in typed.values() if one.value])
-    columns = {j: corrections.get(j, one.column) for j, one in typed.items()}
-    if task.classifies:
-        columns[goal] = Column(names[goal], Kind.CATEGORY)
+    kinds = dict.fromkeys(table.categorical - {goal}, Kind.CATEGORY) | given
+    if isinstance(table.source, SparseFile):
+        kinds[0] = Kind.SPARSE
+    columns, unknown = {}, set()
+    for j in table.needed:
+        if j != goal:
+            survey = Survey(_layers(head, j), options)
+            header = heading.header[j] if heading.has_header and survey.filled else None
+            columns[j] = corrections.columns.get(j) or survey.column(names[j], kinds.get(j), header)
+            if not (survey.filled or j in kinds or j in corrections.columns or table.is_whole):
+                unknown.add(j)
+    task, columns[goal] = _target(table, plan, head, goal, request, given.get(goal))
+    codes = codes_in(options.marks)
+    columns = {
+        j: replace(column, codes=column.codes or codes) if column.kind is Kind.NUMBER else column
+        for j, column in columns.items()
+    }
+    return Reader(
+        heading=heading,
+        plan=replace(plan, columns=columns),
+        goal=goal,
+        task=task,
+        given=given,
+        unknown=unknown,
+        format=table.source.format,
+        separator=table.source.separator,
+        has_types=table.source.has_types,
+        single_precision=request.single_precision and task.classifies,
+    )
+
+
+def _target(
+    table: Table, plan: Plan, head: list[Chunk], j: int, request: Request, given: Kind | None
+) -> tuple[Task, Column]:
+    """Follow the model if one was named, then the kind that was given, then the cells."""
+    name, corrections = table.heading.names[j], plan.corrections
+    survey = Survey(_layers(head, j), plan.options)
+    if not survey.filled:
+        later = table.map(lambda chunk: _survey(plan, [chunk], j))
+        survey = next((one for one in later if one.filled), survey)
+    column = corrections.columns.get(j) or survey.column(name, given)
+    if corrections.task:
+        task = corrections.task
+    elif request.classifies is not None:
+        task = Task(request.classifies, "the model was named")
+    elif given is not None:
+        task = Task(given is not Kind.NUMBER, f"its kind was given as {given}")
+    elif j in table.categorical or not survey.filled:  # Marks such as - and None may be labels.
+        task = Task(True, "it is not a column of numbers")
     else:
-        aim = inspector.decide(goal, kinds.get(goal), may_identify=False).column
-        if aim.kind is not Kind.NUMBER:
-            raise ValueError(
-                f"This model predicts numbers, but {quoted(aim.name)} holds none. "
-                "Name another column with --target."
-            )
-        columns[goal] = corrections.get(goal, aim)
-    plan = complete_plan(Plan(columns, goal), inspector, columns, corrections)
-    if not inspector.chunk.is_whole:
-        empty = inspector.empty(
-            [j for j in typed if j not in kinds and not inspector.chunk.is_sparse]
+        task = decide_task(survey, column, plan.options, table.is_whole)
+    if task.classifies:
+        return task, Column(name, Kind.CATEGORY, values=column.values)
+    if column.kind is not Kind.NUMBER and not corrections.task:
+        raise ValueError(
+            f"This model predicts numbers, but {quoted(name)} holds none. "
+            "Name another column with --target."
         )
-        numbers = {j: Column(names[j], Kind.NUMBER) for j in empty}
-        plan = replace(plan, columns=columns | numbers, unknown=empty)
-    single_precision = request.single_precision and task.classifies
-    return Reader(heading, plan, goal, task, given.get(goal), single_precision)
+    return task, replace(column, kind=Kind.NUMBER)
 
 
-def _first_with_target(
-    table: Table, goal: int, given: Kind | None, classifies: bool | None
-) -> tuple[ColumnInspector, Task]:
-    for chunk in table.heads():
-        keep_rows_with_target(chunk, goal, classifies=classifies is not False)
-        if not chunk.n_rows:
-            continue
-        inspector = ColumnInspector(chunk, sorted(table.needed))
-        task = table.corrections.get(TASK) or decide_task(inspector, goal, given, classifies)
-        if not task.classifies:  # Among numbers, more marks mean "missing".
-            keep_rows_with_target(chunk, goal, classifies=False)
-            if chunk.n_rows < chunk.n_read:
-                inspector = ColumnInspector(chunk, inspector.indices)
-        if chunk.n_rows:
-            return inspector, task
-    name = table.heading.names[goal]
-    raise ValueError(f"The target {quoted(name)} is empty. Name another with --target.")
+def _survey(plan: Plan, chunks: Sequence[Chunk], j: int) -> Survey:
+    return Survey(_layers([_without_totals(plan, chunk) for chunk in chunks], j), plan.options)
 
 
-def _refuse_units_row(chunk: Chunk, numbers: list[Typed]) -> None:
-    """A row of units seldom has one for the target, and would pass as a row without a target."""
-    if chunk.n_rows == chunk.n_read or chunk.one("SELECT min(row) FROM used")[0] == 0:
-        return
-    for typed in numbers:
-        text = chunk.text(typed.index)
-        cell, is_text = chunk.one(
-            f"SELECT {text}, {typed.value} IS NULL AND NOT {is_missing(text, MISSING_NUMBER)} "
-            "FROM cells WHERE rowid = 0"
-        )
-        if is_text:
-            raise ValueError(
-                f"{chunk.place(0, typed.index)}: {quoted(cell)} is not a {typed.column.kind}. "
-                "If that row holds units, remove it."
-            )
+def _layers(chunks: Sequence[Chunk], j: int) -> Iterator[pa.Array]:
+    return (layer for chunk in chunks for layer in chunk.columns[j])
+
+
+def _without_totals(plan: Plan, chunk: Chunk) -> Chunk:
+    if not (aside := plan.aside(chunk)).any():
+        return chunk
+    columns = {j: tuple(one.filter(~aside) for one in cells) for j, cells in chunk.columns.items()}
+    return replace(chunk, columns=columns)

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 from rosenblatt.reading.options import Kind
 
 Label: TypeAlias = str | int | float | bool
+PAIRS = "pairs"  # The format of a text in a script without spaces, read by pairs of characters.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Column:
     """A category's values, with "" for a missing one; a text's words; or LIBSVM's indices."""
     spellings: tuple[tuple[str, str], ...] = ()
     """Each other spelling that a category's cells had, with the value that it stands for."""
+    unit: str | None = None
+    """What its numbers were written with, such as "%" or "$". None if that is not known."""
+    codes: tuple[float, ...] = ()
+    """Numbers that stand for a missing cell."""
+    last_year: int | None = None
+    """The latest year that two digits stand for, if that was given."""
 
     def to_saved(self) -> dict[str, Any]:
         return {
@@ -28,13 +35,17 @@ class Column:
             "format": self.format,
             "values": list(self.values),
             "spellings": [list(pair) for pair in self.spellings],
+            "unit": self.unit,
+            "codes": list(self.codes),
+            "last_year": self.last_year,
         }
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
         values = tuple(saved["values"])
         spellings = tuple((other, value) for other, value in saved["spellings"])
-        return cls(saved["name"], Kind(saved["kind"]), saved["format"], values, spellings)
+        numbers = saved["unit"], tuple(map(float, saved["codes"])), saved["last_year"]
+        return cls(saved["name"], Kind(saved["kind"]), saved["format"], values, spellings, *numbers)
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,10 @@ class Schema:
     target: Column
     classes: tuple[Label, ...] = ()
     """The target's `values` in the type that the table gave them. A target of numbers has none."""
+    missing: tuple[str, ...] = ()
+    """The marks for a missing cell that were given, beside the usual ones."""
+    separator: str = ""
+    """That of the training file, if it was text. Another hints at another decimal mark."""
 
     @cached_property
     def numbers(self) -> tuple[Column, ...]:
@@ -72,13 +87,16 @@ class Schema:
             "inputs": [column.to_saved() for column in self.inputs],
             "target": self.target.to_saved(),
             "classes": list(self.classes),
+            "missing": list(self.missing),
+            "separator": self.separator,
         }
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
         inputs = tuple(map(Column.from_saved, saved["inputs"]))
         target = Column.from_saved(saved["target"])
-        return cls(tuple(saved["names"]), inputs, target, tuple(saved["classes"]))
+        classes, missing = tuple(saved["classes"]), tuple(saved["missing"])
+        return cls(tuple(saved["names"]), inputs, target, classes, missing, saved["separator"])
 
     def _of_kinds(self, *kinds: Kind) -> tuple[Column, ...]:
         return tuple(column for column in self.inputs if column.kind in kinds)

@@ -2,16 +2,24 @@
 
 from dataclasses import replace
 
-from rosenblatt.reading.columns.target import UNDECIDED, Task, check_classes, settle_task
-from rosenblatt.reading.columns.terms import Glossary, Lookup, Vocabulary, vocabulary
+import pyarrow as pa
+
+from rosenblatt.reading.columns.measures import formats_of
+from rosenblatt.reading.columns.target import UNDECIDED, check_classes, settle_task
+from rosenblatt.reading.columns.vocabulary import (
+    Glossary,
+    Lookup,
+    Vocabulary,
+    na_is_a_code,
+    vocabulary,
+)
 from rosenblatt.reading.counts import Counts, Spellings
 from rosenblatt.reading.dataset import Summary
 from rosenblatt.reading.options import MAX_CLASSES, MAX_TERMS, SHEET_ERRORS, Kind
 from rosenblatt.reading.planning import Reader
+from rosenblatt.reading.restarts import Corrections, StartOver, Task
 from rosenblatt.reading.rows import Recoding
 from rosenblatt.reading.schema import Column, Label, Schema
-from rosenblatt.reading.sources.restarts import TASK, StartOver
-from rosenblatt.reading.sources.totals import some_places
 from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_FOR_A_FORMULA = 3
@@ -27,13 +35,21 @@ def check_growth(reader: Reader, counts: Counts) -> None:
             f"The table has more than the limit of {MAX_TERMS:,} distinct values and words, most "
             f"of them in {quoted(name)}. Leave that column out with --ignore."
         )
-    if len(counts.labels) > MAX_CLASSES:
+    if len(counts.labels) > MAX_CLASSES and len(counts.labels.tally()) > MAX_CLASSES:
         _labels(reader, counts)
 
 
 def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
     plan, names, task = reader.plan, reader.heading.names, reader.task
-    target, notes = plan.columns[reader.goal], []
+    marks, totals = plan.options.marks, counts.findings.totals
+    if plan.options.totals is None:
+        totals.judge(may_ask=True)
+    columns = plan.columns | _measured_columns(reader, counts)
+    target, notes = columns[reader.goal], [*plan.corrections.notes, *counts.notes]
+    if totals.rows:
+        notes.append(f"Left out {counted(totals.rows, 'row')} of totals ({totals.where}).")
+    if not counts.rows:
+        raise ValueError(f"The target {quoted(target.name)} is empty. Name another with --target.")
     class_sizes: tuple[int, ...] = ()
     if task.classifies:
         labels, task = _labels(reader, counts)
@@ -44,16 +60,16 @@ def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
             f"A formula needs at least {_FEWEST_FOR_A_FORMULA} rows with a target, and the "
             f"table has {counts.rows}."
         )
-    inputs = plan.numbers
+    inputs = {j: columns[j] for j in plan.numbers}
     spellings = dict(zip([*plan.categories, *plan.texts], counts.columns, strict=True))
     for j in sorted(spellings):
-        found = vocabulary(plan.columns[j].kind, spellings[j].tally())
+        found = vocabulary(plan.columns[j].kind, spellings[j].tally(), marks)
         notes += _spelling_notes(names[j], found)
-        inputs[j] = _with_values(plan.columns[j], found.terms, spellings[j])
-    classes = _as_stored(counts.stored, target.values)
-    schema = Schema(names, tuple(inputs[j] for j in sorted(inputs)), target, classes)
+        inputs[j] = _with_values(plan.columns[j], found.terms, spellings[j], marks)
+    classes = _as_stored(counts.target_types, target.values) if reader.has_types else target.values
+    in_order = tuple(inputs[j] for j in sorted(inputs))
+    schema = Schema(names, in_order, target, classes, tuple(sorted(marks)), reader.separator)
 
-    notes += _reading_notes(counts)
     named = [column.name in column.values for column in schema.categories]
     if named and all(named) and target.name in target.values:
         notes.append(
@@ -63,16 +79,18 @@ def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
     ignored = [(name, None, "ignored") for j, name in enumerate(names) if j not in plan.columns]
     identifiers = [
         (column.name, column.kind, "it only names the rows")
-        for column in plan.features(Kind.IDENTIFIER).values()
+        for column in plan.inputs(Kind.IDENTIFIER).values()
     ]
     return schema, Summary(
-        format=reader.heading.format,
+        format=reader.format,
         task_reason=task.reason,
         rows=counts.rows,
         class_sizes=class_sizes,
         rows_without_target=counts.read - counts.rows - counts.blank,
-        blank_rows=counts.blank,
-        lines_above=reader.heading.lines_above,
+        blank_rows=counts.blank + counts.passed["blank"],
+        lines_above=counts.passed["above"],
+        lines_below=counts.passed["below"],
+        remarks=counts.passed["remarks"],
         left_out=(*ignored, *identifiers),
         notes=tuple(notes),
         feature_bytes=counts.feature_bytes(),
@@ -83,52 +101,67 @@ def recoding_to(schema: Schema, counts: Counts) -> Recoding:
     """From rows whose spellings are numbered in the order met."""
     categories = [list(column.places) for column in counts.categories]
     texts = [list(column.places) for column in counts.texts]
-    return Glossary(schema).recoding(categories, texts, list(counts.labels.places))
+    glossary = Glossary(schema, frozenset(schema.missing))
+    return glossary.recoding(categories, texts, list(counts.labels.places))
 
 
-def _with_values(column: Column, values: tuple[str, ...], met: Spellings) -> Column:
+def _measured_columns(reader: Reader, counts: Counts) -> dict[int, Column]:
+    """Settle the numbers' and dates' formats and codes, and start over if they change a value."""
+    plan, hints = reader.plan, counts.findings.hints(reader.separator)
+    settled, misread, notes = {}, {}, []
+    for j, evidence in counts.findings.evidence.items():
+        column = plan.columns[j]
+        settled[j] = evidence.settled(column, plan.options, hints)
+        if evidence.showing("doubt") and settled[j].format != formats_of(column, plan.options)[0]:
+            misread[j] = settled[j]
+        elif column.kind is Kind.NUMBER and j not in reader.given and (codes := evidence.codes()):
+            misread[j] = replace(settled[j], codes=(*column.codes, *codes))
+            notes += [
+                f"In {quoted(column.name)}, {code:.12g} lies far outside the other numbers, so its "
+                f"{counted(count, 'cell')} count as missing. --kind {j + 1}=number keeps them."
+                for code, count in codes.items()
+            ]
+    if misread:
+        raise StartOver(Corrections(misread, notes=tuple(notes)))
+    return settled
+
+
+def _with_values(
+    column: Column, values: tuple[str, ...], met: Spellings, marks: frozenset[str]
+) -> Column:
     if column.kind is not Kind.CATEGORY:
         return replace(column, values=values)
-    others = sorted({spelling.strip() for spelling in met.places}.difference(values))
-    places = Lookup(column.kind, values).renumbering(others).places if others else ()
+    others = sorted({spelling.strip() for spelling in met.tally()}.difference(values))
+    places = Lookup(column.kind, values, marks).renumbering(others).places if others else ()
     spellings = tuple((other, values[i]) for other, i in zip(others, places, strict=True) if i >= 0)
     return replace(column, values=values, spellings=spellings)
 
 
 def _labels(reader: Reader, counts: Counts) -> tuple[Vocabulary, Task]:
     """Check the labels as classes, or start over if they turn out to be measurements."""
-    labels = vocabulary(Kind.CATEGORY, counts.labels.tally())
+    target, marks = reader.plan.columns[reader.goal], reader.plan.options.marks
+    if not target.values and na_is_a_code(counts.labels.places, marks):
+        note = f"In {quoted(target.name)}, NA is a class. If it means missing, give --missing NA."
+        raise StartOver(Corrections({reader.goal: replace(target, values=("NA",))}, notes=(note,)))
+    labels = vocabulary(Kind.CATEGORY, counts.labels.tally(), marks)
     task = settle_task(labels) if reader.task == UNDECIDED else reader.task
     if not task.classifies:
         if len(labels.terms) > MAX_CLASSES:  # The count stopped there.
             task = Task(False, f"it has over {MAX_CLASSES:,} distinct values")
-        raise StartOver({TASK: task})
-    check_classes(reader.heading.names[reader.goal], reader.goal, labels, reader.given)
+        raise StartOver(Corrections(task=task))
+    check_classes(target.name, reader.goal, labels, reader.given.get(reader.goal))
     return labels, task
 
 
-def _as_stored(types: set[str], labels: tuple[str, ...]) -> tuple[Label, ...]:
+def _as_stored(types: set[pa.DataType], labels: tuple[str, ...]) -> tuple[Label, ...]:
     """Give labels the type that they have in a frame or a Parquet file."""
-    if types == {"BOOLEAN"}:
+    if types == {pa.bool_()}:
         return tuple(label == "true" for label in labels)
-    if types & {"VARCHAR", "BOOLEAN"}:
-        return labels
-    whole = all("INT" in kind for kind in types)
-    return tuple(int(label) if whole else float(label) for label in labels)
-
-
-def _reading_notes(counts: Counts) -> list[str]:
-    notes = []
-    if rows := counts.total_rows:
-        notes.append(f"Left out {counted(len(rows), 'row')} of totals ({some_places(rows)}).")
-    if rows := counts.doubtful_rows:
-        notes.append(
-            f"Kept {counted(len(rows), 'row')} that may hold totals but did not match the rows "
-            f"above ({some_places(rows)}). Totals distort a fit, so remove any real ones."
-        )
-    if counts.extra:
-        notes.append(f"Columns that the first file lacks were left out: {listed([*counts.extra])}.")
-    return notes
+    if all(map(pa.types.is_integer, types)):
+        return tuple(map(int, labels))
+    if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in types):
+        return tuple(map(float, labels))
+    return labels
 
 
 def _spelling_notes(name: str, vocabulary: Vocabulary) -> list[str]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.reading.rows import Rows
+from rosenblatt.reading.scratch import naming_a_full_disk
 
 _ROWS_COMPARED = 1000
 _HARMLESS_ROUNDING = 1e-5  # As a share of a column's range.
@@ -86,7 +87,7 @@ class RowStore:
         rows = rows.take(self._random.permutation(len(rows)))
         if self.single_precision:
             rows = in_single_precision(rows)
-        with self.path.open("ab") as file:
+        with naming_a_full_disk(), self.path.open("ab") as file:
             arrays = {name: _Array.write(file, array) for name, array in rows.arrays().items()}
             words = tuple(_Words.write(file, words) for words in rows.words)
         self._chunks.append(_Chunk(len(rows), arrays, words))

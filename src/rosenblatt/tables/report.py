@@ -166,6 +166,8 @@ class Report:
     notes: tuple[str, ...]
     effect_on: str
     """What the effects in `ranking` move, such as "the log-odds of 'yes'"."""
+    lines_below: int = 0
+    remarks: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""

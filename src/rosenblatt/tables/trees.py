@@ -92,7 +92,7 @@ class _RawColumns:
     def expression(self, tree: Expression) -> Expression:
         match tree:
             case Column(name) if name in self.fills:
-                return Filled(name, self.fills[name])
+                return Filled(name, self.fills[name], self.columns[name].codes)
             case Column():
                 return self._sum([(1.0, (tree,))])
             case Centred(name, centre):
@@ -123,7 +123,7 @@ class _RawColumns:
 
     def _table(self, column: reading.Column, given: Mapping[str, float]) -> Expression:
         if column.kind is reading.Kind.TEXT:
-            return Words(column.name, tuple(given), tuple(given.values()))
+            return Words(column.name, tuple(given), tuple(given.values()), bool(column.format))
         scores = {value: given.get(value, 0.0) for value in column.values}
         default = float(self.encoder.stand_in(column) @ list(scores.values()))
         for spelling, value in column.spellings:

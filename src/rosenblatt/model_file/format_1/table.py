@@ -24,6 +24,7 @@ from rosenblatt.tables.weights import LinearWeights, between_classes, centred
 from rosenblatt.wording import figure, listed
 
 _LINEAR = "AveragedPerceptron", "Perceptron", "LeastSquares"
+_LAST_YEAR = 2068  # That two digits stood for.
 _ROUNDING = 1e-7  # Of a share that comes from a square root.
 _TRAINING_FIGURES = "training_rows", "training_score", "training_error", "training_relative_error"
 
@@ -44,7 +45,8 @@ def record(old: Fields) -> Fields:
 
 def _schema(old: Fields) -> Fields:
     def column(one: Fields, values: list[str]) -> Fields:
-        return pick(one, "name", "kind", format="style") | {"values": values, "spellings": []}
+        unknown: Fields = {"spellings": [], "unit": None, "codes": [], "last_year": _LAST_YEAR}
+        return pick(one, "name", "kind", format="style") | {"values": values} | unknown
 
     encoder, classes = old["encoder_"], old["classes_"].tolist()
     inputs = [column(one, []) for one in encoder["numbers"]]
@@ -55,6 +57,8 @@ def _schema(old: Fields) -> Fields:
         "inputs": sorted(inputs, key=lambda one: places[one["name"]]),
         "target": column(old["target_"], [str(label) for label in classes]),
         "classes": classes,
+        "missing": [],
+        "separator": "",
     }
 
 

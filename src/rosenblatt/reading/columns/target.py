@@ -4,28 +4,21 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from rosenblatt.reading.columns.kinds import ColumnInspector
-from rosenblatt.reading.columns.terms import Vocabulary
-from rosenblatt.reading.options import MAX_CLASSES, MISSING, MISSING_NUMBER, Kind
-from rosenblatt.reading.sources.chunk import Chunk
-from rosenblatt.reading.sources.sql import is_missing
+from rosenblatt.reading.columns.kinds import Survey
+from rosenblatt.reading.columns.measures import read_measures
+from rosenblatt.reading.columns.vocabulary import Vocabulary
+from rosenblatt.reading.formats.missing import MISSING_NUMBER
+from rosenblatt.reading.options import MAX_CLASSES, Kind, ReadOptions
+from rosenblatt.reading.restarts import Task
+from rosenblatt.reading.schema import Column
 from rosenblatt.wording import counted, quoted
 
 _FEW_VALUES = 12
 _WELL_FILLED = 5
 _NOT_NUMBERS = "it is not a column of numbers"
-
-
-@dataclass(frozen=True)
-class Task:
-    """Whether the target is taken for classes, and why."""
-
-    classifies: bool
-    reason: str
-
-
 UNDECIDED = Task(True, "")
 
 
@@ -84,39 +77,24 @@ class _Tally:
         return numbered and self.rarest >= max(_WELL_FILLED, usual / 5)
 
 
-def keep_rows_with_target(chunk: Chunk, j: int, *, classifies: bool) -> None:
-    missing = is_missing(chunk.text(j), MISSING if classifies else MISSING_NUMBER)
-    [gaps] = chunk.one(f"SELECT bool_or({missing}) FROM (SELECT DISTINCT c{j} FROM cells)")
-    if gaps:
-        chunk.keep(f"NOT {missing}")
-
-
-def decide_task(
-    inspector: ColumnInspector, j: int, given: Kind | None, classifies: bool | None
-) -> Task:
-    """Follow the model if one was named, then the kind that was given, then the cells."""
-    if classifies is not None:
-        return Task(classifies, "the model was named")
-    if given is not None:
-        return Task(given is not Kind.NUMBER, f"its kind was given as {given}")
-    if inspector.guess(j) is not Kind.NUMBER:
+def decide_task(survey: Survey, column: Column, options: ReadOptions, is_whole: bool) -> Task:
+    """By the target's first cells, which are all its cells if the table `is_whole`."""
+    if column.kind is not Kind.NUMBER:
         return Task(True, _NOT_NUMBERS)
-    if (
-        j in inspector.irregular
-        and inspector.chunk.one(f"SELECT count(DISTINCT c{j}) FROM used")[0] == 2
-    ):
-        return Task(True, "it has only 2 values")
-    value = inspector.decide(j, Kind.NUMBER).value
-    found = inspector.chunk.db.execute(
-        f"SELECT {value} AS v, count(*) AS n FROM used WHERE v IS NOT NULL GROUP BY ALL"
-    ).fetchnumpy()
-    tally = _Tally.of(np.asarray(found["v"]), np.asarray(found["n"]))
-    if inspector.chunk.is_whole:
+    if is_whole and survey.distinct() == 2:  # One of them may be a word.
+        return _Tally(2, survey.filled, 1, 0, 1, True).task()
+    numbers = np.concatenate([_numbers(layer, column, options) for layer in survey.layers])
+    tally = _Tally.of(*np.unique(numbers[~np.isnan(numbers)], return_counts=True))
+    if is_whole:
         return tally.task()
     # The top of a sorted file says little, so what could be classes is read as such for now.
     if tally.values <= 2 or (tally.whole and tally.values <= MAX_CLASSES):
         return UNDECIDED
     return Task(False, f"its first rows have {counted(tally.values, 'distinct value')}")
+
+
+def _numbers(layer: pa.Array, column: Column, options: ReadOptions) -> NDArray[np.float64]:
+    return read_measures((layer,), column, options, np.ones(len(layer), bool)).values
 
 
 def settle_task(labels: Vocabulary) -> Task:

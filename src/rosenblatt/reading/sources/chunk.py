@@ -1,184 +1,138 @@
-"""A few megabytes of a table's rows, held in DuckDB. A small table is one chunk."""
+"""What every format provides: a source with columns, cut into chunks that fit in memory."""
 
-from bisect import bisect_left, bisect_right
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Self
+from typing import NamedTuple, TypeAlias
 
-import duckdb
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from rosenblatt.reading.options import ReadOptions
-from rosenblatt.reading.sources.heading import Heading
-from rosenblatt.reading.sources.pieces import Piece, Shortcut, naming_file
-from rosenblatt.reading.sources.totals import (
-    LABEL_COLUMNS,
-    MOST_PLACES_SHOWN,
-    Span,
-    find_totals,
-    labelled_rows,
-)
-from rosenblatt.wording import quoted
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.reading.formats.shapes import floats_of, mask_of
+
+TEXT = pa.large_string()
+LABEL_COLUMNS = 3  # A row of totals has its label in one of the first so many.
+
+Cells: TypeAlias = tuple[pa.Array, ...]
+"""A column as one array for each type that its cells have, which is null at the other cells."""
 
 
 @dataclass(frozen=True)
-class Member:
-    """A piece of a file, with the file's name if there are several.
-
-    `places[j]` is the piece's column for the table's column j, or None if it lacks one.
-    """
-
-    piece: Piece
-    file: str
-    separator: str
-    places: list[int | None]
-    starts_file: bool
-    ends_file: bool
-
-
 class Chunk:
-    """Once loaded, the view `used` has columns c0, c1, … and each row's number.
+    """Some rows of one file or frame. `where` says where a row stands, such as "Line 12"."""
 
-    `is_whole` says that the table has no other rows. `totals` says where rows of totals stood,
-    which are now blank, and `doubtful` where rows stand that may be totals.
-    """
+    rows: int
+    columns: Mapping[int, Cells]
+    where: Callable[[int], str]
+    labels: Sequence[pa.Array] = ()
+    """The text that could name a row of totals. Only text files and sheets have such rows."""
+    matrix: sparse.csr_array | None = None
+    """The features of a LIBSVM file."""
+    file: str = ""
+    """The file's name, if the table has several."""
+    starts_file: bool = False
+    ends_file: bool = False
 
-    def __init__(
-        self,
-        db: duckdb.DuckDBPyConnection,
-        members: list[Member],
-        heading: Heading,
-        options: ReadOptions,
-        is_whole: bool,
-    ) -> None:
-        self.db, self.members, self.heading, self.options = db, members, heading, options
-        self.names, self.is_whole = heading.names, is_whole
-        self.types: list[str] = []
-        self.n_read = self.n_rows = 0
-        self.totals: list[str] = []
-        self.doubtful: list[str] = []
-        self._facts: dict[str, dict[Any, Any]] = {}
+    def place(self, row: int) -> str:
+        return f"{self.file}: {self.where(row)}" if self.file else self.where(row)
 
-    def load(self, shortcut: Shortcut | None = None) -> Self:
-        if not self.types:
-            self._fill(shortcut or Shortcut())
-            # The shortcut cannot tell a row of "NA" from an empty one.
-            if shortcut and len(self.blank_rows()):
-                self._fill(Shortcut())
-            self._clear_totals()
-        self.keep()
-        return self
+    def cell(self, row: int, j: int) -> str:
+        return (
+            as_text([layer[row : row + 1] for layer in self.columns[j]])[0].as_py() or ""
+        ).strip()
 
-    def one(self, query: str) -> tuple[Any, ...]:
-        """Run a query that gives one row."""
-        return self.db.execute(query).fetchall()[0]
+    def blank_among(self, rows: Integers) -> Integers:
+        for cells in self.columns.values():
+            for layer in cells:
+                if not len(rows) or not layer.null_count:
+                    return rows[:0]
+                rows = rows[mask_of(layer.is_null())[rows]]
+        return rows[:0] if self.matrix is not None else rows
 
-    def keep(self, condition: str | None = None) -> None:
-        """Use only the rows that meet a condition, or all."""
-        where, self.n_rows = "", self.n_read
-        if condition:
-            where = f"WHERE {condition}"
-            [self.n_rows] = self.one(f"SELECT count(*) FROM cells {where}")
-        self._where_used = where
-        # A cache of queries on these rows: the first chunk is examined to plan, and again to read.
-        self.facts = self._facts.setdefault(where, {})
-        self.db.execute(
-            f"CREATE OR REPLACE TEMP VIEW used AS SELECT rowid AS row, * FROM cells {where}"
-        )
 
-    def only(self, *indices: int) -> str:
-        """Return SQL for some columns of `used`. On a wide table, naming the view is slow."""
-        columns = "".join(f", c{j}" for j in indices)
-        return f"(SELECT rowid AS row{columns} FROM cells {self._where_used})"
+class Piece(NamedTuple):
+    """Rows that are not parsed yet, so that threads can share that work. `size` is their bytes."""
 
-    def blank_rows(self) -> NDArray[np.int64]:
-        """Find the rows with nothing in them."""
-        numeric = [j for j in range(len(self.types)) if self.is_numeric(j)]
-        if numeric and self.one(f"SELECT count(c{numeric[0]}) = count(*) FROM cells")[0]:
-            return np.zeros(0, np.int64)
-        cells = ", ".join(f"nullif(trim({self.text(j)}), '')" for j in range(len(self.types)))
-        query = f"SELECT rowid FROM cells WHERE coalesce({cells}) IS NULL"
-        return np.asarray(self.db.sql(query).fetchnumpy()["rowid"])
+    size: int
+    load: Callable[[], Chunk]
 
-    @property
-    def is_sparse(self) -> bool:
-        return self.members[0].piece.matrix is not None
 
-    @property
-    def matrix(self) -> sparse.csr_array:
-        """The features of LIBSVM files."""
-        blocks: list[Any] = [member.piece.matrix for member in self.members]
-        width = max(block.shape[1] for block in blocks)
-        for block in blocks:
-            block.resize(block.shape[0], width)
-        return sparse.vstack(blocks, format="csr")
+class Source(ABC):
+    """One file or frame."""
 
-    def is_numeric(self, j: int) -> bool:
-        """Say whether a column is already held as numbers."""
-        return self.types[j] != "VARCHAR" and self.types[j] != "BOOLEAN"
+    header: tuple[str, ...] | None
+    width: int
+    format: str
+    separator = ""
+    has_types = False
+    """Whether each column has a type of its own, in which its labels are given back."""
+    categorical: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()
+    passed: Counter[str]
+    """The lines "above" and "below" the table, its "remarks", and "blank" rows at its end."""
 
-    def text(self, j: int) -> str:
-        return f"c{j}" if self.types[j] == "VARCHAR" else f"c{j}::VARCHAR"
+    @abstractmethod
+    def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
+        """Cut the rows, in order, into pieces of about `size` bytes. It may be asked again."""
 
-    def place(self, row: int, j: int) -> str:
-        """Say where a cell is, for a message."""
-        name, own = self.names[j], f"column {j + 1}"
-        return f"{self._where(row)}, {name if name == own else f'column {quoted(name)}'}"
 
-    def _where(self, row: int) -> str:
-        i = bisect_right(self._starts, row) - 1
-        member = self.members[i]
-        return f"{member.file}: " * bool(member.file) + member.piece.where(row - self._starts[i])
+def one_array(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()  # That would copy.
 
-    def _places(self, rows: list[int]) -> list[str]:
-        """Name only the first few, since finding a row's line means parsing all those above it."""
-        return [self._where(row) if i < MOST_PLACES_SHOWN else "" for i, row in enumerate(rows)]
 
-    def _clear_totals(self) -> None:
-        texts = [j for j, kind in enumerate(self.types[:LABEL_COLUMNS]) if kind == "VARCHAR"]
-        labelled, totals, doubtful = labelled_rows(self.db, texts), [], []
-        bounds = pairwise([*self._starts, self.n_read])
-        for member, (start, stop) in zip(self.members, bounds, strict=True):
-            ends = member.starts_file, member.ends_file
-            span = Span(self.db, range(start, stop), texts, self.options.decimal, *ends)
-            own = labelled[bisect_left(labelled, start) : bisect_left(labelled, stop)]
-            sure, unsure = find_totals(span, own)
-            totals += sure
-            doubtful += unsure
-        self.totals, self.doubtful = self._places(totals), self._places(doubtful)
-        if totals:
-            cleared = ", ".join(f"c{j} = NULL" for j in range(len(self.types)))
-            self.db.execute(f"UPDATE cells SET {cleared} WHERE rowid IN (FROM unnest({totals}))")
+def as_text(cells: Sequence[pa.Array]) -> pa.Array:
+    """For a category, a message, or a copy beside the answers."""
+    return pc.coalesce(*map(_as_text, cells)) if len(cells) > 1 else _as_text(cells[0])
 
-    def _fill(self, shortcut: Shortcut) -> None:
-        self.db.execute("SET enable_progress_bar = false; DROP TABLE IF EXISTS cells")
-        self._starts: list[int] = []
-        self.n_read = 0
-        for member in self.members:
-            numbers = (member.places[j] for j in shortcut.numbers)
-            own = Shortcut(frozenset(j for j in numbers if j is not None), shortcut.mark)
-            with naming_file(member.file):
-                member.piece.load(self.db, own)
-            self._append(member.places)
-            self._starts.append(self.n_read)
-            self.n_read = self.one("SELECT count(*) FROM cells")[0]
 
-    def _append(self, places: list[int | None]) -> None:
-        """Add the table `piece` to `cells`. Where their types differ, a column becomes text."""
-        found = [str(kind) for kind in self.db.table("piece").types]
-        types = ["VARCHAR" if at is None else found[at] for at in places]
-        cells = ("NULL::VARCHAR" if at is None else f"c{at}" for at in places)
-        query = f"SELECT {', '.join(f'{cell} AS c{j}' for j, cell in enumerate(cells))} FROM piece"
-        if not self._starts:
-            self.types = types
-            as_it_is = places == list(range(len(found)))
-            rename = "ALTER TABLE piece RENAME TO cells"
-            self.db.execute(rename if as_it_is else f"CREATE TEMP TABLE cells AS {query}")
-            return
-        for j, kind in enumerate(types):
-            if self.types[j] not in (kind, "VARCHAR"):
-                self.db.execute(f"ALTER TABLE cells ALTER c{j} TYPE VARCHAR")
-                self.types[j] = "VARCHAR"
-        self.db.execute(f"INSERT INTO cells {query}")
+def _as_text(layer: pa.Array) -> pa.Array:
+    if pa.types.is_duration(layer.type):
+        layer = pa.array(as_measures(layer), from_pandas=True)
+    elif pa.types.is_floating(layer.type):
+        layer = pc.if_else(pc.is_nan(layer), None, layer)
+        whole = pc.and_(pc.equal(pc.floor(layer), layer), pc.less(pc.abs(layer), 2.0**63))
+        as_whole = layer.cast(pa.int64(), safe=False).cast(TEXT)  # 10¹⁵ would be 1e+15.
+        return pc.if_else(whole, as_whole, layer.cast(TEXT))
+    text = layer.cast(TEXT)
+    if pa.types.is_timestamp(layer.type) or pa.types.is_time(layer.type):
+        return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
+    return text
+
+
+def is_date(layer: pa.Array) -> bool:
+    return bool(pa.types.is_timestamp(layer.type) or pa.types.is_date(layer.type))
+
+
+def is_time(layer: pa.Array) -> bool:
+    return bool(pa.types.is_duration(layer.type) or pa.types.is_time(layer.type))
+
+
+def as_measures(layer: pa.Array) -> Floats:
+    """Typed cells as floats: dates in days since 1970, and times and durations in seconds."""
+    if not (is_date(layer) or is_time(layer)):
+        return floats_of(layer)
+    if pa.types.is_date(layer.type):
+        layer = layer.cast(pa.timestamp("s"))
+    ticks = layer.view(pa.int64() if layer.type.bit_width == 64 else pa.int32()).cast(pa.int64())
+    in_a_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[layer.type.unit]
+    whole, rest = np.divmod(ticks.fill_null(0).to_numpy(), in_a_second)
+    seconds = np.where(mask_of(layer.is_null()), np.nan, whole + rest / in_a_second)
+    return seconds / 86_400 if is_date(layer) else seconds
+
+
+@contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """Put a file's name, if there is one, before a message about its contents."""
+    try:
+        yield
+    except ValueError as error:
+        if name:
+            raise ValueError(f"{name}: {error}") from None
+        raise

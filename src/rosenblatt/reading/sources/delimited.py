@@ -1,197 +1,248 @@
-"""Delimited text, parsed by DuckDB under settings that let no row be lost, merged or rounded."""
+"""Delimited text, parsed by Arrow so that no row is lost, merged or rounded."""
 
-import csv
 import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cache, partial
 
-import duckdb
+import pyarrow as pa
+from pyarrow import csv
 
-from rosenblatt.reading.options import MAX_ROW_BYTES, ReadOptions, check_width
-from rosenblatt.reading.sources.layout import Record, find_layout
-from rosenblatt.reading.sources.pieces import Piece, Shortcut, Source
-from rosenblatt.reading.sources.restarts import UNQUOTED, Corrections, StartOver
-from rosenblatt.reading.sources.scratch import Scratch
-from rosenblatt.reading.sources.separators import find_separator, split_at_gaps, whole_rows
-from rosenblatt.reading.sources.sql import literal, literals, path_literal
-from rosenblatt.reading.sources.text import TextFile, count_lines, lines_in
+from rosenblatt.reading.options import ReadOptions, check_width
+from rosenblatt.reading.sources.blocks import Block, Record
+from rosenblatt.reading.sources.chunk import LABEL_COLUMNS, TEXT, Chunk, Piece, Source, one_array
+from rosenblatt.reading.sources.dialect import NO_SEPARATOR, SPACES, Dialect, Row
+from rosenblatt.reading.sources.heading import numbered
+from rosenblatt.reading.sources.layout import Top
+from rosenblatt.reading.sources.text import TextFile
 from rosenblatt.wording import counted
 
-_HEAD_LINES = 1_000
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs or spaces", "|": "bars"}
-_USUAL_GAPS = ("", "NA", "?", "N/A", "#N/A", "null", "NULL", "\\N")
-_DIGIT_GROUPS = re.compile(rb"_(?<=\d_)\d")  # DuckDB would take 1_000 for a number.
+# The top and the foot of a file are searched this far for the table's ends.
+_TOP_BYTES, _FEWEST_TOP_LINES, _MOST_TOP_LINES = 64_000, 8, 1_000
+_FOOT_BYTES = 16_000
+# In a tie the earlier wins. A comma is late, since it also stands inside numbers and sentences.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", SPACES: "spaces"}
 
 
 class DelimitedFile(Source):
     """`known` are column names to expect, which help to find the header."""
 
-    def __init__(
-        self,
-        text: TextFile,
-        scratch: Scratch,
-        options: ReadOptions,
-        known: Sequence[str],
-        corrections: Corrections,
-    ) -> None:
-        self.text, self.scratch = text, scratch
-        found = find_separator(text, scratch, options)
-        self.aligned, self.separator = found == " ", found.replace(" ", "\t")
-        self.quote = "" if self.separator == "\t" and UNQUOTED in corrections else '"'
-        with self.retrying_unquoted():
-            layout = find_layout(self._head(options.skip or 0), options, known)
-        self.header, self.width = layout.header, layout.width
-        self.lines_above, self.skip = layout.notes, layout.skip
+    def __init__(self, text: TextFile, options: ReadOptions, known: Sequence[str]) -> None:
+        self.text = text
+        self.dialect, top = _find_table(text, options, known)
+        self.block, layout = top.block, top.layout()
+        self.header, self.width, self.skip = layout.header, layout.width, layout.skip
+        self.dialect = replace(self.dialect, width=self.width)
+        self.separator, self.passed = self.dialect.separator, Counter(above=layout.above)
         named = _SEPARATORS.get(self.separator, repr(self.separator))
-        self.format = f"separated by {named}, {'with a' if self.header else 'no'} header"
+        parting = "one column" if self.separator == NO_SEPARATOR else f"separated by {named}"
+        self.format = f"{parting}, {'with a' if self.header else 'no'} header"
 
-    def pieces(self, size: int) -> Iterator[Piece]:
-        blocks, above = self.text.blocks(size, self.skip), self.skip
-        if self.aligned:
-            blocks = ("".join(map(split_at_gaps, lines_in(block))).encode() for block in blocks)
-        for block in whole_rows(blocks, self.separator) if self.quote else blocks:
-            yield _Block(self, block, above)
-            above += count_lines(block)
+    def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
+        self.passed = Counter(above=self.passed["above"])
+        blocks = self._without_foot(map(self.dialect.prepared, self.text.blocks(size, self.skip)))
+        line, carried = self.skip + 1, ""
+        for block, is_last in blocks:
+            block, carried = carried + block, ""
+            rows = None
+            if not self.dialect.is_strict(block):
+                rows = list(self.dialect.rows(block, line, is_last=is_last, in_runs=True))
+                end = rows[-1].end if rows else 0
+                block, carried = block[:end], block[end:]
+                self.passed["remarks"] += sum(row.is_remark for row in rows)
+            lines = block.count("\n")
+            if lines:
+                yield Piece(len(block), partial(self._load, block, line, lines, rows, wanted))
+            line += lines
 
-    def records(self, lines: Iterable[str], above: int) -> Iterator[Record]:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True)
-        done = above
-        try:
-            for cells in reader:
-                yield Record(done + 1, above + reader.line_num, tuple(map(str.strip, cells)))
-                done = above + reader.line_num
-        except csv.Error:
-            raise _QuoteError(done + 1) from None
+    def _without_foot(self, blocks: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        """Hold the last blocks back until the foot is seen. Also say which block is the last."""
+        blank = f" \n{self.dialect.mark}"
+        held: deque[tuple[str, int]] = deque()
+        content = 0
+        for block in blocks:
+            held.append((block, len(block) if block.strip(blank) else 0))
+            content += held[-1][1]
+            while content - held[0][1] > 2 * _FOOT_BYTES:
+                content -= held[0][1]
+                yield held.popleft()[0], False
+        end = self._end_of_rows("".join(block for block, _ in held), blank)
+        for block, _ in held:
+            yield block[:end], end <= len(block)
+            if (end := end - len(block)) <= 0:
+                return
 
-    @contextmanager
-    def retrying_unquoted(self) -> Iterator[None]:
-        """Tab-separated files often use no quoting, so a quote in them is only a character."""
-        try:
-            yield
-        except _QuoteError:
-            if self.separator == "\t" and self.quote:
-                raise StartOver({UNQUOTED: True}) from None
-            raise
+    def _end_of_rows(self, text: str, blank: str) -> int:
+        """Spreadsheets leave empty rows below a table, and people a legend."""
+        end = _end_of_content(text, blank)
+        start = text.rfind("\n", 0, max(end - _FOOT_BYTES, 0)) + 1
+        rows = list(self.dialect.rows(text[start:end], 1))
+        records = [record for record in _records(self.dialect, rows) if record.filled]
+        if (foot := self.block.foot(records)) is not None:
+            self.passed["below"] = sum(record.line >= foot for record in records)
+            text = text[: start + max(row.end for row in rows if row.line < foot)]
+            end = _end_of_content(text, blank)
+        self.passed["blank"] = sum(self.dialect.mark in line for line in text[end:].split("\n"))
+        return end
 
-    def _head(self, skip: int) -> list[Record]:
-        lines = self.text.lines(skip)
-        head: list[Record] = []
-        for record in self.records(map(split_at_gaps, lines) if self.aligned else lines, skip):
-            check_width(len(record.cells))
-            if record.filled and not (record.line == 1 and record.cells[0].startswith("sep=")):
-                head.append(record)
-            if len(head) >= max(100, min(_HEAD_LINES, 50_000 // (len(record.cells) + 1))):
+    def _load(
+        self, block: str, line: int, lines: int, mended: list[Row] | None, wanted: Sequence[int]
+    ) -> Chunk:
+        @cache
+        def rows() -> list[Row]:
+            kept = (row for row in self.dialect.rows(block, line) if not row.is_remark)
+            return [row for row in kept if self.width == 1 or not self._is_empty(row)]
+
+        if mended and self.dialect.needs_quotes:
+            for row in mended:
+                if row.has_stray_quote:
+                    raise _quote_error(row.line)
+        labels = range(min(LABEL_COLUMNS, self.width))
+        read = sorted({*wanted, *labels})
+        text = block if mended is None else "".join(r.text for r in mended if not r.is_remark)
+        table = self._parse(text, max(self.width, self.block.width), read)
+        if table is None:
+            table = self._parse("".join(map(self._to_width, rows())), self.width, read)
+        assert table is not None
+        cells = {j: one_array(table[str(j)]) for j in read}
+        count = len(table)
+
+        def where(row: int) -> str:
+            return f"Line {line + row if count == lines else rows()[row].line}"
+
+        return Chunk(count, {j: (cells[j],) for j in wanted}, where, [cells[j] for j in labels])
+
+    def _is_empty(self, row: Row) -> bool:
+        return not row.text.strip(" \t\n".replace(self.dialect.mark, ""))
+
+    def _parse(self, text: str, cells: int, read: list[int]) -> pa.Table | None:
+        """Give nothing unless each row has so many cells, and none filled beyond the table's."""
+        spare = [str(j) for j in range(self.width, cells)]
+        names = [*map(str, read), *spare]
+        data = text.encode()
+        if not data:
+            return pa.table({name: pa.array([], TEXT) for name in names})
+        with suppress(pa.ArrowInvalid):
+            table = csv.read_csv(
+                pa.py_buffer(data),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(data) + 1,
+                    column_names=[str(j) for j in range(cells)],
+                ),
+                csv.ParseOptions(delimiter=self.dialect.mark, ignore_empty_lines=cells > 1),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, TEXT),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    include_columns=names,
+                ),
+            )
+            if all(table[name].null_count == len(table) for name in spare):
+                return table
+        return None
+
+    def _to_width(self, row: Row) -> str:
+        """Drop empty cells at a row's end, and refuse any other ragged row."""
+        cells = self.dialect.cells(row.text) or [""]
+        if not any(map(str.strip, cells)):
+            cells = [""] * self.width
+        if len(cells) >= self.width and not any(map(str.strip, cells[self.width :])):
+            return self.dialect.joined(cells[: self.width])
+        if row.text.count("\n") > 1:
+            raise _quote_error(row.line)
+        raise ValueError(
+            f"Line {row.line} has {counted(len(cells), 'cell')} where the table has "
+            f"{counted(self.width, 'column')}. Mend or remove that line."
+        )
+
+
+def _end_of_content(text: str, blank: str) -> int:
+    content = len(text.rstrip(blank))
+    return text.index("\n", content) + 1 if content else 0
+
+
+def _quote_error(line: int) -> ValueError:
+    return ValueError(
+        f'Line {line} has a quote (") that does not close at the end of its cell. '
+        'Inside a quoted cell, a quote is written twice ("").'
+    )
+
+
+def _records(dialect: Dialect, rows: Iterable[Row]) -> list[Record]:
+    records = []
+    for row in rows:
+        if not row.is_remark:
+            cells = tuple(cell.strip() for cell in dialect.cells(row.text) or [""])
+            records.append(Record(row.line, row.line + row.text.count("\n") - 1, cells))
+    return records
+
+
+def _find_table(text: TextFile, options: ReadOptions, known: Sequence[str]) -> tuple[Dialect, Top]:
+    """Split the top of the file by each separator, and keep the way that shows a table best."""
+    head, first_line = _head(text, options.skip or 0), (options.skip or 0) + 1
+    separators = [mark for mark in _SEPARATORS if mark in head]
+    if declared := re.match(r'"?sep=(.)"?[,;]*\n', head):
+        separators, head, first_line = [declared[1]], head[declared.end() :], first_line + 1
+    if given := options.separator:
+        separators = [{"tab": "\t", "space": SPACES}.get(given, given)]
+
+    def top_of(dialect: Dialect, narrowest: int) -> Top | None:
+        rows = list(dialect.rows(dialect.prepared(head), first_line))
+        records = _records(dialect, rows)
+        block = Block.heaviest([record for record in records if record.filled], narrowest)
+        remarks = {row.line: row.text for row in rows if row.is_remark}
+        return Top(records, block, remarks, options, known) if block else None
+
+    best: tuple[Dialect, Top] | None = None
+    for dialect in map(Dialect, separators):
+        if best and best[1].block.has_header and len(best[1].block.rows) == len(best[1].records):
+            break  # No other way can find more.
+        top = top_of(dialect, 2)
+        if top and (given or _may_part(top, dialect)) and (not best or _is_better(top, best[1])):
+            best = dialect, top
+    if not best or (known and not best[1].named[0]):
+        if not (lines := top_of(Dialect(NO_SEPARATOR), 1)):
+            raise ValueError("The table is empty.")
+        if not best or lines.named[0]:
+            best = Dialect(NO_SEPARATOR), lines
+    dialect, top = best
+    if 0 in top.block.values:  # No number or date starts with #, so such a row is switched off.
+        dialect = replace(dialect, any_hash=True)
+        if any(record.cells[0].startswith("#") for record in top.records):
+            top = top_of(dialect, top.block.width) or top
+    check_width(top.block.reach)
+    return dialect, top
+
+
+def _head(text: TextFile, skip: int) -> str:
+    head = ""
+    with closing(text.blocks(_TOP_BYTES, skip)) as blocks:  # type: ignore[type-var]
+        for block in blocks:
+            head += block
+            if len(re.findall(r"^[^#\n]", head, re.MULTILINE)) >= _FEWEST_TOP_LINES:
                 break
-        return head
+    lines = re.finditer(r"^[^#\n]", head, re.MULTILINE)
+    beyond = next((found for n, found in enumerate(lines) if n == _MOST_TOP_LINES), None)
+    return head[: beyond.start()] if beyond else head
 
 
-class _Block(Piece):
-    """Whole rows of a file, below its first `above` lines."""
+def _is_better(top: Top, other: Top) -> bool:
+    own, others = top.named[0], other.named[0]
+    return own > others if own != others else top.block.outdoes(other.block)
 
-    def __init__(self, file: DelimitedFile, block: bytes, above: int) -> None:
-        self.file, self.block, self.above, self.size = file, block, above, len(block)
 
-    def load(self, db: duckdb.DuckDBPyConnection, shortcut: Shortcut) -> None:
-        """Read every cell as text, or straight as a number where the shortcut holds."""
-        path = self.file.scratch.new_path()
-        path.write_bytes(self.block)
-        try:
-            with self.file.retrying_unquoted():
-                if not self._took_shortcut(db, path, shortcut):
-                    try:
-                        self._parse(db, path, Shortcut())
-                    except duckdb.InvalidInputException as error:
-                        raise self._fault(str(error)) from None
-                self._refuse_merged_rows(db)
-        finally:
-            path.unlink()
-
-    def where(self, row: int) -> str:
-        return f"Line {self._line_of(row)}"
-
-    def _line_of(self, row: int) -> int:
-        rows = (record for record in self._records() if record.cells or self.file.width == 1)
-        return next(islice(rows, row, None)).line
-
-    def _records(self) -> Iterator[Record]:
-        return self.file.records(lines_in(self.block), self.above)
-
-    def _took_shortcut(self, db: duckdb.DuckDBPyConnection, path: Path, shortcut: Shortcut) -> bool:
-        if not shortcut.numbers or shortcut.mark == self.file.separator:
+def _may_part(top: Top, dialect: Dialect) -> bool:
+    """Sentences have commas and spaces too, but not the same number in nearly every line."""
+    block = top.block
+    if tuple(top.known) == numbered(2):  # A model of one input, which the file may hold alone.
+        if block.width != 2 or (dialect.separator == SPACES and not block.values):
             return False
-        if b"_" in self.block and _DIGIT_GROUPS.search(self.block):
-            return False
-        for gaps in (_USUAL_GAPS[:1], _USUAL_GAPS):  # Looking for more marks slows each cell.
-            with suppress(duckdb.ConversionException, duckdb.InvalidInputException):
-                self._parse(db, path, shortcut, gaps)
-                return True
-        return False
-
-    def _parse(
-        self,
-        db: duckdb.DuckDBPyConnection,
-        path: Path,
-        shortcut: Shortcut,
-        gaps: Sequence[str] = ("",),
-    ) -> None:
-        """Beware of parallel=false, under which the rows after an unclosed quote vanish."""
-        file = self.file
-        types = ("DOUBLE" if j in shortcut.numbers else "VARCHAR" for j in range(file.width))
-        columns = ", ".join(f"c{j}: '{kind}'" for j, kind in enumerate(types))
-        db.execute(
-            f"CREATE OR REPLACE TEMP TABLE piece AS FROM read_csv({path_literal(path)}, "
-            f"auto_detect=false, header=false, delim={literal(file.separator)}, "
-            f"quote={literal(file.quote)}, escape={literal(file.quote)}, comment='', "
-            f"new_line='\\n', strict_mode=true, hive_partitioning=false, nullstr={literals(gaps)}, "
-            f"decimal_separator={literal(shortcut.mark)}, max_line_size={MAX_ROW_BYTES}, "
-            f"columns={{{columns}}})"
-        )
-
-    def _fault(self, reason: str) -> ValueError:
-        """Find the line that DuckDB refused, since it counts rows and not lines."""
-        width = self.file.width
-        if "Maximum line size" in reason:
-            return ValueError(f"A row is longer than the limit of {MAX_ROW_BYTES:,} bytes.")
-        for record in self._records():
-            if record.cells and (len(record.cells) < width or record.reach > width):
-                if record.last_line > record.line:
-                    return _QuoteError(record.line)
-                if "quote" in reason.partition("Possible fixes")[0]:
-                    break
-                return ValueError(
-                    f"Line {record.line} has {counted(len(record.cells), 'cell')} where the table "
-                    f"has {counted(width, 'column')}. Mend or remove that line."
-                )
-        found = re.search(r"Line: (\d+)", reason)
-        row = int(found[1]) - 1 if found else 0
-        return _QuoteError(next(islice(self._records(), max(row, 0), None), record).line)
-
-    def _refuse_merged_rows(self, db: duckdb.DuckDBPyConnection) -> None:
-        """Two stray quotes can turn whole rows into one cell."""
-        width, separator = self.file.width, literal(self.file.separator)
-        fewest = 2 if self.file.separator == "\t" else 3
-        if not self.file.quote or width < fewest or b'"' not in self.block:
-            return
-        texts = [j for j, kind in enumerate(db.table("piece").types) if kind.id == "varchar"]
-        suspect = [f"(contains(c{j}, chr(10)) AND contains(c{j}, {separator}))" for j in texts]
-        cells = ", ".join(f"coalesce(c{j}, '')" if j in texts else "''" for j in range(width))
-        [(found,)] = db.execute(
-            f"SELECT min(rowid) FROM piece WHERE CASE WHEN {' OR '.join(suspect) or 'false'} THEN "
-            f"list_bool_and(list_transform(string_split(concat_ws({separator}, {cells}), chr(10)), "
-            f"lambda line: len(string_split(line, {separator})) = {width})) END"
-        ).fetchall()
-        if found is not None:
-            raise _QuoteError(self._line_of(found))
-
-
-class _QuoteError(ValueError):
-    def __init__(self, line: int) -> None:
-        super().__init__(
-            f'Line {line} has a quote (") that does not close at the end of its cell. '
-            'Inside a quoted cell, a quote is written twice ("").'
-        )
+    elif len(block.values) * 2 >= block.width:
+        return True
+    below = [record for record in top.records if record.line >= block.records[0].line]
+    agreeing = sum(map(block.has_width, below))
+    return 2 * agreeing > len(below) and (bool(block.values) or 2 * agreeing > len(top.records))

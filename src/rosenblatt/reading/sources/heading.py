@@ -3,22 +3,20 @@
 import difflib
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from rosenblatt.reading.options import check_width
-from rosenblatt.reading.sources.layout import numbered
-from rosenblatt.reading.sources.pieces import Source
 from rosenblatt.wording import counted, listed, quoted
 
 
 class Heading:
     """`header` holds the names as they were written, and `names` fills in for empty ones."""
 
-    def __init__(self, source: Source) -> None:
-        check_width(source.width)
-        self.format, self.lines_above = source.format, source.lines_above
-        self.has_header = source.header is not None
-        self.header = tuple(" ".join(name.split()) for name in source.header or ())
-        places = numbered(source.width)
+    def __init__(self, header: Sequence[str] | None, width: int) -> None:
+        check_width(width)
+        self.has_header = header is not None
+        self.header = tuple(" ".join(name.split()) for name in header or ())
+        places = numbered(width)
         given = self.header or places
         self.names = tuple(name or place for name, place in zip(given, places, strict=True))
         if twice := [name for name, n in Counter(self.names).items() if n > 1]:
@@ -28,17 +26,20 @@ class Heading:
             )
         self._alike: defaultdict[str, list[int]] = defaultdict(list)
         for j, name in enumerate(self.names):
-            self._alike[_loosely(name)].append(j)
+            self._alike[loosely(name)].append(j)
 
-    def matching(self, name: str) -> int | None:
-        """Find a column by its name: as it is spelt, or else whatever its case and spacing."""
-        alike = self._alike.get(_loosely(name), [])
-        return (
-            alike[0] if len(alike) == 1 else next((j for j in alike if self.names[j] == name), None)
-        )
+    def matching(self, name: str, others: Collection[str] = ()) -> int | None:
+        """Find a column by its exact name, or else whatever its case and spacing.
 
-    def places_of(self, first: "Heading", needed: set[int]) -> list[int | None]:
-        """Find here each column of the table's first file."""
+        A column that has the name of one of the `others` is theirs, so that T never stands for t.
+        """
+        alike = self._alike.get(loosely(name), [])
+        exact = [j for j in alike if self.names[j] == name]
+        found = exact or [j for j in alike if self.names[j] not in others]
+        return found[0] if len(found) == 1 else None
+
+    def places_of(self, first: "Heading", needed: Collection[int]) -> dict[int, int]:
+        """Find here the columns of the table's first file."""
         if self.has_header != first.has_header:
             raise ValueError(
                 f"It has {'a' if self.has_header else 'no'} header, unlike the first file. "
@@ -49,10 +50,17 @@ class Heading:
                 f"It has {counted(len(self.names), 'column')} where the first file has "
                 f"{len(first.names)}."
             )
-        places = [self.matching(name) for name in first.names]
-        if absent := [first.names[j] for j in sorted(needed) if places[j] is None]:
+        places = self.places(first.names)
+        if absent := [first.names[j] for j in sorted(needed) if j not in places]:
             raise ValueError(f"It lacks columns that the first file has: {listed(absent, 10)}.")
         return places
+
+    def places(self, names: Sequence[str]) -> dict[int, int]:
+        """For each of the names that is here, by its own place, the place here."""
+        others = set(names)
+        found = {j: self.matching(name, others) for j, name in enumerate(names)}
+        uses = Counter(found.values())
+        return {j: place for j, place in found.items() if place is not None and uses[place] == 1}
 
     def find(self, name: str | int) -> int:
         """Find a column by its name or its number, counted from 1."""
@@ -66,12 +74,17 @@ class Heading:
                 f"There is no column {quoted(name)}. The table was read without a header, so its "
                 f"columns go by number, 1 to {len(self.names)}. If it has one, give --header."
             )
-        spelt = {_loosely(other): other for other in self.names}
-        nearest = difflib.get_close_matches(_loosely(name), spelt, 3, 0.5)
+        spelt = {loosely(other): other for other in self.names}
+        nearest = difflib.get_close_matches(loosely(name), spelt, 3, 0.5)
         hint = "The nearest names are" if nearest else "The columns are"
         names = [spelt[other] for other in nearest] or self.names
         raise ValueError(f"There is no column {quoted(name)}. {hint} {listed(names, 12)}.")
 
 
-def _loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+def loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().removeprefix("#").split())
+
+
+def numbered(width: int) -> tuple[str, ...]:
+    """Name the columns of a table that has no header."""
+    return tuple(f"column {j + 1}" for j in range(width))

@@ -1,159 +1,223 @@
-"""Where the table starts in a text file, and whether its first row holds names."""
+"""Where the table starts in a text file or a sheet, and which line holds its names."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from rosenblatt.reading.options import MISSING_NUMBER, ReadOptions
+from rosenblatt.reading.options import ReadOptions
+from rosenblatt.reading.sources.blocks import Block, Record, is_value
+from rosenblatt.reading.sources.heading import loosely, numbered
 from rosenblatt.wording import counted
 
-# Loose on purpose: a number or a date in any style, as against a name.
-_VALUE = re.compile(r"[-+−($€£\s]*[.,]?\d[-+\d\s.,:/'’]*([eET][-+\d:.]+Z?)?[%)$€£\s]*")
-
-
-@dataclass(frozen=True)
-class Record:
-    """A row at the top of a file, and the lines that it starts and ends on."""
-
-    line: int
-    last_line: int
-    cells: tuple[str, ...]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def reach(self) -> int:
-        """Its width without the empty cells at its end."""
-        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1]), 0)
+# What stands before the names in "# t h" and "Data: y x". "# of items" is a name.
+_LEAD = re.compile(r"\s*(?:#+(?! of )|%|//|\w+:\s)\s*")
+_SEPARATOR = r"[,;\t|]"
+_ROWS_COMPARED = 200
+_WORDS_IN_A_NAME = 3  # On average, at most.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`notes` lines stand above the table, and `skip` above its first row of data."""
+    """`above` lines stand above the table, and `skip` above its first row."""
 
     header: tuple[str, ...] | None
     width: int
-    notes: int
+    above: int
     skip: int
 
 
-def is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell))
+@dataclass(frozen=True)
+class Top:
+    """The first records of a file, and the block among them.
 
+    `remarks` holds the text of lines that start with #, by their numbers. `known` are the names of
+    the columns that a model was fitted on.
+    """
 
-def numbered(width: int) -> tuple[str, ...]:
-    """Name the columns of a table that has no header."""
-    return tuple(f"column {j + 1}" for j in range(width))
+    all_records: Sequence[Record]
+    block: Block
+    remarks: dict[int, str]
+    options: ReadOptions
+    known: Sequence[str]
 
+    @cached_property
+    def records(self) -> list[Record]:
+        return [record for record in self.all_records if record.filled]
 
-def find_layout(records: Sequence[Record], options: ReadOptions, known: Sequence[str]) -> Layout:
-    """Lay out a file from its first records. `known` are the names that a model was fitted on."""
-    records = [record for record in records if record.filled]
-    if not records:
-        raise ValueError("The table is empty.")
-    usual = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
-    reach = max(record.reach for record in records if len(record.cells) == usual)
-    names = {name.casefold() for name in known}
-    named = [i for i, r in enumerate(records) if _holds_names(r, names)]
-    if options.skip is not None:
-        start = 0
-    elif named and options.header is not False:
-        start = named[0]
-    else:
-        start = _first_full(records, usual, reach)
-    top, body = records[start], [r.cells for r in records[start + 1 :] if len(r.cells) >= reach]
-
-    header = options.header
-    if header is None:
-        expected = tuple(known) != numbered(len(known)) or not known
-        header = start in named or _is_header(top, body, expected)
-    if start and not header and options.header is False and len(records[0].cells) >= reach:
-        start, top = 0, records[0]
-    for record in records[:start]:
-        # Above a header anything is a note. Above data it could be a row, or a short header.
-        if not header and (record.filled > 1 or is_value(max(record.cells))):
-            if len(record.cells) >= reach:
-                top = record
+    @cached_property
+    def named(self) -> tuple[int, Record]:
+        """The record with the most of the known names, and their number if it makes a header."""
+        known = {loosely(name) for name in self.known if not is_value(name)}
+        most, header = 0, self.records[0]
+        for record in self.records if known else ():
+            found = len(known.intersection(loosely(record.cells[j]) for j in record.words))
+            if found > most and (2 * found >= len(known) or found == record.filled):
+                most, header = found, record
+            if most == len(known):
                 break
-            raise ValueError(
-                f"Line {record.line} has {counted(len(record.cells), 'cell')} where the rows "
-                f"below have {reach}. Mend it, or pass over it with --skip {record.last_line}."
-            )
-    if not header:
-        width = max(reach, min(usual, len(known)))
-        return Layout(None, width, top.line - 1, top.line - 1)
-    width = max(top.reach, min(reach, len(top.cells)))
-    return Layout(top.cells[:width], width, top.line - 1, top.last_line)
+        return most, header
 
+    @property
+    def expects_header(self) -> bool:
+        return not self.known or tuple(self.known) != numbered(len(self.known))
 
-def _holds_names(record: Record, names: set[str]) -> bool:
-    """Say whether a row has at least half of these names."""
-    found = names.intersection(map(str.casefold, record.cells))
-    return 2 * sum(not is_value(name) for name in found) >= len(names) > 0
+    def layout(self) -> Layout:
+        records, given = self.records, self.options.header
+        names, named = self.named
+        if names and self.options.skip is None and given is not False:
+            return self._with_header(named)
+        start = 0 if self.options.skip is not None else self._first_row()
+        above = self._names_above(start)
+        if above is not None and given is not False:
+            return self._with_header(records[above])
+        start = start if above is None else above
+        if self.options.skip is None:  # The names may be years, which look like a row.
+            top = next((r for r in records[start:] if self.block.is_full(r)), records[start])
+        else:
+            top = records[start]
+        if given is None and (layout := self._names_in_a_remark(records[start])):
+            return layout
+        if given or (given is None and self._is_header(top)):
+            return self._with_header(top)
+        return self._without_header(start)
 
+    def _first_row(self) -> int:
+        block, records = self.block, self.records
+        usual = [i for i, record in enumerate(records) if block.is_usual(record)]
+        start = usual[0] if usual else records.index(block.usual[0])
+        # Notes may have the shape of rows. A header below them stands apart.
+        if self._names_above(self._climbed(start)) is None:
+            headed = (i for i in usual[1:] if self._is_names(records[i - 1]))
+            start = next((i for i in headed if not records[i - 1].follows(records[i - 2])), start)
+        return self._climbed(start)
 
-def _first_full(records: Sequence[Record], usual: int, reach: int) -> int:
-    """Find the table's first row, below titles and notes that may be padded to its width."""
-    fitting = [i for i, r in enumerate(records) if len(r.cells) >= reach and r.reach <= usual]
-    for i in fitting:
-        if 2 * records[i].filled > reach:
-            body = [records[k].cells for k in fitting if k > i]
-            if _names_over_values(records[i].cells, body):
-                return i
-            break
-    # With no clear header below them, thin rows may be data. Only a lone text is a title.
-    titles = (i for i in fitting if records[i].reach == 1 < reach)
-    skipped = {i for i in titles if not is_value(records[i].cells[0])}
-    return next((i for i in fitting if i not in skipped), fitting[0])
+    def _climbed(self, start: int) -> int:
+        """Go up through rows with gaps or faults, which must be read or refused."""
+        block, records = self.block, self.records
+        while start and not self._is_names(above := records[start - 1]):
+            is_near = block.values or records[start].follows(above)
+            mostly_values = len(above.values) > len(above.words)
+            if not (is_near and (block.has_width(above) or mostly_values)):
+                break
+            start -= 1
+        return start
 
+    def _is_names(self, record: Record) -> bool:
+        """Say whether a record has words above the block's values, and no cell that recurs."""
+        block = self.block
+        if self._lacks_row_names(record):
+            return True
+        over_values = block.is_full(record) and record.words & block.values
+        return bool(over_values) and not record.values and not self._repeated(record)
 
-def _columns(top: Sequence[str], body: Sequence[Sequence[str]]) -> list[tuple[str, list[str]]]:
-    """Pair each filled cell of the top row with the filled cells below it."""
-    rows = [row for row in body if row != top][: max(20, 20_000 // len(top))]
-    return [
-        (cell, [value for value in below if value.lower() not in MISSING_NUMBER])
-        for cell, *below in zip(top, *rows, strict=False)
-        if cell.lower() not in MISSING_NUMBER
-    ]
+    def _lacks_row_names(self, record: Record) -> bool:
+        """R writes no name above the names of the rows."""
+        block = self.block
+        if not 0 < len(record.words) == len(record.cells) == block.width - 1 or not block.values:
+            return False
+        firsts = [row.cells[0] for row in block.usual]
+        are_names = 0 not in block.values or all(c.isdecimal() and c[0] != "0" for c in firsts)
+        is_near = block.records[0].follows(record) and not block.rows[0].words & block.values
+        return are_names and is_near and len(set(firsts)) == len(firsts)
 
+    def _names_above(self, start: int) -> int | None:
+        """Of two lines of names the upper, since the lower may hold units. Of more, the lowest."""
+        records, top = self.records, start
+        while top and self._is_names(records[top - 1]):
+            if top < start and not records[top].follows(records[top - 1]):
+                break
+            top -= 1
+        if top == start:
+            return None
+        is_prose = (
+            len(" ".join(records[top].cells).split()) > _WORDS_IN_A_NAME * records[top].filled
+        )
+        return top if start - top == 2 and not is_prose else start - 1
 
-def _names_over_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> int:
-    """Count the columns that have a name above cells that are mostly numbers or dates."""
-    samples = ((cell, below[:: len(below) // 40 + 1]) for cell, below in _columns(top, body))
-    return sum(
-        not is_value(cell) and 2 * sum(map(is_value, some)) > len(some) for cell, some in samples
-    )
+    def _names_in_a_remark(self, first: Record) -> Layout | None:
+        """Look in the nearest line above the rows that has words."""
+        lines = {r.line: " ".join(r.cells) for r in self.records if r.line < first.line}
+        lines |= {line: text for line, text in self.remarks.items() if line < first.line}
+        worded = [line for line in lines if re.search(r"[^\W\d_eE]", lines[line])]
+        if not (worded and self.block.values and self.expects_header):
+            return None
+        text = lines[line := max(worded)].strip()
+        if not (lead := _LEAD.match(text)) and line not in self.remarks:
+            return None
+        names = text[lead.end() if lead else 0 :]
+        ways = [re.split(gap, names) for gap in (_SEPARATOR, r"\s{2,}", r"\s+")]
+        for cells in *ways, re.split(_SEPARATOR, text):  # A column may be named #.
+            if len(cells) == self.block.reach and not any(map(is_value, cells)):
+                return Layout(tuple(cell.strip(' "') for cell in cells), len(cells), line - 1, line)
+        return None
 
+    def _with_header(self, top: Record) -> Layout:
+        names = ("", *top.cells) if self._lacks_row_names(top) else top.cells
+        width = max(top.reach, min(self.block.reach, len(names)))
+        return Layout(names[:width], width, top.line - 1, top.last_line)
 
-def _is_header(top: Record, body: Sequence[Sequence[str]], expected: bool) -> bool:
-    """Compare the top row with the rest. A header is `expected` unless the model had none."""
-    columns = _columns(top.cells, body)
-    names = _names_over_values(top.cells, body)
-    values = [cell for cell, _ in columns if is_value(cell)]
-    words = [(cell, below) for cell, below in columns if not is_value(cell)]
-    repeated = sum(cell in below for cell, below in words)
-    # Years, wavelengths or the positions that pandas writes can be names too.
-    whole = [int(cell) for cell in values if cell.isdecimal() and len(cell) < 10]
-    rising = len(whole) == len(values) > 1 and whole == sorted(set(whole))
-    positions = rising and len(whole) > 2 and whole == list(range(len(whole)))
-    unique = any(cell not in below and 4 * len(set(below)) < len(below) for cell, below in words)
-    if names:
-        if names >= len(values) + repeated or (rising and not repeated):
+    def _without_header(self, start: int) -> Layout:
+        block, records = self.block, self.records
+        while (
+            self.options.skip is None and start + 1 < len(records) and block.is_note(records[start])
+        ):
+            start += 1
+        first = records[start]
+        if start and first.follows(above := records[start - 1]):
+            is_short_header = len(above.words) > 1 and abs(len(above.cells) - block.reach) == 1
+            if is_short_header:
+                raise ValueError(
+                    f"Line {above.line} has {counted(len(above.cells), 'cell')} where the rows "
+                    f"below have {block.reach}. Mend it, or pass over it with --skip "
+                    f"{above.last_line}."
+                )
+        if not start:  # A row of empty cells keeps its place among the answers.
+            first = next(r for r in self.all_records if r is first or len(r.cells) == block.width)
+        width = max(block.reach, min(block.width, len(self.known)))
+        return Layout(None, width, first.line - 1, first.line - 1)
+
+    def _below(self, top: Record) -> list[Record]:
+        rows = [row for row in self.block.records if row.line > top.line and row.cells != top.cells]
+        return rows[:_ROWS_COMPARED]
+
+    def _repeated(self, top: Record) -> int:
+        """Count its words that stand below it too."""
+        rows = [row for row in self._below(top) if row.values >= self.block.values]
+        columns = (j for j in top.words if j < self.block.width)
+        return sum(any(row.cells[j] == top.cells[j] for row in rows) for j in columns)
+
+    def _is_header(self, top: Record) -> bool:
+        """Compare the top row with the rest."""
+        below, repeated = self._below(top), self._repeated(top)
+        names = sum(
+            2 * sum(j in row.values for row in below)
+            > sum(j in row.values | row.words for row in below)
+            for j in top.words
+        )
+        values = [top.cells[j] for j in sorted(top.values)]
+        if not values and not repeated:
+            return bool(names) or self.expects_header
+        # Years, wavelengths or the positions that pandas writes can be names too.
+        whole = [int(cell) for cell in values if cell.isdecimal()]
+        rising = len(whole) == len(values) > 1 and whole == sorted(set(whole))
+        if names and (names >= len(values) + repeated or (rising and not repeated)):
             return True
         if repeated:
             return False
-    elif repeated:
-        return False
-    elif not values:
-        return expected
-    elif not expected or not (positions or (rising and unique)):
-        return False
-    elif positions and (unique or any("." in value for _, below in columns for value in below)):
-        return True
-    raise ValueError(
-        f"Line {top.line} could be the columns' names or a row of data. "
-        "Say which with --header or --no-header."
-    )
+        if not names:
+            positions = rising and len(whole) > 2 and whole == list(range(len(whole)))
+            heads_a_category = any(
+                4 * len({row.cells[j] for row in below}) < len(below)
+                for j in top.words
+                if j < self.block.width
+            )
+            if not (self.expects_header and (positions or (rising and heads_a_category))):
+                return False
+            has_fractions = any("." in cell for row in below for cell in row.cells)
+            if positions and (heads_a_category or has_fractions):
+                return True
+        raise ValueError(
+            f"Line {top.line} could be the columns' names or a row of data. "
+            "Say which with --header or --no-header."
+        )

@@ -6,25 +6,29 @@ and one that starts at 1, and files need not agree on their number of columns.
 
 import io
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
-import duckdb
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from rosenblatt.reading.options import LARGEST
-from rosenblatt.reading.sources.pieces import Piece, Shortcut, Source
-from rosenblatt.reading.sources.text import TextFile, count_lines
+from rosenblatt.reading.sources.chunk import TEXT, Chunk, Piece, Source
+from rosenblatt.reading.sources.text import TextFile
 from rosenblatt.wording import quoted
 
+_LARGEST_INDEX = 2**31 - 1  # scikit-learn's.
+_TOP_BYTES = 64_000
 _START = re.compile(r"\s*[-+.\d][-+.,\deE]*(?:\s+qid:\d+)?(\s+\d+:[-+.\w]+)?(?:\s|$)")
-_LABEL = re.compile(rb"^[^\S\n]*([^\s#]+)", re.MULTILINE)
+_LABEL = re.compile(r"^[^\S\n]*+([^\s#]+)", re.MULTILINE)
 
 
 def is_libsvm(text: TextFile) -> bool:
     """Judge by the first line that has more than a label."""
-    for line in islice(text.lines(), 1000):
+    for line in next(text.blocks(_TOP_BYTES), "").split("\n"):
         if cells := line.partition("#")[0].split():
             if not (found := _START.match(line)):
                 return False
@@ -38,55 +42,55 @@ class SparseFile(Source):
     header, width, format = ("features", "label"), 2, "LIBSVM format"
 
     def __init__(self, text: TextFile) -> None:
-        self.text = text
+        self.text, self.passed = text, Counter()
 
-    def pieces(self, size: int) -> Iterator[Piece]:
+    def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
         above = 0
         for block in self.text.blocks(size):
-            yield _Lines(block, above)
-            above += count_lines(block)
+            yield Piece(len(block), partial(_load, block, above, wanted))
+            above += block.count("\n")
 
 
-class _Lines(Piece):
-    def __init__(self, block: bytes, above: int) -> None:
-        self.block, self.above, self.size = block, above, len(block)
+def _load(block: str, above: int, wanted: Sequence[int]) -> Chunk:
+    if (matrix := _parse(block)) is None:
+        raise _fault(block, above)
 
-    def load(self, db: duckdb.DuckDBPyConnection, shortcut: Shortcut) -> None:
-        self.matrix = _parse(self.block)
-        if self.matrix is None:
-            raise self._fault()
-        # scikit-learn turns labels into floats, and they are wanted as they were typed.
-        labels = b" ".join(_LABEL.findall(self.block)).decode()
-        db.execute(
-            "CREATE OR REPLACE TEMP TABLE piece AS SELECT NULL::VARCHAR AS c0, "
-            "unnest(string_split(nullif(?, ''), ' ')) AS c1",
-            [labels],
-        )
+    def where(row: int) -> str:
+        start = next(islice(_LABEL.finditer(block), row, None)).start()
+        line = above + block.count("\n", 0, start) + 1
+        return f"Line {line}"
 
-    def where(self, row: int) -> str:
-        start = next(islice(_LABEL.finditer(self.block), row, None)).start()
-        return f"Line {self.above + count_lines(self.block[:start]) + 1}"
-
-    def _fault(self) -> ValueError:
-        """Find the first bad line by halving, since scikit-learn does not name it."""
-        lines = self.block.split(b"\n")
-        low, high = 0, len(lines)
-        while high - low > 1:
-            middle = (low + high) // 2
-            sound = _parse(b"\n".join(lines[low:middle])) is not None
-            low, high = (middle, high) if sound else (low, middle)
-        return ValueError(
-            f"Line {self.above + low + 1} is not in LIBSVM format: {quoted(lines[low].decode())}. "
-            "It takes one number as the label, then index:value with rising indices and finite "
-            "values."
-        )
+    # scikit-learn turns labels into floats, and they are wanted as they were typed.
+    labels = pa.array(_LABEL.findall(block), TEXT)
+    columns = pa.nulls(len(labels), TEXT), labels
+    return Chunk(len(labels), {j: (columns[j],) for j in wanted}, where, matrix=matrix)
 
 
-def _parse(block: bytes) -> sparse.csr_array | None:
+def _fault(block: str, above: int) -> ValueError:
+    """Find the first bad line by halving, since scikit-learn does not name it."""
+    lines = block.split("\n")
+    low, high = 0, len(lines)
+    while high - low > 1:
+        middle = (low + high) // 2
+        sound = _parse("\n".join(lines[low:middle])) is not None
+        low, high = (middle, high) if sound else (low, middle)
+    for index in re.findall(r"\s(\d{10,40}):", lines[low]):
+        if int(index) > _LARGEST_INDEX:
+            return ValueError(
+                f"Line {above + low + 1} has the index {index}, above the limit of "
+                f"{_LARGEST_INDEX:,}."
+            )
+    return ValueError(
+        f"Line {above + low + 1} is not in LIBSVM format: {quoted(lines[low])}. It takes one "
+        "number as the label, then index:value with rising indices and finite values."
+    )
+
+
+def _parse(block: str) -> sparse.csr_array | None:
     from sklearn.datasets import load_svmlight_file  # Slow to import.
 
     try:
-        X = sparse.csr_array(load_svmlight_file(io.BytesIO(block), zero_based=True)[0])
+        X = sparse.csr_array(load_svmlight_file(io.BytesIO(block.encode()), zero_based=True)[0])
     except (ValueError, OverflowError):
         return None
     X.eliminate_zeros()

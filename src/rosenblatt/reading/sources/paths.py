@@ -3,6 +3,10 @@
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+# These keep the files of old versions beside the current ones, and only their log tells them apart.
+_VERSIONED = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
 
 
 def as_list(table: Any) -> list[Any]:
@@ -35,5 +39,22 @@ def files_in(table: Any) -> list[Any]:
 
 def _below(folder: Path) -> list[str]:
     """Pass over hidden files, and markers such as Spark's _SUCCESS."""
+    for log, name in _VERSIONED.items():
+        if any(folder.glob(log)):
+            raise ValueError(
+                f"The folder {folder} is a {name} table, whose files may hold deleted rows. "
+                "Export its current rows to Parquet or CSV."
+            )
     shown = (path for path in folder.iterdir() if not path.name.startswith((".", "_")))
     return [name for path in shown for name in (_below(path) if path.is_dir() else [str(path)])]
+
+
+def partition_of(path: str) -> dict[str, str | None]:
+    """The cells that folders such as site=north give to all the rows below them."""
+    cells: dict[str, str | None] = {}
+    for folder in Path(path).parents:
+        name, equals, value = map(unquote, folder.name.partition("="))
+        if not (name and equals):
+            break
+        cells = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value} | cells
+    return cells

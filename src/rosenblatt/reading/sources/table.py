@@ -1,24 +1,82 @@
 """One or more files, or a data frame, as one table that is read a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
-from rosenblatt.reading.options import ReadOptions
-from rosenblatt.reading.sources.chunk import Chunk, Member
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rosenblatt.reading.options import MAX_ROW_BYTES, ReadOptions
+from rosenblatt.reading.scratch import Scratch
+from rosenblatt.reading.sources.chunk import TEXT, Chunk, Piece, Source, naming_file
 from rosenblatt.reading.sources.delimited import DelimitedFile
 from rosenblatt.reading.sources.heading import Heading
 from rosenblatt.reading.sources.libsvm import SparseFile, is_libsvm
-from rosenblatt.reading.sources.paths import files_in
-from rosenblatt.reading.sources.pieces import Source, naming_file
-from rosenblatt.reading.sources.restarts import Corrections
-from rosenblatt.reading.sources.scratch import Scratch
+from rosenblatt.reading.sources.paths import files_in, partition_of
 from rosenblatt.reading.sources.text import TextFile
-from rosenblatt.reading.sources.typed import TypedSource
+from rosenblatt.reading.sources.typed import Frame, ParquetFile
+from rosenblatt.wording import listed, quoted
 
 T = TypeVar("T")
 
-CHUNK_BYTES = 6_000_000
+CHUNK_BYTES = 2_000_000
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "an old xls workbook, or has a password. Save it as plain xlsx or CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    b"ARROW1": "in Arrow's Feather format. Save it as Parquet",
+    b"%PDF-": "a PDF document, and no table",
+}
+
+
+class _File:
+    """A source, with the columns of its folders before its own."""
+
+    def __init__(self, source: Source, given: Any, name: str) -> None:
+        self.source, self.name = source, name
+        has_folders = (
+            isinstance(given, str) and source.header and not isinstance(source, SparseFile)
+        )
+        folders = partition_of(given) if has_folders else {}
+        own = source.header or ()
+        self.constants = [(key, cell) for key, cell in folders.items() if key not in own]
+        header = source.header and (*(key for key, _ in self.constants), *own)
+        self.heading = Heading(header, len(self.constants) + source.width)
+
+    def pieces(self, size: int, places: dict[int, int]) -> Iterator[Piece]:
+        """`places` has the place here of each wanted column of the table."""
+        own = sorted(j - len(self.constants) for j in places.values() if j >= len(self.constants))
+        pieces = self.source.pieces(size, own)
+        following, is_first = next(pieces, None), True
+        while piece := following:
+            following = next(pieces, None)
+            yield Piece(piece.size, partial(self._load, piece, places, is_first, not following))
+            is_first = False
+
+    def _load(self, piece: Piece, places: dict[int, int], starts: bool, ends: bool) -> Chunk:
+        with naming_file(self.name):
+            chunk, columns = piece.load(), {}
+            for j, place in places.items():
+                if place < len(self.constants):
+                    columns[j] = (pa.repeat(pa.scalar(self.constants[place][1], TEXT), chunk.rows),)
+                    continue
+                columns[j] = chunk.columns[place - len(self.constants)]
+                if any(map(_is_too_long, columns[j])):
+                    raise ValueError(
+                        f"{quoted(self.heading.names[place])} has a cell longer than the limit of "
+                        f"{MAX_ROW_BYTES:,} bytes."
+                    )
+        return replace(chunk, columns=columns, file=self.name, starts_file=starts, ends_file=ends)
+
+
+def _is_too_long(layer: pa.Array) -> bool:
+    if layer.type != TEXT or layer.get_total_buffer_size() <= MAX_ROW_BYTES:
+        return False
+    return (pc.max(pc.binary_length(layer)).as_py() or 0) > MAX_ROW_BYTES
 
 
 class Table:
@@ -33,100 +91,91 @@ class Table:
         source: Any,
         scratch: Scratch,
         options: ReadOptions,
-        corrections: Corrections,
         known: Sequence[str] = (),
         heading: Heading | None = None,
     ) -> None:
         self.files, self.scratch, self.options = files_in(source), scratch, options
-        self.corrections, self._named = corrections, len(self.files) > 1 or heading is not None
-        with naming_file(self._name(self.files[0])):
-            self._first = self._open(self.files[0], heading.names if heading else known)
-            self.heading = heading or Heading(self._first)
-        self.needed: set[int] = set()
-        """The columns that every file must have."""
-        self.extra: dict[str, None] = {}
-        """The names of columns that only later files have."""
-        # Each chunk has a fixed cost for each column, so a wide table gets larger ones.
-        self._chunk_bytes = CHUNK_BYTES * min(1 + len(self.heading.names) // 200, 3)
-        self._rest = self._chunks()
+        self._named = len(self.files) > 1 or heading is not None
+        self._first = self._open(self.files[0], heading.names if heading else known)
+        self.source, self.heading = self._first.source, heading or self._first.heading
+        self.passed: Counter[str] = Counter()
+        """What the last pass has passed over, as in `Source.passed`."""
+        self.notes: dict[str, None] = {}
+        self.needed: Collection[int] = ()
+        """The columns to read, which are to be chosen first."""
+        self._head: list[Chunk] = []
+        self.is_whole = False
+        """Whether the head holds all the rows."""
 
-    def heads(self) -> Iterator[Chunk]:
-        """Yield loaded chunks from the top, until the caller has seen enough to plan the read."""
-        empty, chunks = True, self._rest
-        for i, chunk in enumerate(chunks):
-            # As a rule the first chunk will do, and then `map` need not load it again.
-            self._rest = self._chunks() if i else chain([chunk], chunks)
-            if chunk.load().n_read:
-                empty = False
-                yield chunk
-            chunk.db.close()
-        if empty:
-            raise ValueError("The table has no rows.")
+    @property
+    def categorical(self) -> set[int]:
+        """The columns that their source declares to be categories."""
+        return {len(self._first.constants) + j for j in self.source.categorical}
+
+    def head(self) -> list[Chunk]:
+        """Enough of the first rows to show the columns' kinds. They are loaded only once."""
+        if self._head:
+            return self._head
+        size = 0
+        with closing(self._pieces()) as pieces:
+            for piece in pieces:
+                if size > 2.5 * CHUNK_BYTES:
+                    return self._head
+                self._head.append(piece.load())
+                size += piece.size
+        self.is_whole = True
+        return self._head
 
     def map(self, read: Callable[[Chunk], T]) -> Iterator[T]:
-        """Go through all the chunks once, several at a time, and answer in order."""
+        """Go through all the chunks, several at a time, and answer in order."""
+        if self.is_whole:
+            return map(read, self._head)
+        rest = islice(self.scratch.closing(self._pieces()), len(self._head), None)
+        loaded = (partial(read, chunk) for chunk in self._head)
+        return self.scratch.run(chain(loaded, (partial(_read, piece, read) for piece in rest)))
 
-        def visit(chunk: Chunk) -> T:
-            with chunk.db:
-                return read(chunk)
-
-        return self.scratch.map(visit, self._rest)
-
-    def _chunks(self) -> Iterator[Chunk]:
-        """Large files are cut up, and small ones are put together."""
-        members: list[Member] = []
-        size, is_first = 0, True
-        for member in self._members():
-            if size > 0.8 * self._chunk_bytes:  # Tidying line ends shrinks a piece a little.
-                yield self._chunk(members, False)
-                members, size, is_first = [], 0, False
-            members.append(member)
-            size += member.piece.size
-        if members:
-            yield self._chunk(members, is_first)
-
-    def _chunk(self, members: list[Member], is_whole: bool) -> Chunk:
-        db = self.scratch.db.cursor()
-        return Chunk(db, members, self.heading, self.options, is_whole)
-
-    def _members(self) -> Iterator[Member]:
-        for i, file in enumerate(self.files):
-            with naming_file(name := self._name(file)):
-                source = self._open(file, self.heading.names) if i else self._first
-                heading = Heading(source)
-                if isinstance(source, SparseFile) != (self.heading.format == SparseFile.format):
+    def _pieces(self) -> Generator[Piece]:
+        # Each chunk has a fixed cost for each column, so a wide table gets larger ones.
+        size = CHUNK_BYTES * min(1 + len(self.needed) // 100, 8)
+        self.passed = Counter()
+        for i, given in enumerate(self.files):
+            file = self._open(given, self.heading.names) if i else self._first
+            with naming_file(file.name):
+                if isinstance(file.source, SparseFile) != isinstance(self.source, SparseFile):
                     raise ValueError("LIBSVM files cannot be mixed with other formats.")
-                places = heading.places_of(self.heading, self.needed)
-                spare = set(range(source.width)).difference(places)
-                self.extra |= dict.fromkeys(heading.names[j] for j in sorted(spare))
-                pieces = source.pieces(self._chunk_bytes)
-                following, is_first = next(pieces, None), True
-                while piece := following:
-                    following = next(pieces, None)
-                    yield Member(piece, name, source.separator, places, is_first, following is None)
-                    is_first = False
+                places = file.heading.places_of(self.heading, self.needed)
+                yield from file.pieces(size, {j: places[j] for j in self.needed})
+            self.passed += file.source.passed
+            self.notes |= dict.fromkeys(file.source.notes)
+            if spare := sorted(set(range(len(file.heading.names))) - set(places.values())):
+                names = listed([file.heading.names[j] for j in spare])
+                self.notes[f"Columns that the first file lacks were left out: {names}."] = None
 
-    def _name(self, file: Any) -> str:
-        return file if self._named else ""
+    def _open(self, given: Any, known: Sequence[str]) -> _File:
+        with naming_file(name := given if self._named else ""):
+            return _File(self._source_of(given, known), given, name)
 
-    def _open(self, file: Any, known: Sequence[str]) -> Source:
+    def _source_of(self, given: Any, known: Sequence[str]) -> Source:
         """The content decides the format, not the name."""
-        if not isinstance(file, str):
-            return TypedSource(file, self.scratch.db)
-        path = self.scratch.rereadable(file)
+        if not isinstance(given, str):
+            return Frame(given)
+        path = self.scratch.rereadable(given)
         with path.open("rb") as stream:
-            magic = stream.read(8)
-        if magic[:4] == b"\xd0\xcf\x11\xe0":
-            raise ValueError(
-                "The file is an old xls workbook, or has a password. Save it as plain xlsx or CSV."
-            )
-        if magic[:4] == b"PK\x03\x04":
-            from rosenblatt.reading.sources.sheet import Sheet  # Arrow is slow to import.
+            start = stream.read(8)
+        for magic, what in _REFUSED.items():
+            if start.startswith(magic):
+                raise ValueError(f"The file is {what}.")
+        if start.startswith(b"PK\x03\x04"):
+            from rosenblatt.reading.sources.workbook import Sheet  # fastexcel is slow to import.
 
             return Sheet(path, self.options, known)
-        if magic[:4] == b"PAR1" and b"\x15" in magic[4:]:
-            return TypedSource(path, self.scratch.db)
-        text = TextFile(path, self.scratch, self.options.encoding)
+        if start.startswith(b"PAR1") and b"\x15" in start[4:]:
+            return ParquetFile(path, known)
+        text = TextFile(path, start, self.options.encoding)
         if self.options.separator is None and is_libsvm(text):
             return SparseFile(text)
-        return DelimitedFile(text, self.scratch, self.options, known, self.corrections)
+        return DelimitedFile(text, self.options, known)
+
+
+def _read(piece: Piece, read: Callable[[Chunk], T]) -> T:
+    return read(piece.load())

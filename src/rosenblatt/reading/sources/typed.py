@@ -1,94 +1,177 @@
-"""Parquet files and data frames, whose columns have types of their own."""
+"""Parquet files and data frames, whose cells arrive through Arrow with their own types."""
 
-import re
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
-import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from rosenblatt.reading.options import MAX_ROW_BYTES
-from rosenblatt.reading.sources.pieces import Piece, Shortcut, Source
-from rosenblatt.reading.sources.sql import literal, path_literal
-from rosenblatt.wording import quoted
+from rosenblatt.reading.sources.chunk import TEXT, Cells, Chunk, Piece, Source, as_text, one_array
+from rosenblatt.wording import listed, quoted
 
-_PLAIN = re.compile(r"\w*int(eger)?|float|double|decimal|boolean")
 _CELL_BYTES = 8
+_ROWS_MEASURED = 64
+_MOST_ROWS = 65_536  # At a time, since the size of a frame's text is not known beforehand.
 
 
-class TypedSource(Source):
-    format = "typed columns"
+class _TypedSource(Source):
+    format, has_types = "typed columns", True
+    header: tuple[str, ...]
 
-    def __init__(self, source: Any, db: duckdb.DuckDBPyConnection) -> None:
-        self.source = source
-        if isinstance(source, Path):
-            with _readable():
-                names = db.sql(_scan(source)).columns
-                [(self.rows,)] = db.sql(f"SELECT count(*) {_scan(source)}").fetchall()
-                [(unpacked,)] = db.sql(
-                    "SELECT coalesce(sum(total_uncompressed_size), 0) "
-                    f"FROM parquet_metadata({path_literal(source)})"
-                ).fetchall()
-        else:
-            names, self.rows = getattr(source, "column_names", source.columns), len(source)
-            unpacked = 0
-        self.header, self.width = tuple(map(str, names)), len(names)
-        self.row_bytes = max(_CELL_BYTES * self.width, unpacked // max(self.rows, 1), 1)
+    @abstractmethod
+    def _batches(self, size: int, wanted: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        """Yield some rows at a time: their number, and the wanted columns."""
 
-    def pieces(self, size: int) -> Iterator[Piece]:
-        step = size // self.row_bytes + 1
-        for start in range(0, self.rows, step):
-            rows = min(step, self.rows - start)
-            yield _Slice(self.source, start, start + rows, rows * self.row_bytes)
+    def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
+        above = 0
+        for rows, columns in self._batches(size, wanted):
+            unpacked = sum(_unpacked_bytes(layer) for cells in columns for layer in cells)
+            step = ceil(rows / max(round(unpacked / size), 1))
+            for start in range(0, rows, step):
+                count = min(step, rows - start)
+                some = [tuple(layer.slice(start, count) for layer in cells) for cells in columns]
+                load = partial(
+                    self._load, dict(zip(wanted, some, strict=True)), count, above + start
+                )
+                yield Piece(unpacked * count // rows, load)
+            above += rows
 
-
-@dataclass
-class _Slice(Piece):
-    source: Any
-    start: int
-    stop: int
-    size: int
-
-    def load(self, db: duckdb.DuckDBPyConnection, shortcut: Shortcut) -> None:
-        with _readable():
-            if isinstance(self.source, Path):
-                scan = f"{_scan(self.source)} LIMIT {self.stop - self.start} OFFSET {self.start}"
-            else:
-                scan = "FROM frame"
-                rows = getattr(self.source, "iloc", self.source)[self.start : self.stop]
-                db.register("frame", rows)
-            relation = db.sql(scan)
-            cells = ", ".join(map(_cell, count(), relation.columns, relation.types))
-            db.execute(f"CREATE OR REPLACE TEMP TABLE piece AS SELECT {cells} {scan}")
-
-    def where(self, row: int) -> str:
-        return f"Row {self.start + row + 1}"
+    def _load(self, columns: dict[int, Cells], rows: int, above: int) -> Chunk:
+        plain = {
+            j: tuple(_plain(layer, self.header[j], j) for layer in cells)
+            for j, cells in columns.items()
+        }
+        return Chunk(rows, plain, lambda row: f"Row {above + row + 1}")
 
 
-def _cell(j: int, name: str, kind: Any) -> str:
-    """Keep numbers and truth values as they are, and read the rest as a text file's cells."""
-    if kind.id in ("list", "array", "struct", "map", "blob"):
-        raise ValueError(f"Column {quoted(name)} holds {kind.id}s, not single values.")
-    if _PLAIN.fullmatch(kind.id):
-        return f"#{j + 1} AS c{j}"
-    text = f"#{j + 1}::VARCHAR"
-    refusal = f"{quoted(name)} has a cell longer than the limit of {MAX_ROW_BYTES:,} bytes."
-    return f"if(strlen({text}) > {MAX_ROW_BYTES}, error({literal(refusal)}), {text}) AS c{j}"
+class Frame(_TypedSource):
+    """Of pandas, Polars or Arrow."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self.passed = frame, Counter()
+        self.header = tuple(map(str, getattr(frame, "column_names", frame.columns)))
+        self.width = len(self.header)
+        if hasattr(frame, "iloc"):
+            types = enumerate(frame.dtypes)
+            self.categorical = frozenset(j for j, kind in types if kind.name == "category")
+
+    def _batches(self, size: int, wanted: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        step = min(size // (_CELL_BYTES * max(len(wanted), 1)) + 1, _MOST_ROWS)
+        for start in range(0, len(self.frame), step):
+            rows = getattr(self.frame, "iloc", self.frame)[start : start + step]
+            yield len(rows), [_column_of(rows, j) for j in wanted]
 
 
-def _scan(path: Path) -> str:
-    return f"FROM read_parquet({path_literal(path)}, hive_partitioning=false)"
+def _column_of(rows: Any, j: int) -> Cells:
+    if isinstance(rows, pa.Table | pa.RecordBatch):
+        return (one_array(rows.column(j)),)
+    if not hasattr(rows, "iloc"):
+        column = rows.to_series(j)
+        return _by_type(column.to_list()) if column.dtype.is_object() else (column.to_arrow(),)
+    column = rows.iloc[:, j]
+    if column.dtype.name == "category":
+        if column.cat.categories.dtype.kind == "O":
+            column = column.cat.rename_categories(str)
+    elif column.dtype.name.startswith("period"):
+        column = column.dt.to_timestamp()
+    elif column.dtype.name.startswith(("object", "interval", "Sparse", "complex")):
+        return _by_type(column.astype(object).where(column.notna(), None).tolist())
+    return (one_array(pa.array(column, from_pandas=True)),)
+
+
+def _by_type(cells: list[Any]) -> Cells:
+    """Python's objects, in an array for each type. Those that Arrow lacks become text."""
+    layers = []
+    for kind in dict.fromkeys(type(cell) for cell in cells if cell is not None):
+        own = [cell if type(cell) is kind else None for cell in cells]
+        try:
+            layers.append(one_array(pa.array(own, from_pandas=True)))
+        except (pa.ArrowException, OverflowError):
+            layers.append(pa.array([None if cell is None else str(cell) for cell in own], TEXT))
+    return tuple(layers) or (pa.nulls(len(cells), TEXT),)
+
+
+class ParquetFile(_TypedSource):
+    """An index that pandas has stored is no column, unless it is among the `known` names."""
+
+    def __init__(self, path: Path, known: Sequence[str]) -> None:
+        from pyarrow import parquet  # Slow to import.
+
+        self.passed = Counter()
+        self._open = partial(parquet.ParquetFile, path, pre_buffer=False, buffer_size=1 << 16)
+        with _readable(), self._open() as file:
+            schema = file.schema_arrow
+            stored = (schema.pandas_metadata or {}).get("index_columns", ())
+        index = [name for name in schema.names if name in stored and name not in known]
+        fields = [field for field in schema if field.name not in index]
+        self.header, self.width = tuple(field.name for field in fields), len(fields)
+        is_coded = (pa.types.is_dictionary(field.type) for field in fields)
+        self.categorical = frozenset(j for j, coded in enumerate(is_coded) if coded)
+        if named := [name for name in index if not name.startswith("__index_level_")]:
+            self.notes = (f"The file's index, {listed(named)}, is no column, and was not read.",)
+
+    def _batches(self, size: int, wanted: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        names = [self.header[j] for j in wanted]
+        with _readable(), self._open() as file:
+            # The sizes in the file are no guide, since a text that is repeated is stored once.
+            batches = partial(file.iter_batches, columns=names, use_threads=False)
+            first = next(batches(_ROWS_MEASURED), None)
+            step = size * len(first) // (first.nbytes + 1) + 1 if first else 1
+            for batch in batches(min(step, _MOST_ROWS)):
+                batch.validate(full=True)
+                yield len(batch), [(batch.column(name),) for name in names]
+
+
+def _unpacked_bytes(layer: pa.Array) -> int:
+    if pa.types.is_dictionary(layer.type) and _is_text(layer.type.value_type):
+        lengths = pc.binary_length(layer.dictionary.cast(TEXT)).take(layer.indices)
+        return int(pc.sum(lengths).as_py() or 0)
+    return int(layer.nbytes) if _is_text(layer.type) else _CELL_BYTES * len(layer)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), TEXT, pa.string_view())
+
+
+def _plain(layer: pa.Array, name: str, j: int) -> pa.Array:
+    """Leave only text, truth values, numbers, dates and times."""
+    kind = layer.type
+    if pa.types.is_dictionary(kind):
+        return _plain(layer.dictionary, name, j).take(layer.indices)
+    if isinstance(kind, pa.UuidType):
+        return pa.array([cell and str(cell) for cell in layer.to_pylist()], TEXT)
+    if isinstance(kind, pa.BaseExtensionType):
+        return _plain(layer.storage, name, j)
+    if pa.types.is_struct(kind) and kind.names == ["left", "right"]:  # An interval of pandas.
+        left, right = (as_text([end]).to_pylist() for end in layer.flatten())
+        return pa.array([a and f"({a}, {b}]" for a, b in zip(left, right, strict=True)], TEXT)
+    if _is_text(kind) or pa.types.is_null(kind):
+        return layer.cast(TEXT)
+    if pa.types.is_decimal(kind):  # By its digits, since Arrow's direct way can be a bit off.
+        return layer.cast(TEXT).cast(pa.float64())
+    if pa.types.is_float16(kind):
+        return pa.array(layer.to_numpy(zero_copy_only=False).astype(np.float32))
+    if not pa.types.is_primitive(kind) or pa.types.is_interval(kind):
+        raise ValueError(
+            f"Column {quoted(name)} holds {quoted(str(kind))}, not single values. "
+            f"Leave it out with --ignore {j + 1}."
+        )
+    return layer
 
 
 @contextmanager
 def _readable() -> Iterator[None]:
     try:
         yield
-    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+    except MemoryError:
         raise
-    except duckdb.Error as error:
-        cause = str(error).splitlines()[0].removeprefix("Invalid Input Error: ")
-        raise ValueError(f"The table cannot be read: {cause}") from None
+    except (pa.ArrowException, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"The Parquet file is damaged or cannot be read: {cause}") from None

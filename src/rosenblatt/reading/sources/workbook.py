@@ -1,66 +1,182 @@
-"""One sheet of an xlsx workbook, with every cell as the text that a CSV file would hold."""
+"""The table on one sheet of an xlsx workbook, which is laid out as a text file's is."""
 
 import logging
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.reading.options import SHEET_ERRORS
-from rosenblatt.reading.sources.workbook_size import check_size
-from rosenblatt.wording import listed, quoted
+from rosenblatt.reading.formats.shapes import mask_of
+from rosenblatt.reading.options import SHEET_ERRORS, ReadOptions
+from rosenblatt.reading.sources.blocks import Block, Record
+from rosenblatt.reading.sources.chunk import (
+    LABEL_COLUMNS,
+    TEXT,
+    Cells,
+    Chunk,
+    Piece,
+    Source,
+    as_measures,
+)
+from rosenblatt.reading.sources.layout import Top
+from rosenblatt.reading.sources.workbook_parts import merged_ranges
+from rosenblatt.wording import counted, listed, quoted
 
-NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?(e[-+]?\d+)?$"
-"""How a cell that holds a number is spelt."""
-_DAY_ZERO = "^(1899-12-31|1904-01-01) "  # In each of Excel's two calendars.
+_END_ROWS = 300  # Searched for the table's top, and for its foot.
+_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"  # How fastexcel shows a cell that holds a number.
+_TYPED_AS_TEXT = r"^-?[\d.]+,\d+$|^-?\d+\.\d\d0$"
+_DATE = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
+# fastexcel shows a duration as a date, counted from 1900 or 1904. A column is one of durations if
+# no cell is more than so many seconds from there.
+_LONGEST_DURATION, _LATEST_YEAR_OF_ONE = 1_000 * 86_400, "1907"
 
 # Otherwise each sheet that is only a chart gets a line on standard error.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
-def read_sheet(path: Path, wanted: str | int | None) -> tuple[str, pa.Table]:
-    """Return a sheet's name and its cells, from its first row on."""
-    with _readable():
-        check_size(path)
-        book = fastexcel.read_excel(path.read_bytes())
-        name = _only_filled(book) if wanted is None else _named(book.sheet_names, str(wanted))
-        texts, errors = _load(book, name, "string").to_arrow_with_errors()
-        numbers = _load(book, name, "float").to_arrow()
-    columns = list(map(_as_typed, texts.columns, numbers.columns))
-    # fastexcel leaves a gap where a formula failed.
-    mended: dict[int, list[str | None]] = {}
-    for error in errors.errors if errors else ():
-        i, j = error.offset_position
-        if j not in mended:
-            mended[j] = columns[j].to_pylist()
-        kind = re.search(r"Error\((\w+)\)", error.detail)
-        mended[j][i] = SHEET_ERRORS.get(kind[1] if kind else "", "#ERROR!")
-    return name, pa.table({f"c{j}": mended.get(j, cells) for j, cells in enumerate(columns)})
+class Sheet(Source):
+    """`known` are column names to expect, which help to find the header."""
+
+    def __init__(self, path: Path, options: ReadOptions, known: Sequence[str]) -> None:
+        with _readable():
+            merged = merged_ranges(path)
+            book = fastexcel.read_excel(path.read_bytes())
+            name = _chosen(book, options.sheet)
+            sheet = _load(book, name, "string")
+            self._texts = _with_errors(sheet)
+
+        @cache
+        def cells_as(kind: fastexcel.DType) -> pa.RecordBatch:
+            with _readable():
+                return _load(book, name, kind).to_arrow()
+
+        self._cells_as = cells_as
+        self._find_rows(options, known)
+        self.format = f"sheet {quoted(name)}, {'with a' if self.header else 'no'} header"
+        left = sheet.selected_columns[0].absolute_index
+        self._merged = [(j - left, top, foot) for j, top, foot in merged.get(name, ())]
+        self._column = cache(self._typed)
+
+    def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
+        row_bytes = sum(text.nbytes for text in self._texts) // len(self._texts[0]) + 1
+        step, columns = size // row_bytes + 1, {j: self._column(j) for j in wanted}
+        for start in range(self._start, self._stop, step):
+            rows = slice(start, min(start + step, self._stop))
+            yield Piece(row_bytes * (rows.stop - start), partial(self._load, columns, rows))
+
+    def _load(self, columns: dict[int, Cells], rows: slice) -> Chunk:
+        return Chunk(
+            rows.stop - rows.start,
+            {j: tuple(layer[rows] for layer in cells) for j, cells in columns.items()},
+            lambda row: f"Row {rows.start + row + 1}",
+            [text[rows] for text in self._texts[:LABEL_COLUMNS]],
+        )
+
+    def _find_rows(self, options: ReadOptions, known: Sequence[str]) -> None:
+        is_filled = [mask_of(text.is_valid()) for text in self._texts]
+        filled = np.flatnonzero(np.any(is_filled, axis=0))
+        filled = filled[filled >= (options.skip or 0)]
+        records = self._records(filled[:_END_ROWS])
+        if not (block := Block.heaviest(records)):
+            raise ValueError("The table is empty.")
+        layout = Top(records, block, {}, options, known).layout()
+        self.header, self.width, self._start = layout.header, layout.width, layout.skip
+
+        body = filled[filled >= self._start]
+        foot = block.foot(self._records(body[-_END_ROWS:]))
+        rows = body if foot is None else body[body + 1 < foot]
+        self._stop = int(rows[-1]) + 1 if len(rows) else self._start
+        self.passed = Counter(above=layout.above, below=len(body) - len(rows))
+        for j in range(self.width, len(is_filled)):
+            if len(beside := rows[is_filled[j][rows]]):
+                raise ValueError(
+                    f"Row {beside[0] + 1} has {quoted(self._texts[j][beside[0]].as_py())} beside "
+                    f"the table's {counted(self.width, 'column')}. Clear that cell."
+                )
+
+    def _records(self, rows: np.ndarray) -> list[Record]:
+        columns = (text.take(rows).to_pylist() for text in self._texts)
+        return [
+            Record(
+                row + 1, row + 1, tuple((c or "").strip().removesuffix(" 00:00:00") for c in cells)
+            )
+            for row, *cells in zip(rows.tolist(), *columns, strict=True)
+        ]
+
+    def _typed(self, j: int) -> Cells:
+        """fastexcel gives a column one type at a time, and turns other cells into that type."""
+        text = self._texts[j]
+        body = text[self._start : self._stop]
+        layers = []
+        if _has(body, _NUMBER):
+            numbers = self._cells_as("float").column(j)
+            is_number = pc.match_substring_regex(text, _NUMBER)
+            if _has(body, _TYPED_AS_TEXT):  # Then 1.125 may be text too. No text has a truth value.
+                is_number = pc.and_(is_number, self._cells_as("boolean").column(j).is_valid())
+            layers.append(pc.if_else(is_number, numbers, None))
+        dates = body.filter(pc.match_substring_regex(body, _DATE))
+        if len(dates) and pc.max(dates).as_py() < _LATEST_YEAR_OF_ONE:
+            durations = self._cells_as("duration").column(j)
+            seconds = as_measures(durations[self._start : self._stop])
+            if np.fmax.reduce(seconds, initial=0) < _LONGEST_DURATION:
+                layers.append(durations)
+        for layer in layers:
+            text = pc.if_else(layer.is_valid(), None, text)
+        layers.append(pc.replace_substring(text, " 00:00:00", "") if len(dates) else text)
+
+        # A value that is merged down several rows is stored in the first alone.
+        source_row = np.arange(len(text))
+        for column, top, foot in self._merged:
+            if column == j and top >= self._start:
+                source_row[top : foot + 1] = top
+        return tuple(layer.take(source_row) for layer in layers)
+
+
+def _has(text: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(text, pattern).true_count)
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: fastexcel.DType) -> fastexcel.ExcelSheet:
     return book.load_sheet(name, header_row=None, skip_rows=0, schema_sample_rows=None, dtypes=kind)
 
 
-def _as_typed(texts: pa.Array, numbers: pa.Array) -> pa.Array:
-    """As text, fastexcel rounds to nine decimals, gives a date a time, and a time a date."""
-    shown = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64())
-    rounded = pc.not_equal(shown, numbers).fill_null(False)
-    texts = pc.if_else(rounded, numbers.cast(pa.string()), texts)
-    dated = texts.filter(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d "))
-    if pc.all(pc.match_substring_regex(dated, _DAY_ZERO)).as_py():
-        return pc.replace_substring_regex(texts, _DAY_ZERO, "")
-    return pc.replace_substring_regex(texts, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
+def _with_errors(sheet: fastexcel.ExcelSheet) -> list[pa.Array]:
+    """The cells as text. fastexcel leaves a gap where a formula failed."""
+    texts, errors = sheet.to_arrow_with_errors()
+    mended: dict[int, list[str | None]] = {}
+    for error in errors.errors if errors else ():
+        i, j = error.offset_position
+        if j not in mended:
+            mended[j] = texts.column(j).to_pylist()
+        kind = re.search(r"Error\((\w+)\)", error.detail)
+        mended[j][i] = SHEET_ERRORS.get(kind[1] if kind else "", "#ERROR!")
+    if not texts.num_columns:
+        raise ValueError("The table is empty.")
+    columns = (pa.array(mended[j]) if j in mended else text for j, text in enumerate(texts.columns))
+    return [pc.if_else(pc.equal(text, ""), None, text).cast(TEXT) for text in columns]
 
 
-def _only_filled(book: fastexcel.ExcelReader) -> str:
+def _chosen(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
     names = book.sheet_names
+    if wanted is not None:
+        for name in names:
+            if name.strip().casefold() == str(wanted).strip().casefold():
+                return name
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        raise ValueError(
+            f"There is no sheet {quoted(str(wanted))}. The sheets are {listed(names, 12)}."
+        )
     if len(names) > 1:
         sheets = (_load(book, name, "string") for name in names)
         names = [sheet.name for sheet in sheets if sheet.width and sheet.visible == "visible"]
@@ -73,15 +189,6 @@ def _only_filled(book: fastexcel.ExcelReader) -> str:
     return names[0]
 
 
-def _named(names: list[str], wanted: str) -> str:
-    for name in names:
-        if name.strip().casefold() == wanted.strip().casefold():
-            return name
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise ValueError(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names, 12)}.")
-
-
 @contextmanager
 def _readable() -> Iterator[None]:
     try:
@@ -91,7 +198,14 @@ def _readable() -> Iterator[None]:
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
+        OSError,  # A damaged archive leads to places outside the file.
+        UnicodeError,
+        ParseError,
         RuntimeError,  # What zipfile raises for a password or an unknown compression.
     ) as error:
         cause = str(error).partition("\n")[0]
+        if failure := re.search(r"cell error value '(#.*)'", cause):
+            raise ValueError(
+                f"A formula in the workbook has failed with {failure[1]}. Mend or clear that cell."
+            ) from None
         raise ValueError(f"The workbook is damaged or cannot be read: {cause}") from None

@@ -13,6 +13,9 @@ from rosenblatt.warning import warn
 from rosenblatt.wording import cell_text, counted, listed, quoted
 
 _MOST_KEPT = 10_000
+# A column of numbers that is empty in every new row is refused, if chance does that less often.
+# Any cell is taken to go missing in one row of ten, so one or two rows are always answered.
+_TOO_RARE, _USUALLY_MISSING = 0.002, 0.1
 
 
 class UnknownValues:
@@ -36,12 +39,13 @@ class UnknownValues:
 class Novelty:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self._ranges = encoder, Ranges(encoder.low, encoder.high)
-        self._empty_rows = 0
+        self._rows = self._empty_rows = 0
         self._far = np.zeros(len(encoder.fill), int)
         self._missing = np.zeros(len(encoder.fill), int)
         self._unknown = {column.name: UnknownValues() for column in encoder.schema.categories}
 
     def add(self, new: NewRows) -> None:
+        self._rows += len(new.rows)
         self._empty_rows += new.empty
         self._far += self._ranges.count_far(new.rows.numbers)
         if (gaps := np.isnan(new.rows.numbers)).any():
@@ -51,6 +55,11 @@ class Novelty:
 
     def warn(self, used_columns: Callable[[], Collection[str]]) -> None:
         """Only a column that the model uses can change an answer, so only it gets a warning."""
+        if lost := [name for name in self._lost_columns() if name in used_columns()]:
+            raise ValueError(
+                f"The table has no value in a column that the model needs: {listed(lost)}. If it "
+                "holds formulas, open the workbook in a spreadsheet and save it again."
+            )
         if self._empty_rows:
             rows = counted(self._empty_rows, "row")
             warn(f"The table has {rows} of empty cells, predicted as all missing.")
@@ -59,6 +68,13 @@ class Novelty:
             for column, message, category in found:
                 if column.name in used:
                     warn(message, category)
+
+    def _lost_columns(self) -> Iterator[str]:
+        schema, shares = self.encoder.schema, self.encoder.shares
+        for column, missing, filled in zip(schema.numbers, self._missing, shares, strict=False):
+            chance = max(1 - filled, _USUALLY_MISSING) ** self._rows
+            if missing == self._rows and chance < _TOO_RARE:
+                yield column.name
 
     def _findings(self) -> Iterator[tuple[Column, str, type[Warning]]]:
         encoder = self.encoder

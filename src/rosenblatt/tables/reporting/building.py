@@ -71,6 +71,8 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
         rows_without_target=summary.rows_without_target,
         blank_rows=summary.blank_rows,
         lines_above=summary.lines_above,
+        lines_below=summary.lines_below,
+        remarks=summary.remarks,
         columns=_columns(data, trial.final),
         metric="accuracy" if schema.classes else "r2",
         score=entrant.score,

@@ -1,4 +1,4 @@
-"""The distinct values of a category column, the words of a text column, or LIBSVM's indices."""
+"""The values of a category, with their spellings merged, and the finding of cells among them."""
 
 import re
 import unicodedata
@@ -9,17 +9,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
-from rosenblatt.reading.columns import values
-from rosenblatt.reading.options import MISSING, Kind
+from rosenblatt.reading.formats.missing import MISSING
+from rosenblatt.reading.options import Kind
 from rosenblatt.reading.rows import Recoding, Renumbering
 from rosenblatt.reading.schema import Schema
-from rosenblatt.reading.sources.chunk import Chunk
-from rosenblatt.reading.sources.sql import is_missing
 
 _MOST_COMPARED = 10_000
+_FRACTION = re.compile(r"-?\d+\.\d+")  # As codes, 1.1 and 1.10 are two.
 _MARKUP = re.compile(r"</?\w+>|&\w+;|\x1b\[[\d;]*m")  # HTML, and a terminal's colours.
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
 
@@ -34,53 +31,23 @@ class Vocabulary:
     kept_apart: tuple[str, ...]
 
 
-def read_terms(
-    chunk: Chunk, j: int, kind: Kind, rows: NDArray[np.int64]
-) -> tuple[list[Any], sparse.csr_array]:
-    """Return a column's spellings, and a matrix of which of them each of the used `rows` holds."""
-    if kind is Kind.SPARSE:
-        X = chunk.matrix[rows]
-        indices, codes = np.unique(X.indices, return_inverse=True)
-        shape = len(rows), len(indices)
-        return indices.tolist(), sparse.csr_array((X.data, codes, X.indptr), shape=shape)
-    text = chunk.text(j)
-    if kind is Kind.CATEGORY:
-        cells = f"(SELECT row, coalesce({text}, '') AS term FROM {chunk.only(j)})"
-    else:
-        words = values.words(f"CASE WHEN NOT {is_missing(text, MISSING)} THEN {text} END")
-        chunk.db.execute(
-            f"CREATE OR REPLACE TEMP TABLE words AS SELECT row, unnest({words}) AS term FROM used"
-        )
-        cells = "words"
-    # A join numbers the spellings ten times as fast as an ENUM does.
-    chunk.db.execute(
-        f"CREATE OR REPLACE TEMP TABLE spellings AS SELECT DISTINCT term FROM {cells} ORDER BY term"
-    )
-    spellings = chunk.db.sql("FROM spellings").fetchnumpy()["term"].tolist()
-    found = chunk.db.sql(
-        f"SELECT row::INTEGER AS row, spellings.rowid::INTEGER AS code FROM {cells} "
-        "JOIN spellings USING (term)"
-    ).fetchnumpy()
-    at = found["row"], found["code"]
-    held = sparse.csr_array((np.ones(len(at[0])), at), (chunk.n_read, len(spellings)))
-    return spellings, held if len(rows) == chunk.n_read else held[rows]
-
-
-def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
-    """Merge the spellings that differ only in case, or that are the same number."""
+def vocabulary(kind: Kind, tally: Mapping[Any, int], marks: frozenset[str]) -> Vocabulary:
+    """Merge the spellings that differ only in case, or that are the same whole number."""
     if kind is not Kind.CATEGORY:
         ordered = sorted(tally)
         return Vocabulary(tuple(map(str, ordered)), tuple(tally[t] for t in ordered), (), ())
     counts: Counter[str] = Counter()
+    is_a_code = na_is_a_code(tally, marks)
     for spelling in sorted(tally):
-        counts[tidy(spelling)] += tally[spelling]
+        value = "NA" if is_a_code and spelling.strip() == "NA" else tidy(spelling, MISSING | marks)
+        counts[value] += tally[spelling]
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for spelling in counts:
         groups[_key(spelling)].append(spelling)
     merged: list[tuple[str, str]] = []
     apart: list[str] = []
     for group in (group for group in groups.values() if len(group) > 1):
-        if any(map(_case_matters, group)):
+        if any(map(_case_matters, group)) or _FRACTION.fullmatch(_key(group[0])):
             apart += group
             continue
         usual = max(group, key=counts.__getitem__)
@@ -95,20 +62,24 @@ def vocabulary(kind: Kind, tally: Mapping[Any, int]) -> Vocabulary:
 class Lookup:
     """Finds spellings among the terms that are known for a column."""
 
-    def __init__(self, kind: Kind, terms: Collection[Any]) -> None:
-        self.kind, self.size = kind, len(terms)
+    def __init__(self, kind: Kind, terms: Collection[Any], marks: frozenset[str]) -> None:
+        self.kind, self.size, self._missing = kind, len(terms), MISSING | marks
         self._exact = {str(term): i for i, term in enumerate(terms)}
 
     @cached_property
     def _alike(self) -> dict[str, int]:
-        return {_key(term): i for term, i in self._exact.items() if not _case_matters(term)}
+        keys = {term: _key(term) for term in self._exact if not _case_matters(term)}
+        uses = Counter(keys.values())
+        return {key: self._exact[term] for term, key in keys.items() if uses[key] == 1}
 
     def renumbering(self, spellings: Sequence[Any]) -> Renumbering:
         """Give each spelling its place among the terms, or -1."""
         found = np.array([self._exact.get(str(s), -1) for s in spellings], dtype=np.int32)
         if self.kind is Kind.CATEGORY:
             for i in np.flatnonzero(found < 0).tolist():
-                spelling = tidy(spellings[i])
+                spelling = spellings[i].strip()
+                if spelling not in self._exact:
+                    spelling = tidy(spelling, self._missing)
                 found[i] = self._exact.get(spelling, self._alike.get(_key(spelling), -1))
         return Renumbering(found, self.size)
 
@@ -116,11 +87,11 @@ class Lookup:
 class Glossary:
     """Finds spellings among the values of a schema's columns."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, marks: frozenset[str]) -> None:
         self._numbers = range(len(schema.numbers))
-        self._categories = [Lookup(column.kind, column.values) for column in schema.categories]
-        self._texts = [Lookup(column.kind, column.values) for column in schema.texts]
-        self._classes = Lookup(Kind.CATEGORY, schema.target.values)
+        self._categories = [Lookup(one.kind, one.values, marks) for one in schema.categories]
+        self._texts = [Lookup(one.kind, one.values, marks) for one in schema.texts]
+        self._classes = Lookup(Kind.CATEGORY, schema.target.values, marks)
 
     def recoding(
         self, categories: Sequence[list[str]], texts: Sequence[list[Any]], labels: list[str]
@@ -134,9 +105,19 @@ class Glossary:
         )
 
 
-def tidy(cell: str) -> str:
+def na_is_a_code(spellings: Collection[str], marks: frozenset[str]) -> bool:
+    """Beside EU and AS, NA is North America."""
+    if "na" in marks or not any(spelling.strip() == "NA" for spelling in spellings):
+        return False
+    others = {tidy(spelling, MISSING | marks) for spelling in spellings} - {""}
+    return bool(others - {"NO", "OK", "SI"}) and all(
+        re.fullmatch("[A-Z]{2}", one) for one in others
+    )
+
+
+def tidy(cell: str, missing: frozenset[str]) -> str:
     text = " ".join(unicodedata.normalize("NFC", cell).strip("\u200b\ufeff").split())
-    return "" if text.lower() in MISSING else text
+    return "" if text.lower() in missing else text
 
 
 def _key(spelling: str) -> str:
@@ -146,6 +127,7 @@ def _key(spelling: str) -> str:
     whole, point, rest = spelling.removeprefix("+").partition(".")
     if whole.removeprefix("-").isdecimal() and (not point or rest.isdecimal()):
         return whole + (point + rest).rstrip("0").rstrip(".")
+    spelling = spelling.removesuffix(" 00:00:00")
     stem = spelling.removesuffix(".")
     return (stem if stem[-1:].isalpha() else spelling).casefold()
 

@@ -1,0 +1,142 @@
+"""Dates, with or without a time, as days since 1970."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.reading.formats.missing import without_marks
+from rosenblatt.reading.formats.numbers import CLOCK, seconds_of
+from rosenblatt.reading.formats.shapes import Alike, Parsed, by_shape, mask_of
+
+ORDERS = "dmy", "mdy"
+USUAL_LAST_YEAR = 2068  # As in POSIX.
+# With that, these years of two digits lie decades ahead, and are as likely to be years of birth.
+_DOUBTFUL_YEARS = range(36, 69)
+
+_DAY, _YEAR = r"(?P<day>99?)(?:st|nd|rd|th|er)?", "(?P<year>9999|99)"
+_NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
+_DATES = (
+    r"(?P<year>9999)[-/.](?P<month>99?)[-/.](?P<day>99?)",  # 2024-02-13
+    r"(?P<year>9999)(?P<month>99)(?P<day>99)(?=T)",  # 20240213T10:00
+    r"(?P<year>9999) ?[年년] ?(?P<month>99?) ?[月월] ?(?P<day>99?) ?[日일]",
+    rf"(?P<first>99?)(?P<mark>[-/])(?P<middle>99?)[-/]{_YEAR}",  # 13/2/24
+    r"(?P<first>99?)(?P<mark>\.) ?(?P<middle>99?)\. ?(?P<year>9999)",  # 13.2.2024
+    r"(?P<first>99)(?P<mark>\.)(?P<middle>99)\.(?P<year>99)",  # 1.2.24 would be a version.
+    rf"{_DAY}\.?[-/ ]?(?:de |of )?{_NAME},?[-/ ]?(?:de )?{_YEAR}",  # 13Feb2024, 13. Februar 2024
+    rf"{_NAME}[-/ ]{_DAY}(?:,? |[-/,]){_YEAR}",  # Feb 13, 2024
+    rf"(?P<year>9999)[-/ ]{_NAME}[-/ ]{_DAY}",  # 2024-Feb-13
+)
+_WITHOUT_A_DAY = (
+    r"(?P<year>9999)[-/M](?P<month>99)",  # 2024-02
+    rf"{_NAME}[-/ ]?(?P<year>9999)",  # Feb 2024
+    rf"(?P<year>9999)[-/ ]{_NAME}",  # 2024 Feb
+    r"(?P<year>9999)[- ]?Q(?P<quarter>9)",  # 2024 Q1
+)
+_WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_ZONE = r"(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zone>[-+])(?P<zone_hour>99)(?::?(?P<zone_minute>99))?)?"
+_TIME = rf"(?:(?:T|:|,? +|,? at ){CLOCK}{_ZONE})?"
+_PATTERNS = [re.compile(_WEEKDAY + date + _TIME) for date in _DATES]
+_PATTERNS += map(re.compile, _WITHOUT_A_DAY)
+
+# In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+
+
+@lru_cache(4096)
+def match_date(shape: str) -> re.Match[str] | None:
+    for pattern in _PATTERNS:
+        found = pattern.fullmatch(shape)
+        if found and ("name" not in pattern.groupindex or _month_named(found["name"])):
+            return found
+    return None
+
+
+def has_day(found: re.Match[str]) -> bool:
+    return not found.re.groupindex.keys().isdisjoint(("day", "first"))
+
+
+def parse_dates(
+    text: pa.Array, missing: frozenset[str], orders: Sequence[str], last_year: int
+) -> Parsed:
+    """A year of two digits is the latest that is not after `last_year`."""
+    text = without_marks(text, missing)
+    parsed = Parsed(
+        {order: np.full(len(text), np.nan) for order in orders}, mask_of(text.is_valid())
+    )
+    for alike in by_shape(text):
+        if found := match_date(alike.shape):
+            for order, days in parsed.readings.items():
+                days[alike.rows] = _days(alike, found, order, last_year)
+            if len(found["year"]) == 2:
+                _show_short_years(alike, found, parsed)
+    for days in parsed.readings.values():
+        parsed.unread &= np.isnan(days)
+    return parsed
+
+
+def _days(alike: Alike, found: re.Match[str], order: str, last_year: int) -> Floats:
+    parts = found.groupdict()
+    year, month, day = (alike.whole(found, name) for name in ("year", "month", "day"))
+    if "first" in parts:
+        first, middle = alike.whole(found, "first"), alike.whole(found, "middle")
+        fields = dict(zip(order, (first, middle, year), strict=True))
+        year, month, day = fields["y"], fields["m"], fields["d"]
+    elif "name" in parts:
+        month += _month_named(found["name"])
+    elif "quarter" in parts:
+        month = 3 * alike.whole(found, "quarter") - 2
+    if len(found["year"]) == 2:
+        year = last_year - (last_year - year) % 100
+    if not has_day(found):
+        day += 1
+
+    months = 12 * (year - 1970) + month - 1
+    start, end = _first_day(months), _first_day(months + 1)
+    seconds = seconds_of(alike, found)
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (seconds <= 86_400)
+    ahead = 3600 * alike.whole(found, "zone_hour") + 60 * alike.whole(found, "zone_minute")
+    seconds -= -ahead if parts.get("zone") == "-" else ahead
+    return np.where(valid, ((start + day - 1) * 86_400 + seconds) / 86_400, np.nan)
+
+
+def _first_day(months: Integers) -> Integers:
+    return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
+def _show_short_years(alike: Alike, found: re.Match[str], parsed: Parsed) -> None:
+    year = alike.whole(found, "year")
+    if "first" in found.re.groupindex:
+        first = alike.whole(found, "first")
+        if "ymd" in parsed.readings:
+            year = first
+        else:
+            parsed.short_dates |= {divmod(n, 100) for n in np.unique(100 * first + year).tolist()}
+            parsed.show(f"short date {found['mark']}", alike.rows)
+    parsed.show("century", alike.rows[np.isin(year, _DOUBTFUL_YEARS)])
+
+
+@lru_cache(4096)
+def _month_named(name: str) -> int:
+    """The month that a whole or shortened name stands for, or 0."""
+    letters = unicodedata.normalize("NFKD", name.lower())
+    plain = "".join(filter(str.isalpha, letters))
+    months = [n for n, names in enumerate(_MONTH_NAMES, 1) if f" {plain}" in f" {names}"]
+    return months[0] if len(months) == 1 else 0
