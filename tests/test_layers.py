@@ -18,6 +18,7 @@ LAYERS = [
     {"tables", "study"},
     {"estimators", "reading"},
     {"search"},
+    {"curves"},
     {"expression"},
     {"rules"},
     {"compiled"},

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rosenblatt import plot as plot
     from rosenblatt import study as study
     from rosenblatt.estimators.averaged import AveragedPerceptron as AveragedPerceptron
+    from rosenblatt.estimators.formula import FormulaRegressor as FormulaRegressor
     from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
     from rosenblatt.estimators.least_squares import LeastSquares as LeastSquares
     from rosenblatt.estimators.perceptron import Perceptron as Perceptron
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "expression",
+    "FormulaRegressor": "estimators.formula",
     "KernelPerceptron": "estimators.kernel",
     "LeastSquares": "estimators.least_squares",
     "Perceptron": "estimators.perceptron",

@@ -61,6 +61,7 @@ def models():
         "square-classic": rosenblatt.SquareNetwork(random_state=seed, **classic).fit(X, X.a * X.b),
         "quadratic": rosenblatt.QuadraticRegressor().fit(X, NUMBERS),
         "product": rosenblatt.ProductRegressor().fit(X, NUMBERS),
+        "curve": rosenblatt.FormulaRegressor("c*a*b^p").fit(X, NUMBERS, sigma=0.02),
         "formula": rosenblatt.Formula.parse(text, ("a", "b")),
         "table-classes": rosenblatt.TableModel().fit(words.assign(label=LABELS)),
         "table-compare": rosenblatt.TableModel(model="compare").fit(plain.assign(y=NUMBERS)),

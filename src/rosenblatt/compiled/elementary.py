@@ -15,6 +15,9 @@ LN2, LN2_HIGH, LN2_LOW = np.log(2), 0.693147180369123816490, 1.90821492927058770
 ROOT_TWO = np.sqrt(2)
 EXP_SERIES = tuple(1 / factorial(n) for n in reversed(range(14)))
 LOG_SERIES = tuple(2 / n for n in range(21, 0, -2))
+# π in three parts, whose multiples are exact.
+PI_HIGH, PI_MIDDLE, PI_LOW = 3.141592502593994, 1.5099578831723193e-07, 1.0780605716316238e-14
+SINE_SERIES = tuple((-1) ** (n // 2) / factorial(n) for n in range(21, 0, -2))
 
 
 @inlined
@@ -52,6 +55,19 @@ def log(x: Any) -> Any:
     for n in range(2, len(LOG_SERIES)):
         series = fused(series, s * s, LOG_SERIES[n])
     return fused(series, s, k * LN2)
+
+
+@inlined
+def sine(x: Any, half_turns: float) -> Any:
+    """sin(x + π · half_turns), so ½ gives the cosine. It is ± the series at x − kπ."""
+    k = _floor(fused(x, 1 / np.pi, 0.5 + half_turns))
+    turns = k + -half_turns
+    r = fused(turns, -PI_LOW, fused(turns, -PI_MIDDLE, fused(turns, -PI_HIGH, x)))
+    series = fused(r * r, SINE_SERIES[0], SINE_SERIES[1])
+    for n in range(2, len(SINE_SERIES)):
+        series = fused(series, r * r, SINE_SERIES[n])
+    is_odd = fused(_floor(k * 0.5), -2.0, k)
+    return series * r * fused(is_odd, -2.0, 1.0)
 
 
 @intrinsic

@@ -6,10 +6,16 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.arrays import Floats
+from rosenblatt.curves import Uncertainty
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.ranges import Ranges
-from rosenblatt.estimators.regression import TableRegressor, column_names
+from rosenblatt.estimators.regression import (
+    LOSSES,
+    CurveRegressor,
+    check_loss,
+    column_names,
+    read_error_bars,
+)
 from rosenblatt.estimators.saving import Saved
 from rosenblatt.expression import Formula
 from rosenblatt.search.finding import find_formula
@@ -21,10 +27,9 @@ from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000
-LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
 
-class ProductRegressor(TableRegressor):
+class ProductRegressor(CurveRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
@@ -43,11 +48,17 @@ class ProductRegressor(TableRegressor):
     time_limit : float, optional
         Seconds after which the search returns the best so far. Without it the search stops after
         a fixed amount of work, a few seconds at most, and so is repeatable.
+    pick : int, optional
+        Take this one of `candidates_`, counted from 1, in place of the winner.
 
     Attributes
     ----------
     formula_ : Formula
     verdict_ : Verdict, "exact", "fits", "approximate" or "undecided"
+    parameters_ : dict from each fitted number's name to its value, error, low and high
+    covariance_ : array of shape (parameters, parameters)
+    uncertainty_ : Uncertainty, with the formula in those names, and the numbers that were snapped
+    chi_squared_ : float, or None without `sigma`
     exponents_ : tuple of Exponent, those left free, with their standard errors
     candidates_ : tuple of Candidate, the winner and the runners-up by rising size
     loss_ : "squared" or "relative"
@@ -68,46 +79,44 @@ class ProductRegressor(TableRegressor):
         loss: Literal["auto", "squared", "relative"] = "auto",
         random_state: Any = 0,
         time_limit: float | None = None,
+        pick: int | None = None,
     ) -> None:
         self.max_terms = max_terms
         self.snap = snap
         self.loss = loss
         self.random_state = random_state
         self.time_limit = time_limit
+        self.pick = pick
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from X, of shape (rows, inputs). Only the ratios of the weights matter."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+        """Learn from X, of shape (rows, inputs), with relative weights or with y's error bars."""
         self._check_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         seed = inputs.random_key(self.random_state)
-        settings = Settings(LOSSES[self.loss], self.max_terms, bool(self.snap), deadline, seed)
-        found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings)
+        bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
+        losses = LOSSES[self.loss if bars is None else "squared"]
+        settings = Settings(losses, self.max_terms, bool(self.snap), deadline, seed, self.pick)
+        found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings, bars)
         inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
         self.formula_, self.exponents_ = found.formula, found.exponents
         self.verdict_, self.candidates_ = found.verdict, found.candidates
         self.loss_, self.timed_out_ = found.loss, found.timed_out
+        self.uncertainty_, self.chi_squared_ = found.uncertainty, found.chi_squared
         if found.timed_out:
             message = f"The search stopped at time_limit={self.time_limit}, with the best so far."
             warn(message, ConvergenceWarning)
         return self
-
-    def predict(self, X: Any) -> Floats:
-        """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
-        matrix = self._read_rows(X)
-        return self.formula_(matrix)
-
-    def _used(self) -> list[int]:
-        return self.formula_.used
 
     def _check_params(self) -> None:
         if self.max_terms is not None:
             inputs.check_number("max_terms", self.max_terms, 1, MAX_TERMS, whole=True)
         if self.time_limit is not None:
             inputs.check_number("time_limit", self.time_limit, 0, open_ends=True)
-        if self.loss not in list(LOSSES):
-            raise ValueError(f'loss must be "auto", "squared" or "relative", not {self.loss!r}.')
+        if self.pick is not None:
+            inputs.check_number("pick", self.pick, 1, whole=True)
+        check_loss(self.loss)
         inputs.check_flags(self, "snap")
 
     def _to_saved(self) -> dict[str, Any]:
@@ -116,6 +125,8 @@ class ProductRegressor(TableRegressor):
             "verdict": self.verdict_.value,
             "loss": self.loss_,
             "timed_out": bool(self.timed_out_),
+            "uncertainty": self.uncertainty_ and self.uncertainty_.to_saved(),
+            "chi_squared": self.chi_squared_,
             "exponents": [
                 {"term": one.term, "column": one.column, "value": one.value, "error": one.error}
                 for one in self.exponents_
@@ -133,6 +144,8 @@ class ProductRegressor(TableRegressor):
             raise ValueError("the formula does not fit the model's columns")
         self.verdict_ = Verdict(saved["verdict"])
         self.loss_, self.timed_out_ = saved["loss"], saved["timed_out"]
+        self.uncertainty_ = saved["uncertainty"] and Uncertainty.from_saved(saved["uncertainty"])
+        self.chi_squared_ = saved["chi_squared"]
         self.exponents_ = tuple(
             Exponent(one["term"], one["column"], one["value"], one["error"])
             for one in saved["exponents"]

@@ -10,11 +10,15 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.arrays import Floats
+from rosenblatt.curves import Estimate, Uncertainty
+from rosenblatt.curves.hypothesis import MAX_PARAMETERS
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Constant, Expression, Formula
+
+LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
 
 class DenseRegressor(RegressorMixin, BaseEstimator):
@@ -39,7 +43,8 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
         X, names = self._read_dense(X)
         if X.shape[1] > most_columns:
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
-        Formula(column_names(names, X.shape[1]), Constant(0))  # Refuses a name that is used twice.
+        if names is not None and len(set(names)) < len(names):
+            Formula(tuple(names), Constant(0))  # It names the column that is there twice.
         check_finite(X)
         y, weight = read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
         if weight is None:
@@ -89,6 +94,75 @@ class TableRegressor(DenseRegressor):
     def _used(self) -> Iterable[int]:
         """The places of the columns that bear on the answers."""
         raise NotImplementedError
+
+
+class CurveRegressor(TableRegressor):
+    """One whose formula is short, so that each of its numbers has a standard error."""
+
+    uncertainty_: Uncertainty | None
+    formula_: Formula
+
+    @property
+    def parameters_(self) -> dict[str, Estimate]:
+        return self._uncertainty().parameters
+
+    @property
+    def covariance_(self) -> Floats:
+        return self._uncertainty().covariance
+
+    def predict(self, X: Any) -> Floats:
+        """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
+        matrix = self._read_rows(X)
+        return self.formula_(matrix)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, kind: str = "prediction", sigma: Any = None
+    ) -> tuple[Floats, Floats]:
+        """(low, high) for a new measurement on each row or, with kind="confidence", for the curve.
+
+        `sigma` holds the error bars of the new measurements. By default they are as in training.
+        """
+        matrix = np.asarray(self._read_rows(X), float)
+        try:
+            uncertainty = self._uncertainty()
+        except AttributeError as error:
+            raise ValueError(str(error)) from None
+        return uncertainty.interval(matrix, level, kind, read_sigma(sigma, len(matrix)))
+
+    def _uncertainty(self) -> Uncertainty:
+        check_is_fitted(self)
+        if self.uncertainty_ is None:
+            raise AttributeError(
+                f"This model has no standard errors: its formula has over {MAX_PARAMETERS} "
+                "numbers, or its file is of format 1."
+            )
+        return self.uncertainty_
+
+    def _used(self) -> list[int]:
+        return self.formula_.used
+
+
+def check_loss(loss: Any) -> None:
+    if not (isinstance(loss, str) and loss in LOSSES):
+        raise ValueError(f'loss must be "auto", "squared" or "relative", not {loss!r}.')
+
+
+def read_sigma(sigma: Any, rows: int) -> Floats | None:
+    if sigma is None:
+        return None
+    bars = np.asarray(sigma, dtype=np.float64)
+    if bars.shape not in ((), (rows,)):
+        raise ValueError(f"sigma has shape {bars.shape}, but X has {rows} rows.")
+    if not ((bars > 0) & (bars < np.inf)).all():
+        raise ValueError("sigma must be finite and above zero on every row.")
+    return np.full(rows, bars)
+
+
+def read_error_bars(sigma: Any, sample_weight: Any, loss: str, rows: int) -> Floats | None:
+    """For `fit`. Error bars set each row's weight, and so leave no other choice of it."""
+    if sigma is not None and (sample_weight is not None or loss == "relative"):
+        raise ValueError('sigma cannot be given with sample_weight, or with loss="relative".')
+    return read_sigma(sigma, rows)
 
 
 def check_finite(X: Floats) -> None:

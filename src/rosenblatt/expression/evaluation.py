@@ -28,7 +28,9 @@ from rosenblatt.expression.nodes import (
 _ROUNDING = 1e-14  # A few dozen last digits: what is left where the terms of a sum cancel.
 
 
-def evaluate(expression: Expression, table: Mapping[str, Any], rows: int) -> Floats:
+def evaluate(
+    expression: Expression, table: Mapping[str, Any], rows: int | tuple[int, ...]
+) -> Floats:
     """`table` gives each column's cells by its name. An undefined value is NaN or infinity."""
     with np.errstate(all="ignore"):
         return np.full(rows, _value(expression, _Numbers(table)), dtype=float)

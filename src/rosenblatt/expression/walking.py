@@ -8,6 +8,7 @@ from rosenblatt.expression.nodes import (
     Call,
     Centred,
     Column,
+    Constant,
     Expression,
     Filled,
     Lookup,
@@ -51,6 +52,31 @@ def columns_of(expression: Expression) -> tuple[str, ...]:
             case WeightedSum(columns, weights):
                 found += [name for name, weight in zip(columns, weights, strict=True) if weight]
     return tuple(dict.fromkeys(found))
+
+
+def parameters_of(expression: Expression) -> dict[str, float]:
+    """Each parameter's value by its name, in the order of reading."""
+    return {part.name: part.value for part in walk(expression) if isinstance(part, Parameter)}
+
+
+def with_values(expression: Expression, values: Mapping[str, float]) -> Expression:
+    """The same tree with other values in its parameters."""
+    return _with_parameters(expression, lambda p: Parameter(p.name, float(values[p.name])))
+
+
+def without_parameters(expression: Expression) -> Expression:
+    """With each parameter's value in its place."""
+    return _with_parameters(expression, lambda parameter: Constant(parameter.value))
+
+
+def with_parameters_renamed(expression: Expression, names: Mapping[str, str]) -> Expression:
+    return _with_parameters(expression, lambda p: replace(p, name=names.get(p.name, p.name)))
+
+
+def _with_parameters(node: Expression, change: Callable[[Parameter], Expression]) -> Expression:
+    if isinstance(node, Parameter):
+        return change(node)
+    return with_children(node, lambda child: _with_parameters(child, change))
 
 
 def terms_of(expression: Expression) -> tuple[Expression, ...]:

@@ -18,9 +18,12 @@ import numpy as np
 from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place, inlined
 from rosenblatt.compiled.elementary import absolute, exp, if_below, log, sqrt
-from rosenblatt.compiled.vectors import BYTES, aligned, broadcast, fused, load, store
+from rosenblatt.compiled.lines import LANES, get, padded, put
+from rosenblatt.compiled.vectors import broadcast, fused, load
+from rosenblatt.rules.marquardt import BLOCK, add_products, descent
 
-LANES = BYTES // 8
+LARGEST_EXPONENT = 16.0  # No law has a steeper power, and a much steeper one overflows.
+LONGEST_STEP = 1.0  # In any exponent. The slopes say little about a power that is further away.
 CANCELLED = 1e-13  # A sum that is so much smaller than its terms is zero, but for rounding.
 ZERO_EXPONENT = 1e-9  # At x = 0, an exponent counts as zero if it is this close.
 
@@ -161,18 +164,44 @@ def _fill_sums(
         put(sums, BY_FACTOR, i, by_f * unscaled)
 
 
-@inlined
-def get(array: Floats, row: Any, i: int) -> Any:
-    """array[row, i : i + LANES]"""
-    return load(array, row * array.shape[1] + i, LANES)
+def descend(
+    data: PaddedRows, theta: Floats, wiring: Wiring, steps: int, tolerance: float, floor: float
+) -> tuple[Floats, Floats, int]:
+    """As in `marquardt`. Returns the new `theta`, its Gram matrix, and the passes over the rows."""
+    P, lines = len(wiring.free), len(theta)
+    # Allocating in compiled code would add a tenth to the time that it takes to compile.
+    block = padded(lines + SUMS + P + 1, BLOCK)
+    model = data, wiring, block[:lines], block[lines : lines + SUMS], block[lines + SUMS :]
+    gram, trial_gram, cholesky = np.empty((3, P + 1, P + 1))
+    best, trial = theta.copy(), theta.copy()
+    passes = _descend(
+        model, best, np.ones(P), steps, tolerance, floor, gram,
+        trial, trial_gram, cholesky, np.empty(P),
+    )  # fmt: skip
+    return best, gram, passes
 
 
 @inlined
-def put(array: Floats, row: Any, i: int, vector: Any) -> None:
-    store(array, row * array.shape[1] + i, LANES, vector)
+def _measure(model: Any, theta: Floats, gram: Floats) -> None:
+    data, wiring, T, sums, J = model
+    for first in range(0, len(data.target), BLOCK):
+        rows = min(BLOCK, len(data.target) - first)
+        linearise(data, first, rows, theta, wiring, T, sums, J)
+        for i in range(0, rows, LANES):
+            put(J, len(gram) - 1, i, get(sums, RESIDUAL, i))
+        add_products(J, rows, first > 0, gram)
 
 
-def padded(lines: int, rows: int) -> Floats:
-    """An array with whole vectors for so many rows. No vector straddles two cache lines."""
-    width = rows + -rows % LANES
-    return aligned(lines * width, np.float64).reshape(lines, width)
+@inlined
+def _step(model: Any, theta: Floats, move: Floats, trial: Floats) -> bool:
+    """True if the exponents stay within their limits."""
+    wiring, is_within = model[1], True
+    for p in range(len(move)):
+        k, j = wiring.free[p, 0], wiring.free[p, 1]
+        trial[k, j] = theta[k, j] + move[p]
+        if j > 0 and not (abs(move[p]) < LONGEST_STEP and abs(trial[k, j]) < LARGEST_EXPONENT):
+            is_within = False
+    return is_within
+
+
+_descend = descent(_measure, _step)

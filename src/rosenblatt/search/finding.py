@@ -9,6 +9,7 @@ from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.expression.centring import far_from_zero, has_centres, round_number_near
 from rosenblatt.repeats import distinct_columns, distinct_rows
+from rosenblatt.search.errors import with_errors
 from rosenblatt.search.fitting import FittedNetwork
 from rosenblatt.search.readout import Inputs
 from rosenblatt.search.results import ENOUGH_ROWS, Finding, Rows, finding_of, finding_of_constant
@@ -29,13 +30,29 @@ _FAR, _VERY_FAR = 10, 1000
 
 
 def find_formula(
+    X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], settings: Settings,
+    sigma: Floats | None = None,
+) -> Finding:  # fmt: skip
+    """X and y are finite, and some weight is above zero. Error bars take the weights' place."""
+    X = np.asarray(X, np.float64)
+    if sigma is not None:
+        weight = (sigma.min() / sigma) ** 2
+    found = _find_formula(X, y, weight, names, settings)
+    used = weight > 0
+    rows = Rows(X, y, weight) if used.all() else Rows(X[used], y[used], weight[used])
+    with np.errstate(all="ignore"), one_thread():
+        return with_errors(
+            found, rows._replace(weight=rows.weight / rows.weight.mean()), sigma, settings.pick
+        )
+
+
+def _find_formula(
     X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], settings: Settings
 ) -> Finding:
-    """X and y are finite, and some weight is above zero."""
     kept, weight = distinct_rows(X, y, weight, least_share=1.0 if _has_few_levels(X) else 0.0)
     if len(kept) < len(X):
         X, y = X[kept], y[kept]
-    rows = Rows(np.asarray(X, np.float64), y, weight)
+    rows = Rows(X, y, weight)
     places = _informative_columns(rows.X)
     if y.min() == y.max() or not len(places):
         return finding_of_constant(rows, names, settings.losses[0])

@@ -7,8 +7,7 @@ from math import inf, isnan, log
 import numpy as np
 
 from rosenblatt.arrays import ROOT_OF_TINY, Floats
-from rosenblatt.rules.marquardt import descend
-from rosenblatt.rules.product import BY_D, BY_N
+from rosenblatt.rules.product import BY_D, BY_N, descend
 from rosenblatt.search import safety, simplicity, work
 from rosenblatt.search.network import Network
 from rosenblatt.search.sample import Sample
@@ -24,7 +23,7 @@ _RIDGE = 1e-14  # On a diagonal of ones. It keeps a matrix of dependent slopes f
 
 @dataclass(frozen=True, eq=False)
 class FittedNetwork:
-    """A network at its least squared error, with the `gram` from `rules.marquardt.descend`.
+    """A network at its least squared error, with the `gram` from `rules.product.descend`.
 
     Three sums of nats, each adding to the last, say how good it is: `misfit`, `description` and
     `score`. The search wants the lowest score.

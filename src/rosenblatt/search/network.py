@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.rules.product import SUMS, Wiring, linearise, padded
+from rosenblatt.compiled.lines import padded
+from rosenblatt.rules.product import SUMS, Wiring, linearise
 from rosenblatt.search.sample import Sample, Summary
 
 # At x = 0 a term jumps as its exponent passes zero, so one that is this close stays where it is.

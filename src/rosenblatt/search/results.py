@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
+from rosenblatt.curves import Uncertainty
 from rosenblatt.expression import Call, Constant, Expression, Formula, Sum, add, multiply
 from rosenblatt.expression.arranging import arranged
 from rosenblatt.expression.centring import about_round_centres
 from rosenblatt.expression.walking import with_children
 from rosenblatt.search.fitting import FittedNetwork, Fitter
-from rosenblatt.search.ranking import pareto_front, winner_first
+from rosenblatt.search.ranking import are_twins, pareto_front, winner_first
 from rosenblatt.search.readout import Exponent, Inputs, read_out, written_out
 from rosenblatt.search.sample import evenly_spaced
 from rosenblatt.search.verdicts.judging import judge_formula
@@ -22,6 +23,7 @@ from rosenblatt.search.verdicts.verdict import Rival, Verdict
 ENOUGH_ROWS = 2000  # For a check that need not see every row.
 _LARGER_RUNNERS_UP = 2
 _POLISHING_STEPS, _NO_GAIN = 200, 1e-18  # The winner is fitted until its numbers stop changing.
+_MOST_RIVALS, _NEAR = 6, 20.0  # Formulas, and nats, that the intervals allow for.
 _SHORT_DIGITS = (4, 6, 9)  # At which the numbers of an exact law are tried.
 
 
@@ -58,6 +60,10 @@ class Finding:
     error: float
     score: float = inf  # As `FittedNetwork` has it.
     timed_out: bool = False
+    rivals: tuple[tuple[Formula, float], ...] = ()
+    """The next best formulas, each with how many nats its score is above the winner's."""
+    uncertainty: Uncertainty | None = None
+    chi_squared: float | None = None
 
 
 class _Written(NamedTuple):
@@ -102,7 +108,16 @@ def finding_of(fits: list[FittedNetwork], rows: Rows, inputs: Inputs, snap: bool
         loss=loss,
         error=winner.error,
         score=winner.fit.score,
+        rivals=_rivals(fits, winner.fit, inputs),
     )
+
+
+def _rivals(
+    fits: list[FittedNetwork], winner: FittedNetwork, inputs: Inputs
+) -> tuple[tuple[Formula, float], ...]:
+    near = [fit for fit in fits if fit.score < winner.score + _NEAR and not are_twins(fit, winner)]
+    chosen = [] if winner.exact else near[:_MOST_RIVALS]
+    return tuple((read_out(fit, inputs)[0], fit.score - winner.score) for fit in chosen)
 
 
 def finding_of_constant(rows: Rows, names: tuple[str, ...], loss: str) -> Finding:

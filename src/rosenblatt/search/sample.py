@@ -7,17 +7,14 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
-from rosenblatt.rules.product import PaddedRows, padded
+from rosenblatt.compiled.lines import padded
+from rosenblatt.curves.problem import link_scale_of
+from rosenblatt.rules.product import PaddedRows
 
 _ROWS_FOR_MEAN = 1000  # A centre only keeps the numbers moderate, so it need not be precise.
 _RANDOM_PROBES = 256
 _LARGEST_LOG = 150  # Of a product. Its fourth power does not overflow.
-# The largest target, over `target_size` and over `link_scale`. The fourth power of the one, and
-# the square of the other, must not overflow.
-_LARGEST_TARGET, _LARGEST_IN_LINK = 1e70, 1e145
-# Errors are relative on every row of a target of one sign, if the link's scale is this share of its
-# smallest value. A target that crosses zero has absolute errors on this share of its rows.
-_BELOW_SMALLEST, _SHARE_NEAR_ZERO = 1e-3, 0.1
+_LARGEST_TARGET = 1e70  # Over `target_size`. Its fourth power must not overflow.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +40,6 @@ class Summary:
 
         sizes = np.abs(y[y != 0])
         target_size = float(max(np.median(sizes), sizes.max() / _LARGEST_TARGET))
-        if y.min() > 0 or y.max() < 0:
-            small = _BELOW_SMALLEST * sizes.min()
-        else:
-            small = np.quantile(sizes, _SHARE_NEAR_ZERO)
         low, high = X.min(axis=0), X.max(axis=0)
         return cls(
             mean_log=np.array(mean_log),
@@ -55,7 +48,7 @@ class Summary:
             has_zero=(X == 0).any(axis=0),
             has_two_sizes=np.array(has_two_sizes),
             target_size=target_size,
-            link_scale=max(small / target_size, sizes.max() / target_size / _LARGEST_IN_LINK),
+            link_scale=link_scale_of(y) / target_size,
             rounding=rounding,
         )
 

@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     snap: bool
     deadline: float  # By `time.monotonic`.
     seed: int
+    pick: int | None = None
 
 
 def search(sample: Sample, settings: Settings) -> tuple[list[FittedNetwork], bool]:

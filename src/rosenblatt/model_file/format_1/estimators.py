@@ -149,6 +149,8 @@ def _product(old: Fields) -> Fields:
         **pick(old, verdict="verdict_", loss="loss_", timed_out="timed_out_"),
         "formula": formula(old["formula_"]),
         "exponents": old["exponents_"],
+        "uncertainty": None,
+        "chi_squared": None,
         "candidates": [one | {"formula": formula(one["formula"])} for one in old["candidates_"]],
     }
 

@@ -13,7 +13,7 @@ from rosenblatt.expression import Formula
 from rosenblatt.expression.centring import about_zero, has_centres
 from rosenblatt.search.verdicts.exactness import ARITHMETIC, is_close
 from rosenblatt.search.verdicts.numbers import fitted_numbers, slopes_of
-from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
+from rosenblatt.search.verdicts.verdict import Reason, Rival, judge, with_error_bars
 
 _ENOUGH_ROWS = 1000  # They show a miss far smaller than the noise.
 # Beyond these, a formula is judged on a few columns, by the count of its numbers.
@@ -23,12 +23,26 @@ _MOST_SLOPES, _MOST_COLUMNS = 250, 1000
 def judge_formula(
     formula: Formula, X: Any, y: Floats, fitted: Floats, *, weight: Floats | None = None,
     relative: bool = False, rivals: Sequence[Rival] = (), categories: Sequence[Integers] = (),
+    sigma: Floats | None = None,
 ) -> Reason:  # fmt: skip
     """Judge a formula by its `fitted` values on the rows that it was fitted to, however many.
 
-    X may be sparse.
+    X may be sparse. If the formula has parameters, they are its only fitted numbers.
     """
-    rows = _telling_rows(y, fitted)
+    if sigma is not None:
+        weight = (sigma.min() / sigma) ** 2
+        reason = judge_formula(
+            formula,
+            X,
+            y,
+            fitted,
+            weight=weight / weight.mean(),
+            rivals=rivals,
+            categories=categories,
+        )
+        chi_squared = float(np.sum(((y - fitted) / sigma) ** 2))
+        return with_error_bars(reason, chi_squared, len(y) - fitted_numbers(formula))
+    rows = telling_rows(y, fitted)
     share = len(rows) / len(y)
     X, y, fitted = X[rows], y[rows], fitted[rows]
     judged = partial(
@@ -57,7 +71,7 @@ def judge_formula(
     return Reason.MATCHED if by_slopes(about_zero(formula)) is Reason.MATCHED else reason
 
 
-def _telling_rows(y: Floats, fitted: Floats) -> Integers:
+def telling_rows(y: Floats, fitted: Floats) -> Integers:
     """A sample from all through a table, with the rows of the largest error and relative error."""
     if len(y) <= _ENOUGH_ROWS:
         return np.arange(len(y))

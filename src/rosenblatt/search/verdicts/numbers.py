@@ -11,6 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rosenblatt.arrays import Floats
+from rosenblatt.curves.problem import Problem
+from rosenblatt.curves.program import Program
 from rosenblatt.expression import (
     Call,
     Centred,
@@ -21,11 +23,11 @@ from rosenblatt.expression import (
     Power,
     Product,
 )
-from rosenblatt.expression.derivative import slope_by_child
+from rosenblatt.expression.derivative import derivative, slope_by_child
 from rosenblatt.expression.digits import as_fraction
 from rosenblatt.expression.evaluation import evaluate
 from rosenblatt.expression.text import is_sum
-from rosenblatt.expression.walking import children, columns_of, terms_of
+from rosenblatt.expression.walking import children, columns_of, parameters_of, terms_of
 from rosenblatt.search.verdicts.rounding import fine_rounding
 
 _SAME_DECIMALS = 9  # Of two exponents that differ by a whole number, but for rounding.
@@ -71,7 +73,9 @@ class Slopes(NamedTuple):
 
 
 def fitted_numbers(formula: Formula) -> int:
-    """Count the coefficients and the exponents that are no simple fraction."""
+    """Count the coefficients and the exponents that are no simple fraction, or the parameters."""
+    if parameters := parameters_of(formula.expression):
+        return len(parameters)
     terms, powers = _parts(formula)
     return len(terms) + len({power.number for power in powers if power.is_fitted})
 
@@ -84,8 +88,10 @@ def searched_numbers(formula: Formula) -> int:
 
 def slopes_of(formula: Formula, X: Floats) -> Slopes:
     """An exponent of a column counts once, however many terms share it."""
-    terms, powers = _parts(formula)
     rows, table = len(X), {formula.names[j]: X[:, j] for j in formula.used}
+    if parameters_of(formula.expression):
+        return _slopes_by_parameters(formula, table, rows)
+    terms, powers = _parts(formula)
     chain = _ChainRule(table, rows)
     by_coefficient = [chain.relative_slope(term.node, term.path) for term in terms]
 
@@ -106,6 +112,19 @@ def slopes_of(formula: Formula, X: Floats) -> Slopes:
         chosen=_matrix([*by_chosen.values()], rows),
         rounding=_matrix(moved, rows).sum(axis=1),
     )
+
+
+def _slopes_by_parameters(formula: Formula, table: dict[str, Floats], rows: int) -> Slopes:
+    tree = formula.expression
+    program = Program.of(tree)
+    X = np.array([table[name] for name in program.columns]).reshape(-1, rows).T
+    slopes = Problem(program, X, np.zeros(rows), 1.0, program.limits).linearised(program.values)
+    sizes = np.where(program.values, np.abs(program.values), 1.0)
+    by_column = (evaluate(derivative(tree, name), table, rows) for name in table)
+    moved = [
+        np.abs(slope * fine_rounding(x)) for slope, x in zip(by_column, table.values(), strict=True)
+    ]
+    return Slopes(slopes[:-1].T * sizes, np.empty((rows, 0)), _matrix(moved, rows).sum(axis=1))
 
 
 class _ChainRule:

@@ -9,6 +9,7 @@ from enum import Enum, StrEnum
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtr, chdtrc
 
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.repeats import distinct_rows
@@ -47,6 +48,7 @@ class Reason(Enum):
     MATCHED = Verdict.EXACT, "The formula gives every row to within rounding."
     NOISE = Verdict.FITS, "The formula's errors look like noise."
     ROUNDED = Verdict.FITS, "The formula's errors are about as small as the target's rounding."
+    WITHIN_BARS = Verdict.FITS, "The formula's errors are within the error bars."
     LEVEL = Verdict.FITS, "The target looks like noise about a constant."
     PATTERN = Verdict.APPROXIMATE, "The formula's errors follow a pattern, so it is not the law."
     OUTDONE = (
@@ -56,6 +58,10 @@ class Reason(Enum):
     CATEGORY = (
         Verdict.APPROXIMATE,
         "The formula's errors differ between a category's values, so it is not the law.",
+    )
+    BEYOND_BARS = (
+        Verdict.APPROXIMATE,
+        "The formula's errors are larger than the error bars allow.",
     )
     FEW_ROWS = (
         Verdict.UNDECIDED,
@@ -130,6 +136,19 @@ def judge(
             return _judge_match(observed, allowed, choices, was_rounded=bool(written.any()))
         rivals = [Rival(rival.fitted[rows], rival.numbers) for rival in rivals]
         return _judge_errors(observed, rivals, [values[rows] for values in categories])
+
+
+def with_error_bars(reason: Reason, chi_squared: float, spare: int) -> Reason:
+    """Error bars give the noise's size, so they show a miss, or its absence, on fewer rows."""
+    if spare < 1 or reason.verdict is Verdict.EXACT:
+        return reason
+    if chdtrc(spare, chi_squared) < _TEST_LEVEL:
+        return reason if reason.verdict is Verdict.APPROXIMATE else Reason.BEYOND_BARS
+    # How likely so small a χ² would be, if the formula missed by several times the noise.
+    despite_a_miss = chdtr(spare, chi_squared / (1 + _LARGE_MISS**2))
+    if reason is Reason.FEW_ROWS and spare > 1 and despite_a_miss < _DOUBT_LEVEL:
+        return Reason.WITHIN_BARS
+    return reason
 
 
 def _judge_match(

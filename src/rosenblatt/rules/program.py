@@ -1,0 +1,172 @@
+"""Any formula as a list of operations, with the slopes of its residual by backpropagation.
+
+One evaluator runs every list, so a new formula compiles nothing. Operation k is a row of `code`:
+what to do, its two arguments, and whether it depends on a parameter. It fills line k of V, a block
+of rows at a time. No result is used twice, so going backward each line of G is written once.
+
+`data` has a line for each column, then the target, then the root of each row's weight. Copies of
+the last row, with no weight, fill its last vector. `numbers` has the parameters, then constants.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import compiled_in_place, inlined
+from rosenblatt.compiled.elementary import absolute, exp, if_below, log, sine, sqrt
+from rosenblatt.compiled.lines import LANES, get, put
+from rosenblatt.compiled.vectors import broadcast, fused
+
+# The second argument of WHOLE_POWER is the exponent, and that of RARE a place in `RARE_ONES`.
+COLUMN, NUMBER, ADD, MULTIPLY, DIVIDE, POWER = range(6)
+WHOLE_POWER, SQRT, EXP, LOG, SIN, COS, RARE = range(6, 13)
+RARE_ONES = (
+    "abs", "sign", "tan", "arcsin", "arctan", "sinh", "tanh", "arcsinh", "arccosh", "arctanh",
+)  # fmt: skip
+# Below this, exp counts as 0 in a squared error. Processors are slow with its tiny square.
+_NEGLIGIBLE = -340.0
+
+
+@compiled_in_place
+def linearise(
+    code: Integers, numbers: Floats, data: Floats, first: int, rows: int, link_scale: float,
+    V: Floats, G: Floats, J: Floats,
+) -> None:  # fmt: skip
+    """Fill J with the slope of the residual by each parameter, and last the residual.
+
+    That is root_weight · (f − target), or with asinh(f / link_scale) for f if the scale is not 0.
+    """
+    _forward(code, numbers, data, first, rows, -np.inf if link_scale else _NEGLIGIBLE, V, G)
+    last, P = len(code) - 1, len(J) - 1
+    for i in range(0, rows, LANES):
+        f, weight = get(V, last, i), get(data, len(data) - 1, first + i)
+        by_f = weight
+        if link_scale:
+            u = f * (1 / link_scale)
+            hypotenuse = if_below(absolute(u), 1e100, sqrt(fused(u, u, 1.0)), absolute(u))
+            f = _log(absolute(u) + hypotenuse) * if_below(u, 0.0, -1.0, 1.0)
+            by_f = weight / (link_scale * hypotenuse)
+        put(J, P, i, weight * fused(get(data, len(data) - 2, first + i), -1.0, f))
+        put(G, last, i, by_f)
+        for p in range(P):
+            put(J, p, i, broadcast(J, 0.0))
+    _backward(code, rows, V, G, J)
+
+
+@inlined
+def _forward(
+    code: Integers, numbers: Floats, data: Floats, first: int, rows: int, negligible: float,
+    V: Floats, G: Floats,
+) -> None:  # fmt: skip
+    """An operation of one argument also leaves its slope in that argument's line of G."""
+    for k in range(len(code)):
+        operation, a, b = code[k, 0], code[k, 1], code[k, 2]
+        if operation == RARE:
+            for i in range(rows):
+                V[k, i], G[a, i] = _rare(b, V[a, i])
+            continue
+        for i in range(0, rows, LANES):
+            if operation == COLUMN:
+                value = get(data, a, first + i)
+            elif operation == NUMBER:
+                value = broadcast(V, numbers[a])
+            elif operation == ADD:
+                value = get(V, a, i) + get(V, b, i)
+            elif operation == MULTIPLY:
+                value = get(V, a, i) * get(V, b, i)
+            elif operation == DIVIDE:
+                value = get(V, a, i) / get(V, b, i)
+            elif operation == POWER:
+                base, exponent = get(V, a, i), get(V, b, i)
+                logarithm = _log(base)
+                power = if_below(0.0, absolute(exponent), exponent * logarithm, exponent)
+                value = _exp(power, negligible)
+                put(G, a, i, exponent * value / base)
+                put(G, b, i, value * logarithm)
+            else:
+                value, slope = _function(operation, b, get(V, a, i), negligible)
+                put(G, a, i, slope)
+            put(V, k, i, value)
+
+
+@inlined
+def _backward(code: Integers, rows: int, V: Floats, G: Floats, J: Floats) -> None:
+    for k in range(len(code) - 1, -1, -1):
+        operation, a, b = code[k, 0], code[k, 1], code[k, 2]
+        for i in range(0, rows if code[k, 3] else 0, LANES):
+            slope = get(G, k, i)
+            if operation == NUMBER:
+                # 0·∞, as for the slope of 0ᵇ by b, comes of a row that the parameter cannot move.
+                put(J, a, i, get(J, a, i) + if_below(absolute(slope), np.inf, slope, 0.0))
+            elif operation == ADD:
+                put(G, a, i, slope)
+                put(G, b, i, slope)
+            elif operation == MULTIPLY:
+                put(G, a, i, slope * get(V, b, i))
+                put(G, b, i, slope * get(V, a, i))
+            elif operation == DIVIDE:
+                slope = slope / get(V, b, i)
+                put(G, a, i, slope)
+                put(G, b, i, slope * get(V, k, i) * -1.0)
+            else:
+                put(G, a, i, slope * get(G, a, i))
+                if operation == POWER:
+                    put(G, b, i, slope * get(G, b, i))
+
+
+@inlined
+def _function(operation: int, exponent: int, u: Any, negligible: float) -> tuple[Any, Any]:
+    """The value and the slope."""
+    if operation == WHOLE_POWER:
+        lower = u
+        for _ in range(exponent - 2):
+            lower = lower * u
+        return lower * u, lower * float(exponent)
+    if operation == SQRT:
+        return sqrt(u), 0.5 / sqrt(u)
+    if operation == EXP:
+        value = _exp(u, negligible)
+        return value, value
+    if operation == LOG:
+        return _log(u), 1.0 / u
+    sin, cos = sine(u, 0.0), sine(u, 0.5)
+    return (sin, cos) if operation == SIN else (cos, sin * -1.0)
+
+
+@inlined
+def _exp(u: Any, negligible: float) -> Any:
+    value = exp(if_below(u, negligible, 0.0, u))
+    return if_below(u, max(negligible, -700.0), 0.0, value)
+
+
+@inlined
+def _log(u: Any) -> Any:
+    not_positive = if_below(u, 0.0, np.nan, u + -np.inf)
+    return if_below(0.0, u, if_below(u, 1e308, log(u), np.inf), not_positive)
+
+
+@compiled_in_place
+def _rare(which: int, u: float) -> tuple[float, float]:
+    """The value and the slope of one of `RARE_ONES`, which are not worth vectors."""
+    sign = 1.0 if u > 0 else -1.0 if u < 0 else u
+    if which == 0:
+        return abs(u), sign
+    if which == 1:
+        return sign, 0.0
+    if which == 2:
+        return math.tan(u), 1 + math.tan(u) ** 2
+    if which == 3:
+        return math.asin(u), 1 / np.sqrt(1 - u * u)
+    if which == 4:
+        return math.atan(u), 1 / (1 + u * u)
+    if which == 5:
+        return math.sinh(u), math.cosh(u)
+    if which == 6:
+        return math.tanh(u), 1 - math.tanh(u) ** 2
+    if which == 7:
+        return math.asinh(u), 1 / np.sqrt(u * u + 1)
+    if which == 8:
+        return math.acosh(u), 1 / np.sqrt(u * u - 1)
+    return math.atanh(u), 1 / (1 - u * u)
