@@ -7,12 +7,14 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rosenblatt import TableModel
+from rosenblatt.tables import ReadOptions
 
 ROWS = [(i / 4, round(4.9 * (i / 4) ** 2, 3) + 0.0005) for i in range(1, 11)]
 NOTES = {
@@ -183,3 +185,52 @@ def test_output_is_utf_8(tmp_path):
     command = [sys.executable, "-m", "rosenblatt", "fit", tmp_path / "t"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert "Łódź" in printed.decode()
+
+
+@pytest.mark.parametrize(
+    ("asked", "answers"),
+    [
+        (["a,b\n1,7,\n2,8,\n"], [8, 10]),
+        (["a;b\n1;1\n#NV;0\n"], [2, 22 / 6]),
+        (["a,b\n1,1\n,\n", "a,b\n3,1\n"], [2, 38 / 6, 4]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_answers_stay_with_their_rows_and_columns(line, tmp_path, asked, answers):
+    for i, text in enumerate(asked):
+        (tmp_path / str(i)).write_text(text)
+    model = TableModel(model="linear").fit(line)
+    assert model.predict(tmp_path, ReadOptions(missing="#NV")) == pytest.approx(answers)
+
+
+def test_a_cell_too_many_is_no_row_name(read):
+    with pytest.raises(ValueError, match="Line 1 has 2 cells"):
+        read("n,y\n1,3,1\n2,4,7\n3,5,2\n")
+
+
+@pytest.mark.parametrize("cells", [["1,5", "2,5"], ["1 000", "2 000"]])
+def test_one_named_column_is_never_split(line, tmp_path, cells):
+    model = TableModel(model="linear").fit(line[["a"]].assign(y=line.a))
+    (tmp_path / "t").write_text("a\n" + "\n".join(cells))
+    expected = [float(cell.replace(",", ".").replace(" ", "")) for cell in cells]
+    with warnings.catch_warnings(action="ignore"):
+        assert model.predict(tmp_path / "t") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("2020,2021\n", ("2020", "2021")),
+        ("2024-01,2024-02\n", ("2024-01", "2024-02")),
+        ("t,h\n----+----\n", ("t", "h")),
+        ("#t h\n#s m/s\n", ("t", "h")),
+    ],
+)
+def test_other_headers(read, top, names):
+    assert_whole(read(top + body(",")), names)
+
+
+def test_notes_with_the_shape_of_a_table_of_words(read):
+    rows = "colour,buy\n" + "red,yes\nblue,no\n" * 6
+    found = read(f"Buyers, spring\n\n{rows}\nSource: our survey, spring\n", classifies=True)
+    assert (found.rows, found.schema.classes) == (12, ("no", "yes"))

@@ -47,7 +47,7 @@ def to_data(expression: Expression) -> Any:
         case WeightedSum(columns, weights, intercept):
             return {"weights": _written_table(columns, weights), "intercept": _written(intercept)}
         case Filled(column, fill, codes):
-            return {"filled": column, "with": _written(fill), "codes": list(codes)}
+            return {"filled": column, "with": _written(fill), "codes": [*map(_written, codes)]}
         case Lookup(column, values, scores, default):
             table = _written_table(values, scores)
             return {"lookup": column, "scores": table, "default": _written(default)}

@@ -11,7 +11,7 @@ from rosenblatt.arrays import Integers
 from rosenblatt.reading.columns.vocabulary import Glossary, tidy
 from rosenblatt.reading.findings import Findings
 from rosenblatt.reading.formats.missing import MISSING, codes_in
-from rosenblatt.reading.options import Kind, ReadOptions
+from rosenblatt.reading.options import ReadOptions
 from rosenblatt.reading.plan import ChunkRows, Plan
 from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.rows import Rows
@@ -89,8 +89,8 @@ def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) ->
 
 
 def _above_the_last_totals(read: ChunkRows) -> int:
-    """Count the rows to answer. Totals keep their places, except at the end of a file."""
-    if not (read.chunk.ends_file and read.aside[-1:].any()):
+    """Count the rows to answer. Totals keep their places, except at the end of the table."""
+    if not (read.chunk.ends_table and read.aside[-1:].any()):
         return len(read.rows)
     is_data = ~read.aside
     is_data[read.chunk.blank_among(np.arange(len(is_data)))] = False
@@ -150,11 +150,9 @@ def _columns(table: Table, schema: Schema) -> tuple[dict[int, Column], int | Non
     places = _locate(table.heading, schema.names, schema.target.name)
     if absent := [column.name for column in schema.inputs if column.name not in places]:
         raise ValueError(f"The table lacks columns that the model needs: {listed(absent, 10)}.")
-    codes = codes_in(table.options.marks)
+    marks = table.options.marks
     columns = {
-        places[one.name]: replace(one, codes=(*one.codes, *codes))
-        if one.kind is Kind.NUMBER
-        else one
+        places[one.name]: replace(one, codes=(*one.codes, *codes_in(marks, one.kind)))
         for one in (*schema.inputs, schema.target)
         if one.name in places
     }

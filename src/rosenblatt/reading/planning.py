@@ -96,11 +96,8 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
             if not (survey.filled or j in kinds or j in corrections.columns or table.is_whole):
                 unknown.add(j)
     task, columns[goal] = _target(table, plan, head, goal, request, given.get(goal))
-    codes = codes_in(options.marks)
-    columns = {
-        j: replace(column, codes=column.codes or codes) if column.kind is Kind.NUMBER else column
-        for j, column in columns.items()
-    }
+    for j, column in columns.items():
+        columns[j] = replace(column, codes=column.codes or codes_in(options.marks, column.kind))
     return Reader(
         heading=heading,
         plan=replace(plan, columns=columns),

@@ -10,7 +10,7 @@ from rosenblatt.reading.columns.vocabulary import (
     Glossary,
     Lookup,
     Vocabulary,
-    na_is_a_code,
+    na_as_a_code,
     vocabulary,
 )
 from rosenblatt.reading.counts import Counts, Spellings
@@ -140,9 +140,9 @@ def _with_values(
 def _labels(reader: Reader, counts: Counts) -> tuple[Vocabulary, Task]:
     """Check the labels as classes, or start over if they turn out to be measurements."""
     target, marks = reader.plan.columns[reader.goal], reader.plan.options.marks
-    if not target.values and na_is_a_code(counts.labels.places, marks):
-        note = f"In {quoted(target.name)}, NA is a class. If it means missing, give --missing NA."
-        raise StartOver(Corrections({reader.goal: replace(target, values=("NA",))}, notes=(note,)))
+    if not target.values and (code := na_as_a_code(counts.labels.places, marks)):
+        note = f"In {quoted(target.name)}, {code} is a class. If it is a gap, give --missing NA."
+        raise StartOver(Corrections({reader.goal: replace(target, values=(code,))}, notes=(note,)))
     labels = vocabulary(Kind.CATEGORY, counts.labels.tally(), marks)
     task = settle_task(labels) if reader.task == UNDECIDED else reader.task
     if not task.classifies:

@@ -136,8 +136,10 @@ class Ledger:
         if may_end_in_sums:
             sums = _equal(X[-1], self._sums) & (np.abs(X[-1]) > 2 * totals.largest)
             # A row that starts with a number is like any other, so all its numbers must be sums.
-            starts_with_number = is_value((chunk.labels[0][-1].as_py() or "").strip())
-            needed = max(np.count_nonzero(np.abs(X[-1]) > 0), 2) if starts_with_number else 2
+            first, numbers = (chunk.labels[0][-1].as_py() or "").strip(), np.sum(np.abs(X[-1]) > 0)
+            needed = max(numbers, 2) if is_value(first) else 2
+            if not first and numbers == 1:
+                needed = 1
             if sums.sum() >= needed and np.max(self._counts) >= _FEWEST_FOR_NO_LABEL:
                 totals.ending_in_sums |= {chunk.file}
             self._add_ordinary(X[-1:])

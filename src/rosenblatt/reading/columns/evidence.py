@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from rosenblatt.reading.columns.measures import Cell, Extent, formats_of
-from rosenblatt.reading.formats.numbers import MARKS, TIME
+from rosenblatt.reading.formats.numbers import MARKS, MINUTES, TIME
 from rosenblatt.reading.options import Kind, ReadOptions
 from rosenblatt.reading.schema import Column
 
@@ -22,7 +22,7 @@ _ASK = {
     Kind.DATE: "say which comes first with --dates dmy or --dates mdy.",
 }
 _AGAINST = {".": "separator ;", ",": "separator ,"}  # Where the other decimal mark is usual.
-_SCALED = "%", TIME  # Without one of these units, the same digits are another number.
+_SCALED = "%", TIME, MINUTES  # Without one of these units, the same digits are another number.
 
 
 @dataclass

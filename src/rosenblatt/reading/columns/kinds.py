@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.expression.cells import UNSPACED
-from rosenblatt.reading.formats.dates import has_day, match_date
+from rosenblatt.reading.formats.dates import has_day, match_date, starts_with_a_date
 from rosenblatt.reading.formats.missing import MISSING_NUMBER, without_marks
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES, translated
@@ -88,6 +88,8 @@ class Survey:
         typed = any(pa.types.is_floating(layer.type) for layer in self.layers)
         has_fractions = typed or any(map(_FRACTION.fullmatch, cells))
         mostly_fractions = has_fractions and 2 * sorts["number"] > sorts.total()
+        if mostly_fractions and marks <= _FEW_MARKS:
+            return distinct - marks > _MANY / 4
         return distinct - marks > _MANY / 2 and (marks <= _FEW_MARKS or mostly_fractions)
 
     def _kind(self) -> Kind:
@@ -143,6 +145,8 @@ def _sort_of(shape: str) -> str:
         return "number"
     if found := match_date(shape):
         return "date" if has_day(found) else "month"
+    if starts_with_a_date(shape):
+        return "date"
     if _BEYOND_A_LIMIT.fullmatch(shape):
         return "limit"
     return "with unit" if _WITH_UNIT.fullmatch(shape) else "word"

@@ -37,9 +37,9 @@ def vocabulary(kind: Kind, tally: Mapping[Any, int], marks: frozenset[str]) -> V
         ordered = sorted(tally)
         return Vocabulary(tuple(map(str, ordered)), tuple(tally[t] for t in ordered), (), ())
     counts: Counter[str] = Counter()
-    is_a_code = na_is_a_code(tally, marks)
+    code = na_as_a_code(tally, marks)
     for spelling in sorted(tally):
-        value = "NA" if is_a_code and spelling.strip() == "NA" else tidy(spelling, MISSING | marks)
+        value = code if code and spelling.strip() == code else tidy(spelling, MISSING | marks)
         counts[value] += tally[spelling]
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for spelling in counts:
@@ -105,14 +105,15 @@ class Glossary:
         )
 
 
-def na_is_a_code(spellings: Collection[str], marks: frozenset[str]) -> bool:
-    """Beside EU and AS, NA is North America."""
-    if "na" in marks or not any(spelling.strip() == "NA" for spelling in spellings):
-        return False
-    others = {tidy(spelling, MISSING | marks) for spelling in spellings} - {""}
-    return bool(others - {"NO", "OK", "SI"}) and all(
-        re.fullmatch("[A-Z]{2}", one) for one in others
-    )
+def na_as_a_code(spellings: Collection[str], marks: frozenset[str]) -> str | None:
+    """Beside EU and AS, NA is North America. Beside K and Li, Na is sodium."""
+    for code, others_are in ("NA", "[A-Z]{2}"), ("Na", "[A-Z][a-z]?"):
+        if "na" not in marks and any(spelling.strip() == code for spelling in spellings):
+            others = {tidy(spelling, MISSING | marks) for spelling in spellings} - {""}
+            are_answers = {other.upper() for other in others} <= {"NO", "OK", "SI", "Y", "N"}
+            if not are_answers and all(re.fullmatch(others_are, other) for other in others):
+                return code
+    return None
 
 
 def tidy(cell: str, missing: frozenset[str]) -> str:

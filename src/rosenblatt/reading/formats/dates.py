@@ -14,6 +14,7 @@ from rosenblatt.reading.formats.numbers import CLOCK, seconds_of
 from rosenblatt.reading.formats.shapes import Alike, Parsed, by_shape, mask_of
 
 ORDERS = "dmy", "mdy"
+_LONGEST_DATE = 40
 USUAL_LAST_YEAR = 2068  # As in POSIX.
 # With that, these years of two digits lie decades ahead, and are as likely to be years of birth.
 _DOUBTFUL_YEARS = range(36, 69)
@@ -22,7 +23,6 @@ _DAY, _YEAR = r"(?P<day>99?)(?:st|nd|rd|th|er)?", "(?P<year>9999|99)"
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _DATES = (
     r"(?P<year>9999)[-/.](?P<month>99?)[-/.](?P<day>99?)",  # 2024-02-13
-    r"(?P<year>9999)(?P<month>99)(?P<day>99)(?=T)",  # 20240213T10:00
     r"(?P<year>9999) ?[年년] ?(?P<month>99?) ?[月월] ?(?P<day>99?) ?[日일]",
     rf"(?P<first>99?)(?P<mark>[-/])(?P<middle>99?)[-/]{_YEAR}",  # 13/2/24
     r"(?P<first>99?)(?P<mark>\.) ?(?P<middle>99?)\. ?(?P<year>9999)",  # 13.2.2024
@@ -34,13 +34,28 @@ _DATES = (
 _WITHOUT_A_DAY = (
     r"(?P<year>9999)[-/M](?P<month>99)",  # 2024-02
     rf"{_NAME}[-/ ]?(?P<year>9999)",  # Feb 2024
+    rf"{_NAME}-(?P<year>99)",  # Feb-24, as a spreadsheet shows it
     rf"(?P<year>9999)[-/ ]{_NAME}",  # 2024 Feb
     r"(?P<year>9999)[- ]?Q(?P<quarter>9)",  # 2024 Q1
 )
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_ZONE = r"(?: ?(?:Z|UTC|GMT))?(?: ?(?P<zone>[-+])(?P<zone_hour>99)(?::?(?P<zone_minute>99))?)?"
-_TIME = rf"(?:(?:T|:|,? +|,? at ){CLOCK}{_ZONE})?"
+# Hours ahead of UTC. Names that stand for several zones, such as IST, are not read.
+_ZONES = {
+    "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
+    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+}  # fmt: skip
+_ZONE = (
+    rf"(?: ?(?P<zone_name>{'|'.join(_ZONES)}))?"
+    r"(?: ?(?P<zone>[-+])(?P<zone_hour>99)(?::?(?P<zone_minute>99))?)?"
+)
+_TIME = rf"(?:(?:T|:|,? +|,? at ){CLOCK.replace('):', ')[:.]', 1)}{_ZONE})?"
+_WITH_A_TIME_INSIDE = (
+    rf"(?P<year>9999)(?P<month>99)(?P<day>99)T(?P<hour>99):?(?P<minute>99):?(?P<second>99)?{_ZONE}",
+    rf"{_WEEKDAY}{_NAME} +{_DAY} {CLOCK}{_ZONE} (?P<year>9999)",  # Tue Feb 13 15:00:00 2024
+)
+_STARTS_WITH_A_DATE = re.compile(r"(?:9999[-/.]99?[-/.]99?|99?[-/.]99?[-/.]9999)[ T]9")
 _PATTERNS = [re.compile(_WEEKDAY + date + _TIME) for date in _DATES]
+_PATTERNS += map(re.compile, _WITH_A_TIME_INSIDE)
 _PATTERNS += map(re.compile, _WITHOUT_A_DAY)
 
 # In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
@@ -67,6 +82,11 @@ def match_date(shape: str) -> re.Match[str] | None:
         if found and ("name" not in pattern.groupindex or _month_named(found["name"])):
             return found
     return None
+
+
+def starts_with_a_date(shape: str) -> bool:
+    """So that a time in an unknown form is pointed out, and not taken for words."""
+    return bool(_STARTS_WITH_A_DATE.match(shape)) and len(shape) < _LONGEST_DATE
 
 
 def has_day(found: re.Match[str]) -> bool:
@@ -114,6 +134,7 @@ def _days(alike: Alike, found: re.Match[str], order: str, last_year: int) -> Flo
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (seconds <= 86_400)
     ahead = 3600 * alike.whole(found, "zone_hour") + 60 * alike.whole(found, "zone_minute")
     seconds -= -ahead if parts.get("zone") == "-" else ahead
+    seconds -= 3600 * _ZONES.get(parts.get("zone_name") or "", 0)
     return np.where(valid, ((start + day - 1) * 86_400 + seconds) / 86_400, np.nan)
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from rosenblatt.reading.options import Kind
 
 # Both in lower case. "None" or "-" may be a real category, but never a real number.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?", "\\n"})
@@ -53,13 +56,16 @@ def with_nulls(text: pa.Array, unwanted: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(text.type, len(text), [valid.buffers()[1], *text.buffers()[1:]])
 
 
-def codes_in(marks: Collection[str]) -> tuple[float, ...]:
-    """A mark such as -1 also stands for the number, however that is stored or spelt."""
-    codes = set()
+def codes_in(marks: Collection[str], kind: Kind) -> tuple[float, ...]:
+    """A mark such as -1 or 1900-01-01 also stands for its value, however that is stored."""
+    codes: set[float] = set()
     for mark in marks:
-        with suppress(ValueError):
-            codes.add(float(mark))
-    return tuple(sorted(code for code in codes if np.isfinite(code)))
+        with suppress(ValueError), np.errstate(over="ignore"):
+            if kind is Kind.NUMBER and not np.isnan(float(mark)):
+                codes |= {float(mark), float(np.float32(mark))}
+            elif kind is Kind.DATE:
+                codes.add(float((date.fromisoformat(mark) - date(1970, 1, 1)).days))
+    return tuple(sorted(codes))
 
 
 @lru_cache

@@ -22,6 +22,7 @@ from rosenblatt.reading.formats.shapes import (
 
 MARKS = ".", ","
 TIME = "a time"  # The unit of seconds that were written as a time.
+MINUTES = "minutes and seconds"
 
 _GAP = "[ '’\u00a0\u202f\u2009]"
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|Rs\\.?|kr\\.?|zł"
@@ -142,7 +143,8 @@ def _read_times(alike: Alike, found: re.Match[str], parsed: Parsed) -> None:
     seconds = seconds_of(alike, found) * (-1 if parts.get("minus") else 1)
     for values in parsed.readings.values():
         values[alike.rows] = 86_400 * days + seconds
-    parsed.show(f"unit {TIME}", alike.rows)
+    is_in_minutes = "hour" not in parts  # Elsewhere the same two parts would be hours and minutes.
+    parsed.show(f"unit {MINUTES if is_in_minutes else TIME}", alike.rows)
     if parts.get("hour") and parts["second"]:
         parsed.show("three parts", alike.rows)
     elif parts.get("hour"):

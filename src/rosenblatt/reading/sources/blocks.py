@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
+from math import inf
 from typing import Self
 
 from rosenblatt.reading.formats.dates import match_date
@@ -16,6 +17,9 @@ from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES
 # Notes can outnumber a table's rows, but are mostly words. So a number counts as ten lines of them,
 # and rows with a header count four times.
 _WEIGHT_OF_A_VALUE, _WEIGHT_OF_A_HEADER = 10, 4
+_MOST_SUMMARIES = 8
+_SUMMARY = re.compile(r"(?i)(?:source|notes?|legend):|(?:min|max)(?:imum)?$|(?:sd|std|count)$")
+_RULE = re.compile(r"[-=+| ]{4,}")
 _CAPTION = re.compile(r"\w+(?: \w+)?:|\*")
 
 
@@ -36,6 +40,8 @@ class Record:
     line: int
     last_line: int
     cells: tuple[str, ...]
+    starts_with_quote: bool = False
+    missing: frozenset[str] = MISSING_NUMBER
 
     @cached_property
     def filled(self) -> int:
@@ -53,11 +59,16 @@ class Record:
     @cached_property
     def words(self) -> frozenset[int]:
         others = ((j, cell) for j, cell in enumerate(self.cells) if j not in self.values)
-        return frozenset(j for j, cell in others if cell.lower() not in MISSING_NUMBER)
+        return frozenset(j for j, cell in others if cell.lower() not in self.missing)
 
     @property
     def weight(self) -> float:
         return 1 + _WEIGHT_OF_A_VALUE * len(self.values) ** 2 / self.filled
+
+    @property
+    def is_rule(self) -> bool:
+        """A line of dashes, as a database prints below the names."""
+        return all(map(_RULE.fullmatch, self.cells))
 
     def follows(self, above: "Record") -> bool:
         return self.line == above.last_line + 1
@@ -119,6 +130,8 @@ class Block:
         """Compare two ways to split a file. Of two that find the same rows, one may find more."""
         lines = {record.line for record in self.rows}
         if any(record.line in lines for record in other.usual):
+            if len(self.rows) == len(other.rows):  # 1,5 2,5 is two numbers, not three cells.
+                return len(self.values) == self.width and len(other.values) < other.width
             loses_values = other.values and not self.values
             return len(self.rows) > len(other.rows) and not loses_values
         return self.weight > other.weight
@@ -152,8 +165,14 @@ class Block:
     def foot(self, records: Sequence[Record]) -> int | None:
         """The first line of what stands below the table, among the last records of a file."""
 
+        # A caption or a summary that stands apart may have the shape of a row.
+        last = pairwise(records[-_MOST_SUMMARIES - 1 :])
+        apart = (below for above, below in last if not below.follows(above))
+        heading = next((record.line for record in apart if _SUMMARY.match(record.cells[0])), inf)
+
         def is_row(record: Record) -> bool:
-            return self.has_width(record) and self.could_hold(record) and not self.is_note(record)
+            fits = self.has_width(record) and self.could_hold(record)
+            return fits and record.line < heading and not self.is_note(record)
 
         sure = [i for i, r in enumerate(records) if is_row(r) and r.filled >= min(2, self.reach)]
         rest = records[sure[-1] :] if sure else []

@@ -37,6 +37,7 @@ class Chunk:
     """The file's name, if the table has several."""
     starts_file: bool = False
     ends_file: bool = False
+    ends_table: bool = False
 
     def place(self, row: int) -> str:
         return f"{self.file}: {self.where(row)}" if self.file else self.where(row)
@@ -73,6 +74,7 @@ class Source(ABC):
     """Whether each column has a type of its own, in which its labels are given back."""
     categorical: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
+    ends_table = True
     passed: Counter[str]
     """The lines "above" and "below" the table, its "remarks", and "blank" rows at its end."""
 

@@ -10,6 +10,7 @@ from functools import cache, partial
 import pyarrow as pa
 from pyarrow import csv
 
+from rosenblatt.reading.formats.missing import MISSING_NUMBER
 from rosenblatt.reading.options import ReadOptions, check_width
 from rosenblatt.reading.sources.blocks import Block, Record
 from rosenblatt.reading.sources.chunk import LABEL_COLUMNS, TEXT, Chunk, Piece, Source, one_array
@@ -30,7 +31,7 @@ class DelimitedFile(Source):
     """`known` are column names to expect, which help to find the header."""
 
     def __init__(self, text: TextFile, options: ReadOptions, known: Sequence[str]) -> None:
-        self.text = text
+        self.text, self.options = text, options
         self.dialect, top = _find_table(text, options, known)
         self.block, layout = top.block, top.layout()
         self.header, self.width, self.skip = layout.header, layout.width, layout.skip
@@ -79,11 +80,13 @@ class DelimitedFile(Source):
         end = _end_of_content(text, blank)
         start = text.rfind("\n", 0, max(end - _FOOT_BYTES, 0)) + 1
         rows = list(self.dialect.rows(text[start:end], 1))
-        records = [record for record in _records(self.dialect, rows) if record.filled]
+        records = [record for record in _records(self.dialect, rows, self.options) if record.filled]
         if (foot := self.block.foot(records)) is not None:
             self.passed["below"] = sum(record.line >= foot for record in records)
             text = text[: start + max(row.end for row in rows if row.line < foot)]
             end = _end_of_content(text, blank)
+        elif not self.ends_table:  # The next file's rows must stay in line with their answers.
+            return len(text)
         self.passed["blank"] = sum(self.dialect.mark in line for line in text[end:].split("\n"))
         return end
 
@@ -172,12 +175,13 @@ def _quote_error(line: int) -> ValueError:
     )
 
 
-def _records(dialect: Dialect, rows: Iterable[Row]) -> list[Record]:
-    records = []
+def _records(dialect: Dialect, rows: Iterable[Row], options: ReadOptions) -> list[Record]:
+    records, missing = [], MISSING_NUMBER | options.marks
     for row in rows:
         if not row.is_remark:
             cells = tuple(cell.strip() for cell in dialect.cells(row.text) or [""])
-            records.append(Record(row.line, row.line + row.text.count("\n") - 1, cells))
+            last_line = row.line + row.text.count("\n") - 1
+            records.append(Record(row.line, last_line, cells, row.text[0] == '"', missing))
     return records
 
 
@@ -192,10 +196,10 @@ def _find_table(text: TextFile, options: ReadOptions, known: Sequence[str]) -> t
 
     def top_of(dialect: Dialect, narrowest: int) -> Top | None:
         rows = list(dialect.rows(dialect.prepared(head), first_line))
-        records = _records(dialect, rows)
+        records = _records(dialect, rows, options)
         block = Block.heaviest([record for record in records if record.filled], narrowest)
         remarks = {row.line: row.text for row in rows if row.is_remark}
-        return Top(records, block, remarks, options, known) if block else None
+        return Top(records, block, remarks, options, known, dialect.separator) if block else None
 
     best: tuple[Dialect, Top] | None = None
     for dialect in map(Dialect, separators):
@@ -204,7 +208,7 @@ def _find_table(text: TextFile, options: ReadOptions, known: Sequence[str]) -> t
         top = top_of(dialect, 2)
         if top and (given or _may_part(top, dialect)) and (not best or _is_better(top, best[1])):
             best = dialect, top
-    if not best or (known and not best[1].named[0]):
+    if not best or (known and _may_be_one_column(best[1])):
         if not (lines := top_of(Dialect(NO_SEPARATOR), 1)):
             raise ValueError("The table is empty.")
         if not best or lines.named[0]:
@@ -228,6 +232,11 @@ def _head(text: TextFile, skip: int) -> str:
     lines = re.finditer(r"^[^#\n]", head, re.MULTILINE)
     beyond = next((found for n, found in enumerate(lines) if n == _MOST_TOP_LINES), None)
     return head[: beyond.start()] if beyond else head
+
+
+def _may_be_one_column(top: Top) -> bool:
+    names, header = top.named
+    return not names or (len(header.cells) == 1 and not top.lacks_row_names(header))
 
 
 def _is_better(top: Top, other: Top) -> bool:

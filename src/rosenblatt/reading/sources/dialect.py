@@ -15,8 +15,8 @@ from rosenblatt.reading.options import MAX_ROW_BYTES
 SPACES = " "
 NO_SEPARATOR = "\x1f"  # For a file of one column, whose cells may hold anything.
 
-# #N/A, #DIV/0! and ##### are what a spreadsheet shows in a cell.
-_HASH = r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])"
+# #N/A, #DIV/0!, #NV and ##### are what a spreadsheet shows in a cell.
+_HASH = r"#(?!N/A|[A-Z/0]+[!?]|(?:#+|[A-Z][A-Z/]{1,7})[,;|\n])"
 _QUOTED_OR_GAP = re.compile(r'("[^"\n]*")|[ \t]+')
 _NUMBERS_THEN_REMARK = re.compile(r"(\s*+(?:[-+.\d][-+.\deE]*+\s++){2,})#\s*[^\W\d]")
 _NEVER_CLOSED = re.compile(r' *+"(?:[^"]++|"")*+\Z')

@@ -21,8 +21,8 @@ class Heading:
         self.names = tuple(name or place for name, place in zip(given, places, strict=True))
         if twice := [name for name, n in Counter(self.names).items() if n > 1]:
             raise ValueError(
-                f"More than one column is named {listed(twice)}. Rename one or, if the first "
-                "row is data, give --no-header."
+                f"More than one column is named {listed(twice)}. Rename one. If the first row "
+                "is data give --no-header, and if the names are in the next give --skip 1."
             )
         self._alike: defaultdict[str, list[int]] = defaultdict(list)
         for j, name in enumerate(self.names):

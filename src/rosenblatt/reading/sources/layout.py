@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from rosenblatt.reading.formats.dates import match_date
+from rosenblatt.reading.formats.shapes import NINES
 from rosenblatt.reading.options import ReadOptions
 from rosenblatt.reading.sources.blocks import Block, Record, is_value
 from rosenblatt.reading.sources.heading import loosely, numbered
@@ -12,8 +14,10 @@ from rosenblatt.wording import counted
 
 # What stands before the names in "# t h" and "Data: y x". "# of items" is a name.
 _LEAD = re.compile(r"\s*(?:#+(?! of )|%|//|\w+:\s)\s*")
+_UNITS = re.compile(r"\s(?:[a-z]{1,2}/[a-z]{1,2}|deg[A-Z]?)\s")
 _SEPARATOR = r"[,;\t|]"
-_ROWS_COMPARED = 200
+_ROWS_COMPARED, _MOST_NOTES_LIKE_ROWS = 200, 5
+_YEARS = range(1800, 2101)
 _WORDS_IN_A_NAME = 3  # On average, at most.
 
 
@@ -40,10 +44,11 @@ class Top:
     remarks: dict[int, str]
     options: ReadOptions
     known: Sequence[str]
+    separator: str = ""
 
     @cached_property
     def records(self) -> list[Record]:
-        return [record for record in self.all_records if record.filled]
+        return [record for record in self.all_records if record.filled and not record.is_rule]
 
     @cached_property
     def named(self) -> tuple[int, Record]:
@@ -87,10 +92,20 @@ class Top:
         usual = [i for i, record in enumerate(records) if block.is_usual(record)]
         start = usual[0] if usual else records.index(block.usual[0])
         # Notes may have the shape of rows. A header below them stands apart.
-        if self._names_above(self._climbed(start)) is None:
+        if not block.values:
+            together = (i for i in usual[:_MOST_NOTES_LIKE_ROWS] if self._is_followed(i))
+            start = next(together, start)
+        elif self._names_above(self._climbed(start)) is None:
             headed = (i for i in usual[1:] if self._is_names(records[i - 1]))
             start = next((i for i in headed if not records[i - 1].follows(records[i - 2])), start)
         return self._climbed(start)
+
+    def _is_followed(self, i: int) -> bool:
+        """Say whether a row comes next, or the record is the header of rows that are spaced out."""
+        below = self.records[i + 1 : i + 3]
+        if len(below) < 2 or below[0].follows(self.records[i]):
+            return True
+        return not below[1].follows(below[0]) or self._repeated(below[0]) > 0
 
     def _climbed(self, start: int) -> int:
         """Go up through rows with gaps or faults, which must be read or refused."""
@@ -98,7 +113,9 @@ class Top:
         while start and not self._is_names(above := records[start - 1]):
             is_near = block.values or records[start].follows(above)
             mostly_values = len(above.values) > len(above.words)
-            if not (is_near and (block.has_width(above) or mostly_values)):
+            is_under_names = start > 1 and above.values and self._is_names(records[start - 2])
+            is_under_names = is_under_names and above.follows(records[start - 2])
+            if not (is_near and (block.has_width(above) or mostly_values or is_under_names)):
                 break
             start -= 1
         return start
@@ -106,20 +123,25 @@ class Top:
     def _is_names(self, record: Record) -> bool:
         """Say whether a record has words above the block's values, and no cell that recurs."""
         block = self.block
-        if self._lacks_row_names(record):
+        if self.lacks_row_names(record):
             return True
         over_values = block.is_full(record) and record.words & block.values
         return bool(over_values) and not record.values and not self._repeated(record)
 
-    def _lacks_row_names(self, record: Record) -> bool:
+    def lacks_row_names(self, record: Record) -> bool:
         """R writes no name above the names of the rows."""
         block = self.block
-        if not 0 < len(record.words) == len(record.cells) == block.width - 1 or not block.values:
+        if not (block.values and 0 < len(record.words) == len(record.cells) == block.reach - 1):
             return False
         firsts = [row.cells[0] for row in block.usual]
+        if block.rows[0].words & block.values or len(set(firsts)) < len(firsts):
+            return False
+        if record.starts_with_quote and all(row.starts_with_quote for row in block.usual):
+            return True
+        # Without quotes, a comma too many is likelier to be a stray one, or a decimal mark.
         are_names = 0 not in block.values or all(c.isdecimal() and c[0] != "0" for c in firsts)
-        is_near = block.records[0].follows(record) and not block.rows[0].words & block.values
-        return are_names and is_near and len(set(firsts)) == len(firsts)
+        is_near = block.records[0].follows(record)
+        return are_names and is_near and self.separator in (" ", "\t") and record.filled > 1
 
     def _names_above(self, start: int) -> int | None:
         """Of two lines of names the upper, since the lower may hold units. Of more, the lowest."""
@@ -142,20 +164,27 @@ class Top:
         worded = [line for line in lines if re.search(r"[^\W\d_eE]", lines[line])]
         if not (worded and self.block.values and self.expects_header):
             return None
-        text = lines[line := max(worded)].strip()
+        last = line = max(worded)
+        if line - 1 in self.remarks and _UNITS.search(lines[line] + " ") and line - 1 in worded:
+            line -= 1
+        return self._names_in(lines, line, last) or self._names_in(lines, last, last)
+
+    def _names_in(self, lines: dict[int, str], line: int, last: int) -> Layout | None:
+        text = lines[line].strip()
         if not (lead := _LEAD.match(text)) and line not in self.remarks:
             return None
         names = text[lead.end() if lead else 0 :]
         ways = [re.split(gap, names) for gap in (_SEPARATOR, r"\s{2,}", r"\s+")]
         for cells in *ways, re.split(_SEPARATOR, text):  # A column may be named #.
             if len(cells) == self.block.reach and not any(map(is_value, cells)):
-                return Layout(tuple(cell.strip(' "') for cell in cells), len(cells), line - 1, line)
+                return Layout(tuple(cell.strip(' "') for cell in cells), len(cells), line - 1, last)
         return None
 
     def _with_header(self, top: Record) -> Layout:
-        names = ("", *top.cells) if self._lacks_row_names(top) else top.cells
+        names = ("", *top.cells) if self.lacks_row_names(top) else top.cells
         width = max(top.reach, min(self.block.reach, len(names)))
-        return Layout(names[:width], width, top.line - 1, top.last_line)
+        rules = (record for record in self.all_records if record.follows(top) and record.is_rule)
+        return Layout(names[:width], width, top.line - 1, next(rules, top).last_line)
 
     def _without_header(self, start: int) -> Layout:
         block, records = self.block, self.records
@@ -187,6 +216,13 @@ class Top:
         columns = (j for j in top.words if j < self.block.width)
         return sum(any(row.cells[j] == top.cells[j] for row in rows) for j in columns)
 
+    def _heads_periods(self, top: Record, below: Sequence[Record]) -> bool:
+        """Say whether it has years or dates, above numbers that are neither."""
+        columns = [j for j in top.values if j < self.block.width]
+        under = [row.cells[j] for row in below for j in columns if j in row.values]
+        has_periods = len(columns) > 1 and all(_is_period(top.cells[j]) for j in columns)
+        return has_periods and 2 * sum(map(_is_period, under)) < len(under)
+
     def _is_header(self, top: Record) -> bool:
         """Compare the top row with the rest."""
         below, repeated = self._below(top), self._repeated(top)
@@ -196,8 +232,16 @@ class Top:
             for j in top.words
         )
         values = [top.cells[j] for j in sorted(top.values)]
-        if not values and not repeated:
+        heads_categories = sum(
+            4 * len(cells := {row.cells[j] for row in below}) < len(below)
+            and top.cells[j] not in cells
+            for j in top.words
+            if j < self.block.width
+        )
+        if not values and (not repeated or heads_categories > repeated):
             return bool(names) or self.expects_header
+        if not repeated and self.expects_header and self._heads_periods(top, below):
+            return True
         # Years, wavelengths or the positions that pandas writes can be names too.
         whole = [int(cell) for cell in values if cell.isdecimal()]
         rising = len(whole) == len(values) > 1 and whole == sorted(set(whole))
@@ -207,17 +251,17 @@ class Top:
             return False
         if not names:
             positions = rising and len(whole) > 2 and whole == list(range(len(whole)))
-            heads_a_category = any(
-                4 * len({row.cells[j] for row in below}) < len(below)
-                for j in top.words
-                if j < self.block.width
-            )
-            if not (self.expects_header and (positions or (rising and heads_a_category))):
+            if not (self.expects_header and (positions or (rising and heads_categories))):
                 return False
             has_fractions = any("." in cell for row in below for cell in row.cells)
-            if positions and (heads_a_category or has_fractions):
+            if positions and (heads_categories or has_fractions):
                 return True
         raise ValueError(
             f"Line {top.line} could be the columns' names or a row of data. "
             "Say which with --header or --no-header."
         )
+
+
+def _is_period(cell: str) -> bool:
+    is_year = cell.isdecimal() and int(cell) in _YEARS
+    return is_year or bool(match_date(cell.encode().translate(NINES).decode()))

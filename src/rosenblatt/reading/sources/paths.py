@@ -14,6 +14,8 @@ def as_list(table: Any) -> list[Any]:
     given = list(table) if isinstance(table, list | tuple) else [table]
     if given and all(isinstance(one, str | os.PathLike) for one in given):
         return [os.fspath(one) for one in given]
+    if hasattr(table, "collect") or hasattr(table, "dask"):
+        raise ValueError(f"This {type(table).__name__} is lazy. Compute it, or give its files.")
     if not hasattr(table, "columns"):
         raise ValueError(
             f"A table is a path, a list of paths or a data frame, not a {type(table).__name__}."

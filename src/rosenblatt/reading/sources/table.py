@@ -70,7 +70,10 @@ class _File:
                         f"{quoted(self.heading.names[place])} has a cell longer than the limit of "
                         f"{MAX_ROW_BYTES:,} bytes."
                     )
-        return replace(chunk, columns=columns, file=self.name, starts_file=starts, ends_file=ends)
+        return replace(
+            chunk, columns=columns, file=self.name,
+            starts_file=starts, ends_file=ends, ends_table=ends and self.source.ends_table,
+        )  # fmt: skip
 
 
 def _is_too_long(layer: pa.Array) -> bool:
@@ -140,6 +143,7 @@ class Table:
         self.passed = Counter()
         for i, given in enumerate(self.files):
             file = self._open(given, self.heading.names) if i else self._first
+            file.source.ends_table = i + 1 == len(self.files)
             with naming_file(file.name):
                 if isinstance(file.source, SparseFile) != isinstance(self.source, SparseFile):
                     raise ValueError("LIBSVM files cannot be mixed with other formats.")
@@ -158,7 +162,7 @@ class Table:
     def _source_of(self, given: Any, known: Sequence[str]) -> Source:
         """The content decides the format, not the name."""
         if not isinstance(given, str):
-            return Frame(given)
+            return Frame(given, known)
         path = self.scratch.rereadable(given)
         with path.open("rb") as stream:
             start = stream.read(8)

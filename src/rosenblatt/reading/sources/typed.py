@@ -54,7 +54,9 @@ class _TypedSource(Source):
 class Frame(_TypedSource):
     """Of pandas, Polars or Arrow."""
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, known: Sequence[str]) -> None:
+        if isinstance(frame, pa.Table | pa.RecordBatch):
+            frame = frame.drop_columns(_index_in(frame.schema, known))
         self.frame, self.passed = frame, Counter()
         self.header = tuple(map(str, getattr(frame, "column_names", frame.columns)))
         self.width = len(self.header)
@@ -74,7 +76,8 @@ def _column_of(rows: Any, j: int) -> Cells:
         return (one_array(rows.column(j)),)
     if not hasattr(rows, "iloc"):
         column = rows.to_series(j)
-        return _by_type(column.to_list()) if column.dtype.is_object() else (column.to_arrow(),)
+        is_foreign = column.dtype.is_object() or "Int128" in str(column.dtype)
+        return _by_type(column.to_list()) if is_foreign else (column.to_arrow(),)
     column = rows.iloc[:, j]
     if column.dtype.name == "category":
         if column.cat.categories.dtype.kind == "O":
@@ -83,6 +86,9 @@ def _column_of(rows: Any, j: int) -> Cells:
         column = column.dt.to_timestamp()
     elif column.dtype.name.startswith(("object", "interval", "Sparse", "complex")):
         return _by_type(column.astype(object).where(column.notna(), None).tolist())
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        # Arrow takes neither long doubles nor the other order of bytes, which FITS files have.
+        column = column.to_numpy(f"={column.dtype.kind}{min(column.dtype.itemsize, 8)}")
     return (one_array(pa.array(column, from_pandas=True)),)
 
 
@@ -98,9 +104,13 @@ def _by_type(cells: list[Any]) -> Cells:
     return tuple(layers) or (pa.nulls(len(cells), TEXT),)
 
 
-class ParquetFile(_TypedSource):
-    """An index that pandas has stored is no column, unless it is among the `known` names."""
+def _index_in(schema: pa.Schema, known: Sequence[str]) -> list[str]:
+    """An index that pandas has stored is no column, unless a model knows it as one."""
+    stored = (schema.pandas_metadata or {}).get("index_columns", ())
+    return [name for name in schema.names if name in stored and name not in known]
 
+
+class ParquetFile(_TypedSource):
     def __init__(self, path: Path, known: Sequence[str]) -> None:
         from pyarrow import parquet  # Slow to import.
 
@@ -108,8 +118,7 @@ class ParquetFile(_TypedSource):
         self._open = partial(parquet.ParquetFile, path, pre_buffer=False, buffer_size=1 << 16)
         with _readable(), self._open() as file:
             schema = file.schema_arrow
-            stored = (schema.pandas_metadata or {}).get("index_columns", ())
-        index = [name for name in schema.names if name in stored and name not in known]
+            index = _index_in(schema, known)
         fields = [field for field in schema if field.name not in index]
         self.header, self.width = tuple(field.name for field in fields), len(fields)
         is_coded = (pa.types.is_dictionary(field.type) for field in fields)
