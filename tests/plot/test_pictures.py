@@ -188,7 +188,7 @@ def test_a_formula_draws_a_few_points_on_log_axes_and_saves_none(table, tmp_path
     assert "points" not in model.report_.to_dict()
     figure = plot.sheet(model)
     plot.save(figure, tmp_path / "sheet.svg")
-    assert [ax.get_xscale() for ax in figure.axes] == ["log"] * 3
+    assert [ax.get_xscale() for ax in figure.axes] == ["log"] * 2
     assert dict(matplotlib.rcParams) == settings
     loaded = load(tmp_path / "model")
     assert loaded.points_ is None

@@ -9,6 +9,7 @@ _STANDINGS = {
     Standing.CHOSEN: "chosen",
     Standing.TIED: "as good, within chance, but no shorter",
     Standing.RULED_OUT: "as good here, but misses a pattern in the training rows",
+    Standing.PASSED_OVER: "",
     Standing.WORSE: "",
 }
 
@@ -26,6 +27,8 @@ def print_comparison(report: Report) -> None:
     indent(grid)
     if by_relative_error(report):
         say("  The target spans decades, so relative error decides. R² follows the largest rows.")
+    elif report.sigma:
+        say("  Errors in units of the error bars decide. The figures here count all rows alike.")
 
 
 def _figures(entrant: Entrant) -> dict[str, str]:

@@ -29,11 +29,41 @@ def fit(
             "[default: auto]",
         ),
     ] = None,
+    formula: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help='Fit your own, such as "a*exp(-k*t)". Repeat it to rank some.'),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Fit one shape, with parameters for each group.")
+    ] = None,
+    share: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A parameter that the groups share. Can be repeated."),
+    ] = None,
+    sigma: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of the target's error bars.")
+    ] = None,
+    pick: Annotated[
+        int | None, Option(min=1, metavar="N", help="Take the formula that the report numbers N.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A formula's errors: squared, relative, or auto to choose."),
+    ] = None,
+    max_terms: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most terms that the search may use.")
+    ] = None,
+    snap: Annotated[
+        bool, Option("--snap/--no-snap", help="Whether the search prefers simple fractions.")
+    ] = True,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="MODEL", help="Save the model here.")] = None,
     plot: arguments.Plot = None,
+    runners_up: Annotated[
+        int, Option(min=0, metavar="N", help="Draw so many other curves beside the chosen one.")
+    ] = 0,
     json: arguments.Json = False,
     seed: Annotated[
         int, Option(min=0, max=2**32 - 1, metavar="N", help="Decides the order of the rows.")
@@ -80,7 +110,10 @@ def fit(
             raise ValueError(f"--plot and --out both name {out}. Choose another name for one.")
 
     with progress("Reading the table") as step:
-        fitted = rosenblatt.TableModel(target, models, ignore or (), kinds, seed, passes)
+        fitted = rosenblatt.TableModel(
+            target, models, ignore or (), kinds, seed, passes, formula=formula, by=by,
+            share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
+        )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:
             rosenblatt.save(fitted, out)
@@ -90,7 +123,7 @@ def fit(
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
     if plot:
-        draw(fitted, plot, quietly=json)
+        draw(fitted, plot, quietly=json, runners_up=runners_up)
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:

@@ -33,6 +33,10 @@ def predict(
         list[str] | None,
         Option(metavar="COLUMN", help="Copy a column beside the answers. Can be repeated."),
     ] = None,
+    interval: Annotated[
+        float | None,
+        Option(metavar="LEVEL", help="Add low and high for a new measurement, such as 0.95."),
+    ] = None,
     header: arguments.Header = None,
     skip: arguments.Skip = None,
     separator: arguments.Separator = None,
@@ -57,7 +61,12 @@ def predict(
             import_arrow()
             fitted = arguments.load_table_model(model)
             score = fitted.write_predictions(
-                tables, path, options, probabilities=probabilities, keep=keep or ()
+                tables,
+                path,
+                options,
+                probabilities=probabilities,
+                keep=keep or (),
+                interval=interval,
             )
         if not out:
             _print(path)
@@ -74,7 +83,8 @@ def _score_line(report: "Report", score: "Score") -> str | None:
     if by_relative_error(report) and score.relative_error is not None:
         first = f"RMS relative error {percent(score.relative_error)}, "
     figures = f"Accuracy {value:.1%}" if report.classes else f"{first}R² {r_squared_text(value)}"
-    return f"{figures} on {counted(rows, 'row')} of this table, by the saved {report.model} model."
+    model = "formula" if report.hypotheses else f"{report.model} model"
+    return f"{figures} on {counted(rows, 'row')} of this table, by the saved {model}."
 
 
 def _print(path: Path) -> None:

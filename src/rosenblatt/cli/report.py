@@ -6,6 +6,7 @@ from collections import defaultdict
 from rosenblatt.cli.comparison_report import print_comparison
 from rosenblatt.cli.console import indent, new_grid, say, section, styled
 from rosenblatt.cli.formula_report import print_formula
+from rosenblatt.cli.hypothesis_report import print_hypotheses
 from rosenblatt.cli.ranking_report import print_ranking
 from rosenblatt.reading import Kind
 from rosenblatt.tables.model import TableModel
@@ -26,7 +27,9 @@ def print_report(model: TableModel, *, as_json: bool = False) -> None:
     report = model.report_
     _what_was_read(report)
     say(f"  The target is taken for {report.task}: {report.task_reason}.")
-    if len(report.comparison) > 1:
+    if len(report.hypotheses) > 1:
+        print_hypotheses(report)
+    elif len(report.comparison) > 1:
         print_comparison(report)
     if report.classes:
         _accuracy(report)
@@ -41,7 +44,9 @@ def print_report(model: TableModel, *, as_json: bool = False) -> None:
 
 
 def _worth_ranking(report: Report) -> bool:
-    """A formula of one column, or an exact one, says it all."""
+    """A formula of one column, an exact one or a given one says it all."""
+    if report.hypotheses:
+        return False
     if report.law is None:
         return bool(report.ranking)
     has_values = any(part.value is not None for entry in report.ranking for part in entry.parts)

@@ -24,9 +24,9 @@ def show(
         draw(fitted, plot, quietly=json)
 
 
-def draw(model: "TableModel", path: Path, *, quietly: bool) -> None:
+def draw(model: "TableModel", path: Path, *, quietly: bool, runners_up: int = 0) -> None:
     from rosenblatt import plot
 
-    plot.save(plot.sheet(model), path)
+    plot.save(plot.sheet(model, runners_up=runners_up), path)
     if not quietly:
         note(f"Wrote {path}.", "dim")

@@ -5,6 +5,7 @@
 s² is the residuals' variance. With error bars it is 1, unless they are clearly too small.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from rosenblatt.curves.naming import with_parameters
 from rosenblatt.curves.problem import Problem
 from rosenblatt.curves.program import Program
 from rosenblatt.expression import Formula, terms_of
+from rosenblatt.expression.text import quoted
 from rosenblatt.expression.walking import parameters_of, with_parameters_renamed
 from rosenblatt.rules.projection import HIGH, LOW
 
@@ -28,6 +30,7 @@ _DEPENDENT = 1e-10  # Slopes that differ by a smaller share differ only by round
 _INVOLVED = 1e-5  # A parameter's least part in a direction that the rows leave open.
 _IN_STEP = 0.999  # Parameters that are so correlated, and unsure of their signs, are one.
 _TOO_SMALL = 0.01  # A χ² that is less likely shows the error bars to be too small.
+_NAME = re.compile(r"`(?:[^`\\]|\\.)*`|\w+")
 
 
 @dataclass(frozen=True)
@@ -189,7 +192,12 @@ class Uncertainty:
         )
         formula = replace(self.formula, expression=tree)
         rivals = tuple((belief, rival.renamed(names)) for belief, rival in self.rivals)
-        return replace(self, formula=formula.renamed(names), rivals=rivals)
+        words = dict(zip(map(quoted, formula.names), map(quoted, names), strict=True))
+        snapped = tuple(
+            one._replace(what=_NAME.sub(lambda found: words.get(found[0], found[0]), one.what))
+            for one in self.snapped
+        )
+        return replace(self, formula=formula.renamed(names), snapped=snapped, rivals=rivals)
 
     def to_saved(self) -> dict[str, Any]:
         return {

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.estimators.regression import column_names, read_target
+from rosenblatt.estimators.regression import column_names, read_error_bars, read_target
 from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression, Formula, WeightedSum
 
@@ -46,21 +46,28 @@ class LeastSquares(RegressorMixin, BaseEstimator):
     2*x0 - x1 + 1
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from X, of shape (rows, inputs), and y, of shape (rows,)."""
+    def fit(self, X: Any, y: Any, sigma: Any = None) -> Self:
+        """Learn from X, of shape (rows, inputs), and y and its error bars, of shape (rows,)."""
         X, y, _ = in_memory(X, y, None)
         X, names = _read(X)
         y = read_target(y, X.shape[0])
-        is_flag = _flags(X)
+        is_flag, weight = _flags(X), None
+        if (bars := read_error_bars(sigma, None, "squared", len(y))) is not None:
+            weight = (bars.min() / bars) ** 2
+            weight /= weight.mean()
         Z, scale = _standardised(X, is_flag)
         size = np.abs(y).max() or 1.0
-        target = (y - y.mean()) / size
-        w = _solve(Z, target, is_flag) if X.shape[1] <= _MOST_FOR_GRAM else _solve_wide(Z, target)
+        level = np.average(y, weights=weight)
+        target = (y - level) / size
+        if X.shape[1] <= _MOST_FOR_GRAM:
+            w = _solve(Z, target, is_flag, weight)
+        else:
+            w = _solve_wide(Z, target, weight)
         w[np.abs(w) < _ROUNDING * np.std(y / size) + np.finfo(float).eps] = 0.0
         inputs.keep_columns(self, X.shape[1], names)
         self.coef_ = np.array([_tidied(c, abs(c)) for c in w * size / scale])
-        parts = _mean(X) * self.coef_
-        self.intercept_ = _tidied(y.mean() - parts.sum(), np.abs(parts).sum())
+        parts = _mean(_weighted(X, weight)) * self.coef_
+        self.intercept_ = _tidied(level - parts.sum(), np.abs(parts).sum())
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -113,6 +120,11 @@ def _mean(X: Any) -> Floats:
     return np.asarray(X.mean(axis=0)).ravel()
 
 
+def _weighted(rows: Any, weight: Floats | None) -> Any:
+    """Each row times its weight. The weights have a mean of 1."""
+    return rows if weight is None else sparse.diags_array(weight) @ rows
+
+
 def _flags(X: Any) -> Booleans:
     """Find the 0/1 columns. Their gaps may have been filled with one share in between."""
     if sparse.issparse(X):
@@ -142,20 +154,21 @@ def _standardised(X: Any, is_flag: Booleans) -> tuple[Any, Floats]:
     return Z, scale
 
 
-def _solve(Z: Any, y: Floats, is_flag: Booleans) -> Floats:
+def _solve(Z: Any, y: Floats, is_flag: Booleans, weight: Floats | None) -> Floats:
     """Solve the normal equations, with the penalty that generalised cross-validation picks."""
-    n, mean = len(y), _mean(Z)
-    gram = Z.T @ Z
+    weighted = _weighted(Z, weight)
+    n, mean = len(y), _mean(weighted)
+    gram = Z.T @ weighted
     gram = (gram.toarray() if sparse.issparse(gram) else gram) - n * np.outer(mean, mean)
     values, vectors = linalg.eigh(gram)
     real = values > _DEPENDENT * n
     values, vectors = values[real], vectors[:, real]
-    along = vectors.T @ (Z.T @ y)
+    along = vectors.T @ (weighted.T @ y)
     # For each penalty: the share of each direction that is fitted, the squared error that is
     # left, the rows to spare, and from those the error to expect on new rows.
     penalties = np.append(0.0, n * _PENALTIES)
     taken = values / (values + penalties[:, None])
-    left = np.maximum(y @ y - (taken * (2 - taken)) @ (along**2 / values), 0.0)
+    left = np.maximum(y @ _weighted(y, weight) - (taken * (2 - taken)) @ (along**2 / values), 0.0)
     spare = n - 1 - taken.sum(axis=1)
     errors = np.where(spare >= 1, left / np.maximum(spare, 1) ** 2, np.inf)
 
@@ -174,19 +187,20 @@ def _solve(Z: Any, y: Floats, is_flag: Booleans) -> Floats:
     chosen, w = order[:rank] - 1, np.zeros(len(gram))
     for _ in range(3):  # Solving again for what is left wins back the digits that squaring lost.
         residual = y - Z @ w
-        pull = Z.T @ (residual - residual.mean())
+        pull = weighted.T @ (residual - np.average(residual, weights=weight))
         w[chosen] += linalg.cho_solve((factor[:rank, :rank], False), pull[chosen])
     # Of the weights that give the same answers, the smallest still hold for a new postcode.
     w[is_flag] -= shifts[:, unsettled] @ (w[is_flag] @ shifts[:, unsettled])
     return w
 
 
-def _solve_wide(Z: Any, y: Floats) -> Floats:
+def _solve_wide(Z: Any, y: Floats, weight: Floats | None) -> Floats:
     """Iterate, as for thousands of words, with the penalty that does best on every fifth row."""
     from sklearn.linear_model import Ridge  # Slow to import.
 
     def ridge(rows: Any, penalty: float) -> Any:
-        return Ridge(penalty, solver="lsqr").fit(Z[rows], y[rows])
+        own = None if weight is None else weight[rows]
+        return Ridge(penalty, solver="lsqr").fit(Z[rows], y[rows], own)
 
     held = np.arange(len(y)) % 5 == 1
 

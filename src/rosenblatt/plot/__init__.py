@@ -4,6 +4,7 @@ from rosenblatt.plot.animation import animate
 from rosenblatt.plot.classes import confusion, learning_curve
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.networks import coefficients, trajectories, trajectory
+from rosenblatt.plot.papers import paper
 from rosenblatt.plot.ranking import weights
 from rosenblatt.plot.regions import boundary
 from rosenblatt.plot.sheets import sheet
@@ -27,6 +28,7 @@ __all__ = [
     "learning_curve",
     "outcome_map",
     "outcomes",
+    "paper",
     "residuals",
     "save",
     "sheet",

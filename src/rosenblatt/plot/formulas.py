@@ -28,9 +28,9 @@ def fitted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) 
     measured, answers, target, note = _pairs(model, X, y)
     ax = panel(ax, "Fitted against measured")
     _dots(ax, measured, answers)
-    if _calls_for_log(measured) and (answers > 0).all():
-        _use_log(ax, "x", measured)
-        _use_log(ax, "y", measured)
+    if calls_for_log(measured) and (answers > 0).all():
+        use_log(ax, "x", measured)
+        use_log(ax, "y", measured)
     ends = [measured.min(), measured.max()]
     ax.plot(ends, ends, color=RED, linewidth=1.2)
     ax.set(xlabel=f"measured {target}", ylabel=f"fitted {target}")
@@ -43,11 +43,11 @@ def residuals(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
     measured, answers, target, note = _pairs(model, X, y)
     ax = panel(ax, "Residuals")
     left, perfect, label = measured - answers, 0, "measured − fitted"
-    if _calls_for_log(measured) and (answers > 0).all():
-        _use_log(ax, "x", answers)
+    if calls_for_log(measured) and (answers > 0).all():
+        use_log(ax, "x", answers)
         if (ratios := measured / answers).max() > 5 * ratios.min():
             left, perfect, label = ratios, 1, "measured ÷ fitted"
-            _use_log(ax, "y", ratios)
+            use_log(ax, "y", ratios)
         else:
             left, label = 100 * (ratios - 1), "measured − fitted, % of fitted"
     _dots(ax, answers, left)
@@ -91,7 +91,7 @@ def curve(
 
 
 def _kept_curve(model: Any, feature: str | int | None, ax: Axes | None) -> Axes:
-    points = _kept(model)
+    points = kept_points(model)
     if (name := points.column) is None:
         raise ValueError("The model has no formula in a column of numbers, so it has no curve.")
     if feature not in (None, name):
@@ -140,14 +140,14 @@ def _draw_curve(
         measured = _partial_residuals(along, measured, answers, line)
     known = np.isfinite(along) & np.isfinite(measured)
     along, measured = along[known], measured[known]
-    log = _calls_for_log(along)
+    log = calls_for_log(along)
     steps = (np.geomspace if log else np.linspace)(along.min(), along.max(), _STEPS)
     heights = line(steps)
     _dots(ax, along, measured)
     if log:
-        _use_log(ax, "x", along)
-    if _calls_for_log(measured):
-        _use_log(ax, "y", measured)
+        use_log(ax, "x", along)
+    if calls_for_log(measured):
+        use_log(ax, "y", measured)
         heights = np.where(heights > 0, heights, np.nan)
     # A pole must not flatten the data, so the curve may stray only so far beyond it.
     scale = ax.yaxis.get_transform()
@@ -163,12 +163,12 @@ def _partial_residuals(
     """The curve at each row, with that row's error: as a ratio, if the target spans decades."""
     known, on_curve = np.isfinite(along), np.full(len(along), np.nan)
     on_curve[known] = line(along[known])
-    if _calls_for_log(measured) and (answers > 0).all() and (on_curve[known] > 0).all():
+    if calls_for_log(measured) and (answers > 0).all() and (on_curve[known] > 0).all():
         return on_curve * (measured / answers)
     return on_curve + (measured - answers)
 
 
-def _kept(model: Any) -> Points:
+def kept_points(model: Any) -> Points:
     if model.report_.classes:
         raise ValueError("This model predicts classes, and this picture is for numbers.")
     if model.points_ is None:
@@ -179,7 +179,7 @@ def _kept(model: Any) -> Points:
 def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
     """The measured and fitted values to draw, the target's name, and a note on what is left out."""
     if X is None and y is None and hasattr(model, "report_"):
-        points, report = _kept(model), model.report_
+        points, report = kept_points(model), model.report_
         measured, answers = points.measured, points.fitted
         target, total = brief(report.target), report.rows
     elif X is None or y is None:
@@ -193,7 +193,7 @@ def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
         raise ValueError("No row has both a measured and a fitted value.")
     # A linear axis would hide how far off the small rows are, for the sake of a few at zero.
     above = answers[rows] > 0
-    if _calls_for_log(measured[rows]) and _MOSTLY < above.mean() < 1:
+    if calls_for_log(measured[rows]) and _MOSTLY < above.mean() < 1:
         note = f"{_drawn(above.sum(), total)} Those fitted at 0 or less are not."
         return measured[rows[above]], answers[rows[above]], target, note
     return measured[rows], answers[rows], target, _drawn(len(rows), total)
@@ -223,13 +223,13 @@ def _dots(ax: Axes, across: Floats, up: Floats, colour: str = COLOURS[0]) -> Non
                 axis.set_major_locator(MaxNLocator(_WIDE_LABELS, steps=[1, 2, 2.5, 5, 10]))
 
 
-def _calls_for_log(values: Floats) -> bool:
+def calls_for_log(values: Floats) -> bool:
     """Say whether a linear axis would crowd most of the values into one corner."""
     low, high = values.min(), values.max()
     return bool(low > 0 and high > 20 * low and np.median(values) - low < 0.2 * (high - low))
 
 
-def _use_log(ax: Axes, which: str, values: Floats) -> None:
+def use_log(ax: Axes, which: str, values: Floats) -> None:
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
     if values.max() < 200 * values.min():

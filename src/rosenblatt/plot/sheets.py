@@ -12,6 +12,7 @@ from rosenblatt import wording
 from rosenblatt.expression.text import quoted
 from rosenblatt.plot.classes import confusion
 from rosenblatt.plot.formulas import curve, fitted, residuals
+from rosenblatt.plot.papers import paper
 from rosenblatt.plot.ranking import weights
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
@@ -30,11 +31,21 @@ if TYPE_CHECKING:
 _LINE, _MOST_LINES = 95, 3
 
 
-def sheet(model: "TableModel", figure: FigureBase | None = None) -> FigureBase:
-    """Draw a fitted `TableModel`, as `rosenblatt fit --plot` does."""
+def sheet(
+    model: "TableModel", figure: FigureBase | None = None, *, runners_up: int = 0
+) -> FigureBase:
+    """Draw a fitted `TableModel`, as `rosenblatt fit --plot` does.
+
+    A formula in one column of numbers gets the figure of `paper`, with so many `runners_up`.
+    """
     if not hasattr(model, "report_"):
         raise ValueError(f"A sheet is for a fitted TableModel, not this {type(model).__name__}.")
     report = model.report_
+    if model.points_ is not None and model.points_.curves is not None:
+        figure = paper(model, runners_up=runners_up, figure=figure)
+        caption = _scores(report, drawn=False)
+        figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="0.35", linespacing=1.5)
+        return figure
     if not report.classes:
         title, score = _formula(report), _scores(report, drawn=model.points_ is not None)
         pictures: list[Callable[..., object]] = [_errors]
@@ -89,6 +100,8 @@ def _formula(report: Report) -> str:
     target = quoted(report.target)
     if report.law is None:
         return f"{brief(target, 60)}, by the {report.model} model"
+    if report.by:
+        return plain(f"{target} = {report.law.shape}, for each {quoted(report.by)}"[:_LINE])
     lines = wrap(f"{target} = {report.formula}"[: 2 * _LINE * _MOST_LINES], _LINE)
     if report.law.terms > MOST_SHORT_TERMS:
         return f"{brief(target, 60)} = a formula of {report.law.terms:,} terms"

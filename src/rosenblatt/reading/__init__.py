@@ -9,6 +9,7 @@ Other packages import only the names here:
 | `Schema`, `Column`, `Kind` | What the columns are |
 | `Dataset`, `Summary` | The rows in parts, wherever they are kept, and what the read found |
 | `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
+| `Heading` | The names of the columns, and how a user's word finds one |
 | `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
 
 Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each chunk through
@@ -24,6 +25,7 @@ from rosenblatt.reading.options import ReadOptions as ReadOptions
 from rosenblatt.reading.options import Request as Request
 from rosenblatt.reading.schema import Column as Column
 from rosenblatt.reading.schema import Schema as Schema
+from rosenblatt.reading.sources.heading import Heading as Heading
 from rosenblatt.reading.sources.paths import files_in as files_in
 
 if TYPE_CHECKING:

@@ -48,20 +48,32 @@ def read_new_rows(
     schema: Schema,
     use: Callable[[Iterator[NewRows]], T],
     keep: Sequence[str | int] = (),
+    sigma: Column | None = None,
 ) -> T:
-    """Give the rows, in order, to `use`. It is called again if the read has to start over."""
+    """Give the rows, in order, to `use`. It is called again if the read has to start over.
+
+    If the table has the column `sigma`, the rows carry it as their error bars.
+    """
     options = replace(options, missing=(*schema.missing, *options.missing))
 
     def attempt(corrections: Corrections) -> T:
         plan = Plan(columns, goal, options, corrections, needs_target=False)
-        return use(_new_rows(table, plan, schema, kept))
+        rows = _new_rows(table, plan, schema, kept)
+        return use(map(_last_number_as_sigma, rows) if sigma in schema.inputs else rows)
 
     with Scratch() as scratch:
         table = Table(source, scratch, options, schema.names)
+        if sigma and sigma.name in _locate(table.heading, schema.names, schema.target.name):
+            schema = replace(schema, inputs=(*schema.inputs, sigma))
         columns, goal = _columns(table, schema)
         kept = {table.heading.names[j]: j for j in map(table.heading.find, keep)}
         table.needed = sorted({*columns, *kept.values()})
         return with_restarts(attempt)
+
+
+def _last_number_as_sigma(new: NewRows) -> NewRows:
+    numbers = new.rows.numbers
+    return replace(new, rows=replace(new.rows, numbers=numbers[:, :-1], sigma=numbers[:, -1]))
 
 
 def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) -> Iterator[NewRows]:

@@ -1,10 +1,11 @@
 """What a caller may settle about a table, and the limits on one."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 1_000
@@ -57,6 +58,8 @@ class Request:
     """Whether the target holds classes. With None, its cells decide."""
     single_precision: bool = False
     """Whether that will do for rows that do not fit in memory, if the target holds classes."""
+    choose_target: Callable[[Any, list[int]], int] | None = None
+    """In place of the last column. It is given the `Heading`, and the places of the numbers."""
 
 
 @dataclass(frozen=True)

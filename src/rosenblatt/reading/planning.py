@@ -70,9 +70,10 @@ class Reader:
 def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
     """Give each column its kind, from the first rows."""
     heading, names, options = table.heading, table.heading.names, table.options
+    choose = request.choose_target if request.target is None else None
     goal = len(names) - 1 if request.target is None else heading.find(request.target)
     ignored, given = set(map(heading.find, request.ignore)), given_kinds(heading, request.kinds)
-    if goal in ignored:
+    if goal in ignored and not choose:
         raise ValueError(f"{quoted(names[goal])} is the target, so it cannot be ignored.")
     if len(names) == 1:
         raise ValueError(
@@ -83,6 +84,12 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
     if table.is_whole and not any(chunk.rows for chunk in head):
         raise ValueError("The table has no rows.")
     head = [_without_totals(plan, chunk) for chunk in head]
+    if choose:
+        surveys = {j: Survey(_layers(head, j), options) for j in table.needed}
+        found = {j: one.column(names[j], given.get(j), names[j]) for j, one in surveys.items()}
+        numbers = [j for j in found if found[j].kind is Kind.NUMBER and surveys[j].filled]
+        goal = choose(heading, numbers)
+        plan = replace(plan, goal=goal)
 
     kinds = dict.fromkeys(table.categorical - {goal}, Kind.CATEGORY) | given
     if isinstance(table.source, SparseFile):

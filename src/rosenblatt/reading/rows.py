@@ -26,6 +26,8 @@ class Rows:
     weight: Floats | None = None
     group: Integers | None = None
     time: Floats | None = None
+    sigma: Floats | None = None
+    """The error bar of each target."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

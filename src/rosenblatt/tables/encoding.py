@@ -205,6 +205,9 @@ def learn_encoder(
     numbers, rows = statistics.numbers, statistics.rows
     deviation = np.sqrt(numbers.squares / rows)
     varies = deviation > ROUNDING * np.abs(numbers.mean)
+    if learner.columns is not None:
+        wanted = np.array([column.name in learner.columns for column in schema.numbers], bool)
+        varies = wanted if learner.is_given else varies & wanted
     mean, deviation = numbers.mean[varies], deviation[varies]
     kept_values = _choose_values(schema, statistics, learner)
 
@@ -248,8 +251,11 @@ def _choose_values(schema: Schema, statistics: Statistics, learner: Learner) -> 
     """Mark the values and words that get a feature, in each column that has any."""
     chosen = {}
     for name, values in statistics.values.items():
+        if learner.columns is not None and name not in learner.columns:
+            continue
         # In a formula or among many values, a weight for a value in one row only memorises it.
-        fewest = 1 if learner.classifies and np.count_nonzero(values.rows) <= _MANY_VALUES else 2
+        takes_any = learner.classifies or learner.is_given
+        fewest = 1 if takes_any and np.count_nonzero(values.rows) <= _MANY_VALUES else 2
         kept = (values.rows >= fewest) & (values.deviation(statistics.rows) > 0)
         if kept.any():
             chosen[name] = kept

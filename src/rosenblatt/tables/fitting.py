@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.compiled.startup import start_numba
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.reading import Dataset, ReadOptions, Request, read_table
+from rosenblatt.reading import Column, Dataset, ReadOptions, Request, read_table
+from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import CLASSIFIER, Learner, classifies, learners_named
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.training.comparing import Contest
@@ -18,12 +19,18 @@ from rosenblatt.tables.training.fits import Trial, fit_trials
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.measures import ClassMeasure, Measure, NumberMeasure
 from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.wishes import Wishes
 from rosenblatt.warning import held_warnings, warn
 
 if TYPE_CHECKING:
     from rosenblatt.tables.training.verdicts import Judged
 
 _ONLY_STREAMS = f"Only the {CLASSIFIER} classifier trains on a cluster"
+_FORMULA_ASKED = "a formula was asked for"
+_PICKED = (
+    "The formula was picked on all rows, and the folds refit only its numbers, which flatters "
+    "the held-out scores."
+)
 
 
 @dataclass(frozen=True)
@@ -34,41 +41,80 @@ class Job:
     passes: int | None
     seed: int
     progress: Callable[[str], None]
+    wishes: Wishes
 
     def __post_init__(self) -> None:
         if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
             raise ValueError(f"passes must be a whole number from 1, not {self.passes!r}.")
 
     def run(self, table: Any, options: ReadOptions, request: Request, client: Any) -> Outcome:
-        learners = learners_named(self.models)
+        learners = self.wishes.applied_to(learners_named(self.wishes.models(self.models)))
         streams = any(learner.streams for learner in learners)
         if client is not None and not streams:
             raise ValueError(f"{_ONLY_STREAMS}.")
         request = replace(request, classifies=classifies(learners), single_precision=streams)
+        declared, request = list(request.kinds or ()), self.wishes.reading(request)
         with ThreadPoolExecutor(1) as pool, held_warnings() as held:
             pool.submit(start_numba)
             with read_table(
                 table, options, request, seed=self.seed, client=client, progress=self.progress
             ) as data:
                 pool.shutdown()
-                outcome = self._fit(data, learners)
+                outcome = self._fit(data, learners, declared)
         # The other warnings are about held-out rows, and the report has their gist.
         for message in sorted(message for message in held if held[message] is ConvergenceWarning):
             warn(message, ConvergenceWarning)
         return outcome
 
-    def _fit(self, data: Dataset, learners: list[Learner]) -> Outcome:
+    def _fit(self, data: Dataset, learners: list[Learner], declared: list[str]) -> Outcome:
+        """A column whose kind was `declared` is an input, whatever its name."""
         learners, too_slow = self._entrants(data, learners)
-        rows = data.summary.rows
         if not any(learner.streams for learner in learners):
-            sample = data.sample(self.seed)
-            data, rows = data.holding(sample), len(sample)
+            data = data.holding(data.sample(self.seed))
+        if data.schema.classes:
+            return self._compare(data, learners, too_slow)
+        kept = [narrowing.name_in(data.schema, column) for column in declared]
+        data, sigma = self._with_wishes(data)
+        if self.wishes.fits_shapes:
+            from rosenblatt.tables.fitting_shapes import fit_shapes  # Slow to import.
+
+            outcome = fit_shapes(data, self.wishes, learners, kept, self.seed, self.progress)
+        else:
+            data = narrowing.without_error_bars(data, data.sample(self.seed), kept)
+            outcome = self._compare(data, learners, too_slow)
+        report = replace(outcome.report, sigma=sigma.name if sigma else None)
+        return replace(outcome, report=report, sigma=sigma)
+
+    def _with_wishes(self, data: Dataset) -> tuple[Dataset, Column | None]:
+        if self.wishes != Wishes():
+            data = replace(data, summary=replace(data.summary, task_reason=_FORMULA_ASKED))
+        if self.wishes.sigma is None:
+            return data, None
+        sigma = narrowing.input_for("--sigma", data.schema, self.wishes.sigma)
+        return narrowing.with_sigma(data, data.sample(self.seed), sigma), sigma
+
+    def _compare(self, data: Dataset, learners: list[Learner], too_slow: list[Learner]) -> Outcome:
+        rows = len(data.sample(self.seed)) if data.in_memory else data.summary.rows
         split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
         with one_thread():
-            trials = fit_trials(learners, data, split, self.progress)
-            measure, judged = _measure_and_verdicts(trials, data, self.seed)
+            if self.wishes.pick is None:
+                trials = fit_trials(learners, data, split, self.progress)
+            else:
+                data, trials = self._picked(data, learners, split)
+            measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
             contest = Contest(trials, measure, score_trials(trials, data, split, measure), judged)
             return describe(contest, data, too_slow)
+
+    def _picked(
+        self, data: Dataset, learners: list[Learner], split: Split
+    ) -> tuple[Dataset, list[Trial]]:
+        """A fold's own search would number other formulas, so the folds refit this one."""
+        from rosenblatt.tables.training.shapes import with_refitted_folds  # Slow to import.
+
+        [trial] = fit_trials(learners, data, replace(split, folds=0), self.progress)
+        final = trial.final
+        shape = final.estimator.uncertainty_.renamed(final.encoder.names()).formula.expression
+        return narrowing.noting(data, _PICKED), [with_refitted_folds(trial, shape, data, split)]
 
     def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[Learner]]:
         """The learners that suit the table, and those that would but are too slow for it."""
@@ -92,7 +138,7 @@ class Job:
 
 
 def _measure_and_verdicts(
-    trials: list[Trial], data: Dataset, seed: int
+    trials: list[Trial], data: Dataset, seed: int, loss: str | None
 ) -> tuple[Measure, Mapping[str, "Judged"]]:
     if data.schema.classes:
         return ClassMeasure.of(trials), {}
@@ -100,5 +146,5 @@ def _measure_and_verdicts(
     from rosenblatt.tables.training.verdicts import judge_trials
 
     sample = data.sample(seed)
-    measure = NumberMeasure.of(sample)
+    measure = NumberMeasure.of(sample, loss or "auto")
     return measure, judge_trials(trials, sample.where(measure.complete(sample)))

@@ -30,6 +30,10 @@ class Learner:
     """
     streams: bool = False
     """Whether it has `fit_parts`, and so can learn from more rows than memory holds."""
+    columns: frozenset[str] | None = None
+    """The only columns that it takes, if it is a given formula or is compared with one."""
+    is_given: bool = False
+    """Whether its shape was settled beforehand. It then takes its columns, whatever they hold."""
     params: Mapping[str, Any] = field(default_factory=dict)
 
     def with_params(self, **params: Any) -> Self:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,16 +17,20 @@ from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
 from rosenblatt.files import atomic_write
-from rosenblatt.reading import NewRows, ReadOptions, Request, Schema, read_new_rows
+from rosenblatt.reading import Column, NewRows, ReadOptions, Request, Schema, read_new_rows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
-from rosenblatt.tables.predicting.predictor import Predictor, Score
+from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.trees import as_formula, over_columns, over_features
 from rosenblatt.tables.weights import LinearWeights, score_labels
+from rosenblatt.tables.wishes import Wishes
+
+if TYPE_CHECKING:
+    from rosenblatt.curves import Estimate, Uncertainty
 
 T = TypeVar("T")
 
@@ -51,11 +55,21 @@ class TableModel(BaseEstimator):
     random_state : int
     passes : int, optional
         A classifier's passes over the rows. By default the estimator's own choice.
+    formula : str or sequence of str, optional
+        Such as "Vmax*conc/(Km + conc)". The best of them is the model.
+    by : column whose groups each get their own parameters
+    share : sequence of parameters that the groups have in common
+    sigma : column that holds the target's error bars
+    pick : int, optional
+        The number of a runner-up, or of one of the formulas, to take as the model.
+    loss, max_terms, snap
+        As for `ProductRegressor`. A given formula's loss is "squared" by default.
 
     Attributes
     ----------
     report_ : Report of what was read, the held-out score and the weights or the formula
     formula_ : Formula for a target of numbers, which can be called on the table's own columns
+    parameters_, covariance_ : a formula's numbers, each with `value`, `error`, `low` and `high`
     expressions_ : dict from each class with a score, or the target's name, to its whole tree
     classes_ : array of shape (classes,), the labels as they were typed
     schema_ : Schema of the columns that it reads
@@ -82,6 +96,9 @@ class TableModel(BaseEstimator):
 
     points_: Points | None = None
     """For numbers, some rows to draw. Only a model that was just fitted has them."""
+    uncertainty_: "Uncertainty | None"
+    """How sure a formula's numbers are, over the encoder's features."""
+    _sigma_column: Column | None = None
 
     def __init__(
         self,
@@ -91,6 +108,14 @@ class TableModel(BaseEstimator):
         kinds: Mapping[Any, str] | None = None,
         random_state: int = 0,
         passes: int | None = None,
+        formula: str | Sequence[str] | None = None,
+        by: str | int | None = None,
+        share: str | Sequence[str] = (),
+        sigma: str | int | None = None,
+        pick: int | None = None,
+        loss: str | None = None,
+        max_terms: int | None = None,
+        snap: bool = True,
     ) -> None:
         self.target = target
         self.model = model
@@ -98,6 +123,14 @@ class TableModel(BaseEstimator):
         self.kinds = kinds
         self.random_state = random_state
         self.passes = passes
+        self.formula = formula
+        self.by = by
+        self.share = share
+        self.sigma = sigma
+        self.pick = pick
+        self.loss = loss
+        self.max_terms = max_terms
+        self.snap = snap
 
     def fit(
         self,
@@ -113,11 +146,17 @@ class TableModel(BaseEstimator):
         """
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        job = Job(_as_list(self.model), self.passes, self.random_state, progress)
+        formulas = () if self.formula is None else tuple(_as_list(self.formula))
+        wishes = Wishes(
+            formulas, self.by, tuple(_as_list(self.share or ())), self.sigma, self.pick, self.loss,
+            self.max_terms, self.snap,
+        )  # fmt: skip
+        job = Job(_as_list(self.model), self.passes, self.random_state, progress, wishes)
         request = Request(self.target, _as_list(self.ignore), self.kinds)
         outcome = job.run(table, options or ReadOptions(), request, client)
         self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
         self.report_, self.points_ = outcome.report, outcome.points
+        self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -147,6 +186,15 @@ class TableModel(BaseEstimator):
         formula = as_formula(trees[0], self.encoder_)
         [on_table] = over_columns([formula.expression], self.encoder_)
         return Formula(formula.names, formula.expression, digits, on_table)
+
+    @property
+    def parameters_(self) -> "Mapping[str, Estimate]":
+        """With `by`, a group's parameter has a name such as `Km[treated]`."""
+        return self._uncertainty(AttributeError).parameters
+
+    @property
+    def covariance_(self) -> NDArray[np.float64]:
+        return self._uncertainty(AttributeError).covariance
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON, with the whole model as `expressions`.
@@ -181,15 +229,19 @@ class TableModel(BaseEstimator):
         *,
         probabilities: bool = False,
         keep: Sequence[str | int] = (),
+        interval: float | None = None,
     ) -> Score:
         """Write `apply`'s answers, whole or not at all, without holding them in memory.
 
         The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
-        stand before the answers. Returns the score and the number of rows that it covers.
+        stand before the answers, and `low` and `high` after them if `interval` is a level such as
+        0.95. Returns the score and the number of rows that it covers.
         """
         write = writer_for(Path(path))
+        band = None if interval is None else self._band(interval, "prediction")
         with atomic_write(path) as temporary:
-            return self._run(table, options, probabilities, partial(write, temporary), keep)[1]
+            take = partial(write, temporary)
+            return self._run(table, options, probabilities, take, keep, band)[1]
 
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
@@ -199,6 +251,32 @@ class TableModel(BaseEstimator):
         """Return probabilities of shape (rows, classes), in the order of `classes_`."""
         return np.asarray(self.apply(table, options, probabilities=True).probabilities)
 
+    def predict_interval(
+        self, table: Any, level: float = 0.95, kind: str = "prediction",
+        options: ReadOptions | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:  # fmt: skip
+        """Return `(low, high)` for a new measurement or, with kind="confidence", for the curve.
+
+        If the table has the column of error bars, a measurement's own bar sets its noise.
+        """
+        answers, _ = self._run(table, options, False, list, band=self._band(level, kind))
+        low, high = np.hstack([one.interval for one in answers if one.interval is not None])
+        return low, high
+
+    def _band(self, level: float, kind: str) -> Band:
+        check_is_fitted(self)
+        return partial(self._uncertainty(ValueError).interval, level=level, kind=kind)
+
+    def _uncertainty(self, error: type[Exception]) -> "Uncertainty":
+        if self.uncertainty_ is not None:
+            return self.uncertainty_
+        if self.report_.law is None:
+            raise error(f"The {self.report_.model} model has no formula, and so no intervals.")
+        raise error(
+            "This model has no standard errors or intervals. If an earlier release saved it, fit "
+            "it again. A formula of over 200 numbers has none."
+        )
+
     def _run(
         self,
         table: Any,
@@ -206,6 +284,7 @@ class TableModel(BaseEstimator):
         probabilities: bool,
         take: Callable[[Iterator[Answers]], T],
         keep: Sequence[str | int] = (),
+        band: Band | None = None,
     ) -> tuple[T, Score]:
         """Give the answers to `take`, which is called again if the read has to start over."""
         check_is_fitted(self)
@@ -214,10 +293,13 @@ class TableModel(BaseEstimator):
             raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
 
         def answer(rows: Iterator[NewRows]) -> tuple[T, Score]:
-            predictor = Predictor(self.encoder_, self.estimator_, probabilities=probabilities)
+            predictor = Predictor(
+                self.encoder_, self.estimator_, probabilities=probabilities, band=band
+            )
             return take(predictor.answers(rows)), predictor.score()
 
-        return read_new_rows(table, options or ReadOptions(), self.schema_, answer, _as_list(keep))
+        options, sigma = options or ReadOptions(), self._sigma_column if band else None
+        return read_new_rows(table, options, self.schema_, answer, _as_list(keep), sigma)
 
     def _score_names(self) -> list[str]:
         return [label or self.schema_.target.name for label in score_labels(self.schema_)]
@@ -228,6 +310,8 @@ class TableModel(BaseEstimator):
             "encoder": self.encoder_.to_saved(),
             "estimator": to_record(self.estimator_),
             "report": json.loads(json.dumps(self.report_.to_dict())),  # With lists for tuples.
+            "uncertainty": self.uncertainty_ and self.uncertainty_.to_saved(),
+            "sigma": self._sigma_column and self._sigma_column.to_saved(),
         }
 
     def _from_saved(self, saved: Saved) -> None:
@@ -235,6 +319,15 @@ class TableModel(BaseEstimator):
         self.encoder_ = Encoder.from_saved(saved.part("encoder"), schema)
         self.estimator_ = from_record(saved["estimator"])
         self.report_ = Report.from_dict(saved["report"])
+        self.uncertainty_ = None
+        if saved.get("uncertainty"):
+            from rosenblatt.curves import Uncertainty  # Slow to import.
+
+            self.uncertainty_ = Uncertainty.from_saved(saved.part("uncertainty"))
+            if self.uncertainty_.formula.names != self.encoder_.names():
+                raise ValueError("the uncertainty does not fit the table's columns")
+        if saved.get("sigma"):
+            self._sigma_column = Column.from_saved(saved["sigma"])
         if self.estimator_.n_features_in_ != self.encoder_.width:
             raise ValueError("the estimator does not fit the table's columns")
         if list(getattr(self.estimator_, "classes_", ())) != list(range(len(schema.classes))):

@@ -36,6 +36,7 @@ class Answers:
     classes: NDArray[Any]
     probabilities: NDArray[np.float64] | None
     kept: dict[str, list[str | None]]
+    interval: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Name the column `prediction`, and any probabilities in a column for each class."""
@@ -43,6 +44,8 @@ class Answers:
         if self.probabilities is not None:
             names = (f"probability_{label}" for label in self.classes)
             columns.update(zip(names, self.probabilities.T, strict=True))
+        if self.interval is not None:
+            columns["low"], columns["high"] = self.interval
         if twice := [name for name in self.kept if name in columns]:
             raise ValueError(f"{listed(twice)} cannot be kept, since the answers have that name.")
         return columns

@@ -1,11 +1,12 @@
 """One pass of a fitted model over a new table: its answers, and their score."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.arrays import Floats
 from rosenblatt.expression import columns_of
 from rosenblatt.reading import NewRows
 from rosenblatt.tables.encoding import Encoder
@@ -17,6 +18,9 @@ from rosenblatt.wording import counted, listed
 
 _MOST_NEW_LABELS = 0.2  # With a larger share of the rows, the table's labels are another set.
 
+Band: TypeAlias = Callable[..., tuple[Floats, Floats]]
+"""From features and their `sigma` to the ends of an interval."""
+
 
 class Score(tuple[float | None, int]):
     """The accuracy or R², and the rows that it covers. For numbers, also the RMS relative error."""
@@ -25,7 +29,10 @@ class Score(tuple[float | None, int]):
 
 
 class Predictor:
-    def __init__(self, encoder: Encoder, estimator: Any, *, probabilities: bool) -> None:
+    def __init__(
+        self, encoder: Encoder, estimator: Any, *, probabilities: bool, band: Band | None = None
+    ) -> None:
+        self.band = band
         self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
         self._classes = np.array(encoder.schema.classes)
         self._novelty, self._new_labels = Novelty(encoder), UnknownValues()
@@ -51,7 +58,11 @@ class Predictor:
                     self._count_numbers(rows.target, values)
                 chances = self.estimator.predict_proba(X) if self.probabilities else None
                 kept = {name: cells[block] for name, cells in new.kept.items()}
-                yield Answers(values, self._classes, chances, kept)
+                interval = None
+                if self.band:
+                    plain = self.encoder.in_own_units().encode(rows)
+                    interval = self.band(plain, sigma=rows.sigma)
+                yield Answers(values, self._classes, chances, kept, interval)
         self._novelty.warn(self._used_columns)
 
     def score(self) -> Score:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rosenblatt.expression import Formula
 from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.learners import CLASSIFIER, Learner
+from rosenblatt.tables.narrowing import UNUSED
 from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
 from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
 from rosenblatt.tables.reporting.points import Points
@@ -18,6 +20,9 @@ from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
 from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from rosenblatt.curves import Uncertainty
 
 _FEWEST_TO_SCORE = 5
 _SAMPLE_ROWS = 2_000
@@ -32,6 +37,9 @@ class Outcome:
     estimator: Any
     report: Report
     points: Points | None
+    uncertainty: "Uncertainty | None"
+    sigma: Column | None = None
+    """The column of error bars."""
 
 
 def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Outcome:
@@ -43,7 +51,7 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
 
     sample = None
     if (rows := data.first_part()) is not None:
-        notes += giveaway_notes(schema, rows)
+        notes += [] if trial.learner.is_given else giveaway_notes(schema, rows)
         notes += copy_notes(rows) if data.in_memory else []
         sample = _some_complete_rows(rows)
     notes += _score_notes(data, trial, entrant.undefined)
@@ -51,13 +59,22 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
 
     formula: str | None = None
     law: Law | None = None
+    uncertainty, rivals = None, dict[str, Formula]()
     if sample is not None and trial.formula is not None:
         # The parts of SciPy that judge a formula are slow to import.
-        from rosenblatt.tables.reporting.law import describe_formula, formula_notes
+        from rosenblatt.tables.reporting.law import describe_formula, formula_notes, rivals_to_draw
+        from rosenblatt.tables.reporting.parameters import uncertainty_of, with_uncertainty
 
         formula, law = describe_formula(contest, trial, sample)
         notes += formula_notes(contest, trial)
-    if sample is not None and (law is None or law.verdict != "exact"):
+        rivals = rivals_to_draw(contest, trial, law)
+        if uncertainty := uncertainty_of(trial, contest.judged[entrant.model].rows):
+            law = with_uncertainty(law, uncertainty, has_sigma=sample.sigma is not None)
+    if (
+        sample is not None
+        and not trial.learner.is_given
+        and (law is None or law.verdict != "exact")
+    ):
         notes += overlap_notes(ranking, trial.final, sample)
 
     score = contest.held.scores[entrant.model]
@@ -73,7 +90,7 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
         lines_above=summary.lines_above,
         lines_below=summary.lines_below,
         remarks=summary.remarks,
-        columns=_columns(data, trial.final),
+        columns=_columns(data, trial.final, trial.learner),
         metric="accuracy" if schema.classes else "r2",
         score=entrant.score,
         baseline=contest.held.baseline.value,
@@ -90,8 +107,8 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
         comparison=comparison,
         notes=tuple(notes),
     )
-    points = None if schema.classes or sample is None else Points.of(trial, ranking, sample)
-    return Outcome(trial.final.encoder, trial.final.estimator, report, points)
+    points = None if schema.classes or sample is None else Points.of(trial, ranking, sample, rivals)
+    return Outcome(trial.final.encoder, trial.final.estimator, report, points, uncertainty)
 
 
 def _some_complete_rows(rows: Rows) -> Rows:
@@ -157,7 +174,7 @@ def effect_on(schema: Schema, estimator: Any) -> str:
     return f"the {score} of {label}"
 
 
-def _columns(data: Dataset, fit: Fit) -> tuple[ColumnReport, ...]:
+def _columns(data: Dataset, fit: Fit, learner: Learner) -> tuple[ColumnReport, ...]:
     """Every column but the target, in the order of the table."""
     schema, statistics = data.schema, fit.statistics
     reports = [ColumnReport(name, kind, left_out=why) for name, kind, why in data.summary.left_out]
@@ -176,6 +193,9 @@ def _columns(data: Dataset, fit: Fit) -> tuple[ColumnReport, ...]:
             _values_report(column, values, features.get(column.name, 0), statistics.rows)
         )
     by_name = {report.name: report for report in reports}
+    for column in schema.inputs:
+        if learner.is_given and column.name not in features:
+            by_name[column.name] = ColumnReport(column.name, column.kind, left_out=UNUSED)
     return tuple(by_name[name] for name in schema.names if name in by_name)
 
 

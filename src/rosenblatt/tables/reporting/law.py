@@ -4,7 +4,7 @@ from math import isfinite
 
 import numpy as np
 
-from rosenblatt.expression import columns_of, terms_of
+from rosenblatt.expression import Formula, columns_of, terms_of
 from rosenblatt.reading import Kind, Rows
 from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.tables.report import FreeExponent, Law, RunnerUp
@@ -25,6 +25,7 @@ def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str,
     assert isinstance(measure, NumberMeasure)
     formula = judged.formula.precise_on(trial.final.to_evaluate(sample)[1])
     score = NumberScore.of(judged.rows.target, judged.fitted)
+    errors = measure.errors(judged.rows, judged.fitted)
     return str(formula), Law(
         verdict=judged.reason.verdict.value,
         sentence=judged.reason.sentence,
@@ -36,6 +37,7 @@ def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str,
         training_score=score.value,
         training_error=score.error,
         training_relative_error=score.relative_error if measure.relative else None,
+        training_weighted_error=None if judged.rows.sigma is None else rms(errors),
     )
 
 
@@ -55,13 +57,24 @@ def _runners_up(contest: Contest, measure: NumberMeasure, winner: Judged) -> tup
     """
     others = []
     for search in contest.judged.values():
-        for formula, fitted in search.candidates:
+        for number, (formula, fitted) in enumerate(search.candidates, 1):
             if not np.allclose(fitted, winner.fitted, rtol=_SAME_VALUES, atol=0):
                 size, error = fitted_numbers(formula), rms(measure.errors(winner.rows, fitted))
                 distance = abs(size - fitted_numbers(search.formula))
-                others.append((distance, RunnerUp(str(formula), size, error, measure.relative)))
+                rival = RunnerUp(str(formula), size, error, measure.relative, number)
+                others.append((distance, rival))
     nearest = sorted(others, key=lambda pair: pair[0])[:_RUNNERS_UP]
     return tuple(sorted((rival for _, rival in nearest), key=lambda rival: rival.size))
+
+
+def rivals_to_draw(contest: Contest, trial: Trial, law: Law) -> dict[str, Formula]:
+    """The other models' formulas beside a given one, and otherwise the runners-up, best first."""
+    if trial.learner.is_given:
+        others = contest.judged.items()
+        return {model: one.formula for model, one in others if model != trial.learner.name}
+    found = {str(one.formula): one.formula for j in contest.judged.values() for one in j.candidates}
+    ranked = sorted(law.runners_up, key=lambda rival: rival.error)
+    return {rival.formula: found[rival.formula] for rival in ranked}
 
 
 def formula_notes(contest: Contest, trial: Trial) -> list[str]:

@@ -1,6 +1,6 @@
 """The few points that a fitted model of numbers keeps for its picture. They are never saved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Self
@@ -8,9 +8,11 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.arrays import Floats
+from rosenblatt.expression import Formula
 from rosenblatt.reading import Kind, Rows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import ColumnEffect
+from rosenblatt.tables.reporting.curves import Curves
 from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Trial
 
@@ -29,9 +31,14 @@ class Points:
     along: Floats
     typical: dict[str, float | str]
     """A cell for each column: a number's median, a category's commonest value, or usual words."""
+    curves: Curves | None = None
+    """For a formula in one column of numbers."""
 
     @classmethod
-    def of(cls, trial: Trial, ranking: Sequence[ColumnEffect], sample: Rows) -> Self:
+    def of(
+        cls, trial: Trial, ranking: Sequence[ColumnEffect], sample: Rows,
+        rivals: Mapping[str, Formula],
+    ) -> Self:  # fmt: skip
         fit = trial.final
         kept = np.random.default_rng(0).permutation(len(sample))[:_MOST_KEPT]
         measured, fitted = sample.target[kept], fit.predict(sample.take(kept))
@@ -40,7 +47,8 @@ class Points:
             return cls(measured, fitted, None, np.empty(0), {})
         numbers = fit.encoder.filled(fit.recode(sample).numbers)
         along = numbers[kept, fit.encoder.places[column].start]
-        return cls(measured, fitted, column, along, _typical(fit.encoder, numbers))
+        curves = Curves.of(trial, sample.take(kept), rivals)
+        return cls(measured, fitted, column, along, _typical(fit.encoder, numbers), curves)
 
 
 def _column_to_draw(ranking: Sequence[ColumnEffect], encoder: Encoder, y: Floats) -> str | None:

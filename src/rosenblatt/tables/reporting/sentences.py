@@ -1,8 +1,15 @@
 """The words that the terminal and the sheet share. They come from the report alone."""
 
+from math import floor, isfinite, log10
+
 from rosenblatt.reading import Kind
-from rosenblatt.tables.report import Entrant, Law, Part, Report
+from rosenblatt.tables.report import Entrant, FittedNumber, Law, Part, Report
 from rosenblatt.wording import counted, figure, percent, r_squared_text
+
+_MOST_PARAMETERS = 10  # Of a formula that was not given. The JSON has all.
+_TWO_DIGITS_BELOW = 3.55  # An error whose first digits are lower keeps two of them.
+_MOST_DIGITS = 12
+_CHI_SQUARED_LEVEL = 0.01
 
 
 def chosen(report: Report) -> Entrant:
@@ -39,8 +46,67 @@ def score_lines(report: Report) -> list[str]:
         own = _figures(law.training_relative_error, law.training_score, law.training_error)
         lines.append(f"This formula, on its {counted(law.training_rows, 'training row')}: {own}.")
     held = _figures(chosen(report).relative_error, report.score, report.error)
+    if law and law.chi_squared is not None and law.spare:
+        lines.append(_chi_squared_line(law.chi_squared, law.spare))
     rows = counted(report.held_out, "held-out row")
-    return [*lines, f"The {report.model} model, {refitted(report)}, on {rows}: {held}."]
+    who = "This formula" if report.hypotheses else f"The {report.model} model"
+    return [*lines, f"{who}, {refitted(report)}, on {rows}: {held}."]
+
+
+def shown_parameters(report: Report) -> list[FittedNumber]:
+    """All of a given formula's. Of another, those that the rows determine, if they are few.
+
+    An exact law's errors are only rounding. A category's weights are not determined one by one.
+    """
+    if (law := report.law) is None or report.hypotheses:
+        return list(law.parameters) if law else []
+    if law.verdict == "exact" or len(law.parameters) > _MOST_PARAMETERS:
+        return []
+    return [one for one in law.parameters if one.error is not None]
+
+
+def with_error(value: float, error: float | None) -> str:
+    """A value, rounded to its error.
+
+    >>> with_error(0.06412, 0.00828), with_error(212.68, 6.95), with_error(3.1416e-7, 1.2e-9)
+    ('0.064 ± 0.008', '213 ± 7', '(3.142 ± 0.012)e-7')
+    """
+    if error is None or not isfinite(error):
+        return f"{value:.6g} (not determined)"
+    if error <= abs(value) * 10.0**-_MOST_DIGITS:
+        return f"{value:.{_MOST_DIGITS}g}"
+    if power := _power_of_ten(value, error):
+        return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"
+    return f"{to_its_error(value, error)} ± {to_its_error(error, error)}"
+
+
+def to_its_error(value: float, error: float) -> str:
+    if error <= abs(value) * 10.0**-_MOST_DIGITS:
+        return f"{value:.{_MOST_DIGITS}g}"
+    if power := _power_of_ten(value, error):
+        return f"{to_its_error(value / 10.0**power, error / 10.0**power)}e{power}"
+    first = floor(log10(error))
+    places = -first + (error / 10.0**first < _TWO_DIGITS_BELOW)
+    return f"{round(value, places) + 0:,.{max(places, 0)}f}"
+
+
+def _power_of_ten(value: float, error: float) -> int:
+    """0 for a number that is easier to read without one."""
+    power = floor(log10(max(abs(value), error)))
+    return 0 if -4 <= power < 7 else power
+
+
+def _chi_squared_line(chi_squared: float, spare: int) -> str:
+    from scipy.special import chdtrc  # Slow to import.
+
+    chance = float(chdtrc(spare, chi_squared))
+    meaning = "about what the error bars allow"
+    if chance < _CHI_SQUARED_LEVEL:
+        meaning = "more scatter than the error bars allow, so the standard errors are widened"
+    elif chance > 1 - _CHI_SQUARED_LEVEL:
+        meaning = "the error bars are longer than the scatter"
+    freedom = f"{counted(spare, 'degree')} of freedom"
+    return f"χ² = {figure(chi_squared)} on {freedom}: {meaning}."
 
 
 def refitted(report: Report) -> str:

@@ -31,6 +31,8 @@ class Contest:
     measure: Measure
     held: HeldOut
     judged: Mapping[str, "Judged"]
+    favourite: str | None = None
+    """A model that is chosen whatever the others do, as the best of the user's formulas is."""
 
     def entrants(self) -> tuple[Entrant, ...]:
         """Give each model its figures and its standing. Exactly one is chosen."""
@@ -48,12 +50,13 @@ class Contest:
         standings |= dict.fromkeys(defined, Standing.WORSE)
         standings |= dict.fromkeys(good_in_folds, Standing.RULED_OUT)
         standings |= dict.fromkeys(tied, Standing.TIED)
-        standings[min(tied, key=preference)] = Standing.CHOSEN
+        standings[min(tied, key=preference)] = Standing.PASSED_OVER
+        standings[self.favourite or min(tied, key=preference)] = Standing.CHOSEN
         return tuple(self._entrant(model, sizes[model], standings[model]) for model in everyone)
 
     def fell_short(self, model: str) -> bool:
         """Say whether the formula from all rows does worse on them than the folds' did, unseen."""
-        if model not in self.judged:
+        if model not in self.judged or self.favourite:
             return False
         losses = self._complete_losses
         own, in_folds = losses.mean(Answerer(model, final=True)), losses.mean(Answerer(model))
@@ -129,6 +132,8 @@ def _without(models: list[str], losers: list[str]) -> list[str]:
 def _size(trial: Trial) -> int | None:
     """Count the fitted numbers. A model with no readable form has no size, and loses a tie."""
     encoder = trial.final.encoder
+    if trial.learner.is_given:
+        return len(trial.final.estimator.parameters_)
     if linear := trial.weights:
         numbers = np.count_nonzero(linear.coef) + np.count_nonzero(linear.intercept)
         for column in encoder.schema.categories:  # Its last weight follows from the rest.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils.validation import has_fit_parameter
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.compiled.threads import cores, in_threads
@@ -66,6 +67,11 @@ class Trial:
     learner: Learner
     final: Fit
     folds: tuple[Fit, ...]
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether it was fitted to relative errors."""
+        return getattr(self.final.estimator, "loss_", None) == "relative"
 
     @cached_property
     def trees(self) -> tuple[Expression, ...]:
@@ -151,7 +157,7 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
         rows = data.sample(seed)
         if not learner.classifies:
             rows = rows.where(complete_in(rows, required_columns(rows)))
-        estimator.fit(*_lesson(fit, rows))
+        estimator.fit(*_lesson(fit, rows), **_error_bars(learner, estimator, rows))
     else:
         estimator.fit_parts(data.loaders(partial(_lesson, fit)), data.client)
     if isinstance(estimator, LeastSquares | LinearClassifier):  # Their weights may be set.
@@ -162,6 +168,17 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
 
 def _lesson(fit: Fit, rows: Rows) -> tuple[Any, NDArray[Any]]:
     return fit.features(rows), rows.target
+
+
+def _error_bars(learner: Learner, estimator: Any, rows: Rows) -> dict[str, Floats]:
+    if rows.sigma is None:
+        return {}
+    if has_fit_parameter(estimator, "sigma"):
+        return {"sigma": rows.sigma}
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(f"The {learner.name} model cannot weigh its rows, so it takes no --sigma.")
+    weight = (rows.sigma.min() / rows.sigma) ** 2
+    return {"sample_weight": weight / weight.mean()}
 
 
 def required_columns(rows: Rows) -> Booleans:

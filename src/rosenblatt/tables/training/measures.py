@@ -61,14 +61,19 @@ class NumberMeasure:
     smallest: float
     required: Booleans
     """The columns of numbers that a row has if formulas were fitted to it."""
+    usual_sigma: float
+    """Where rows have error bars, each error is scaled as if its bar were this long."""
 
     @classmethod
-    def of(cls, sample: Rows) -> Self:
-        y = sample.target
-        relative, rounding = _spans_decades(y), _EXACT_TO_SPREAD
+    def of(cls, sample: Rows, loss: str = "auto") -> Self:
+        y, sigma = sample.target, sample.sigma
+        relative = loss == "relative" or (loss == "auto" and sigma is None and _spans_decades(y))
+        rounding = _EXACT_TO_SPREAD
         if not relative:
             rounding = max(_EXACT_TO_SPREAD * rms(y - y.mean()), _EXACT_TO_SIZE * rms(y))
-        return cls(relative, rounding or _EXACT_TO_SIZE, smallest_size(y), required_columns(sample))
+        usual_sigma = 1.0 if sigma is None else float(np.mean(sigma**-2.0) ** -0.5)
+        rounding = rounding or _EXACT_TO_SIZE
+        return cls(relative, rounding, smallest_size(y), required_columns(sample), usual_sigma)
 
     def score(self, rows: Rows, answers: Floats) -> NumberScore:
         return NumberScore.of(rows.target, answers, self.smallest)
@@ -76,7 +81,8 @@ class NumberMeasure:
     def errors(self, rows: Rows, answers: Floats) -> Floats:
         if self.relative:
             return relative_errors(rows.target, answers, self.smallest)
-        return np.abs(answers - rows.target)
+        errors = np.abs(answers - rows.target)
+        return errors if rows.sigma is None else errors * (self.usual_sigma / rows.sigma)
 
     def losses(self, rows: Rows, answers: Floats, fit: Fit) -> Floats:
         with np.errstate(invalid="ignore"):

@@ -51,15 +51,20 @@ def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
             fitted, candidates = trial.final.predict(rows), _candidates(trial, rows)
             found.append((trial, formula, fitted, candidates))
             searched = [Rival(one.fitted, searched_numbers(one.formula)) for one in candidates]
-            rivals += searched or [Rival(fitted, fitted_numbers(formula))]
+            given = trial.learner.is_given
+            size = len(trial.final.estimator.parameters_) if given else fitted_numbers(formula)
+            rivals += searched or [Rival(fitted, size)]
     judged = {}
     for trial, formula, fitted, candidates in found:
+        # With its parameters named, the numbers that the user fixed do not count as fitted.
+        named = trial.final.estimator.uncertainty_.formula if trial.learner.is_given else formula
         reason = judge_formula(
-            formula,
+            named,
             trial.final.plain_features(rows),
             rows.target,
             fitted,
-            relative=trial.learner.searches and trial.final.estimator.loss_ == "relative",
+            relative=trial.is_relative,
+            sigma=rows.sigma,
             rivals=rivals,
             categories=list(rows.codes.T),
         )

@@ -1,0 +1,53 @@
+"""The part of a report that ranks the user's formulas, and sets the search's best beside them."""
+
+from rosenblatt.cli.console import indent, new_grid, say, section
+from rosenblatt.tables.report import Hypothesis, Report
+from rosenblatt.tables.reporting.sentences import by_relative_error
+from rosenblatt.wording import counted, figure, percent
+
+_LONGEST = 100
+_SLIGHT, _CLEAR = 4, 10  # The usual marks for a gap in AICc.
+
+
+def print_hypotheses(report: Report) -> None:
+    relative = by_relative_error(report)
+    rows = counted(report.held_out, "held-out row")
+    section("Ranked", f"by AICc, where lower is better, with the RMS error on {rows}")
+    measure, text = ("relative error", percent) if relative else ("error", figure)
+    grid = new_grid("--pick", "fitted numbers", "ΔAICc", measure, "verdict", "", right=range(4))
+    for one in report.hypotheses:
+        gap = "too few rows" if one.aicc is None else f"{round(one.aicc, 1) + 0:,.1f}"
+        formula = one.formula if len(one.formula) <= _LONGEST else f"{one.formula[:_LONGEST]}…"
+        style = "bold" if one.model == report.model else None
+        name = str(one.number or _rival_name(one))
+        grid.add_row(name, f"{one.size:,}", gap, text(one.error), one.verdict, formula, style=style)
+    indent(grid)
+    [chosen] = [one for one in report.hypotheses if one.model == report.model]
+    for other in report.hypotheses:
+        if other.number is None:
+            say(f"  {_against(other, chosen)}")
+        elif other is not chosen and abs(_gap(other, chosen) or _CLEAR) < _SLIGHT:
+            say(f"  The rows do not decide between formulas {chosen.number} and {other.number}.")
+
+
+def _rival_name(one: Hypothesis) -> str:
+    return "search" if one.model == "product" else one.model
+
+
+def _gap(other: Hypothesis, chosen: Hypothesis) -> float | None:
+    return None if other.aicc is None or chosen.aicc is None else other.aicc - chosen.aicc
+
+
+def _against(rival: Hypothesis, chosen: Hypothesis) -> str:
+    who = "The search" if rival.model == "product" else f"The {rival.model} model"
+    if rival.same_curve:
+        return f"{who} finds the same curve as yours."
+    if (gap := _gap(rival, chosen)) is None:
+        return f"{who} has too few rows to be ranked against yours."
+    if gap > _CLEAR:
+        return f"{who} finds nothing as good as yours."
+    if gap > -_SLIGHT:
+        return f"{who} finds nothing clearly better than yours."
+    if rival.error >= chosen.error:
+        return f"{who} follows these rows more closely than yours, but not the held-out ones."
+    return f"{who} finds a {'clearly' if gap < -_CLEAR else 'somewhat'} better formula than yours."

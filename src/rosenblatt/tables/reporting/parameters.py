@@ -1,0 +1,46 @@
+"""How sure a formula's numbers are, as fields of its `Law`."""
+
+from dataclasses import replace
+from math import isfinite
+
+from rosenblatt.curves import Uncertainty
+from rosenblatt.reading import Rows
+from rosenblatt.tables.report import FittedNumber, Law, SnappedNumber
+from rosenblatt.tables.training.fits import Trial
+
+
+def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
+    """Over the encoder's features, in their own units. A formula of many numbers has none."""
+    fit = trial.final
+    if trial.formula is None or fit.encoder.is_sparse:
+        return None
+    if hasattr(fit.estimator, "uncertainty_"):
+        found = fit.estimator.uncertainty_
+        return found and found.renamed(fit.encoder.names())
+    X = fit.plain_features(rows)
+    return Uncertainty.of_formula(trial.formula, X, rows.target, sigma=rows.sigma)
+
+
+def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> Law:
+    return replace(
+        law,
+        shape=uncertainty.formula.to_text(law.digits),
+        parameters=tuple(
+            FittedNumber(
+                name, None, float(one.value), *map(_finite, (one.error, one.low, one.high))
+            )
+            for name, one in uncertainty.parameters.items()
+        ),
+        inseparable=tuple(map(tuple, uncertainty.inseparable)),
+        snapped=tuple(
+            SnappedNumber(what, float(simple), float(free.value), _finite(free.error))
+            for what, simple, free in uncertainty.snapped
+        ),
+        spare=round(uncertainty.spare),
+        chi_squared=_finite(uncertainty.squares) if has_sigma else None,
+    )
+
+
+def _finite(number: float) -> float | None:
+    """JSON has no infinity."""
+    return float(number) if isfinite(number) else None
