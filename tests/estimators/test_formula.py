@@ -210,3 +210,10 @@ def test_a_runner_up_can_be_picked(rng):
 @parametrize_with_checks([FormulaRegressor()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_a_change_of_units_does_not_change_a_searched_curve(rng):
+    x = np.repeat(np.geomspace(0.05, 12, 8), 2)[:, None]
+    y = 2.4 * x[:, 0] / (4.03 + x[:, 0]) + rng.normal(0, 0.01, 16)
+    one, other = (ProductRegressor().fit(unit * x, y).predict(unit * x) for unit in (1, 1000))
+    np.testing.assert_allclose(one, other, rtol=1e-5)

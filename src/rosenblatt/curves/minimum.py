@@ -21,12 +21,12 @@ from rosenblatt.rules.projection import DAMPED, HIGH, LOW
 _ROWS_SEARCHED = 400  # They show where the minimum is. All the rows then say exactly where.
 _ROWS_FOR_APPROACH = 8_000
 _DRAWS_FOR_EACH, _DRAWS_FOR_A_WAVE, _MOST_DRAWS = 200, 1200, 3000  # Parameter that is not linear.
-_BEST_TRIED, _OTHERS_TRIED, _FINISHED = 16, 8, 3  # Starts in each round.
+_BEST_TRIED, _OTHERS_TRIED, _FINISHED = 16, 5, 3  # In each round; the others for each such.
 _FIRST_STEPS, _MORE_STEPS, LAST_STEPS = 20, 200, 3000
 _ROUGHLY, _CLOSELY = 1e-5, 1e-9  # Shares of the squared error that a step must gain.
 FULLY = 1e-13  # Near the rounding of a long sum.
 _PROGRESS = 1 - 1e-6
-_MOST_ROUNDS = 30
+_MOST_ROUNDS, _PATIENCE = 40, 2  # Rounds in all, and without progress for each parameter to redraw.
 _MOST_WORK = 3e9  # Rows times operations, over all passes: some two seconds.
 _SAME_CURVE = 1e-7  # Of the residuals' size.
 _MOST_TURNED = 12  # Parameters among which equal curves are looked for.
@@ -89,26 +89,26 @@ def _search(
             starts[::2, list(given)] = list(given.values())
         elif len(curved) > 1 and least[0] < np.inf:
             starts = _mixed(starts, best, groups, random)
-        ends, errors = _descended(problem, starts, random)
+        ends, errors = _descended(problem, starts, len(curved), random)
         has_progress = turn == 0 or errors.min() < _PROGRESS * least[0]
         ends, errors = np.vstack([best, ends]), np.append(least, errors)
         kept = _distinct(errors)[:_FINISHED]
         best, least = ends[kept], errors[kept]
         idle = 0 if has_progress else idle + 1
-        work += cost * (count + 2 * _FIRST_STEPS * (_BEST_TRIED + _OTHERS_TRIED))
-        if idle >= effort * (len(curved) - 1) or work > effort * _MOST_WORK:
+        work += cost * (count + 2 * _FIRST_STEPS * (_BEST_TRIED + _OTHERS_TRIED * len(curved)))
+        if idle >= effort * _PATIENCE * (len(curved) - 1) or work > effort * _MOST_WORK:
             break
     return best
 
 
 def _descended(
-    problem: Problem, starts: Floats, random: np.random.Generator
+    problem: Problem, starts: Floats, curved: int, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The best starts may all lie in one valley, so a few others of the better half go too."""
     starts, errors = problem.fit(starts, 0, 0.0)
     order = _distinct(errors)
     others = order[_BEST_TRIED : len(order) // 2]
-    tried = np.append(order[:_BEST_TRIED], random.permutation(others)[:_OTHERS_TRIED])
+    tried = np.append(order[:_BEST_TRIED], random.permutation(others)[: _OTHERS_TRIED * curved])
     ends = _best(*problem.fit(starts[tried], _FIRST_STEPS, _ROUGHLY), _FINISHED)
     return problem.fit(ends, _MORE_STEPS, _CLOSELY)
 

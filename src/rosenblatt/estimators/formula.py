@@ -31,9 +31,6 @@ from rosenblatt.search.verdicts.verdict import Verdict
 from rosenblatt.wording import counted, listed
 
 MAX_COLUMNS = 10_000
-# Up to this many rows are kept until the errors or the verdict are asked for, since those take far
-# longer than a small fit. They are never saved or pickled.
-_ROWS_KEPT = 100_000
 _ROWS_FOR_DIGITS = 2_000
 
 
@@ -121,8 +118,6 @@ class FormulaRegressor(CurveRegressor):
         self._ranges, self.loss_ = Ranges.of(X), fit.loss
         self.chi_squared_ = None if bars is None else fit.error
         self._result = _Result(fit)
-        if len(y) > _ROWS_KEPT:
-            self._result.finish()
         return self
 
     @property
@@ -248,7 +243,11 @@ class _Fit:
 
 @dataclass
 class _Result:
-    """What follows from a fit. Each part is worked out when it is first asked for."""
+    """What follows from a fit. Each part is worked out when it is first asked for.
+
+    The errors and the verdict take far longer than a small fit. So the rows are kept for them,
+    until the model is saved or pickled.
+    """
 
     fit: _Fit | None
     _formula: Formula | None = None

@@ -5,9 +5,10 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place, inlined
 
-SURE = (
-    0.9  # The probability that a choice needs if it is not the first, and so is not tested alone.
-)
+# The probability that a choice needs if it is not the first, and so is not tested alone.
+SURE = 0.9
+# The share that any choice needs of the belief in all simple values, to be singled out.
+SINGLED_OUT = 0.75
 # An estimate that the data hardly narrows could otherwise never be fixed. This limit on the belief
 # in staying free is that of a value that costs 3 nats.
 MOST_BELIEF_IN_FREE = 0.05
@@ -39,7 +40,8 @@ def choose(
                     total += belief
                     if belief > best:
                         best, best_value = belief, values[p, i]
-            if best > belief_in_free and best > surest * total:
+            stands_out = best_value == 0 or best > SINGLED_OUT * (total - belief_in_free)
+            if best > belief_in_free and stands_out and best > surest * total:
                 surest, pick, value = best / total, p, best_value
         if pick < 0 or (count > 0 and surest < SURE):
             return count

@@ -21,6 +21,8 @@ from rosenblatt.search.simplicity import EXPONENT_COSTS, EXPONENTS, RATIO_COSTS,
 
 LEVEL = 0.001  # A value that a two-sided test rejects at this level is never taken.
 _PATIENCE = 4  # Single numbers refused in a row. The surest go first, so the rest would fail too.
+# Relative standard errors.
+PRECISE_IN_ONE_COLUMN, PRECISE_IN_SEVERAL = 0.001, 0.05
 _ZERO = EXPONENTS.tolist().index(0)
 
 Place: TypeAlias = tuple[int, ...]
@@ -79,10 +81,11 @@ def _with_more_fixed(
     """The network with up to `most` more numbers fixed, and their places."""
     network = fit.network
     places = list(map(tuple, network.wiring.free.tolist()))
-    estimate, options = network.theta[network.free], _options(fit)
+    estimate, covariance = network.theta[network.free], fit.covariance()
+    options = _options(fit, covariance)
     options.costs[[place in refused for place in places]] = np.inf
     order = np.empty(min(most, len(places)), np.intp)
-    count = choose(estimate, fit.covariance(), *options, _limit(fit.spare), order)
+    count = choose(estimate, covariance, *options, _limit(fit.spare), order)
     theta, free = network.theta.copy(), network.free.copy()
     theta[network.free] = estimate
     chosen = [places[p] for p in order[:count]]
@@ -91,7 +94,7 @@ def _with_more_fixed(
     return replace(network, theta=theta, free=free).tidied(), chosen
 
 
-def _options(fit: FittedNetwork) -> _Options:
+def _options(fit: FittedNetwork, covariance: Floats) -> _Options:
     network = fit.network
     row, column = network.wiring.free.T
     is_exponent = column > 0
@@ -115,6 +118,7 @@ def _options(fit: FittedNetwork) -> _Options:
 
     # Or it may become a simple multiple of its anchor.
     coefficients = coefficients[_has_fixed_exponents(network)[row[coefficients]]]
+    coefficients = coefficients[_may_be_simple(fit, covariance)[coefficients]]
     terms = row[coefficients]
     at_ratio_1 = network.theta[terms, 0] / simplicity.ratios(network, fit.sample.summary)[terms]
     values[coefficients, 1 : len(RATIOS) + 1] = at_ratio_1[:, None] * RATIOS
@@ -122,6 +126,21 @@ def _options(fit: FittedNetwork) -> _Options:
 
     free_costs = np.where(is_exponent, simplicity.FREE_EXPONENT, simplicity.FREE_RATIO)
     return _Options(values, costs, free_costs + np.log(fit.prior_ranges))
+
+
+def _may_be_simple(fit: FittedNetwork, covariance: Floats) -> Booleans:
+    """The 4 in conc + 4 has a unit, so it is simple only by chance unless it is very precise.
+
+    With several columns such a ratio is more often a law's, as in γ − 1.
+    """
+    network = fit.network
+    degrees = network.theta[:, 1:].sum(axis=1)
+    has_unit = np.zeros(len(degrees), bool)
+    for side in network.sides:
+        has_unit[side] = degrees[side] != degrees[network.anchor(side)]
+    precision = np.sqrt(np.abs(covariance.diagonal())) / np.abs(network.theta[network.free])
+    needed = PRECISE_IN_ONE_COLUMN if network.used.sum() == 1 else PRECISE_IN_SEVERAL
+    return np.asarray(~has_unit[network.wiring.free[:, 0]] | (precision < needed) | fit.exact)
 
 
 def _has_fixed_exponents(network: Network) -> Booleans:
