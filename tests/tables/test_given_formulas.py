@@ -159,6 +159,10 @@ def test_parameters_that_cannot_be_told_apart_are_named():
     assert [one.error is None for one in law.parameters] == [True, True, False]
 
 
+def test_folds_that_are_too_small_are_pointed_out():
+    assert "fold has rows" in fit(enzyme()[::6], "a + b*conc + c*conc^2").report_.notes[-1]
+
+
 def test_a_runner_up_is_picked_by_its_number():
     rival = TableModel().fit(enzyme()).report_.law.runners_up[-1]
     picked = TableModel(pick=rival.number).fit(enzyme())
@@ -180,6 +184,12 @@ def test_the_targets_error_is_no_feature(name, is_error):
     assert (name not in model.formula_.names) == is_error
     assert any("--sigma" in note for note in model.report_.notes) == is_error
     assert name in TableModel(model="linear", kinds={name: "number"}).fit(table).formula_.names
+
+
+def test_a_last_column_that_is_named_like_an_error_is_pointed_out():
+    table = enzyme().assign(sem=np.linspace(1, 2, 18))
+    assert "--sigma 'sem'" in TableModel(model="linear").fit(table).report_.notes[0]
+    assert not TableModel("sem", "linear").fit(table).report_.notes
 
 
 def test_sigma_stays_an_input_of_a_law():

@@ -49,5 +49,5 @@ def _against(rival: Hypothesis, chosen: Hypothesis) -> str:
     if gap > -_SLIGHT:
         return f"{who} finds nothing clearly better than yours."
     if rival.error >= chosen.error:
-        return f"{who} follows these rows more closely than yours, but not the held-out ones."
+        return f"{who} finds a lower AICc than yours, but no lower error on held-out rows."
     return f"{who} finds a {'clearly' if gap < -_CLEAR else 'somewhat'} better formula than yours."

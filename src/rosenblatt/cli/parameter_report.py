@@ -17,7 +17,7 @@ def print_parameters(report: Report, law: Law) -> None:
     grid = new_grid("", "")
     for one in shown:
         if one.group is None:
-            remark = f"in all groups, {_interval(one)}" if report.by else _interval(one)
+            remark = f"{_interval(one)} (shared)".strip() if report.by else _interval(one)
             grid.add_row(f"{quoted(one.name)} = {with_error(one.value, one.error)}", remark)
     indent(grid)
     if report.by:
@@ -46,7 +46,8 @@ def _print_differences(by: str, differences: tuple[Difference, ...]) -> None:
 def _interval(one: FittedNumber) -> str:
     if one.low is None or one.high is None or not one.error:
         return ""
-    return f"95% interval {to_its_error(one.low, one.error)} to {to_its_error(one.high, one.error)}"
+    low, high = to_its_error(one.low, one.error), to_its_error(one.high, one.error)
+    return "" if low == high else f"95% interval {low} to {high}"
 
 
 def _print_groups(by: str, parameters: list[FittedNumber]) -> None:

@@ -131,7 +131,9 @@ class Uncertainty:
     @cached_property
     def parameters(self) -> dict[str, Estimate]:
         values = parameters_of(self.formula.expression)
-        errors = np.hypot.reduce(np.nan_to_num(self.spread, nan=np.inf), axis=1, initial=0)
+        errors = np.hypot.reduce(
+            np.where(np.isnan(self.spread), np.inf, self.spread), axis=1, initial=0
+        )
         errors[self._is_open] = np.inf
         found = {}
         for (name, value), error, low, high in zip(

@@ -60,6 +60,8 @@ class Job:
                 table, options, request, seed=self.seed, client=client, progress=self.progress
             ) as data:
                 pool.shutdown()
+                if request.target is None:
+                    data = narrowing.doubting_target(data)
                 outcome = self._fit(data, learners, declared)
         # The other warnings are about held-out rows, and the report has their gist.
         for message in sorted(message for message in held if held[message] is ConvergenceWarning):

@@ -28,6 +28,10 @@ _SHAPE_SAW_ALL = (
     "The shape was found on all rows, and the folds refit only its numbers. So the held-out "
     "scores, the errors and the tests take that shape for granted."
 )
+_FOLDS_TOO_SMALL = (
+    "A formula has more parameters than a fold has rows. There the mean answers for it, so its "
+    "held-out scores say nothing."
+)
 
 
 def fit_shapes(
@@ -57,6 +61,8 @@ def fit_shapes(
         outcome = describe(contest, data, too_slow=())
         report = with_hypotheses(outcome.report, contest, tried, chosen)
     notes = report.notes if wishes.formulas else (*report.notes, _SHAPE_SAW_ALL)
+    if any(fold.estimator is None for one in tried for fold in one.trial.folds):
+        notes = (*notes, _FOLDS_TOO_SMALL)
     return replace(outcome, report=replace(report, by=by.name if by else None, notes=notes))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rosenblatt.reading import Column, Dataset, Heading, Rows, Schema
-from rosenblatt.tables.error_bars import error_bars_of
+from rosenblatt.tables.error_bars import error_bars_of, is_named_as_error
 from rosenblatt.wording import counted, listed, quoted
 
 UNUSED = "the formula does not use it"
@@ -51,6 +51,18 @@ def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Data
             f"--kind {quoted(names[0] + '=number')}.",
         )
     return without_numbers(data, dict.fromkeys(names, "it looks like the target's error"))
+
+
+def doubting_target(data: Dataset) -> Dataset:
+    """For a target that was taken only because it is the last column."""
+    name, others = data.schema.target.name, [column.name for column in data.schema.numbers]
+    if data.schema.classes or len(others) < 2 or not is_named_as_error(name, others):
+        return data
+    return noting(
+        data,
+        f"The target is the last column, {quoted(name)}, which is named like an error bar. If it "
+        f"is one, give --sigma {quoted(name)}.",
+    )
 
 
 def without_numbers(data: Dataset, reasons: Mapping[str, str]) -> Dataset:

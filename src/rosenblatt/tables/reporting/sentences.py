@@ -70,6 +70,8 @@ def with_error(value: float, error: float | None) -> str:
 
     >>> with_error(0.06412, 0.00828), with_error(212.68, 6.95), with_error(3.1416e-7, 1.2e-9)
     ('0.064 ± 0.008', '213 ± 7', '(3.142 ± 0.012)e-7')
+    >>> with_error(0.002093, 0.00003)
+    '0.002093 ± 0.000030'
     """
     if error is None or not isfinite(error):
         return f"{value:.6g} (not determined)"
@@ -77,7 +79,7 @@ def with_error(value: float, error: float | None) -> str:
         return f"{value:.{_MOST_DIGITS}g}"
     if power := _power_of_ten(value, error):
         return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"
-    return f"{to_its_error(value, error)} ± {to_its_error(error, error)}"
+    return f"{_to_decimals(value, error)} ± {_to_decimals(error, error)}"
 
 
 def to_its_error(value: float, error: float) -> str:
@@ -85,6 +87,10 @@ def to_its_error(value: float, error: float) -> str:
         return f"{value:.{_MOST_DIGITS}g}"
     if power := _power_of_ten(value, error):
         return f"{to_its_error(value / 10.0**power, error / 10.0**power)}e{power}"
+    return _to_decimals(value, error)
+
+
+def _to_decimals(value: float, error: float) -> str:
     first = floor(log10(error))
     places = -first + (error / 10.0**first < _TWO_DIGITS_BELOW)
     return f"{round(value, places) + 0:,.{max(places, 0)}f}"

@@ -46,11 +46,15 @@ class Judged:
 def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
     """Judge each formula against all the others, on the rows that they were fitted to."""
     found, rivals = [], []
+    # Beside a given formula the report shows only a search's winner, so only that may outdo it.
+    shows_runners_up = not any(trial.learner.is_given for trial in trials)
     for trial in trials:
         if (formula := trial.formula) is not None:
             fitted, candidates = trial.final.predict(rows), _candidates(trial, rows)
             found.append((trial, formula, fitted, candidates))
             searched = [Rival(one.fitted, searched_numbers(one.formula)) for one in candidates]
+            if searched and not shows_runners_up:
+                searched = [Rival(fitted, searched_numbers(formula))]
             given = trial.learner.is_given
             size = len(trial.final.estimator.parameters_) if given else fitted_numbers(formula)
             rivals += searched or [Rival(fitted, size)]
