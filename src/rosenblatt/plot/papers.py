@@ -191,9 +191,10 @@ def _legend(ax: Axes, curves: Curves, numbers: list[Any]) -> None:
     """Beside the axes, where it can hide no point."""
     handles, labels = ax.get_legend_handles_labels()
     entries = sorted(zip(handles, labels, strict=True), key=lambda entry: entry[1][0] != " ")
+    heading = [brief(curves.by)] if curves.by else []
     if len(curves.flags) > _MOST_IN_LEGEND:
-        entries = entries[len(curves.flags) :]
-    title = "\n".join([*_number_lines(numbers, None), *([brief(curves.by)] if curves.by else [])])
+        entries, heading = entries[len(curves.flags) :], [f"A colour for each {brief(curves.by)}"]
+    title = "\n".join([*_number_lines(numbers, None), *heading])
     if entries:
         ax.figure.legend(
             *zip(*entries, strict=True), title=title or None, loc="outside right center",
