@@ -146,7 +146,9 @@ def with_error_bars(reason: Reason, chi_squared: float, spare: int) -> Reason:
         return reason if reason.verdict is Verdict.APPROXIMATE else Reason.BEYOND_BARS
     # How likely so small a χ² would be, if the formula missed by several times the noise.
     despite_a_miss = chdtr(spare, chi_squared / (1 + _LARGE_MISS**2))
-    if reason is Reason.FEW_ROWS and spare > 1 and despite_a_miss < _DOUBT_LEVEL:
+    # On a few rows, a pattern that stays inside the bars is what shared errors would give.
+    is_slight = reason is Reason.PATTERN and chi_squared < spare < _SOME_ROWS
+    if (reason is Reason.FEW_ROWS or is_slight) and spare > 1 and despite_a_miss < _DOUBT_LEVEL:
         return Reason.WITHIN_BARS
     return reason
 
