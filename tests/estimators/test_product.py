@@ -85,7 +85,7 @@ def test_noise_leaves_only_the_factor_in_doubt(law):
 def test_the_printed_formula_and_its_exports_are_the_model(seed):
     X = rows(-1 if seed % 2 else 0.5, 3, (80, 3), seed)
     y = np.cos(X[:, 0]) * X[:, 1] + np.hypot(X[:, 2], seed) + 0.05 * noise(80, seed)
-    model = ProductRegressor(max_terms=3).fit(X, y)
+    model = ProductRegressor(max_terms=3, functions=()).fit(X, y)
     for candidate in model.candidates_:
         formula = candidate.formula
         assert len(re.findall(" [+-] ", str(formula))) <= 2
@@ -167,7 +167,7 @@ def test_rows_without_weight_do_not_count():
 @pytest.mark.parametrize("function", [np.exp, np.log, np.sin])
 def test_an_approximation_is_called_one(function):
     X = rows(1, 2, (200, 1))
-    assert ProductRegressor().fit(X, function(X[:, 0])).verdict_ == "approximate"
+    assert ProductRegressor(functions=()).fit(X, function(X[:, 0])).verdict_ == "approximate"
 
 
 def test_an_outlier_earns_no_pole():

@@ -81,7 +81,7 @@ def test_free_exponents_are_those_of_the_text_and_no_denominator_has_a_fraction(
     random = np.random.default_rng(seed)
     x = np.linspace(1, 9, 60)
     y = (3 * x**0.7 + 1) / (2 + x ** -random.uniform(1.5, 3)) + 1e-4 * random.normal(size=60)
-    model = ProductRegressor(max_terms=4, snap=snap).fit(x[:, None], y)
+    model = ProductRegressor(max_terms=4, snap=snap, functions=()).fit(x[:, None], y)
     ratio = model.formula_.expression
     if "sqrt(" in str(model.formula_):
         ratio = ratio.factors[-1].base

@@ -93,7 +93,7 @@ def test_with_no_law_the_choice_follows_the_scores_shown(rng):
     b = a + rng.normal(size=300)
     table = pd.DataFrame({"a": a, "b": b, "x": x, "y": x * x + (a - b) * x / 5 + np.sin(9 * x)})
     table.loc[::8, "b"] = np.nan
-    report = TableModel().fit(table).report_
+    report = TableModel(functions=()).fit(table).report_
     assert report.error < 1.25 * min(entrant.error for entrant in report.comparison)
 
 

@@ -1,6 +1,7 @@
 """What is said of a formula is true, in the estimators and in the report of a table alike."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,9 @@ def report_of(table, **options):
     return TableModel(kinds={"y": "number"}, **options).fit(table).report_
 
 
-def verdicts(table):
-    return {str(fitted(table).verdict_), report_of(table).law.verdict}
+def verdicts(table, **options):
+    model = fitted(table, partial(ProductRegressor, **options))
+    return {str(model.verdict_), report_of(table, **options).law.verdict}
 
 
 def evaluated(formula, table):
@@ -43,18 +45,19 @@ def rms(values):
         (14, lambda x: 5 * np.exp(-0.7 * x)),
         (9, lambda x: np.sin(1.9 * x)),
         (12, lambda x: np.exp(-((x - 2.4) ** 2))),
-        (16, lambda x: (600 / (1 + np.exp(6 - 2.5 * x))).round(1)),
+        (16, lambda x: (600 / (1 + np.exp(6 - 2.5 * x))).round(3)),
         (19, lambda x: np.exp(18 - 7000 / (250 + 70 * x))),
     ],
 )
 def test_a_curve_out_of_reach_is_approximate(rows, curve):
     x = np.linspace(0.5, 5, rows)
-    assert verdicts(table_of(curve(x), x=x)) == {"approximate"}
+    assert verdicts(table_of(curve(x), x=x), functions=()) == {"approximate"}
 
 
 def test_a_wave_in_one_of_several_columns_is_approximate(rng):
     a, b, c = rng.uniform(1, 5, (3, 150))
-    assert fitted(table_of(a * (1 + b * np.sin(c)), a=a, b=b, c=c)).verdict_ == "approximate"
+    table = table_of(a * (1 + b * np.sin(c)), a=a, b=b, c=c)
+    assert fitted(table, partial(ProductRegressor, functions=())).verdict_ == "approximate"
 
 
 def test_a_long_sum_can_fit(rng):
@@ -79,7 +82,7 @@ def test_three_values_of_a_column_prove_no_parabola(rng, join):
 def test_a_target_of_170_decades():
     steps = np.linspace(0, 1, 30) ** 6
     y = 10 ** (170 * steps - 90)
-    assert verdicts(table_of(y, x=np.arange(30))) == {"approximate"}
+    assert verdicts(table_of(y, x=np.arange(30)), functions=()) == {"approximate"}
     assert verdicts(table_of(y * (steps > 1e-6), x=np.arange(30))) == {"approximate"}
     assert report_of(table_of(y, x=10 ** (17 * steps))).formula == "1e-90*x^10"
     x = 10 ** np.linspace(-2, 20, 30)
@@ -91,7 +94,9 @@ def test_a_target_of_170_decades():
 @pytest.mark.parametrize("curve", [np.exp, np.log, np.cos])
 def test_a_narrow_range_proves_nothing(rng, curve, width):
     x = 1 + width * rng.random(20)
-    assert fitted(table_of(curve(x), x=x)).verdict_ != "exact"
+    model = fitted(table_of(curve(x), x=x))
+    is_the_law = model.formula_({"x": [3.0]}) == pytest.approx(curve(3.0), rel=1e-4)
+    assert model.verdict_ != "exact" or is_the_law
 
 
 def test_every_setting_of_two_switches_gives_the_law():

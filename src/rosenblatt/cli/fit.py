@@ -56,6 +56,10 @@ def fit(
     snap: Annotated[
         bool, Option("--snap/--no-snap", help="Whether the search prefers simple fractions.")
     ] = True,
+    functions: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="Those that the search may use, such as exp,log; or none."),
+    ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,
@@ -113,6 +117,7 @@ def fit(
         fitted = rosenblatt.TableModel(
             target, models, ignore or (), kinds, seed, passes, formula=formula, by=by,
             share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
+            functions=None if functions is None else functions.replace(",", " ").split(),
         )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:

@@ -58,21 +58,32 @@ def is_simple(number: float) -> bool:
     )
 
 
-def with_parameters(expression: Expression, taken: Collection[str]) -> Expression:
+def with_parameters(
+    expression: Expression, taken: Collection[str], tied: bool = False
+) -> Expression:
     """Each term's coefficient becomes a parameter, as does each inner number that is not simple.
 
-    Inner numbers that are equal are one parameter, as the exponents in xⁿ/(K + xⁿ) are.
+    Inner numbers that are equal are one parameter, as the exponents in xⁿ/(K + xⁿ) are. If `tied`,
+    so are coefficients in a simple ratio, which a search has snapped.
     """
     if parameters_of(expression):
         return expression
-    names, known = fresh_names(taken), dict[float, Parameter]()
+    names, known = fresh_names(taken), list[Parameter]()
+
+    def named(value: float, may_share: bool) -> Expression:
+        for other in known if may_share and value else ():
+            ratio = value / other.value if other.value else 0.0
+            if isclose(abs(ratio), 1, rel_tol=1e-12) or (tied and is_simple(ratio)):
+                return multiply(_exactly(ratio), other)
+        known.append(Parameter(next(names), value))
+        return known[-1]
 
     def inner(node: Expression) -> Expression:
         match node:
-            case Constant(value) if value and not is_simple(value):
-                if abs(value) not in known:
-                    known[abs(value)] = Parameter(next(names), abs(value))
-                return multiply(-1 if value < 0 else 1, known[abs(value)])
+            case Constant(value) if is_simple(value):
+                return Constant(_exactly(value))
+            case Constant(value) if value:
+                return multiply(-1 if value < 0 else 1, named(abs(value), may_share=True))
             case Power(base, Constant(exponent)) if as_fraction(exponent) is not None:
                 return power(inner(base), exponent)
             case Sum() | WeightedSum() | Product() if is_sum(node):
@@ -83,9 +94,20 @@ def with_parameters(expression: Expression, taken: Collection[str]) -> Expressio
         coefficient, factors = split_coefficient(term)
         if abs(coefficient) == 1 and any(map(_has_own_scale, factors)):
             return multiply(coefficient, *map(inner, factors))
-        return multiply(Parameter(next(names), coefficient), *map(inner, factors))
+        return multiply(named(coefficient, may_share=tied), *map(inner, factors))
 
     return add(*map(outer, terms_of(expression) or (Constant(0.0),)))
+
+
+def _exactly(simple: float) -> float:
+    """Without the rounding of the arithmetic that gave it."""
+    if isclose(nearest_fraction(simple), simple, rel_tol=1e-12):
+        return nearest_fraction(simple)
+    return (
+        1 / nearest_fraction(1 / simple)
+        if isclose(nearest_fraction(1 / simple) * simple, 1)
+        else simple
+    )
 
 
 def _has_own_scale(factor: Expression) -> bool:

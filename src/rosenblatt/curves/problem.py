@@ -11,7 +11,7 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.lines import LANES
 from rosenblatt.curves.program import Program
 from rosenblatt.rules.marquardt import BLOCK
-from rosenblatt.rules.program import linearise
+from rosenblatt.rules.program import COLUMN, linearise
 from rosenblatt.rules.projection import DAMPED, fit_each
 
 # Errors are relative on every row of a target of one sign, if the link's scale is this share of its
@@ -98,6 +98,16 @@ class Problem:
             linearise(code, numbers, data, first, rows, self.link_scale, V, G, block)
             J[:, first : first + rows] = block[:, :rows]
         return J[:, : len(self)]
+
+    def gross(self, values: Floats) -> Floats:
+        """How far each residual moves if every number in the formula changes by its own size.
+
+        Times the machine's precision, that is the rounding where terms cancel.
+        """
+        code, numbers = self.program.code.copy(), self.program.numbers.copy()
+        code[:, 3], numbers[: len(values)] = code[:, 0] != COLUMN, values
+        every = replace(self, program=replace(self.program, code=code))
+        return np.abs(numbers) @ np.abs(every.linearised(numbers)[:-1])
 
     def root_of_gram(self, values: Floats) -> Floats:
         """A square R with RᵀR = (J, r)(J, r)ᵀ. Unlike that product, it keeps all the digits."""

@@ -1,7 +1,7 @@
 """A tree with parameters, as the operations that `rules.program` runs."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, log, pi
 from typing import Self
 
@@ -53,6 +53,11 @@ class Program:
         limits = np.array([(-inf, inf, name not in linear) for name in parameters]).reshape(-1, 3)
         code, numbers = np.array(writer.code), np.array(writer.numbers)
         return cls(expression, writer.columns, (*parameters,), code, numbers, limits.T.copy())
+
+    def with_values(self, expression: Expression, values: Floats) -> Self:
+        """For the same tree with these values in it."""
+        numbers = np.concatenate([values, self.numbers[len(values) :]])
+        return replace(self, expression=expression, numbers=numbers)
 
     @property
     def values(self) -> Floats:

@@ -1,6 +1,7 @@
 """A network of product units as a scikit-learn regressor, whose model is a formula."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,12 +28,15 @@ from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000
+FUNCTIONS = "exp", "log", "sin", "cos", "tanh", "arcsin", "arccos"
 
 
 class ProductRegressor(CurveRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
+
+    A term may also hold exponentials, logarithms and waves.
 
     Parameters
     ----------
@@ -50,6 +54,9 @@ class ProductRegressor(CurveRegressor):
         a fixed amount of work, a few seconds at most, and so is repeatable.
     pick : int, optional
         Take this one of `candidates_`, counted from 1, in place of the winner.
+    functions : sequence of str, optional
+        Those that a formula may hold, of exp, log, sin, cos, tanh, arcsin and arccos; by default
+        all. Either of sin and cos allows both. With `()` or "none" it has only powers.
 
     Attributes
     ----------
@@ -80,6 +87,7 @@ class ProductRegressor(CurveRegressor):
         random_state: Any = 0,
         time_limit: float | None = None,
         pick: int | None = None,
+        functions: Sequence[str] | None = None,
     ) -> None:
         self.max_terms = max_terms
         self.snap = snap
@@ -87,6 +95,7 @@ class ProductRegressor(CurveRegressor):
         self.random_state = random_state
         self.time_limit = time_limit
         self.pick = pick
+        self.functions = functions
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """Learn from X, of shape (rows, inputs), with relative weights or with y's error bars."""
@@ -96,7 +105,9 @@ class ProductRegressor(CurveRegressor):
         seed = inputs.random_key(self.random_state)
         bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
         losses = LOSSES[self.loss if bars is None else "squared"]
-        settings = Settings(losses, self.max_terms, bool(self.snap), deadline, seed, self.pick)
+        settings = Settings(
+            losses, self.max_terms, bool(self.snap), deadline, seed, self.pick, self._functions()
+        )
         found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings, bars)
         inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
@@ -108,6 +119,13 @@ class ProductRegressor(CurveRegressor):
             message = f"The search stopped at time_limit={self.time_limit}, with the best so far."
             warn(message, ConvergenceWarning)
         return self
+
+    def _functions(self) -> frozenset[str]:
+        given = FUNCTIONS if self.functions is None else self.functions
+        chosen = frozenset([given] if isinstance(given, str) else given) - {"none"}
+        if unknown := chosen.difference(FUNCTIONS):
+            raise ValueError(f"functions may hold {', '.join(FUNCTIONS)}, not {min(unknown)!r}.")
+        return chosen | {"sin", "cos"} if chosen & {"sin", "cos"} else chosen
 
     def _check_params(self) -> None:
         if self.max_terms is not None:

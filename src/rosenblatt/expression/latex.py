@@ -39,7 +39,12 @@ def to_latex(expression: Expression, digits: int) -> str:
         case Column(name) | Parameter(name) | Filled(name):
             return _name(name)
         case Constant(value) if not as_third(value, digits):
-            text = number_text(value, digits).replace("pi", r"\pi").replace("inf", r"\infty")
+            text = (
+                number_text(value, digits)
+                .replace("pi", r"\pi")
+                .replace("inf", r"\infty")
+                .replace("*", " ")
+            )
             return re.sub(r"e(-?\d+)", r" \\cdot 10^{\1}", text)
         case Centred():
             return to_latex(expression.spelt_out(), ALL_DIGITS)

@@ -22,7 +22,7 @@ from rosenblatt.expression.nodes import (
     split_coefficient,
     split_fraction,
 )
-from rosenblatt.expression.walking import terms_of
+from rosenblatt.expression.walking import terms_of, walk
 
 RESERVED = frozenset({"pi", "inf", "nan", "sqrt", "filled", "lookup", "words", *FUNCTIONS})
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
@@ -100,10 +100,12 @@ def _product(expression: Expression, digits: int) -> str:
     coefficient, factors = split_coefficient(expression)
     above, below = ([_factor(one, digits) for one in side] for side in split_fraction(factors))
     size, _, divisor = number_text(abs(coefficient), digits).partition("/")
+    if size == "0.5" and below and any(isinstance(one, Parameter) for one in walk(expression)):
+        size, divisor = "1", "2"  # As in the exponent of a bell curve.
     if size != "1" or not above:
         above.insert(0, size)
     if divisor:
-        below.insert(0, divisor)
+        below[:0] = divisor.strip("()").split("*")
     text = ("-" if coefficient < 0 else "") + "*".join(above)
     if len(below) > 1:
         return f"{text}/({'*'.join(below)})"
@@ -135,7 +137,7 @@ def _tight(expression: Expression, digits: int) -> str:
     """In brackets, unless it binds more tightly than a power."""
     text = to_text(expression, digits)
     if isinstance(expression, Constant):
-        is_loose = text.startswith("-") or "/" in text
+        is_loose = text.startswith("-") or "/" in text or "*" in text
     else:
         is_loose = isinstance(expression, Sum | WeightedSum | Centred | Product | Power)
     return f"({text})" if is_loose else text

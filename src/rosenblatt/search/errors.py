@@ -34,13 +34,19 @@ def with_errors(found: Finding, rows: Rows, sigma: Floats | None, pick: int | No
             formulas = counted(len(found.candidates), "formula")
             raise ValueError(f"The search found {formulas}, so there is no number {pick} to pick.")
         if (chosen := found.candidates[pick - 1]).formula != found.formula:
-            found = replace(found, formula=chosen.formula, exponents=(), rivals=())
+            found = replace(found, formula=chosen.formula, exponents=(), rivals=(), named=None)
     X, y, weight = rows
     relative = found.loss == "relative"
     if pick is not None or sigma is not None:
         fitted = found.formula.evaluate(X)
         reason = judge_formula(
-            found.formula, X, y, fitted, weight=weight, relative=relative, sigma=sigma
+            found.named or found.formula,
+            X,
+            y,
+            fitted,
+            weight=weight,
+            relative=relative,
+            sigma=sigma,
         )
         chi_squared = None if sigma is None else float(np.sum(((y - fitted) / sigma) ** 2))
         found = replace(found, verdict=reason.verdict, chi_squared=chi_squared)
@@ -48,7 +54,7 @@ def with_errors(found: Finding, rows: Rows, sigma: Floats | None, pick: int | No
     def errors_of(formula: Formula) -> Uncertainty | None:
         return Uncertainty.of_formula(formula, X, y, sigma, relative, weight)
 
-    own = errors_of(found.formula)
+    own = errors_of(found.named or found.formula)
     if own is None or found.verdict is Verdict.EXACT or len(own.parameters) > _MOST_NUMBERS:
         return replace(found, uncertainty=own)
     some = evenly_spaced(len(y), _MOST_ROWS)

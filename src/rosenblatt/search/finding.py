@@ -11,6 +11,7 @@ from rosenblatt.expression.centring import far_from_zero, has_centres, round_num
 from rosenblatt.repeats import distinct_columns, distinct_rows
 from rosenblatt.search.errors import with_errors
 from rosenblatt.search.fitting import FittedNetwork
+from rosenblatt.search.functions.choosing import with_functions
 from rosenblatt.search.readout import Inputs
 from rosenblatt.search.results import ENOUGH_ROWS, Finding, Rows, finding_of, finding_of_constant
 from rosenblatt.search.sample import Sample, Summary, evenly_spaced
@@ -65,18 +66,17 @@ def _find_formula(
         centres = _centres_to_try(rows.X, found)[places]
         if centres.any() and not found.timed_out:
             second = _find(rows, inputs._replace(centres=centres), settings)
-            if _centres_helped(second, found):
-                return second
-            return replace(found, timed_out=second.timed_out)
-    return found
+            is_better = _centres_helped(second, found)
+            found = second if is_better else replace(found, timed_out=second.timed_out)
+        if not settings.functions or found.verdict is Verdict.EXACT or found.timed_out:
+            return found
+        own_names = tuple(names[j] for j in places)
+        return with_functions(found, rows, _sample_of(rows, inputs), own_names, names, settings)
 
 
 def _find(rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
     """Search these inputs, under the other loss too if the formula is nearly exact."""
-    X = rows.X[:, inputs.places] if len(inputs.places) < len(inputs.names) else rows.X
-    rounding = _relative_rounding(X, rows.y, fine_rounding)
-    seen = X - inputs.centres if inputs.centres.any() else X
-    sample = Sample(seen, rows.y, rows.weight, Summary.of(seen, rows.y, rounding))
+    sample = _sample_of(rows, inputs)
     found = _search_once(sample, rows, inputs, settings)
     other_losses = tuple(loss for loss in settings.losses if loss != found.loss)
     if found.verdict is Verdict.EXACT or found.timed_out or not other_losses:
@@ -85,7 +85,8 @@ def _find(rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
     # The errors may be only rounding, though the formula is not the law. Under a squared loss the
     # small rows can be far off. Under a relative one, rows near zero magnify the inputs' rounding,
     # which earns stray terms. The other loss mends either.
-    rounding = max(rounding, _relative_rounding(X, rows.y, _rounding_to_many_digits))
+    coarse = _relative_rounding(rows.X[:, inputs.places], rows.y, _rounding_to_many_digits)
+    rounding = max(sample.summary.rounding, coarse)
     if found.error > rounding * np.abs(rows.y).max():
         return found
     sample = replace(sample, summary=replace(sample.summary, rounding=rounding))
@@ -93,6 +94,13 @@ def _find(rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
     if _other_loss_helped(second, found):
         return second
     return replace(found, timed_out=second.timed_out)
+
+
+def _sample_of(rows: Rows, inputs: Inputs) -> Sample:
+    X = rows.X[:, inputs.places] if len(inputs.places) < len(inputs.names) else rows.X
+    rounding = _relative_rounding(X, rows.y, fine_rounding)
+    seen = X - inputs.centres if inputs.centres.any() else X
+    return Sample(seen, rows.y, rows.weight, Summary.of(seen, rows.y, rounding))
 
 
 def _search_once(sample: Sample, rows: Rows, inputs: Inputs, settings: Settings) -> Finding:

@@ -58,7 +58,7 @@ class Grower:
     def proposals(self, fit: FittedNetwork, count: int) -> Iterator[Proposal]:
         """The best `count` new terms above the line, as many below it, and the best new column."""
         at_rows = fit.network.linearised(fit.sample)
-        directions = _directions(at_rows)
+        directions = directions_of(at_rows)
         for below in False, True:
             found = [
                 term
@@ -111,7 +111,7 @@ class Grower:
             yield self.dictionaries[key]
 
 
-def _directions(at_rows: Linearised) -> Floats:
+def directions_of(at_rows: Linearised) -> Floats:
     """An orthonormal basis of the parameters' slopes, and last the residual that those leave."""
     slopes = at_rows.slopes / (np.abs(at_rows.slopes).max(axis=1, keepdims=True) + TINY)
     basis = np.linalg.qr(slopes.T)[0].T

@@ -23,7 +23,7 @@ from rosenblatt.search.verdicts.verdict import Rival, Verdict
 ENOUGH_ROWS = 2000  # For a check that need not see every row.
 _LARGER_RUNNERS_UP = 2
 _POLISHING_STEPS, _NO_GAIN = 200, 1e-18  # The winner is fitted until its numbers stop changing.
-_MOST_RIVALS, _NEAR = 6, 20.0  # Formulas, and nats, that the intervals allow for.
+MOST_RIVALS, NEAR = 6, 20.0  # Formulas, and nats, that the intervals allow for.
 _SHORT_DIGITS = (4, 6, 9)  # At which the numbers of an exact law are tried.
 
 
@@ -34,7 +34,7 @@ class Rows(NamedTuple):
     y: Floats
     weight: Floats
 
-    def rms_error(self, fitted: Floats) -> float:
+    def rms_error(self, fitted: Floats | float) -> float:
         size = np.abs(self.y).max() or 1.0  # Squares in the user's units could overflow.
         return float(size * np.sqrt(np.mean(self.weight * ((fitted - self.y) / size) ** 2)))
 
@@ -62,6 +62,8 @@ class Finding:
     timed_out: bool = False
     rivals: tuple[tuple[Formula, float], ...] = ()
     """The next best formulas, each with how many nats its score is above the winner's."""
+    named: Formula | None = None
+    """The formula with its fitted numbers as parameters, where they have usual names."""
     uncertainty: Uncertainty | None = None
     chi_squared: float | None = None
 
@@ -115,8 +117,8 @@ def finding_of(fits: list[FittedNetwork], rows: Rows, inputs: Inputs, snap: bool
 def _rivals(
     fits: list[FittedNetwork], winner: FittedNetwork, inputs: Inputs
 ) -> tuple[tuple[Formula, float], ...]:
-    near = [fit for fit in fits if fit.score < winner.score + _NEAR and not are_twins(fit, winner)]
-    chosen = [] if winner.exact else near[:_MOST_RIVALS]
+    near = [fit for fit in fits if fit.score < winner.score + NEAR and not are_twins(fit, winner)]
+    chosen = [] if winner.exact else near[:MOST_RIVALS]
     return tuple((read_out(fit, inputs)[0], fit.score - winner.score) for fit in chosen)
 
 
@@ -159,7 +161,7 @@ def _written(fit: FittedNetwork, rows: Rows, inputs: Inputs) -> _Written:
     X, y = rows.X[some], rows.y[some]
     formula, exponents = read_out(fit, inputs)
     if fit.exact:
-        formula = _shortened(formula, X, y, fit.sample.summary.rounding)
+        formula = shortened(formula, X, y, fit.sample.summary.rounding)
     if not exponents:
         formula = about_round_centres(formula, X)
     expression = arranged(formula.expression, formula.names, keep_terms=bool(exponents))
@@ -181,7 +183,7 @@ def _without_needless_abs(expression: Expression, names: tuple[str, ...], X: Flo
     return with_children(expression, lambda child: _without_needless_abs(child, names, X))
 
 
-def _shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
+def shortened(formula: Formula, X: Floats, y: Floats, rounding: float) -> Formula:
     """An exact law with 3 for 3.0000000000004, if that fits every row as well."""
     typical_error = np.median(np.abs(formula.evaluate(X) - y))
     allowed = 2 * typical_error + rounding * (np.abs(y) + np.median(np.abs(y)))

@@ -1,7 +1,7 @@
 """What a formula costs to write down, in nats. A cost is minus the log of a prior belief.
 
 One nat more makes a formula e times less likely. The figures are beliefs about what laws look like.
-`benchmarks/feynman.py` shows what a change in one does to the laws that are found under noise.
+`benchmarks/laws.py` shows what a change in one does to the laws that are found under noise.
 """
 
 from math import comb, log

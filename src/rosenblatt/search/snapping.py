@@ -61,7 +61,7 @@ def snapped(fit: FittedNetwork, fitter: Fitter) -> FittedNetwork:
 
 
 def _is_accepted(trial: FittedNetwork, fit: FittedNetwork, places: list[Place]) -> bool:
-    allowed_rise = len(places) * _limit(fit.spare) ** 2 * fit.variance
+    allowed_rise = len(places) * standard_errors_allowed(fit.spare) ** 2 * fit.variance
     if not (trial.exact or trial.error <= fit.error + allowed_rise):
         return False
     # A simple ratio may pay only once the others have followed.
@@ -70,7 +70,7 @@ def _is_accepted(trial: FittedNetwork, fit: FittedNetwork, places: list[Place]) 
 
 
 @lru_cache
-def _limit(spare: int) -> float:
+def standard_errors_allowed(spare: int) -> float:
     """How many standard errors a number may move when it is fixed."""
     return float(stdtrit(spare, 1 - LEVEL / 2))
 
@@ -85,7 +85,7 @@ def _with_more_fixed(
     options = _options(fit, covariance)
     options.costs[[place in refused for place in places]] = np.inf
     order = np.empty(min(most, len(places)), np.intp)
-    count = choose(estimate, covariance, *options, _limit(fit.spare), order)
+    count = choose(estimate, covariance, *options, standard_errors_allowed(fit.spare), order)
     theta, free = network.theta.copy(), network.free.copy()
     theta[network.free] = estimate
     chosen = [places[p] for p in order[:count]]

@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     deadline: float  # By `time.monotonic`.
     seed: int
     pick: int | None = None
+    functions: frozenset[str] = frozenset()
 
 
 def search(sample: Sample, settings: Settings) -> tuple[list[FittedNetwork], bool]:

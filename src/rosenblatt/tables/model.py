@@ -62,7 +62,7 @@ class TableModel(BaseEstimator):
     sigma : column that holds the target's error bars
     pick : int, optional
         The number of a runner-up, or of one of the formulas, to take as the model.
-    loss, max_terms, snap
+    loss, max_terms, snap, functions
         As for `ProductRegressor`. A given formula's loss is "squared" by default.
 
     Attributes
@@ -116,6 +116,7 @@ class TableModel(BaseEstimator):
         loss: str | None = None,
         max_terms: int | None = None,
         snap: bool = True,
+        functions: str | Sequence[str] | None = None,
     ) -> None:
         self.target = target
         self.model = model
@@ -131,6 +132,7 @@ class TableModel(BaseEstimator):
         self.loss = loss
         self.max_terms = max_terms
         self.snap = snap
+        self.functions = functions
 
     def fit(
         self,
@@ -147,9 +149,10 @@ class TableModel(BaseEstimator):
         if not isinstance(options, ReadOptions | None):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
         formulas = () if self.formula is None else tuple(_as_list(self.formula))
+        functions = None if self.functions is None else tuple(_as_list(self.functions))
         wishes = Wishes(
             formulas, self.by, tuple(_as_list(self.share or ())), self.sigma, self.pick, self.loss,
-            self.max_terms, self.snap,
+            self.max_terms, self.snap, functions,
         )  # fmt: skip
         job = Job(_as_list(self.model), self.passes, self.random_state, progress, wishes)
         request = Request(self.target, _as_list(self.ignore), self.kinds)

@@ -30,6 +30,7 @@ class Wishes:
     loss: str | None = None
     max_terms: int | None = None
     snap: bool = True
+    functions: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if not all(isinstance(formula, str) for formula in self.formulas):
@@ -60,7 +61,10 @@ class Wishes:
     def search_params(self) -> dict[str, Any]:
         # A search is compared with the user's formulas on their terms.
         loss = self.loss or ("squared" if self.fits_shapes else "auto")
-        return {"loss": loss, "max_terms": self.max_terms, "snap": self.snap}
+        return {
+            "loss": loss, "max_terms": self.max_terms, "snap": self.snap,
+            "functions": self.functions,
+        }  # fmt: skip
 
     def models(self, named: Sequence[str]) -> Sequence[str]:
         """What `auto` stands for."""
@@ -80,9 +84,12 @@ class Wishes:
         picks = self.pick is not None and not self.fits_shapes
         if picks and [learner.name for learner in learners] != [_SEARCH]:
             raise ValueError(f"--pick takes a formula from the {_SEARCH} model. Name no other.")
-        tunes_search = self.max_terms is not None or not self.snap or self.loss == "relative"
+        is_narrowed = self.max_terms is not None or self.functions is not None
+        tunes_search = is_narrowed or not self.snap or self.loss == "relative"
         if tunes_search and not (self.fits_shapes or any(one.searches for one in learners)):
-            raise ValueError(f"--loss, --max-terms and --no-snap are for the {_SEARCH} model.")
+            raise ValueError(
+                f"--functions, --loss, --max-terms and --no-snap are for the {_SEARCH} model."
+            )
         params = self.search_params | ({"pick": self.pick} if picks else {})
         return [one.with_params(**params) if one.searches else one for one in learners]
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rosenblatt.arrays import Floats
+from rosenblatt.curves.naming import with_parameters
 from rosenblatt.curves.problem import Problem
 from rosenblatt.curves.program import Program
 from rosenblatt.expression import (
@@ -24,12 +25,14 @@ from rosenblatt.expression import (
     Product,
 )
 from rosenblatt.expression.derivative import derivative, slope_by_child
-from rosenblatt.expression.digits import as_fraction
+from rosenblatt.expression.digits import as_fraction, has_inner_numbers
 from rosenblatt.expression.evaluation import evaluate
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import children, columns_of, parameters_of, terms_of
 from rosenblatt.search.verdicts.rounding import fine_rounding
 
+_LAST_DIGITS = 4e-16
+_FIFTEENTH_DIGIT = 5e-15  # Spreadsheets keep no more, and the digits do not show that.
 _SAME_DECIMALS = 9  # Of two exponents that differ by a whole number, but for rounding.
 
 Path: TypeAlias = tuple[tuple[Expression, int], ...]
@@ -74,7 +77,7 @@ class Slopes(NamedTuple):
 
 def fitted_numbers(formula: Formula) -> int:
     """Count the coefficients and the exponents that are no simple fraction, or the parameters."""
-    if parameters := parameters_of(formula.expression):
+    if parameters := parameters_of(_named(formula).expression):
         return len(parameters)
     terms, powers = _parts(formula)
     return len(terms) + len({power.number for power in powers if power.is_fitted})
@@ -83,14 +86,17 @@ def fitted_numbers(formula: Formula) -> int:
 def searched_numbers(formula: Formula) -> int:
     """Count the simple exponents too, since a search picks them to suit the rows."""
     terms, powers = _parts(formula)
+    if has_inner_numbers(formula.expression):
+        simple = {power.number for power in powers if not power.is_fitted}
+        return fitted_numbers(formula) + len(simple)
     return len(terms) + len({power.number for power in powers})
 
 
 def slopes_of(formula: Formula, X: Floats) -> Slopes:
     """An exponent of a column counts once, however many terms share it."""
     rows, table = len(X), {formula.names[j]: X[:, j] for j in formula.used}
-    if parameters_of(formula.expression):
-        return _slopes_by_parameters(formula, table, rows)
+    if parameters_of((named := _named(formula)).expression):
+        return _slopes_by_parameters(named, table, rows)
     terms, powers = _parts(formula)
     chain = _ChainRule(table, rows)
     by_coefficient = [chain.relative_slope(term.node, term.path) for term in terms]
@@ -106,7 +112,7 @@ def slopes_of(formula: Formula, X: Floats) -> Slopes:
             by_fitted[power.number] += slope * np.log(np.abs(x))
         elif power.exponent != 1 or not is_polynomial:  # A line needs no choice.
             by_chosen[power.number] += slope * np.log(np.abs(x))
-    moved = [np.abs(slope * fine_rounding(table[name])) for name, slope in by_column.items()]
+    moved = [np.abs(slope * _rounding(table[name])) for name, slope in by_column.items()]
     return Slopes(
         fitted=_matrix([*by_coefficient, *by_fitted.values()], rows),
         chosen=_matrix([*by_chosen.values()], rows),
@@ -114,17 +120,29 @@ def slopes_of(formula: Formula, X: Floats) -> Slopes:
     )
 
 
+def _named(formula: Formula) -> Formula:
+    """With parameters, if its numbers cannot be read off as coefficients and exponents."""
+    if not has_inner_numbers(formula.expression):
+        return formula
+    return Formula(formula.names, with_parameters(formula.expression, formula.names))
+
+
 def _slopes_by_parameters(formula: Formula, table: dict[str, Floats], rows: int) -> Slopes:
     tree = formula.expression
     program = Program.of(tree)
     X = np.array([table[name] for name in program.columns]).reshape(-1, rows).T
-    slopes = Problem(program, X, np.zeros(rows), 1.0, program.limits).linearised(program.values)
-    sizes = np.where(program.values, np.abs(program.values), 1.0)
-    by_column = (evaluate(derivative(tree, name), table, rows) for name in table)
-    moved = [
-        np.abs(slope * fine_rounding(x)) for slope, x in zip(by_column, table.values(), strict=True)
-    ]
-    return Slopes(slopes[:-1].T * sizes, np.empty((rows, 0)), _matrix(moved, rows).sum(axis=1))
+    problem = Problem(program, X, np.zeros(rows), 1.0, program.limits)
+    slopes = problem.linearised(program.values)[:-1].T * np.where(program.values, program.values, 1)
+    # The arithmetic inside a function rounds too, as in exp(u) − 1 for a small u.
+    moved = [_LAST_DIGITS * problem.gross(program.values)]
+    for name, x in table.items():
+        slope = evaluate(derivative(tree, name), table, rows)
+        moved.append(np.abs(slope) * _rounding(x))
+    return Slopes(slopes, np.empty((rows, 0)), _matrix(moved, rows).sum(axis=1))
+
+
+def _rounding(x: Floats) -> Floats:
+    return fine_rounding(x) + _FIFTEENTH_DIGIT * np.abs(x)
 
 
 class _ChainRule:

@@ -78,6 +78,8 @@ class Contest:
         if exact:  # It wins, even if the folds had too few rows to find it.
             return exact
         outdone = [model for model, one in self.judged.items() if one.is_outdone]
+        if outdone and len(outdone) == len(sizes):  # Then a runner-up outdid even the closest.
+            outdone.remove(min(outdone, key=lambda model: self.judged[model].squares))
         short_table = self.trials[0].final.statistics.rows < _ROWS_FOR_STEADY_FOLDS
         field = _without(list(sizes), outdone if short_table else [])
         field = _without(field, [model for model in field if model not in defined])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from math import ceil
 from threading import Event
 from typing import Any
@@ -17,6 +18,7 @@ from rosenblatt.compiled.threads import cores, in_threads
 from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.expression import Expression, Formula
+from rosenblatt.expression.digits import has_inner_numbers
 from rosenblatt.reading import Dataset, Recoding, Rows
 from rosenblatt.tables.encoding import Encoder, learn_encoder
 from rosenblatt.tables.learners import Learner
@@ -111,13 +113,20 @@ def fit_trials(
             stopped.set()
             raise
 
-    jobs = [(learner, fold) for learner in learners for fold in (None, *range(split.folds))]
     try:
+        # A search goes first, since its result tells how much its folds need to try.
+        finals = {one.name: run((one, None)) for one in learners if one.searches}
+        jobs = [
+            (_for_folds(learner, finals.get(learner.name)), fold)
+            for learner in learners
+            for fold in (None, *range(split.folds))
+            if fold is not None or learner.name not in finals
+        ]
         fits = iter(in_threads(run, jobs, threads))
     finally:
         stopped.set()
     trials = [
-        Trial(learner, next(fits), tuple(next(fits) for _ in range(split.folds)))
+        Trial(learner, finals.get(learner.name) or next(fits), tuple(islice(fits, split.folds)))
         for learner in learners
     ]
     if all(trial.final.estimator is None for trial in trials):
@@ -126,6 +135,14 @@ def fit_trials(
             "kind that this model does not take."
         )
     return [trial for trial in trials if trial.final.estimator is not None]
+
+
+def _for_folds(learner: Learner, final: Fit | None) -> Learner:
+    """Functions of several columns take long to find. If all the rows show none, fewer will not."""
+    if final is None or final.estimator is None or final.encoder.width == 1:
+        return learner
+    has_functions = has_inner_numbers(final.estimator.formula_.expression)
+    return learner if has_functions else learner.with_params(functions=())
 
 
 def threads_for(data: Dataset) -> int:

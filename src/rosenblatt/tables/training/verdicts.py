@@ -31,6 +31,10 @@ class Judged:
     reason: Reason
 
     @property
+    def squares(self) -> float:
+        return float(((self.fitted - self.rows.target) ** 2).sum())
+
+    @property
     def is_exact(self) -> bool:
         return self.reason.verdict is Verdict.EXACT
 

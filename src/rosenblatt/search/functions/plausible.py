@@ -1,0 +1,79 @@
+"""What a person would not believe of a fitted shape, and how they would write its numbers."""
+
+from dataclasses import replace
+from math import inf, log, nan, pi, remainder
+from string import digits
+
+import numpy as np
+
+from rosenblatt.arrays import TINY
+from rosenblatt.expression import Formula, terms_of
+from rosenblatt.expression.walking import parameters_of, with_values
+from rosenblatt.search.functions.laws import Law, Role
+
+_STEPS_CHECKED = 200
+_OVERSHOOT = 0.5  # Of the target's range: how far a curve may stray beyond it between rows.
+_ASTRAY = 3.0  # Nats for a peak or midpoint that lies a whole range beyond the rows.
+_DOUBTFUL = 0.25  # A number's standard error, as a share of its value.
+_UNSEEN = 1.5  # The weight of such doubts. The amplitude is then in doubt too.
+_EFFORT = 0.1  # Of `least_error`'s, for phases alone.
+
+
+def checked(law: Law, j: int) -> Law:
+    """Refuse a pole or a spike between the rows, and charge for what is far-fetched.
+
+    That is large terms that cancel, and a centre where nothing was measured.
+    """
+    x, y = np.unique(law.sample.X[:, j]), law.sample.y
+    law = _without_aliases(law, float(np.median(np.diff(x))))
+    if law.score == inf or law.exact:
+        return law
+    X = np.zeros((_STEPS_CHECKED, len(law.names)))
+    X[:, j] = np.interp(np.linspace(0, len(x) - 1, _STEPS_CHECKED), np.arange(len(x)), x)
+    terms = np.array([Formula(law.names, term).evaluate(X) for term in terms_of(law.tree)])
+    curve, slack = terms.sum(axis=0), _OVERSHOOT * np.ptp(y)
+    if not (y.min() - slack <= curve.min() and curve.max() <= y.max() + slack):
+        return replace(law, error=inf)
+    cancelling = log(np.abs(terms).sum() / (np.abs(curve).sum() + TINY) + TINY)
+    centres = [value for name, value in law.values.items() if name.rstrip(digits) in ("m", "K")]
+    astray = sum(max(x[0] - centre, centre - x[-1], 0) for centre in centres) / np.ptp(x)
+    charge = cancelling + _ASTRAY * min(astray, 2) + _unseen(law)
+    return replace(law, cost=law.cost + charge) if charge > 0.1 else law
+
+
+def _without_aliases(law: Law, step: float) -> Law:
+    """Rows a `step` apart cannot tell a wave from one that turns once more in each step."""
+    for name in (name for name in law.values if name.rstrip(digits) == "w"):
+        if pi < abs(law.values[name]) * step < inf:
+            slower = remainder(law.values[name], 2 * pi / step)
+            phases = {other: nan for other in law.values if other.rstrip(digits) == "phi"}
+            law = replace(law, tree=with_values(law.tree, law.values | phases | {name: slower}))
+            law = law.searched(_EFFORT)
+            if abs(law.values[name]) * step > pi:
+                return replace(law, error=inf)
+    return law
+
+
+def _unseen(law: Law) -> float:
+    """Nats for numbers that the rows hardly fix. With a rate near 0, any shape is a line."""
+    errors, placed = law.errors(), (Role.CENTRE, Role.PHASE)
+    doubts = [
+        errors[name] / (abs(value) + TINY)
+        for name, value in law.values.items()
+        if law.inner.get(name) not in placed and name.rstrip(digits) not in ("a", "b", "c")
+    ]
+    return _UNSEEN * float(np.log1p((np.minimum(doubts, 1) / _DOUBTFUL) ** 2).sum())
+
+
+def with_usual_signs(law: Law) -> Law:
+    """The same curve with each width, frequency and amplitude above 0, and its phase within ±π."""
+    values = law.values
+    for term in terms_of(law.tree):
+        own = {name.rstrip(digits): name for name in parameters_of(term)}
+        if "s" in own:
+            values[own["s"]] = abs(values[own["s"]])
+        if "phi" in own:
+            a, w, phi = (values[own[stem]] for stem in ("a", "w", "phi"))
+            phi = (pi - phi if w < 0 else phi) + (pi if a < 0 else 0)
+            values |= {own["a"]: abs(a), own["w"]: abs(w), own["phi"]: remainder(phi, 2 * pi)}
+    return replace(law, tree=with_values(law.tree, values))

@@ -1,0 +1,116 @@
+"""Formulas with exponentials, logarithms and waves."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import cos, exp, log, pi, sin
+
+import rosenblatt
+from rosenblatt import Formula, ProductRegressor, TableModel
+
+
+def table(rows=300, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).uniform(1, 4, (rows, 3)), columns=list("abc"))
+
+
+def curve(law, low, high, rows, noise, seed=0):
+    x = np.linspace(low, high, rows)
+    y = law(x) + noise * np.random.default_rng(seed).standard_normal(rows)
+    return pd.DataFrame({"x": x}), y
+
+
+def shape_of(model):
+    return str(model.uncertainty_.formula)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "a*exp(-b/c)",
+        "a*log(b/c)",
+        "a*b*cos(c)",
+        "a*sin(2*pi*b/c)",
+        "a/(exp(b/c) - 1)",
+        "a*tanh(b/c)",
+        "a + b*cos(c)",
+        "arcsin(a/(5*b))",
+        "c*a^b",
+    ],
+)
+def test_a_law_with_a_function_is_found_exactly_and_holds_on_fresh_rows(law):
+    truth, X, fresh = Formula.parse(law), table(), table(seed=1) * 1.1
+    model = ProductRegressor().fit(X, truth(X))
+    assert model.verdict_ == "exact"
+    assert model.predict(fresh) == pytest.approx(truth(fresh), rel=1e-9, abs=1e-9)
+    assert Formula.parse(model.formula_.to_text(17))(fresh) == pytest.approx(truth(fresh))
+
+
+def test_a_multiple_of_pi_is_written_as_one():
+    X = table()
+    assert "2*pi*b/c" in str(ProductRegressor().fit(X, X.a * sin(2 * pi * X.b / X.c)).formula_)
+
+
+@pytest.mark.parametrize(
+    ("law", "low", "high", "noise", "shape", "numbers"),
+    [
+        (lambda x: 210 * x / (0.7 + x), 0.1, 6, 2, "a*x/(K + x)", {"a": 210, "K": 0.7}),
+        (lambda x: 8 + 30 * exp(-0.37 * x), 0, 12, 0.2, "c + a*exp(-k*x)", {"c": 8, "k": 0.37}),
+        (lambda x: 7 / (1 + exp(-0.8 * (x - 6))), 0, 14, 0.05, "a/(1 + exp(-k*(x - m)))", {"m": 6}),
+        (
+            lambda x: 5 * exp(-((x - 13) ** 2) / (2 * 2.3**2)), 5, 20, 0.03,
+            "a*exp(-(x - m)^2/(2*s^2))", {"m": 13, "s": 2.3},
+        ),
+        (
+            lambda x: 3 * exp(-0.21 * x) * sin(1.3 * x + 0.6), 0, 12, 0.02,
+            "a*exp(-k*x)*sin(w*x + phi)", {"a": 3, "w": 1.3, "phi": 0.6},
+        ),
+    ],
+)  # fmt: skip
+def test_a_short_noisy_curve_gets_its_usual_shape_and_names(law, low, high, noise, shape, numbers):
+    model = ProductRegressor().fit(*curve(law, low, high, 18, noise))
+    assert shape_of(model) == shape
+    for name, value in numbers.items():
+        assert model.parameters_[name].value == pytest.approx(value, rel=0.07)
+
+
+@pytest.mark.parametrize(("by_x", "by_y"), [(1e-4, 1e6), (3e5, 1e-5)])
+def test_other_units_give_the_same_curve(by_x, by_y):
+    X, y = curve(lambda x: 8 + 30 * exp(-0.37 * x), 0, 12, 15, 0.3)
+    scaled = ProductRegressor().fit(X * by_x, y * by_y).predict(X * by_x)
+    assert scaled / by_y == pytest.approx(ProductRegressor().fit(X, y).predict(X), rel=1e-4)
+
+
+def test_growth_over_calendar_years_does_not_overflow():
+    X, y = curve(lambda x: 2 * exp(0.41 * (x - 2005)), 2000, 2014, 15, 0.1)
+    model = ProductRegressor().fit(X, y)
+    assert model.predict(pd.DataFrame({"x": [2016.0]})) == pytest.approx(2 * exp(4.51), rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_gives_a_constant_and_a_power_law_stays_plain(seed):
+    assert not ProductRegressor().fit(*curve(lambda x: 5 + 0 * x, 1, 9, 20, 1, seed)).formula_.used
+    model = ProductRegressor().fit(*curve(lambda x: 3 * x**1.5, 1, 9, 20, 0.5, seed))
+    assert str(model.formula_).endswith("*x^(3/2)")
+
+
+def test_functions_narrow_the_search():
+    X, y = curve(lambda x: 2 * cos(1.7 * x), 0, 9, 30, 0.01)
+    for allowed in (), "none", ["exp"]:
+        text = str(ProductRegressor(functions=allowed).fit(X, y).formula_)
+        assert "sin" not in text and "cos" not in text
+    assert ProductRegressor(functions=["cos"]).fit(X, y).score(X, y) > 0.999
+
+
+def test_an_unknown_function_is_named():
+    with pytest.raises(ValueError, match="not 'gamma'"):
+        ProductRegressor(functions=["exp", "gamma"]).fit(*curve(log, 1, 9, 10, 0))
+
+
+def test_a_table_counts_a_curves_numbers_and_saves_it(tmp_path):
+    X, y = curve(lambda x: 7 / (1 + exp(-0.8 * (x - 6))), 0, 14, 16, 0.05)
+    model = TableModel(model="product", functions=["exp"]).fit(X.assign(y=y))
+    assert list(model.parameters_) == ["a", "k", "m"]
+    rosenblatt.save(model, tmp_path / "model")
+    assert np.array_equal(rosenblatt.load(tmp_path / "model").predict(X), model.predict(X))
+    plain = TableModel(model="product", functions="none").fit(X.assign(y=y))
+    assert "exp" not in str(plain.formula_)
