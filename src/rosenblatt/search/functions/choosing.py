@@ -11,7 +11,7 @@ from rosenblatt.expression import Call, Expression, Power
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import children, parameters_of, walk
 from rosenblatt.search.functions.deciding import best_finding
-from rosenblatt.search.functions.exploring import FOR_EACH_NUMBER, Explorer
+from rosenblatt.search.functions.exploring import FOR_EACH_NUMBER, Explorer, budget_for
 from rosenblatt.search.functions.laws import Law
 from rosenblatt.search.functions.shapes import fit_shapes
 from rosenblatt.search.functions.views import View
@@ -26,8 +26,6 @@ from rosenblatt.search.verdicts.verdict import Verdict
 
 _ROWS_SEARCHED = 1000
 _FINALISTS = 8
-# In the seconds of `work`, by the plain winner's R². Only precise rows can show a long law.
-_BUDGETS, _LEAST_BUDGET = ((0.99, 4.0), (0.8, 1.2)), 0.3
 _MOST_NUMBERS = 8  # A formula that fits with more earns no further work.
 _BUDGET_FOR_A_CURVE = 0.6  # In one column the usual shapes leave little to find.
 _FEWEST_FOR_UNITS = 20  # Rows. On fewer, any of a thousand units fits by luck.
@@ -100,8 +98,7 @@ def _budget(plain: Finding, shapes: list[Law], rows: Rows) -> float:
         tree = with_parameters(plain.formula.expression, plain.formula.names, tied=True)
         return FOR_EACH_NUMBER * int(np.clip(len(parameters_of(tree)) - 1, 0, _MOST_NUMBERS))
     spread = rows.rms_error(np.full(len(rows.y), np.average(rows.y, weights=rows.weight)))
-    explained = 1 - (plain.error / spread) ** 2
-    return next((budget for least, budget in _BUDGETS if explained >= least), _LEAST_BUDGET)
+    return budget_for(1 - (plain.error / spread) ** 2)
 
 
 def _has_kink(law: Law) -> bool:
@@ -136,11 +133,8 @@ def _terms_in(node: Expression) -> int:
 
 
 def _priced(law: Law, rows: Rows) -> Law:
-    data, n = law.sample.padded_rows, len(law.sample)
-    target, weight = data.target[:n], data.root_weight[:n]
-    total = np.sum((weight * (target - np.average(target, weights=weight**2))) ** 2)
     calls = [part.function for part in walk(law.tree) if isinstance(part, Call)]
-    if law.error < (1 - _LAW_LIKE) * total or not calls:
+    if law.explained > _LAW_LIKE or not calls:
         return law
     per_row = _WAVE_PER_ROW if "sin" in calls else _OTHER_PER_ROW
     return replace(law, cost=law.cost + per_row * len(rows.y))

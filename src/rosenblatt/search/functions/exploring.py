@@ -31,9 +31,16 @@ _SIMPLE_SHARE = 0.6  # A wave with a simple rate goes first if it has this share
 _QUICK, _CLOSER, _FULL = 0.02, 0.15, 1.0
 _LOOKED_AT, _LOOKED_CLOSER, _SEARCHED_FULLY = 10, 4, 2
 FOR_EACH_NUMBER = 0.2  # More work, for a shorter formula, once one leaves only noise.
+# The whole work, by the best formula's R². Only precise rows can show a long law.
+_BUDGETS, _LEAST_BUDGET = ((0.99, 4.0), (0.8, 1.2)), 0.3
+_MOST_IN_A_LAW = 6  # Numbers. An exact fit with more may be an imitation.
 _MOST_REFITS = 4
 _MOVED = 3.0  # Nats that refitting a unit must gain for the search to start again.
 _NETWORKS_REFITTED = 3
+
+
+def budget_for(explained: float) -> float:
+    return next((budget for least, budget in _BUDGETS if explained >= least), _LEAST_BUDGET)
 
 
 @dataclass(eq=False)
@@ -52,17 +59,19 @@ class Explorer:
 
     def __init__(self, root: View, settings: Settings, budget: float) -> None:
         self.root, self.settings, self.budget = root, settings, budget
+        self.may_work_longer = len(root.names) > 1 and budget in (_LEAST_BUDGET, _BUDGETS[-1][1])
         self.trials: list[Trial] = []
         self.laws: list[Law] = []
         self.favourites: list[View] = []  # Likely enough for a closer look, whatever a first shows.
         self.work = 0.0
 
     @property
+    def is_solved(self) -> bool:
+        return any(law.exact and len(law.values) <= _MOST_IN_A_LAW for law in self.laws)
+
+    @property
     def is_done(self) -> bool:
-        return (
-            any(law.exact and len(law.values) <= 6 for law in self.laws)
-            or self.work > self.budget > 0
-        )
+        return self.is_solved or self.work > self.budget > 0
 
     def explore(self) -> None:
         y, outers = self.root.y, []
@@ -81,7 +90,7 @@ class Explorer:
             before = min(law.score for law in self.laws)
             for parent in parents:
                 parent.is_expanded = True
-                if not self.is_done:
+                if not self.is_done or (parent is plain and not self.is_solved):
                     self._look_at(list(self._children(parent)))
             self._search_best(_LOOKED_CLOSER, _CLOSER)
             self._search_best(_SEARCHED_FULLY, _FULL)
@@ -93,7 +102,7 @@ class Explorer:
     def _look_at(self, views: list[View]) -> list[Trial]:
         found = []
         for view in views:
-            if view.is_sound and not self.is_done:
+            if view.is_sound and not self.is_solved:
                 found.append(self._advance(Trial(view, *self._started(view)), 0.0))
         self.trials += found
         for budget in (_QUICK, _CLOSER):
@@ -150,9 +159,12 @@ class Explorer:
     def _note(self, law: Law) -> None:
         is_best = all(law.score < other.score for other in self.laws)
         self.laws.append(law)
-        enough = self.work + FOR_EACH_NUMBER * max(len(law.values), 1)
-        if is_best and enough < self.budget and law.leaves_only_noise:
-            self.budget = enough
+        if not (is_best and self.budget):
+            return
+        if law.leaves_only_noise:
+            self.budget = min(self.budget, self.work + FOR_EACH_NUMBER * max(len(law.values), 1))
+        elif self.may_work_longer:  # A fast wave looks like noise until it is found.
+            self.budget = max(self.budget, budget_for(law.explained))
 
     def _children(self, parent: Trial) -> Iterator[View]:
         view, functions = parent.view, self.settings.functions
@@ -176,6 +188,8 @@ class Explorer:
             inverse = [one.view for one in self.trials if one.view.is_angle]
             likeliest = [view.with_angles(angles[0], waves) for waves in (["cos"], ["sin"])]
             self.favourites = likeliest + [one.with_angles(angles[0]) for one in (view, *inverse)]
+            if 1 < len(view.names) <= _NARROW:  # Sums of angles multiply out into these.
+                self.favourites.append(view.with_angles(singles))
             yield from self.favourites
             yield from map(view.with_angles, angles[1:])
             yield from (one.with_angles(angles[1]) for one in inverse if len(angles) > 1)

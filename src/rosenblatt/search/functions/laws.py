@@ -166,6 +166,14 @@ class Law:
         return score if abs(score) < inf else inf
 
     @property
+    def explained(self) -> float:
+        """R², under the sample's loss."""
+        rows, n = self.sample.padded_rows, len(self.sample)
+        target, weight = rows.target[:n], rows.root_weight[:n]
+        total = np.sum((weight * (target - np.average(target, weights=weight**2))) ** 2)
+        return float(1 - self.error / total)
+
+    @property
     def leaves_only_noise(self) -> bool:
         formula, sample = Formula(self.names, self.tree), self.sample
         fitted = formula.evaluate(sample.X)

@@ -43,6 +43,7 @@ from rosenblatt.search.readout import Inputs, read_out
 from rosenblatt.search.sample import Sample, Summary
 
 _LARGEST = 1e250  # Of a unit's values, either way up.
+_LEAST_EXPONENT = 0.01  # Below it exp(u) is 1 + u.
 _LARGEST_POWER = 12  # Of a unit.
 _UNIT_ROUNDING = 1e-13  # A function magnifies the rounding of its argument.
 _OF_AN_ANGLE = 2.5  # Nats for a sine or cosine with no rate and no phase.
@@ -213,7 +214,7 @@ class View:
         return replace(law, cost=cost + narrowing) if narrowing > 0 else law
 
     def _is_imitation(self, tree: Expression) -> bool:
-        """Whether it has a wave or tanh that hardly bends, or a huge power: these only mimic."""
+        """Whether it has a function that hardly bends, or a huge power: these only mimic."""
         for part in walk(tree):
             match part:
                 case Call("sin", argument):
@@ -222,6 +223,10 @@ class View:
                 case Call("tanh", argument):
                     if not np.abs(self._values(argument)).max() > LEAST_TURN:
                         return True
+                case Call("exp", argument) if (
+                    np.abs(self._values(argument)).max() < _LEAST_EXPONENT
+                ):
+                    return True
                 case Power(base, Constant(e) | Parameter(_, e)) if abs(e) > _LARGEST_POWER:
                     if not isinstance(base, Column):
                         return True
