@@ -37,6 +37,7 @@ from rosenblatt.search.verdicts.verdict import Reason, Rival
 
 _BEYOND_A_CONSTANT = 4.5  # Nats. So many shapes are tried that one of them will follow some noise.
 _FOR_A_CURVE = 1.5  # Nats. A shape pays for being chosen among others, and a lone power does not.
+_OUTLIER, _ROWS_FOR_AN_OUTLIER = 0.95, 20  # One row's share of the squared error, among so many.
 _LAST_STEPS = 1000  # Of the winner's descent.
 _RUNNERS_UP = 3
 _SAME_CURVE = 1e-4  # The largest relative gap between two formulas that are one.
@@ -91,8 +92,18 @@ def _wins(best: Written, plain: Finding, rows: Rows) -> bool:
     if not law.has_function and np.allclose(best.fitted, rival.fitted, _SAME_CURVE, 0):
         # One curve is better known by a shape's names, such as K, unless it is a mere polynomial.
         return any(isinstance(part, Power) and is_sum(part.base) for part in walk(law.tree))
+    if not law.exact and _serves_one_row(best, rival, rows):
+        return False
     margin = -_FOR_A_CURVE * law.is_curve if plain.formula.used else _BEYOND_A_CONSTANT
     return law.score + margin < plain.score and _judged(best, rows, [rival]) is not Reason.OUTDONE
+
+
+def _serves_one_row(one: Written, rival: Rival, rows: Rows) -> bool:
+    """Whether a longer formula reaches for one row, which holds nearly all the rival's error."""
+    squares = rows.weight * (rival.fitted - rows.y) ** 2
+    is_longer = searched_numbers(one.formula) > rival.numbers
+    has_outlier = len(squares) >= _ROWS_FOR_AN_OUTLIER and squares.max() > _OUTLIER * squares.sum()
+    return bool(is_longer and has_outlier and not one.law.is_curve)
 
 
 def _judged(one: Written, rows: Rows, rivals: list[Rival]) -> Reason:
