@@ -103,7 +103,8 @@ class Explorer:
         found = []
         for view in views:
             if view.is_sound and not self.is_solved:
-                found.append(self._advance(Trial(view, *self._started(view)), 0.0))
+                search = self._started(view)
+                found.append(self._advance(Trial(view, search, view.law_of(search.best)), 0.0))
         self.trials += found
         for budget in (_QUICK, _CLOSER):
             for trial in found:
@@ -125,11 +126,11 @@ class Explorer:
             if self.budget and not self.is_done and trial.spent < budget:
                 self._advance(trial, budget)
 
-    def _started(self, view: View) -> tuple[Search, Law]:
+    def _started(self, view: View) -> Search:
         search = Search(view.sample, view.losses, self.settings.max_terms, self.settings.deadline)
         search.start()
         self.work += search.work
-        return search, view.law_of(search.best)
+        return search
 
     def _advance(self, trial: Trial, budget: float) -> Trial:
         """Search further. If refitting then moves a unit, start again with it where it now is."""
@@ -152,7 +153,7 @@ class Explorer:
             moved = view.with_numbers({**law.values, **simple.fixed})
             if not moved.is_sound or refit >= _MOST_REFITS + 2 * simple.exact:
                 break
-            trial.view, (trial.search, _) = moved, self._started(moved)
+            trial.view, trial.search = moved, self._started(moved)
         trial.spent = budget
         return trial
 
