@@ -124,7 +124,7 @@ def searched(random, rows, columns, noise):
         if bent:
             shape = draw_shape(random, X, truth)
             truth = truth + shape * random.choice([0.3, 1, 3]) * truth.std() / (shape.std() or 1)
-        model = ProductRegressor().fit(X, measure(random, truth, sizes, noise))
+        model = ProductRegressor(functions=()).fit(X, measure(random, truth, sizes, noise))
         fitted = model.predict(X)
         refitted = terms @ np.linalg.lstsq(terms, fitted)[0]
         if rms((fitted - truth) / sizes) >= 3:
@@ -173,7 +173,7 @@ def exact(repeats, random):
             y, truth = (
                 eval(text, functions | dict(zip("xz", M.T, strict=False))) for M in (X, fresh)
             )
-            model = ProductRegressor().fit(X, y)
+            model = ProductRegressor(functions=()).fit(X, y)
             right = np.allclose(model.predict(fresh), truth, rtol=1e-4, atol=0)
             counts[right, str(model.verdict_)] += 1
             if model.verdict_ == "exact" and not right:

@@ -27,10 +27,6 @@ if TYPE_CHECKING:
 
 _ONLY_STREAMS = f"Only the {CLASSIFIER} classifier trains on a cluster"
 _FORMULA_ASKED = "a formula was asked for"
-_PICKED = (
-    "The formula was picked on all rows, and the folds refit only its numbers, which flatters "
-    "the held-out scores."
-)
 
 
 @dataclass(frozen=True)
@@ -99,24 +95,11 @@ class Job:
         rows = len(data.sample(self.seed)) if data.in_memory else data.summary.rows
         split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
         with one_thread():
-            if self.wishes.pick is None:
-                trials = fit_trials(learners, data, split, self.progress)
-            else:
-                data, trials = self._picked(data, learners, split)
+            trials = fit_trials(learners, data, split, self.progress)
+            trials = [one if one.folds else _with_shape_kept(one, data, split) for one in trials]
             measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
             contest = Contest(trials, measure, score_trials(trials, data, split, measure), judged)
             return describe(contest, data, too_slow)
-
-    def _picked(
-        self, data: Dataset, learners: list[Learner], split: Split
-    ) -> tuple[Dataset, list[Trial]]:
-        """A fold's own search would number other formulas, so the folds refit this one."""
-        from rosenblatt.tables.training.shapes import with_refitted_folds  # Slow to import.
-
-        [trial] = fit_trials(learners, data, replace(split, folds=0), self.progress)
-        final = trial.final
-        shape = final.estimator.uncertainty_.renamed(final.encoder.names()).formula.expression
-        return narrowing.noting(data, _PICKED), [with_refitted_folds(trial, shape, data, split)]
 
     def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[Learner]]:
         """The learners that suit the table, and those that would but are too slow for it."""
@@ -137,6 +120,14 @@ class Job:
             if len(data.schema.numbers) > learner.most_numbers and learner.name not in self.models
         ]
         return [learner for learner in learners if learner not in too_slow], too_slow
+
+
+def _with_shape_kept(trial: Trial, data: Dataset, split: Split) -> Trial:
+    from rosenblatt.tables.training.shapes import with_refitted_folds  # Slow to import.
+
+    final = trial.final
+    shape = final.estimator.uncertainty_.renamed(final.encoder.names()).formula.expression
+    return with_refitted_folds(trial, shape, data, split)
 
 
 def _measure_and_verdicts(

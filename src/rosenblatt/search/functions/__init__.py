@@ -11,6 +11,7 @@ one more column, and its inner numbers are then fitted together with the network
 | `shapes` | The usual curves in one column, which are always tried |
 | `plausible` | What counts against a fitted shape |
 | `units`, `arguments` | The functions, and the arguments, that the rows point to |
+| `whole` | The units that make a law on their own, beside one product of columns |
 | `views` | The table with some units as columns, and the networks that are found on it |
 | `laws` | A formula with parameters, its evidence, and the snapping of its inner numbers |
 """

@@ -32,6 +32,9 @@ _FEWEST_FOR_UNITS = 20  # Rows. On fewer, any of a thousand units fits by luck.
 _LAW_LIKE = 0.8  # R². Below it the noise, or what the table lacks, hides the shape.
 # There a function must pay for each row too. On many rows, any wiggle would otherwise be worth it.
 _WAVE_PER_ROW, _OTHER_PER_ROW = 0.08, 0.02
+# The mean squared step in the target's rank between neighbouring rows, as a share of noise's. A
+# column counts as a curve below the first, or below the second if no formula has used any column.
+_SMOOTH, _FAINTLY_SMOOTH = 0.3, 0.8
 _SAME_MISFIT = 0.05
 
 
@@ -118,7 +121,7 @@ def _curve_columns(sample: Sample, used: list[int]) -> list[int]:
     roughness = np.mean(np.diff(ranks[order], axis=0) ** 2.0, axis=0) / (2 * ranks.var())
     smoothest = int(roughness.argmin())
     columns = set(used) if len(used) == 1 else set()
-    if sample.width == 1 or roughness[smoothest] < (0.3 if used else 0.8):
+    if sample.width == 1 or roughness[smoothest] < (_SMOOTH if used else _FAINTLY_SMOOTH):
         columns.add(smoothest)
     return [j for j in sorted(columns) if len(np.unique(sample.X[:, j])) > 3]
 

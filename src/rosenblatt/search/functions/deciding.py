@@ -19,6 +19,7 @@ from rosenblatt.expression import (
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import walk, without_parameters
 from rosenblatt.search.functions.laws import Law
+from rosenblatt.search.functions.plausible import is_imitation
 from rosenblatt.search.functions.tidying import tidied
 from rosenblatt.search.readout import Exponent
 from rosenblatt.search.results import (
@@ -54,7 +55,7 @@ class Written(NamedTuple):
 
 def best_finding(plain: Finding, laws: list[Law], rows: Rows, names: tuple[str, ...]) -> Finding:
     """`laws` are in order, the best first. Whichever side loses gives runners-up."""
-    written = [_written(law, rows, names) for law in (laws[0].fitted(_LAST_STEPS), *laws[1:])]
+    written = [_written(law, rows, names) for law in _with_best_polished(laws)]
     written = [one for one in written if np.isfinite(one.fitted).all()]
     if not written:
         return plain
@@ -75,6 +76,15 @@ def best_finding(plain: Finding, laws: list[Law], rows: Rows, names: tuple[str, 
         candidates=_candidates(winner, plain, written, rows),
         rivals=_rivals(plain.formula, plain.score, plain, written),
     )
+
+
+def _with_best_polished(laws: list[Law]) -> list[Law]:
+    """A long descent can show that a function was only on its way to a plainer shape."""
+    for place, law in enumerate(laws):
+        law = law.fitted(_LAST_STEPS)
+        if law.exact or law.is_curve or not is_imitation(law.tree, law.values_of):
+            return [law, *laws[place + 1 :]]
+    return []
 
 
 def _written(law: Law, rows: Rows, names: tuple[str, ...]) -> Written:

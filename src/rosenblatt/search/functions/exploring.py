@@ -13,6 +13,7 @@ from rosenblatt.search.functions.arguments import Argument, LogTable, likely_arg
 from rosenblatt.search.functions.laws import Law
 from rosenblatt.search.functions.units import LOG, SIN, Unit
 from rosenblatt.search.functions.views import OUTERS, View
+from rosenblatt.search.functions.whole import whole_units
 from rosenblatt.search.growth import directions_of
 from rosenblatt.search.searching import Search
 from rosenblatt.search.stages import Settings
@@ -20,7 +21,7 @@ from rosenblatt.search.stages import Settings
 _MOST_UNITS = 3
 _MOST_COLUMNS = 10  # That an argument is made of.
 _ARGUMENTS = 2  # From each test.
-_FACTORS, _TERMS, _FOR_ONE_ARGUMENT = 8, 4, 5  # Units that are tried on a view.
+_FACTORS, _WHOLE, _TERMS, _FOR_ONE_ARGUMENT = 8, 3, 4, 5  # Units that are tried on a view.
 _ANGLES = 2  # Arguments that are tried as angles. A narrow table gets one more.
 _NARROW = 3  # Columns.
 _CLEAR_OUTER = 0.1  # Nats a row that an outer function must gain, to be given units.
@@ -182,7 +183,9 @@ class Explorer:
                 units.terms(view.X, list(dict.fromkeys(tried)), *_slopes_of(fit), functions)
                 for fit in _parents(parent.search)
             ]
+        whole = [unit for one in arguments for unit in whole_units(table, one, functions)]
         chosen = _best(as_factors, _FACTORS, [])
+        chosen += _best(whole, _WHOLE, [])
         chosen += _best(list(chain(*by_parent)), _TERMS, chosen)
         if view is self.root and (angles := list(_angles(by_parent[0], len(view.names)))):
             # A target that may be an angle itself is often a function of other angles.

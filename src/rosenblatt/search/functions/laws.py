@@ -114,6 +114,10 @@ class Law:
                     return True
         return False
 
+    def values_of(self, part: Expression) -> Floats:
+        """On the sample's rows."""
+        return Formula(self.names, part).evaluate(self.sample.X)
+
     def fitted(self, steps: int = _STEPS) -> "Law":
         """At the nearest minimum."""
         [values], [error] = self.problem.fit(self.program.values[None], steps, FULLY)

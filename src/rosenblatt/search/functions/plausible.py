@@ -1,15 +1,26 @@
 """What a person would not believe of a fitted shape, and how they would write its numbers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import inf, log, nan, pi, remainder
 from string import digits
 
 import numpy as np
 
-from rosenblatt.arrays import TINY
-from rosenblatt.expression import Formula, terms_of
-from rosenblatt.expression.walking import parameters_of, with_values
+from rosenblatt.arrays import TINY, Floats
+from rosenblatt.expression import (
+    Call,
+    Column,
+    Constant,
+    Expression,
+    Formula,
+    Parameter,
+    Power,
+    terms_of,
+)
+from rosenblatt.expression.walking import parameters_of, walk, with_values
 from rosenblatt.search.functions.laws import Law, Role
+from rosenblatt.search.functions.units import LEAST_TURN
 
 _STEPS_CHECKED = 200
 _OVERSHOOT = 0.5  # Of the target's range: how far a curve may stray beyond it between rows.
@@ -17,6 +28,28 @@ _ASTRAY = 3.0  # Nats for a peak or midpoint that lies a whole range beyond the 
 _DOUBTFUL = 0.25  # A number's standard error, as a share of its value.
 _UNSEEN = 1.5  # The weight of such doubts. The amplitude is then in doubt too.
 _EFFORT = 0.1  # Of `least_error`'s, for phases alone.
+_LEAST_EXPONENT = 0.01  # Below it exp(u) is 1 + u.
+_MOST_ROWS = 0.99  # A bend that only the other rows show is no bend.
+_LARGEST_POWER = 12  # Of a unit.
+
+
+def is_imitation(tree: Expression, values_of: Callable[[Expression], Floats]) -> bool:
+    """Whether it has a function that hardly bends, or a huge power: these only mimic."""
+    for part in walk(tree):
+        match part:
+            case Call("sin", argument):
+                if not np.ptp(values_of(argument)) > LEAST_TURN:
+                    return True
+            case Call("tanh", argument):
+                if not np.abs(values_of(argument)).max() > LEAST_TURN:
+                    return True
+            case Call("exp", argument):
+                if np.quantile(np.abs(values_of(argument)), _MOST_ROWS) < _LEAST_EXPONENT:
+                    return True
+            case Power(base, Constant(e) | Parameter(_, e)) if abs(e) > _LARGEST_POWER:
+                if not isinstance(base, Column):
+                    return True
+    return False
 
 
 def checked(law: Law, j: int) -> Law:

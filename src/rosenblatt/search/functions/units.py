@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     signs: tuple[int, ...] = (1,)
 
 
-EXP = Kind("exp", "exp(k*u)", 1.5, lambda z: z)
+EXP = Kind("exp", "exp(k*u)", 1.5, lambda z: z, (1, -1))
 LOG = Kind("log", "log(k*u)", 2.0, lambda z: np.log(np.abs(np.log(z))))
 SIN = Kind("sin", "sin(k*u + phi)", 1.5, lambda z: np.log(np.abs(np.sin(z))))
 BENDS = (
@@ -89,7 +89,7 @@ class _Test:
         return self.residual @ self.residual - coefficient * pull, coefficient / size[:, 0]
 
 
-def _gain(left: float, before: float, rows: int) -> float:
+def gain_of(left: float, before: float, rows: int) -> float:
     return float(-rows / 2 * np.log(max(left / (before + TINY), 1e-14)))
 
 
@@ -103,11 +103,11 @@ def factors(table: LogTable, argument: Argument, functions: frozenset[str]) -> l
         more = [np.log(np.abs(u))] if argument.pair else []  # A view has a sum as a column too.
         test = _Test(table.basis(weight, *more), target, weight)
         for kind, exponent, rate, phase, left in _bends(test, u, argument, functions):
-            found.append(Unit(kind, argument, exponent, rate, phase, _gain(left, before, len(u))))
+            found.append(Unit(kind, argument, exponent, rate, phase, gain_of(left, before, len(u))))
         if waves:
             rates, phases = np.transpose(waves)
             lefts, _ = test(SIN.log_of_size(rates[:, None] * u + phases[:, None]))
-            gains = [_gain(left, before, len(u)) for left in lefts]
+            gains = [gain_of(left, before, len(u)) for left in lefts]
             found += [
                 Unit(SIN, argument, 1, *wave, gain) for wave, gain in zip(waves, gains, strict=True)
             ]
@@ -133,19 +133,20 @@ def _bends(
             yield from ((LOG, 1, float(rates[i]), 0.0, lefts[i]) for i in (0, lefts.argmin()))
         for kind in BENDS if abs(exponent) == 1 and argument.logged is None else ():
             if kind.function in functions:
-                yield kind, exponent, *_best_rate(test, kind, z)
+                rate, left = best_rate(lambda logs: test(logs)[0], kind, z)
+                yield kind, exponent, rate, 0.0, left
 
 
-def _best_rate(test: _Test, kind: Kind, z: Floats) -> tuple[float, float, float]:
-    """On a coarse grid, and then ever more closely. Also no phase, and the error left."""
+def best_rate(error_left: Callable[[Floats], Floats], kind: Kind, z: Floats) -> tuple[float, float]:
+    """On a coarse grid, and then ever more closely. Returns the rate, and the error left."""
     small, large = np.quantile(np.abs(z), [0.2, 0.9]) + TINY
     sizes = np.geomspace(_SMALLEST_ARGUMENT / large, _LARGEST_ARGUMENT / small, _RATES_TRIED)
     rates, ratio = np.concatenate([sign * sizes for sign in kind.signs]), sizes[1] / sizes[0]
     for _ in range(_ZOOMS):
-        lefts, _ = test(kind.log_of_size(rates[:, None] * z))
+        lefts = error_left(kind.log_of_size(rates[:, None] * z))
         rate = float(rates[lefts.argmin()])
         rates, ratio = rate * ratio ** np.linspace(-2 / 3, 2 / 3, 5), ratio ** (1 / 3)
-    return rate, 0.0, float(lefts.min())
+    return rate, float(lefts.min())
 
 
 def _waves_in(table: LogTable, u: Floats) -> list[tuple[float, float]]:
@@ -216,7 +217,7 @@ def terms(
             [_FUNCTIONS[one.kind](one.rate * u**one.power + one.phase) for one in units]
         )
         lefts = np.min([test(values)[0] for test in tests], axis=0)
-        gains = (_gain(left, residual @ residual, len(u)) for left in lefts)
+        gains = (gain_of(left, residual @ residual, len(u)) for left in lefts)
         found += [
             Unit(one.kind, argument, one.power, one.rate, one.phase, gain)
             for one, gain in zip(units, gains, strict=True)

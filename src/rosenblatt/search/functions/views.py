@@ -17,7 +17,6 @@ from rosenblatt.expression import (
     Constant,
     Expression,
     Formula,
-    Parameter,
     Power,
     columns_of,
     multiply,
@@ -38,13 +37,12 @@ from rosenblatt.expression.walking import (
 from rosenblatt.search.fitting import FittedNetwork
 from rosenblatt.search.functions.arguments import Argument
 from rosenblatt.search.functions.laws import Law, Role
+from rosenblatt.search.functions.plausible import is_imitation
 from rosenblatt.search.functions.units import EXP, LEAST_TURN, SIN, Unit
 from rosenblatt.search.readout import Inputs, read_out
 from rosenblatt.search.sample import Sample, Summary
 
 _LARGEST = 1e250  # Of a unit's values, either way up.
-_LEAST_EXPONENT = 0.01  # Below it exp(u) is 1 + u.
-_LARGEST_POWER = 12  # Of a unit.
 _UNIT_ROUNDING = 1e-13  # A function magnifies the rounding of its argument.
 _OF_AN_ANGLE = 2.5  # Nats for a sine or cosine with no rate and no phase.
 _UNIT = "\0"  # Starts the name of a unit's column, which no real one has.
@@ -120,7 +118,7 @@ class View:
         new = np.vstack([self.X[len(self.names) :], self.y])
         sizes = np.abs(new).max(axis=1)
         varies = np.ptp(new, axis=1) > 1e-9 * sizes
-        if any(self._is_imitation(one.tree) for one in self.derived):
+        if any(is_imitation(one.tree, self._values) for one in self.derived):
             return False
         return bool((varies & (sizes < _LARGEST) & (sizes > 1 / _LARGEST)).all())
 
@@ -207,30 +205,11 @@ class View:
             law = min(laws, key=lambda law: law.misfit)
         else:
             law = Law(tree, base, self.names, cost, inner).fitted()
-        if not law.exact and self._is_imitation(law.tree):
+        if not law.exact and is_imitation(law.tree, self._values):
             return replace(law, error=inf)
         # The network's numbers were charged by its own errors. Smaller ones narrow each further.
         narrowing = (len(law.values) - len(inner)) * law.gained / len(base)
         return replace(law, cost=cost + narrowing) if narrowing > 0 else law
-
-    def _is_imitation(self, tree: Expression) -> bool:
-        """Whether it has a function that hardly bends, or a huge power: these only mimic."""
-        for part in walk(tree):
-            match part:
-                case Call("sin", argument):
-                    if not np.ptp(self._values(argument)) > LEAST_TURN:
-                        return True
-                case Call("tanh", argument):
-                    if not np.abs(self._values(argument)).max() > LEAST_TURN:
-                        return True
-                case Call("exp", argument) if (
-                    np.abs(self._values(argument)).max() < _LEAST_EXPONENT
-                ):
-                    return True
-                case Power(base, Constant(e) | Parameter(_, e)) if abs(e) > _LARGEST_POWER:
-                    if not isinstance(base, Column):
-                        return True
-        return False
 
     def _values(self, tree: Expression) -> Floats:
         return Formula(self.names, tree).evaluate(self.bases[0].X)

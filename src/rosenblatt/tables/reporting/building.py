@@ -17,7 +17,7 @@ from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.reporting.ranking import overlap_notes, rank
 from rosenblatt.tables.statistics import ValueStatistics
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
+from rosenblatt.tables.training.fits import Fit, Trial, complete_in, keeps_shape, required_columns
 from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
 
@@ -153,6 +153,11 @@ def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
         notes.append(
             f"In the folds, a formula was undefined on {counted(undefined, 'held-out row')}, where "
             "the held-out scores take the mean for its answer."
+        )
+    if trial.learner.searches and keeps_shape(trial.learner, trial.final):
+        notes.append(
+            "The formula's shape was picked on all rows, and the folds refit only its numbers, "
+            "which flatters the held-out scores."
         )
     if not trial.trees:
         notes.append(

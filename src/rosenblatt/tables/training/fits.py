@@ -30,6 +30,7 @@ from rosenblatt.tables.weights import LinearWeights, centred
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
 _MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20
 _COMPLETE_ROWS_FOR_EACH_COLUMN = 20
+_ROWS_TO_TRUST_A_SHAPE = 100  # From here on, choosing a short formula's shape flatters it little.
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Trial:
 def fit_trials(
     learners: Sequence[Learner], data: Dataset, split: Split, progress: Callable[[str], None]
 ) -> list[Trial]:
-    """Leave out a learner that finds nothing to learn in the whole table."""
+    """Leave out a learner that finds nothing to learn. One that `keeps_shape` gets no folds."""
     threads, stopped = threads_for(data), Event()
     if threads > 1:
         data = data.changed(partial(_unless_stopped, stopped))
@@ -116,18 +117,22 @@ def fit_trials(
     try:
         # A search goes first, since its result tells how much its folds need to try.
         finals = {one.name: run((one, None)) for one in learners if one.searches}
+        folds = {
+            one.name: 0 if keeps_shape(one, finals.get(one.name)) else split.folds
+            for one in learners
+        }
         jobs = [
             (_for_folds(learner, finals.get(learner.name)), fold)
             for learner in learners
-            for fold in (None, *range(split.folds))
+            for fold in (None, *range(folds[learner.name]))
             if fold is not None or learner.name not in finals
         ]
         fits = iter(in_threads(run, jobs, threads))
     finally:
         stopped.set()
     trials = [
-        Trial(learner, finals.get(learner.name) or next(fits), tuple(islice(fits, split.folds)))
-        for learner in learners
+        Trial(one, finals.get(one.name) or next(fits), tuple(islice(fits, folds[one.name])))
+        for one in learners
     ]
     if all(trial.final.estimator is None for trial in trials):
         raise ValueError(
@@ -135,6 +140,18 @@ def fit_trials(
             "kind that this model does not take."
         )
     return [trial for trial in trials if trial.final.estimator is not None]
+
+
+def keeps_shape(learner: Learner, final: Fit | None) -> bool:
+    """Say whether the folds should refit the final formula's numbers, and not search again.
+
+    A fold's own search would number other formulas to pick from, and one for functions of several
+    columns takes seconds.
+    """
+    if final is None or getattr(final.estimator, "uncertainty_", None) is None:
+        return False
+    is_slow = final.encoder.width > 1 and has_inner_numbers(final.estimator.formula_.expression)
+    return "pick" in learner.params or (is_slow and final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE)
 
 
 def _for_folds(learner: Learner, final: Fit | None) -> Learner:
