@@ -20,11 +20,18 @@ from rosenblatt.expression import (
 from rosenblatt.expression.nodes import split_coefficient
 from rosenblatt.expression.walking import with_children
 
+_NO_EXPONENT = 1e-13  # What rounding leaves of 0 when an exact law is refitted.
+
 
 def tidied(node: Expression, values: Callable[[Expression], Floats]) -> Expression:
     """`values` evaluates a part on the rows."""
     node = with_children(node, lambda child: tidied(child, values))
     match node:
+        case Power(_, Constant(exponent) | Parameter(_, exponent)) if abs(exponent) < _NO_EXPONENT:
+            return Constant(1.0)
+        case Product(factors) if signed := _with_size_and_sign(factors):
+            halves = Call("abs", signed), Call("sign", signed)
+            return multiply(*(one for one in factors if one not in halves), signed)
         case Call("abs", argument) if values(argument).min() >= 0:
             return argument
         case Call("abs", argument) if values(argument).max() <= 0:
@@ -54,3 +61,9 @@ def tidied(node: Expression, values: Callable[[Expression], Floats]) -> Expressi
                     others = (other for other in factors if other is not factor)
                     return power(factor.argument, multiply(coefficient, *others))
     return node
+
+
+def _with_size_and_sign(factors: tuple[Expression, ...]) -> Expression | None:
+    """Any u for which abs(u) and sign(u) are both factors."""
+    sizes = (one.argument for one in factors if isinstance(one, Call) and one.function == "abs")
+    return next((u for u in sizes if Call("sign", u) in factors), None)
