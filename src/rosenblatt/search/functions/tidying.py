@@ -18,17 +18,17 @@ from rosenblatt.expression import (
     terms_of,
 )
 from rosenblatt.expression.nodes import split_coefficient
-from rosenblatt.expression.walking import with_children
+from rosenblatt.expression.walking import columns_of, parameters_of, with_children
 
-_NO_EXPONENT = 1e-13  # What rounding leaves of 0 when an exact law is refitted.
+_ROUNDING = 1e-13  # Of a free exponent, when an exact law is refitted.
 
 
 def tidied(node: Expression, values: Callable[[Expression], Floats]) -> Expression:
     """`values` evaluates a part on the rows."""
     node = with_children(node, lambda child: tidied(child, values))
     match node:
-        case Power(_, Constant(exponent) | Parameter(_, exponent)) if abs(exponent) < _NO_EXPONENT:
-            return Constant(1.0)
+        case Power(base, exponent) if _is_whole_but_for_rounding(exponent, values):
+            return tidied(power(base, round(values(exponent)[0])), values)
         case Product(factors) if signed := _with_size_and_sign(factors):
             halves = Call("abs", signed), Call("sign", signed)
             return multiply(*(one for one in factors if one not in halves), signed)
@@ -61,6 +61,15 @@ def tidied(node: Expression, values: Callable[[Expression], Floats]) -> Expressi
                     others = (other for other in factors if other is not factor)
                     return power(factor.argument, multiply(coefficient, *others))
     return node
+
+
+def _is_whole_but_for_rounding(
+    exponent: Expression, values: Callable[[Expression], Floats]
+) -> bool:
+    if columns_of(exponent) or not parameters_of(exponent):
+        return False
+    value = values(exponent)[0]
+    return bool(abs(value - value.round()) < _ROUNDING)
 
 
 def _with_size_and_sign(factors: tuple[Expression, ...]) -> Expression | None:
