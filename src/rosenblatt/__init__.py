@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from rosenblatt import datasets as datasets
     from rosenblatt import plot as plot
     from rosenblatt import study as study
+    from rosenblatt.estimators.additive import AdditiveClassifier as AdditiveClassifier
+    from rosenblatt.estimators.additive import AdditiveRegressor as AdditiveRegressor
     from rosenblatt.estimators.averaged import AveragedPerceptron as AveragedPerceptron
     from rosenblatt.estimators.formula import FormulaRegressor as FormulaRegressor
     from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, since Numba and scikit-learn take most of a second to import.
 _HOMES = {
+    "AdditiveClassifier": "estimators.additive",
+    "AdditiveRegressor": "estimators.additive",
     "AveragedPerceptron": "estimators.averaged",
     "Formula": "expression",
     "FormulaRegressor": "estimators.formula",

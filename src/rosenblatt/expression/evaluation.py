@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.expression.cells import as_labels, as_numbers, words_in
 from rosenblatt.expression.nodes import (
     FUNCTIONS,
+    Axis,
+    Bins,
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
@@ -20,6 +23,7 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
+    Steps,
     Sum,
     WeightedSum,
     Words,
@@ -89,6 +93,22 @@ def _value(expression: Expression, columns: _Numbers) -> Any:
             texts = as_labels(columns.table[column])
             found = (sorted(words_in(text, pairs=pairs)) for text in texts)
             return np.array([sum(score_of.get(word, 0.0) for word in row) for row in found])
+        case Steps(axes, scores):
+            places = tuple(_places(axis, columns) for axis in axes)
+            return np.reshape(scores, [len(axis) for axis in axes])[places]
+        case Clipped(argument, low, high):
+            return np.clip(_value(argument, columns), low, high)
+
+
+def _places(axis: Axis, columns: _Numbers) -> Integers:
+    last = len(axis) - 1
+    if isinstance(axis, Bins):
+        cells = columns[axis.column]
+        is_missing = np.isnan(cells) | np.isin(cells, axis.codes)
+        return np.where(is_missing, last, np.searchsorted(axis.edges, cells))
+    place_of = dict(zip(axis.values, axis.places, strict=True))
+    labels = as_labels(columns.table[axis.column])
+    return np.array([place_of.get(label, last) for label in labels], int)
 
 
 def _product(factors: tuple[Expression, ...], columns: _Numbers) -> Any:

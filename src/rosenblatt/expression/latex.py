@@ -12,6 +12,7 @@ from rosenblatt.expression.digits import (
 from rosenblatt.expression.nodes import (
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
@@ -20,6 +21,7 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
+    Steps,
     Words,
     split_coefficient,
     split_fraction,
@@ -59,6 +61,11 @@ def to_latex(expression: Expression, digits: int) -> str:
             return name + _bracketed(to_latex(argument, digits))
         case Lookup(column) | Words(column):
             return r"\operatorname{score}" + _bracketed(_name(column))
+        case Steps(axes):
+            return "f" + _bracketed(", ".join(_name(axis.column) for axis in axes))
+        case Clipped(argument, low, high):
+            parts = (to_latex(one, digits) for one in (argument, Constant(low), Constant(high)))
+            return r"\operatorname{clip}" + _bracketed(", ".join(parts))
     return _product(expression, digits)
 
 

@@ -5,7 +5,8 @@ There is no node for minus or for division: a − b is a + (−1)·b, and a / b 
 
 from collections import Counter
 from dataclasses import dataclass
-from math import nan
+from itertools import pairwise
+from math import inf, nan, prod
 from typing import TypeAlias
 
 import numpy as np
@@ -149,9 +150,69 @@ class Words:
         _check_table(self.words, self.scores)
 
 
+@dataclass(frozen=True, slots=True)
+class Bins:
+    """A number's place is the count of the `edges` below it, so an edge belongs to the lower bin.
+
+    One more place, the last, is for a cell that is missing or holds one of the `codes`.
+    """
+
+    column: str
+    edges: tuple[float, ...]
+    codes: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(low < high for low, high in pairwise((-inf, *self.edges, inf))):
+            raise ValueError(f"The edges of {self.column!r} must be finite and rise.")
+
+    def __len__(self) -> int:
+        return len(self.edges) + 2
+
+
+@dataclass(frozen=True, slots=True)
+class Levels:
+    """Each of a category's `values` has one of the `places`. Any other has one more, the last."""
+
+    column: str
+    values: tuple[str, ...]
+    places: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        _check_table(self.values, self.places)
+        if min(self.places, default=0) < 0:
+            raise ValueError(f"A value of {self.column!r} has a place below 0.")
+
+    def __len__(self) -> int:
+        return max(self.places, default=-1) + 2
+
+
+Axis: TypeAlias = Bins | Levels
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """A score for each place on one axis, or for each cell of a grid of two, row by row."""
+
+    axes: tuple[Axis, ...]
+    scores: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not self.axes or len(self.scores) != prod(map(len, self.axes)):
+            raise ValueError(f"There are {len(self.scores)} scores, which do not fit the bins.")
+
+
+@dataclass(frozen=True, slots=True)
+class Clipped:
+    """The argument, but at least `low` and at most `high`. Either may be infinite."""
+
+    argument: "Expression"
+    low: float
+    high: float
+
+
 Expression: TypeAlias = (
     Constant | Parameter | Column | Centred | Sum | Product | Power | Call
-    | WeightedSum | Filled | Lookup | Words
+    | WeightedSum | Filled | Lookup | Words | Steps | Clipped
 )  # fmt: skip
 
 ZERO, ONE = Constant(0.0), Constant(1.0)

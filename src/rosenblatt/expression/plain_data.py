@@ -6,16 +6,21 @@ from typing import Any
 
 from rosenblatt.expression import parsing
 from rosenblatt.expression.nodes import (
+    Axis,
+    Bins,
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
     Filled,
+    Levels,
     Lookup,
     Parameter,
     Power,
     Product,
+    Steps,
     Sum,
     WeightedSum,
     Words,
@@ -53,6 +58,10 @@ def to_data(expression: Expression) -> Any:
             return {"lookup": column, "scores": table, "default": _written(default)}
         case Words(column, words, scores, pairs):
             return {"words": column, "scores": _written_table(words, scores), "pairs": pairs}
+        case Steps(axes, scores):
+            return {"steps": [*map(axis_to_data, axes)], "scores": [*map(_written, scores)]}
+        case Clipped(argument, low, high):
+            return {"clip": to_data(argument), "low": _written(low), "high": _written(high)}
 
 
 def from_data(data: Any, depth: int = 0) -> Expression:
@@ -84,7 +93,26 @@ def from_data(data: Any, depth: int = 0) -> Expression:
             return Lookup(column, *_table(scores), _number(default))
         case {"words": str(column), "scores": dict(scores), "pairs": bool(pairs)}:
             return Words(column, *_table(scores), pairs)
+        case {"steps": list(axes), "scores": list(scores)}:
+            return Steps(tuple(map(axis_from_data, axes)), tuple(map(_number, scores)))
+        case {"clip": argument, "low": low, "high": high}:
+            return Clipped(from_data(argument, depth + 1), _number(low), _number(high))
     raise ValueError(f"This is no expression: {reprlib.repr(data)}")
+
+
+def axis_to_data(axis: Axis) -> dict[str, Any]:
+    if isinstance(axis, Bins):
+        return {"bins": axis.column, "edges": list(axis.edges), "codes": list(axis.codes)}
+    return {"levels": axis.column, "values": list(axis.values), "places": list(axis.places)}
+
+
+def axis_from_data(data: Any) -> Axis:
+    match data:
+        case {"bins": str(column), "edges": list(edges), "codes": list(codes)}:
+            return Bins(column, tuple(map(_number, edges)), tuple(map(_number, codes)))
+        case {"levels": str(column), "values": list(values), "places": list(places)}:
+            return Levels(column, tuple(map(str, values)), tuple(map(int, places)))
+    raise ValueError(f"These are no bins: {reprlib.repr(data)}")
 
 
 def _written(number: float) -> float | str:

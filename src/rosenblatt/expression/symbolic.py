@@ -9,6 +9,7 @@ from rosenblatt.expression.digits import ALL_DIGITS, as_fraction, rounded_number
 from rosenblatt.expression.nodes import (
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
@@ -17,6 +18,7 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
+    Steps,
     Sum,
     WeightedSum,
     Words,
@@ -51,6 +53,10 @@ def to_sympy(expression: Expression, digits: int) -> Any:
             return call(to_sympy(argument, digits))
         case Lookup(column) | Words(column):
             return sympy.Function("score")(sympy.Symbol(column))
+        case Steps(axes):
+            return sympy.Function("score")(*(sympy.Symbol(axis.column) for axis in axes))
+        case Clipped(argument, low, high):
+            return sympy.Min(sympy.Max(to_sympy(argument, digits), low), high)
 
 
 def _number(value: float, digits: int) -> Any:

@@ -8,6 +8,7 @@ from rosenblatt.expression.nodes import (
     FUNCTIONS,
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
@@ -16,6 +17,7 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
+    Steps,
     Sum,
     WeightedSum,
     Words,
@@ -52,6 +54,11 @@ def to_text(expression: Expression, digits: int = ALL_DIGITS) -> str:
         case Words(column, words, scores, pairs):
             function = "pairs" if pairs else "words"
             return f"{function}({quoted(column)}{_entries(words, scores, digits)})"
+        case Steps(axes):  # Its hundreds of numbers are for a picture, or for `to_data`.
+            return f"steps({', '.join(quoted(axis.column) for axis in axes)})"
+        case Clipped(argument, low, high):
+            ends = number_text(low, digits), number_text(high, digits)
+            return f"clip({to_text(argument, digits)}, {', '.join(ends)})"
     return _product(expression, digits)
 
 

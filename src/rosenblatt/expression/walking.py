@@ -7,6 +7,7 @@ from rosenblatt.expression.nodes import (
     ZERO,
     Call,
     Centred,
+    Clipped,
     Column,
     Constant,
     Expression,
@@ -15,6 +16,7 @@ from rosenblatt.expression.nodes import (
     Parameter,
     Power,
     Product,
+    Steps,
     Sum,
     WeightedSum,
     Words,
@@ -30,7 +32,7 @@ def children(expression: Expression) -> tuple[Expression, ...]:
             return parts
         case Power(base, exponent):
             return base, exponent
-        case Call(_, argument):
+        case Call(_, argument) | Clipped(argument):
             return (argument,)
     return ()
 
@@ -49,6 +51,8 @@ def columns_of(expression: Expression) -> tuple[str, ...]:
         match part:
             case Column(name) | Centred(name) | Filled(name) | Lookup(name) | Words(name):
                 found.append(name)
+            case Steps(axes):
+                found += [axis.column for axis in axes]
             case WeightedSum(columns, weights):
                 found += [name for name, weight in zip(columns, weights, strict=True) if weight]
     return tuple(dict.fromkeys(found))
@@ -108,6 +112,8 @@ def with_children(expression: Expression, change: Callable[[Expression], Express
             return power(change(base), change(exponent))
         case Call(function, argument):
             return Call(function, change(argument))
+        case Clipped(argument, low, high):
+            return Clipped(change(argument), low, high)
     return expression
 
 
@@ -140,4 +146,6 @@ def renamed(expression: Expression, new_names: Mapping[str, str]) -> Expression:
             return replace(expression, columns=tuple(new_names[name] for name in columns))
         case Centred(column) | Filled(column) | Lookup(column) | Words(column):
             return replace(expression, column=new_names[column])
+        case Steps(axes, scores):
+            return Steps(tuple(replace(one, column=new_names[one.column]) for one in axes), scores)
     return with_children(expression, lambda child: renamed(child, new_names))

@@ -1,0 +1,163 @@
+"""Backfitting: sweep over the terms, retune their priors, drop the useless ones, and add pairs."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil, log, sqrt
+from typing import TypeAlias
+
+import numpy as np
+
+from rosenblatt.arrays import Floats
+from rosenblatt.rules.additive.bins import Binned, sums_after_step
+from rosenblatt.rules.additive.curve import Curve
+from rosenblatt.rules.additive.grid import Grid, Side
+from rosenblatt.rules.additive.losses import Loss, Poisson, ScoreLoss, Squared, for_each_score
+from rosenblatt.rules.additive.pairs import convincing, screened
+
+Learnt: TypeAlias = Curve | Grid
+
+# On twelve public tables, twice as many sweeps or rounds change the loss by under 0.1%.
+_SWEEPS_FOR_CURVES, _SWEEPS_FOR_NEW_PAIRS, _LAST_SWEEPS, _ROUNDS_OF_PAIRS = 6, 4, 4, 2
+_SWEEPS_BEFORE_DROPPING = 3
+# Newton's method is wild where a row's curvature is near 0, so that is raised until no row asks
+# for a step longer than this.
+_LONGEST_STEP = 8.0
+_LEAST_CURVATURE, _LEAST_NOISE = 1e-6, 1e-10
+_MOST_HALVINGS = 12
+_LEAST_SPARE = 0.3  # The share of the rows that count toward the noise, however free the terms are.
+# A curve needs so many nats beside the other terms, or alone. Then related columns share the work.
+_EVIDENCE_FOR_A_CURVE, _WORST_BESIDE_OTHERS = 2.0, -3.0
+_MOST_COLUMNS_IN_PAIRS = 40
+_FEWEST_ON_A_SIDE, _MOST_ON_A_SIDE = 8, 48  # Bins. Between these, a cell has four rows on average.
+
+
+class Training:
+    """`scores` is shaped (outputs, rows), and is always the `intercept` plus all the `terms`."""
+
+    def __init__(self, columns: Sequence[Binned], loss: Loss, monotone: Mapping[int, int]) -> None:
+        self.columns, self.loss, self.monotone = columns, loss, monotone
+        self.intercept = loss.start()
+        self.scores = np.repeat(self.intercept[:, None], len(loss.weight), axis=1)
+        self.terms: list[Learnt] = []
+        self.noise = 1.0
+
+    @property
+    def freedom(self) -> float:
+        """The number of weights that the rows determine."""
+        return sum(term.freedom for term in self.terms)
+
+    def fit_curves(self) -> None:
+        curves = [
+            Curve(j, binned, len(self.scores), self.monotone.get(j, 0))
+            for j, binned in enumerate(self.columns)
+            if binned.varies
+        ]
+        alone = self._evidence_alone(curves)
+        # Of many columns with no sign of use, some would pass a fixed bar by luck.
+        doubtful = sum(nats < _EVIDENCE_FOR_A_CURVE for nats in alone.values())
+        bar = _EVIDENCE_FOR_A_CURVE + log((doubtful + 1) / (len(curves) - doubtful + 1) + 1)
+        self.terms = list(curves)
+        self._sweep(_SWEEPS_BEFORE_DROPPING)
+        self._drop([one for one in curves if max(one.evidence, alone[one]) < _WORST_BESIDE_OTHERS])
+        self._sweep(_SWEEPS_FOR_CURVES - _SWEEPS_BEFORE_DROPPING)
+        self._drop([
+            one for one in self.terms
+            if one.evidence < (_WORST_BESIDE_OTHERS if alone[one] > bar else bar)
+        ])  # fmt: skip
+
+    def fit_pairs(self, most: int) -> None:
+        """A monotone column joins no pair, which could undo what its curve promises."""
+        evidence = {term.columns[0]: term.evidence for term in self.terms}
+        free = [j for j, one in enumerate(self.columns) if one.varies and j not in self.monotone]
+        free.sort(key=lambda j: -evidence.get(j, _WORST_BESIDE_OTHERS))
+        size = int(np.clip(sqrt(self.loss.weight.sum() / 4), _FEWEST_ON_A_SIDE, _MOST_ON_A_SIDE))
+        chosen = sorted(free[:_MOST_COLUMNS_IN_PAIRS]) if most and len(free) > 1 else []
+        sides = [Side.of(j, self.columns[j], size) for j in chosen]
+        for _ in range(_ROUNDS_OF_PAIRS):
+            known = {term.columns for term in self.terms if isinstance(term, Grid)}
+            residuals, precision = self._all_residuals()
+            pairs = screened(sides, known, residuals * precision, precision)
+            room = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
+            if not (pairs := convincing(pairs, evidence, len(known))[:room]):
+                break
+            self.terms += [Grid(a, b, len(self.scores), prior) for a, b, _, prior in pairs]
+            self._sweep(_SWEEPS_FOR_NEW_PAIRS)
+            self._drop([one for one in self.terms if isinstance(one, Grid) and one.evidence < 0])
+        self._sweep(_LAST_SWEEPS)
+
+    def _evidence_alone(self, curves: list[Curve]) -> dict[Learnt, float]:
+        self._measure_noise()
+        found: dict[Learnt, float] = dict.fromkeys(curves, 0.0)
+        for residual, precision in zip(*self._all_residuals(), strict=True):
+            for curve in curves:
+                no_step, cells = np.zeros(curve.scores.shape[1]), curve.cells
+                sums = sums_after_step(residual, precision, cells, no_step, cells, len(no_step))
+                found[curve] += curve.evidence_alone(sums)
+        return found
+
+    def _sweep(self, times: int) -> None:
+        for _ in range(times):
+            for k, loss in enumerate(for_each_score(self.loss, self.scores)):
+                self._sweep_one_score(k, loss)
+            for term in self.terms:
+                term.retune()
+            self._measure_noise()
+
+    def _sweep_one_score(self, k: int, loss: ScoreLoss) -> None:
+        score = self.scores[k]
+        asked, precision = self._residuals(loss, score)
+        shift = precision @ asked / precision.sum()
+        residual = asked.copy()
+        stepped, step = np.zeros(len(score), np.uint16), np.array([shift])
+        for term in self.terms:
+            size = term.scores.shape[1]
+            sums = sums_after_step(residual, precision, stepped, step, term.cells, size)
+            stepped, step = term.cells, term.newton_step(k, sums)
+        change = asked - residual + step[stepped]
+
+        share = self._share_to_take(loss, score, change)
+        if share < 1:
+            for term in self.terms:
+                term.step_back(k, 1 - share)
+        score += share * change
+        self.intercept[k] += share * shift
+
+    def _share_to_take(self, loss: ScoreLoss, score: Floats, change: Floats) -> float:
+        """Halve a step that overshoots: one that loses more than the whole penalty could regain."""
+        if isinstance(loss, Squared):
+            return 1.0
+        allowed = loss.total(score) + self.noise * (self.freedom / len(self.scores) / 2 + 1)
+        shares = (0.5**n for n in range(_MOST_HALVINGS))
+        return next((one for one in shares if loss.total(score + one * change) <= allowed), 0.0)
+
+    def _residuals(self, loss: ScoreLoss, score: Floats) -> tuple[Floats, Floats]:
+        """The Newton step that each row asks for, and how much its wish counts."""
+        means = loss.means(score)
+        slope, curvature = loss.y - means, loss.variances(means)
+        if not isinstance(loss, Squared):
+            curvature = np.maximum(curvature, np.abs(slope) / _LONGEST_STEP + _LEAST_CURVATURE)
+        return slope / curvature, curvature * loss.weight / self.noise
+
+    def _all_residuals(self) -> tuple[Floats, Floats]:
+        residuals, precision = np.empty((2, *self.scores.shape))
+        for k, loss in enumerate(for_each_score(self.loss, self.scores)):
+            residuals[k], precision[k] = self._residuals(loss, self.scores[k])
+        return residuals, precision
+
+    def _measure_noise(self) -> None:
+        """How many times the loss's own variance the targets have. For classes that is 1."""
+        loss = self.loss
+        if isinstance(loss, Squared | Poisson):
+            means, rows = loss.means(self.scores[0]), loss.weight.sum()
+            spare = max(1 - self.freedom / rows, _LEAST_SPARE)
+            squares = loss.weight @ (loss.y - means) ** 2 / (loss.weight @ loss.variances(means))
+            self.noise = max(float(squares / spare), _LEAST_NOISE)
+
+    def _drop(self, terms: Sequence[Learnt]) -> None:
+        """Their average stays behind in the intercept."""
+        for term in terms:
+            totals = np.bincount(term.cells, self.loss.weight, term.scores.shape[1])
+            average = term.scores @ totals / totals.sum()
+            self.scores -= (term.scores - average[:, None]).take(term.cells, axis=1)
+            self.intercept += average
+        dropped = set(terms)
+        self.terms = [term for term in self.terms if term not in dropped]
