@@ -58,7 +58,7 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or an array of shape (rows, inputs). Only the weights' ratios count."""
+        """Learn from a frame, or an array of shape (rows, inputs). Only weights' ratios count."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         frame = Frame.of(X)
         classes, label = labels.read_labels(y, frame.shape[0])

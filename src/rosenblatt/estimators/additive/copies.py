@@ -29,7 +29,7 @@ def evidence_in(columns: Sequence[Floats], y: Floats, weight: Floats) -> tuple[I
         if disagreeing <= _MOST_DISAGREEING * repeats and _has_room(columns, rows[first]):
             in_order = np.argsort(first)
             rows, weight = rows[first[in_order]], np.bincount(group, weight)[in_order]
-            copies = sizes[in_order]
+            copies = sizes[in_order].astype(float)
     ordinary = np.quantile(copies, _ORDINARY, method="higher") if repeats else 1.0
     return rows, weight * (weight.sum() / (weight @ (weight * np.minimum(ordinary / copies, 1))))
 

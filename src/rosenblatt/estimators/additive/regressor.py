@@ -22,9 +22,7 @@ from rosenblatt.rules.additive.losses import Poisson, Squared
 from rosenblatt.rules.additive.training import Training
 
 _LINKS = "auto", "identity", "log"
-_FOR_THE_LOG = (
-    1.03  # Terms that add are easier to read, so their squared error may be so much more.
-)
+_FOR_THE_LOG = 1.03  # Terms that add are easier to read, and may err so much more.
 _BULK = 0.9  # The share of the targets that lie nearest their median.
 # An outlier is so many times further from the median than those, and lies beyond an empty stretch
 # that is as long as the whole way to it. A long tail has no such gap.
@@ -78,7 +76,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
         self.link = link
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or an array of shape (rows, inputs). Only the weights' ratios count."""
+        """Learn from a frame, or an array of shape (rows, inputs). Only weights' ratios count."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         frame = Frame.of(X)
         y = read_target(y, frame.shape[0])
@@ -137,7 +135,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
 
 @dataclass(frozen=True)
 class _Fit:
-    """Curves for a target in standard units. The model's score is origin + unit · the training's."""
+    """Curves for a target in standard units. The real score is origin + unit · theirs."""
 
     link: str
     loss: Squared | Poisson

@@ -43,14 +43,14 @@ class Side:
         covariance -= (covariance @ shares)[:, None]
         root = np.sqrt(shares)
         variances, turned = np.linalg.eigh(root[:, None] * covariance * root)
-        largest = slice(-min(_MOST_AXES, np.count_nonzero(shares) - 1), None)
+        largest = slice(-min(_MOST_AXES, int(np.count_nonzero(shares)) - 1), None)
         lengths = np.sqrt(np.maximum(variances[largest], 1e-12 * variances[-1]) * variances.sum())
         axes = (covariance * root) @ turned[:, largest] / (lengths + TINY)
         return cls(column, groups, groups.astype(np.uint16)[binned.cells], axes)
 
 
 def _groups_of(binned: Binned, most: int) -> Integers:
-    """Runs of numbers, with more room for the tails than quantiles give. Or the commonest values."""
+    """Runs of numbers, finer in the tails than quantiles are. Or the commonest values."""
     shares = binned.shares[:-1]
     if binned.centres is not None:
         groups = even_groups(np.sqrt(shares), most)
