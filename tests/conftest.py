@@ -1,10 +1,34 @@
+import tempfile
+
 import numpy as np
+import pandas as pd
 import pytest
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def nothing_is_left_behind(tmp_path, monkeypatch):
+    """Work in an empty folder, and fail if the reader's scratch files outlive the test."""
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / ".scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield
+    assert not list(folder.glob("rosenblatt-*"))
+
+
+@pytest.fixture
+def frame():
+    """Three classes, from numbers with gaps and a category that a CSV file must quote."""
+    rng, n = np.random.default_rng(0), 4000
+    table = pd.DataFrame({"a": rng.normal(size=n).round(4), "b": rng.normal(50, 9, n).round(2)})
+    table["colour"] = rng.choice(["red", "blue", 'deep\n"sea", green'], n)
+    lead = table.a + (table.b - 50) / 9 + (table.colour == "red") + rng.normal(0, 0.3, n)
+    table.loc[rng.random(n) < 0.02, "b"] = np.nan
+    return table.assign(label=np.digitize(lead, [-0.5, 1]))
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def test_undefined_rows_lose_a_comparison_and_are_counted_at_predict(inputs):
     assert not np.isfinite(answers.values[3])
 
     table.loc[3, "y"] = 1.0
-    report = TableModel().fit(table).report_
+    report = TableModel(functions=()).fit(table).report_
     assert standings(report)["product"] == "undefined"
 
 

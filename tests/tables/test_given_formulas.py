@@ -164,8 +164,8 @@ def test_folds_that_are_too_small_are_pointed_out():
 
 
 def test_a_runner_up_is_picked_by_its_number():
-    rival = TableModel().fit(enzyme()).report_.law.runners_up[-1]
-    picked = TableModel(pick=rival.number).fit(enzyme())
+    rival = TableModel(functions=()).fit(enzyme()).report_.law.runners_up[-1]
+    picked = TableModel(pick=rival.number, functions=()).fit(enzyme())
     assert picked.report_.law.training_error == pytest.approx(rival.error, rel=1e-3)
 
 

@@ -1,7 +1,6 @@
 """A table on disk or on a cluster trains as one in memory does."""
 
 import gzip
-import tempfile
 
 import numpy as np
 import pandas as pd
@@ -10,24 +9,7 @@ import pytest
 import rosenblatt
 from rosenblatt.tables import Kind, TableModel
 
-
-@pytest.fixture(autouse=True)
-def nothing_is_left_behind(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (folder := tmp_path / ".scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    yield
-    assert not list(folder.glob("rosenblatt-*"))
-
-
-@pytest.fixture
-def frame():
-    rng, n = np.random.default_rng(0), 4000
-    table = pd.DataFrame({"a": rng.normal(size=n).round(4), "b": rng.normal(50, 9, n).round(2)})
-    table["colour"] = rng.choice(["red", "blue", 'deep\n"sea", green'], n)
-    lead = table.a + (table.b - 50) / 9 + (table.colour == "red") + rng.normal(0, 0.3, n)
-    table.loc[rng.random(n) < 0.02, "b"] = np.nan
-    return table.assign(label=np.digitize(lead, [-0.5, 1]))
+pytestmark = pytest.mark.usefixtures("nothing_is_left_behind")
 
 
 def test_a_sorted_file_on_disk_trains_as_one_in_memory(frame, chunks_of):

@@ -51,7 +51,7 @@ def samples(rng, spread):
 
 
 def test_errors_that_differ_by_a_category_are_not_noise(rng):
-    law = TableModel(model="product").fit(samples(rng, 1.0)).report_.law
+    law = TableModel(model="product", functions=()).fit(samples(rng, 1.0)).report_.law
     assert law.verdict == "approximate"
     assert "category" in law.sentence
     assert TableModel(model="product").fit(samples(rng, 0.0)).report_.law.verdict == "fits"
