@@ -24,9 +24,20 @@ def fit(
         list[str] | None,
         Option(
             metavar="NAME",
-            help=f"{', '.join(MODELS)}. auto classifies a target of labels, and compares "
-            "formulas for a target of measurements. Repeat it to compare the models named.  "
+            help=f"{', '.join(MODELS)}. auto compares the additive model with the averaged one for "
+            "labels, and with formulas for measurements. Repeat it to compare the models named.  "
             "[default: auto]",
+        ),
+    ] = None,
+    pairs: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="The most pairs of columns in the additive model."),
+    ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=up|down",
+            help="Make the additive model only rise, or only fall, with it. Can be repeated.",
         ),
     ] = None,
     formula: Annotated[
@@ -99,9 +110,8 @@ def fit(
     options = ReadOptions(
         header, skip, separator, decimal, dates, encoding, sheet, missing or (), totals, last_year
     )
-    if not all("=" in pair for pair in kind or ()):
-        raise ValueError("--kind takes COLUMN=KIND, such as --kind zip=category.")
-    kinds = {name: chosen for name, _, chosen in (pair.rpartition("=") for pair in kind or ())}
+    kinds = _by_column(kind, "--kind takes COLUMN=KIND, such as --kind zip=category.")
+    directions = _by_column(monotone, "--monotone takes COLUMN=up or COLUMN=down.")
     models = model[0] if model and len(model) == 1 else model or AUTO
     import_arrow()
     import_scikit_learn()
@@ -118,6 +128,7 @@ def fit(
             target, models, ignore or (), kinds, seed, passes, formula=formula, by=by,
             share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
             functions=None if functions is None else functions.replace(",", " ").split(),
+            pairs=pairs, monotone=directions or None,
         )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:
@@ -129,6 +140,12 @@ def fit(
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
     if plot:
         draw(fitted, plot, quietly=json, runners_up=runners_up)
+
+
+def _by_column(settings: list[str] | None, usage: str) -> dict[str, str]:
+    if not all("=" in setting for setting in settings or ()):
+        raise ValueError(usage)
+    return {name: value for name, _, value in (one.rpartition("=") for one in settings or ())}
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:

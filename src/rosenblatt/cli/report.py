@@ -92,6 +92,8 @@ def _use(alike: list[ColumnReport]) -> str:
     if len(alike) > 1:
         missing = sum(one.missing for one in alike)
         return f"{missing:,} missing" if missing else ""
+    if column.values is None and column.fill is None:
+        return f"{column.missing:,} missing" if column.missing else ""
     if column.values is None:
         fill = cell_text(column.fill or 0, as_date=column.kind is Kind.DATE)
         return f"{column.missing:,} missing, filled with {fill}" if column.missing else ""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rosenblatt.arrays import Floats
 
 _EPOCH, _DAY = np.datetime64("1970-01-01"), np.timedelta64(1, "D")
+_THURSDAY = 3  # The weekday of the epoch.
 # Runs of Chinese, Japanese and Thai, which put no spaces between words.
 UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+)")
 
@@ -24,6 +25,20 @@ def as_numbers(cells: Any) -> Floats:
     if array.dtype.kind == "m":
         return np.asarray(array / np.timedelta64(1, "s"))
     return array.astype(float, copy=False)
+
+
+def date_part(days: Floats, part: str) -> Floats:
+    """The "weekday" (Monday is 0), "month" (January is 1) or "hour" of days since 1970."""
+    known = np.isfinite(days)
+    # To the second, or 13:00 could be a rounding error short of its hour.
+    seconds = np.rint(np.where(known, days, 0).astype(float) * 86_400).astype(np.int64)
+    if part == "hour":
+        values = seconds // 3_600 % 24
+    elif part == "weekday":
+        values = (seconds // 86_400 + _THURSDAY) % 7
+    else:
+        values = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64) % 12 + 1
+    return np.where(known, values, np.nan)
 
 
 def as_labels(cells: Any) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.expression.cells import as_labels, as_numbers, words_in
+from rosenblatt.expression.cells import as_labels, as_numbers, date_part, words_in
 from rosenblatt.expression.nodes import (
     FUNCTIONS,
     Axis,
@@ -105,6 +105,7 @@ def _places(axis: Axis, columns: _Numbers) -> Integers:
     if isinstance(axis, Bins):
         cells = columns[axis.column]
         is_missing = np.isnan(cells) | np.isin(cells, axis.codes)
+        cells = date_part(cells, axis.part) if axis.part else cells
         return np.where(is_missing, last, np.searchsorted(axis.edges, cells))
     place_of = dict(zip(axis.values, axis.places, strict=True))
     labels = as_labels(columns.table[axis.column])

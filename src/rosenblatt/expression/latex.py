@@ -62,7 +62,7 @@ def to_latex(expression: Expression, digits: int) -> str:
         case Lookup(column) | Words(column):
             return r"\operatorname{score}" + _bracketed(_name(column))
         case Steps(axes):
-            return "f" + _bracketed(", ".join(_name(axis.column) for axis in axes))
+            return "f" + _bracketed(", ".join(_name(axis.name) for axis in axes))
         case Clipped(argument, low, high):
             parts = (to_latex(one, digits) for one in (argument, Constant(low), Constant(high)))
             return r"\operatorname{clip}" + _bracketed(", ".join(parts))

@@ -154,14 +154,22 @@ class Words:
 class Bins:
     """A number's place is the count of the `edges` below it, so an edge belongs to the lower bin.
 
-    One more place, the last, is for a cell that is missing or holds one of the `codes`.
+    One more place, the last, is for a cell that is missing or holds one of the `codes`. With a
+    `part`, the number is a date's "weekday" (Monday is 0), "month" (January is 1) or "hour".
     """
 
     column: str
     edges: tuple[float, ...]
     codes: tuple[float, ...] = ()
+    part: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.column} ({self.part})" if self.part else self.column
 
     def __post_init__(self) -> None:
+        if self.part not in (None, "weekday", "month", "hour"):
+            raise ValueError(f"A date has no part {self.part!r}.")
         if not all(low < high for low, high in pairwise((-inf, *self.edges, inf))):
             raise ValueError(f"The edges of {self.column!r} must be finite and rise.")
 
@@ -176,6 +184,10 @@ class Levels:
     column: str
     values: tuple[str, ...]
     places: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return self.column
 
     def __post_init__(self) -> None:
         _check_table(self.values, self.places)

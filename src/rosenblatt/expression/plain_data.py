@@ -102,14 +102,16 @@ def from_data(data: Any, depth: int = 0) -> Expression:
 
 def axis_to_data(axis: Axis) -> dict[str, Any]:
     if isinstance(axis, Bins):
-        return {"bins": axis.column, "edges": list(axis.edges), "codes": list(axis.codes)}
+        data = {"bins": axis.column, "edges": list(axis.edges), "codes": list(axis.codes)}
+        return data | {"part": axis.part} if axis.part else data
     return {"levels": axis.column, "values": list(axis.values), "places": list(axis.places)}
 
 
 def axis_from_data(data: Any) -> Axis:
     match data:
         case {"bins": str(column), "edges": list(edges), "codes": list(codes)}:
-            return Bins(column, tuple(map(_number, edges)), tuple(map(_number, codes)))
+            numbers = tuple(map(_number, edges)), tuple(map(_number, codes))
+            return Bins(column, *numbers, data.get("part"))
         case {"levels": str(column), "values": list(values), "places": list(places)}:
             return Levels(column, tuple(map(str, values)), tuple(map(int, places)))
     raise ValueError(f"These are no bins: {reprlib.repr(data)}")

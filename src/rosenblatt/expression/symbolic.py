@@ -54,7 +54,7 @@ def to_sympy(expression: Expression, digits: int) -> Any:
         case Lookup(column) | Words(column):
             return sympy.Function("score")(sympy.Symbol(column))
         case Steps(axes):
-            return sympy.Function("score")(*(sympy.Symbol(axis.column) for axis in axes))
+            return sympy.Function("score")(*(sympy.Symbol(axis.name) for axis in axes))
         case Clipped(argument, low, high):
             return sympy.Min(sympy.Max(to_sympy(argument, digits), low), high)
 

@@ -55,7 +55,7 @@ def to_text(expression: Expression, digits: int = ALL_DIGITS) -> str:
             function = "pairs" if pairs else "words"
             return f"{function}({quoted(column)}{_entries(words, scores, digits)})"
         case Steps(axes):  # Its hundreds of numbers are for a picture, or for `to_data`.
-            return f"steps({', '.join(quoted(axis.column) for axis in axes)})"
+            return f"steps({', '.join(quoted(axis.name) for axis in axes)})"
         case Clipped(argument, low, high):
             ends = number_text(low, digits), number_text(high, digits)
             return f"clip({to_text(argument, digits)}, {', '.join(ends)})"

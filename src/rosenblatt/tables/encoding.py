@@ -1,10 +1,10 @@
 """Typed rows → the matrix of features that an estimator takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,8 @@ from rosenblatt.estimators.saving import Saved
 from rosenblatt.reading import Column, Kind, Recoding, Renumbering, Rows, Schema
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import ROUNDING, Statistics
+
+T = TypeVar("T")
 
 _MOST_DENSE_VALUES = 200
 _MANY_VALUES = 50
@@ -191,11 +193,24 @@ def _one_hot(places: Integers, width: int) -> sparse.csr_array:
 def _feature_name(column: Column, value: str | None) -> str:
     if value is None:
         return column.name
+    if column.kind is Kind.DATE:
+        return f"{column.name} ({value})"
     if column.kind is Kind.SPARSE:
         return f"x{value}"
     if column.kind is Kind.TEXT:
         return f"{column.name} has {value}"
     return f"{column.name}={value}" if value else f"{column.name} is missing"
+
+
+def with_spellings(by_value: Mapping[str, T], column: Column) -> dict[str, T]:
+    """The same, and then an entry for each other way in which a cell may spell those values."""
+    entries = dict(by_value)
+    for spelling, value in column.spellings:
+        if value in by_value:
+            entries[spelling] = by_value[value]
+    for spelling in list(entries):  # A frame's cell 2.0 is looked up as "2".
+        entries.setdefault(spelling.removesuffix(".0"), entries[spelling])
+    return entries
 
 
 def learn_encoder(
@@ -224,7 +239,7 @@ def learn_encoder(
 
     # A classifier cannot centre the columns of a sparse matrix, so that is done here.
     is_sparse = sum(kept.sum() for kept in kept_values.values()) > _MOST_DENSE_VALUES
-    centre = learner.standardise or (learner.classifies and is_sparse)
+    centre = learner.standardise or (learner.classifies and is_sparse and not learner.has_terms)
     encoder = Encoder(
         schema=replace(schema, inputs=tuple(inputs)),
         fill=mean,
@@ -254,14 +269,16 @@ def _choose_values(schema: Schema, statistics: Statistics, learner: Learner) -> 
         if learner.columns is not None and name not in learner.columns:
             continue
         # In a formula or among many values, a weight for a value in one row only memorises it.
-        takes_any = learner.classifies or learner.is_given
+        takes_any = (learner.classifies or learner.is_given) and not learner.has_terms
         fewest = 1 if takes_any and np.count_nonzero(values.rows) <= _MANY_VALUES else 2
         kept = (values.rows >= fewest) & (values.deviation(statistics.rows) > 0)
         if kept.any():
             chosen[name] = kept
+    categories = [column.name for column in schema.categories if column.name in chosen]
+    if learner.has_terms:
+        return {name: chosen[name] for name in categories}
     if learner.most_values is None:
         return chosen
-    categories = [column.name for column in schema.categories if column.name in chosen]
     taken, room = {}, learner.most_values
     for name in sorted(categories, key=lambda name: chosen[name].sum()):
         room -= chosen[name].sum()

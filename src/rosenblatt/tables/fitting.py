@@ -12,7 +12,8 @@ from rosenblatt.compiled.startup import start_numba
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.reading import Column, Dataset, ReadOptions, Request, read_table
 from rosenblatt.tables import narrowing
-from rosenblatt.tables.learners import CLASSIFIER, Learner, classifies, learners_named
+from rosenblatt.tables.curve_wishes import CurveWishes
+from rosenblatt.tables.learners import ADDITIVE, CLASSIFIER, Learner, classifies, learners_named
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Trial, fit_trials
@@ -38,13 +39,15 @@ class Job:
     seed: int
     progress: Callable[[str], None]
     wishes: Wishes
+    curve_wishes: CurveWishes
 
     def __post_init__(self) -> None:
         if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
             raise ValueError(f"passes must be a whole number from 1, not {self.passes!r}.")
 
     def run(self, table: Any, options: ReadOptions, request: Request, client: Any) -> Outcome:
-        learners = self.wishes.applied_to(learners_named(self.wishes.models(self.models)))
+        models = self.wishes.models(self.curve_wishes.models(self.models))
+        learners = self.wishes.applied_to(learners_named(models))
         streams = any(learner.streams for learner in learners)
         if client is not None and not streams:
             raise ValueError(f"{_ONLY_STREAMS}.")
@@ -105,12 +108,17 @@ class Job:
         """The learners that suit the table, and those that would but are too slow for it."""
         classes = bool(data.schema.classes)
         learners = [learner for learner in named if learner.classifies == classes]
+        learners = [self.curve_wishes.applied_to(learner, data.schema) for learner in learners]
         if self.passes is not None:
+            if all(learner.has_terms for learner in learners):
+                raise ValueError(f"--passes is for perceptrons, and not the {ADDITIVE} model.")
             if not classes:
                 raise ValueError(
                     "--passes is for classifiers, and the target is taken for numbers."
                 )
-            learners = [learner.with_params(max_iter=self.passes) for learner in learners]
+            learners = [
+                one if one.has_terms else one.with_params(max_iter=self.passes) for one in learners
+            ]
         if data.client is not None and not all(learner.streams for learner in learners):
             why = f", and the target is taken for numbers: {data.summary.task_reason}"
             raise ValueError(f"{_ONLY_STREAMS}{'' if classes else why}.")

@@ -30,6 +30,10 @@ class Learner:
     """
     streams: bool = False
     """Whether it has `fit_parts`, and so can learn from more rows than memory holds."""
+    has_terms: bool = False
+    """Whether it has `terms_`. It then takes gaps, a category as codes, and no words."""
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    """For such a model, 1 or −1 for each column that its score never falls or never rises with."""
     columns: frozenset[str] | None = None
     """The only columns that it takes, if it is a given formula or is compared with one."""
     is_given: bool = False
@@ -45,6 +49,7 @@ class Learner:
         return estimator.set_params(random_state=seed) if seeded else estimator
 
 
+AUTO, COMPARE, CLASSIFIER, ADDITIVE = "auto", "compare", "averaged", "additive"
 LEARNERS = {
     learner.name: learner
     for learner in (
@@ -70,28 +75,35 @@ LEARNERS = {
         Learner("square", "rosenblatt:SquareNetwork", classifies=False, most_values=200),
     )
 }
-AUTO, COMPARE, CLASSIFIER = "auto", "compare", "averaged"
+# One name stands for both, and the target decides.
+_ADDITIVE_LEARNERS = (
+    Learner(ADDITIVE, "rosenblatt:AdditiveClassifier", classifies=True, has_terms=True),
+    Learner(ADDITIVE, "rosenblatt:AdditiveRegressor", classifies=False, has_terms=True),
+)
 # Names for several models. Between two that are equally good and equally large, the earlier wins.
 FIELDS = {
     AUTO: (CLASSIFIER, "linear", "product", "quadratic"),
     COMPARE: ("linear", "product", "quadratic"),
 }
-MODELS = (AUTO, *LEARNERS, COMPARE)
+MODELS = (AUTO, ADDITIVE, *LEARNERS, COMPARE)
 
 
 def learners_named(names: Sequence[str]) -> list[Learner]:
-    """Only `auto` has both classifiers and regressors, and leaves the target to decide."""
+    """Only `auto` and `additive` stand for classifiers and regressors. The target then decides."""
     if not names:
         raise ValueError("Name at least one model.")
     for name in names:
-        if name not in (*LEARNERS, *FIELDS):
+        if name not in (ADDITIVE, *LEARNERS, *FIELDS):
             raise ValueError(f"There is no model {name!r}. The models are {', '.join(MODELS)}.")
     members = dict.fromkeys(member for name in names for member in FIELDS.get(name, [name]))
-    learners = [LEARNERS[member] for member in members]
-    if AUTO not in names and classifies(learners) is None:
+    learners = [LEARNERS[member] for member in members if member != ADDITIVE]
+    if AUTO not in names and learners and classifies(learners) is None:
         raise ValueError(
             f"Models for classes cannot be compared with models for numbers: {listed(names)}."
         )
+    if ADDITIVE in members:
+        task = classifies(learners)
+        learners += [one for one in _ADDITIVE_LEARNERS if task in (None, one.classifies)]
     return learners
 
 

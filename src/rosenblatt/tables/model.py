@@ -1,6 +1,5 @@
 """The model of a whole table: how to read its columns, and an estimator on the result."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -12,25 +11,27 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.estimators.saving import Saved, from_record, to_record
+from rosenblatt.estimators.saving import Saved
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
 from rosenblatt.files import atomic_write
 from rosenblatt.reading import Column, NewRows, ReadOptions, Request, Schema, read_new_rows
-from rosenblatt.tables.encoding import Encoder
+from rosenblatt.tables.curve_wishes import CurveWishes
 from rosenblatt.tables.fitting import Job
-from rosenblatt.tables.learners import AUTO, CLASSIFIER
+from rosenblatt.tables.learners import ADDITIVE, AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
 from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
-from rosenblatt.tables.report import Report
+from rosenblatt.tables.reporting.building import Outcome
 from rosenblatt.tables.reporting.points import Points
-from rosenblatt.tables.trees import as_formula, over_columns, over_features
+from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
+from rosenblatt.tables.trees import as_formula, over_columns, over_features, terms_over_columns
 from rosenblatt.tables.weights import LinearWeights, score_labels
 from rosenblatt.tables.wishes import Wishes
 
 if TYPE_CHECKING:
     from rosenblatt.curves import Estimate, Uncertainty
+    from rosenblatt.estimators.additive import Term
 
 T = TypeVar("T")
 
@@ -48,8 +49,8 @@ class TableModel(BaseEstimator):
     model : str or sequence of str
         For classes, "averaged", "perceptron" or "kernel". For numbers, "linear", "product",
         "quadratic", "square", or "compare" for the shortest of the first three that is as good as
-        any on held-out rows. "auto" is "averaged" or "compare", whichever suits the target.
-        Several names are compared in the same way.
+        any on held-out rows. "additive" suits both. "auto" compares it with "averaged" or with the
+        models of "compare". Several names are compared in the same way.
     ignore : sequence of columns to leave out
     kinds : mapping from a column to "number", "date", "category", "text" or "identifier"
     random_state : int
@@ -64,11 +65,15 @@ class TableModel(BaseEstimator):
         The number of a runner-up, or of one of the formulas, to take as the model.
     loss, max_terms, snap, functions
         As for `ProductRegressor`. A given formula's loss is "squared" by default.
+    pairs : int, optional
+        The most pairs of columns in the additive model.
+    monotone : mapping from a column to "up" or "down", which the additive model then obeys
 
     Attributes
     ----------
     report_ : Report of what was read, the held-out score and the weights or the formula
     formula_ : Formula for a target of numbers, which can be called on the table's own columns
+    terms_ : list of the additive model's `Term`s, over the table's own columns
     parameters_, covariance_ : a formula's numbers, each with `value`, `error`, `low` and `high`
     expressions_ : dict from each class with a score, or the target's name, to its whole tree
     classes_ : array of shape (classes,), the labels as they were typed
@@ -117,6 +122,8 @@ class TableModel(BaseEstimator):
         max_terms: int | None = None,
         snap: bool = True,
         functions: str | Sequence[str] | None = None,
+        pairs: int | None = None,
+        monotone: Mapping[Any, str | int] | None = None,
     ) -> None:
         self.target = target
         self.model = model
@@ -133,6 +140,8 @@ class TableModel(BaseEstimator):
         self.max_terms = max_terms
         self.snap = snap
         self.functions = functions
+        self.pairs = pairs
+        self.monotone = monotone
 
     def fit(
         self,
@@ -154,12 +163,10 @@ class TableModel(BaseEstimator):
             formulas, self.by, tuple(_as_list(self.share or ())), self.sigma, self.pick, self.loss,
             self.max_terms, self.snap, functions,
         )  # fmt: skip
-        job = Job(_as_list(self.model), self.passes, self.random_state, progress, wishes)
+        curves = CurveWishes(self.pairs, self.monotone)
+        job = Job(_as_list(self.model), self.passes, self.random_state, progress, wishes, curves)
         request = Request(self.target, _as_list(self.ignore), self.kinds)
-        outcome = job.run(table, options or ReadOptions(), request, client)
-        self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
-        self.report_, self.points_ = outcome.report, outcome.points
-        self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
+        self._keep(job.run(table, options or ReadOptions(), request, client))
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -181,9 +188,15 @@ class TableModel(BaseEstimator):
         return dict(zip(self._score_names(), trees, strict=False))
 
     @property
+    def terms_(self) -> list["Term"]:
+        if self.report_.model != ADDITIVE:
+            raise AttributeError(f"The {self.report_.model} model has no terms_.")
+        return terms_over_columns(self.estimator_, self.encoder_)
+
+    @property
     def formula_(self) -> Formula:
         trees = () if self.schema_.classes else over_features(self.estimator_, self.encoder_)
-        if not trees:
+        if not trees or self.report_.model == ADDITIVE:
             raise AttributeError(f"The {self.report_.model} model has no formula.")
         digits = self.report_.law.digits if self.report_.law else FEWEST_DIGITS
         formula = as_formula(trees[0], self.encoder_)
@@ -307,34 +320,17 @@ class TableModel(BaseEstimator):
     def _score_names(self) -> list[str]:
         return [label or self.schema_.target.name for label in score_labels(self.schema_)]
 
+    def _keep(self, outcome: Outcome) -> None:
+        self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
+        self.report_, self.points_ = outcome.report, outcome.points
+        self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
+
     def _to_saved(self) -> dict[str, Any]:
-        return {
-            "schema": self.schema_.to_saved(),
-            "encoder": self.encoder_.to_saved(),
-            "estimator": to_record(self.estimator_),
-            "report": json.loads(json.dumps(self.report_.to_dict())),  # With lists for tuples.
-            "uncertainty": self.uncertainty_ and self.uncertainty_.to_saved(),
-            "sigma": self._sigma_column and self._sigma_column.to_saved(),
-        }
+        fitted = self.encoder_, self.estimator_, self.report_
+        return outcome_to_saved(Outcome(*fitted, None, self.uncertainty_, self._sigma_column))
 
     def _from_saved(self, saved: Saved) -> None:
-        schema = Schema.from_saved(saved["schema"])
-        self.encoder_ = Encoder.from_saved(saved.part("encoder"), schema)
-        self.estimator_ = from_record(saved["estimator"])
-        self.report_ = Report.from_dict(saved["report"])
-        self.uncertainty_ = None
-        if saved.get("uncertainty"):
-            from rosenblatt.curves import Uncertainty  # Slow to import.
-
-            self.uncertainty_ = Uncertainty.from_saved(saved.part("uncertainty"))
-            if self.uncertainty_.formula.names != self.encoder_.names():
-                raise ValueError("the uncertainty does not fit the table's columns")
-        if saved.get("sigma"):
-            self._sigma_column = Column.from_saved(saved["sigma"])
-        if self.estimator_.n_features_in_ != self.encoder_.width:
-            raise ValueError("the estimator does not fit the table's columns")
-        if list(getattr(self.estimator_, "classes_", ())) != list(range(len(schema.classes))):
-            raise ValueError("the estimator does not fit the table's classes")
+        self._keep(outcome_from_saved(saved))
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypeGuard
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from rosenblatt import reading
+from rosenblatt.estimators.regression import column_names
 from rosenblatt.expression import (
     Centred,
     Column,
@@ -14,6 +17,7 @@ from rosenblatt.expression import (
     Filled,
     Formula,
     Lookup,
+    Steps,
     WeightedSum,
     Words,
     add,
@@ -25,7 +29,11 @@ from rosenblatt.expression.centring import about_round_centres, far_from_zero, r
 from rosenblatt.expression.nodes import split_coefficient
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import with_children
-from rosenblatt.tables.encoding import Encoder
+from rosenblatt.tables.coding import CodedEncoder
+from rosenblatt.tables.encoding import Encoder, with_spellings
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.additive import Term
 
 Factors: TypeAlias = tuple[Expression, ...]
 
@@ -72,7 +80,30 @@ def over_columns(trees: Iterable[Expression], encoder: Encoder) -> tuple[Express
     """
     if encoder.schema.is_libsvm:  # Its features are its columns.
         return tuple(trees)
+    if isinstance(encoder, CodedEncoder):
+        features = {name: j for j, name in enumerate(encoder.names())}
+        return tuple(_with_raw_axes(encoder, features, tree) for tree in trees)
     return tuple(map(_RawColumns(encoder).expression, trees))
+
+
+def terms_over_columns(estimator: Any, encoder: Encoder) -> list["Term"]:
+    """An additive model's `terms_`, in their order and in the table's words. Others have none."""
+    if estimator is None or not isinstance(encoder, CodedEncoder):
+        return []
+    features = {name: j for j, name in enumerate(column_names(None, encoder.width))}
+    return [
+        replace(term, bins=tuple(encoder.over_column(a, features[a.column]) for a in term.bins))
+        for term in estimator.terms_
+    ]
+
+
+def _with_raw_axes(
+    encoder: CodedEncoder, features: Mapping[str, int], tree: Expression
+) -> Expression:
+    if not isinstance(tree, Steps):
+        return with_children(tree, partial(_with_raw_axes, encoder, features))
+    axes = tuple(encoder.over_column(axis, features[axis.column]) for axis in tree.axes)
+    return Steps(axes, tree.scores)
 
 
 class _RawColumns:
@@ -126,8 +157,5 @@ class _RawColumns:
             return Words(column.name, tuple(given), tuple(given.values()), bool(column.format))
         scores = {value: given.get(value, 0.0) for value in column.values}
         default = float(self.encoder.stand_in(column) @ list(scores.values()))
-        for spelling, value in column.spellings:
-            scores[spelling] = scores[value]
-        for spelling in list(scores):  # A frame's cell 2.0 is looked up as "2".
-            scores.setdefault(spelling.removesuffix(".0"), scores[spelling])
+        scores = with_spellings(scores, column)
         return Lookup(column.name, tuple(scores), tuple(scores.values()), default)

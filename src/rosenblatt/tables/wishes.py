@@ -9,7 +9,7 @@ from typing import Any
 from rosenblatt.expression import columns_of, parse
 from rosenblatt.reading import Heading, Kind, Request
 from rosenblatt.tables.error_bars import is_named_as_error
-from rosenblatt.tables.learners import AUTO, COMPARE, Learner
+from rosenblatt.tables.learners import ADDITIVE, AUTO, COMPARE, Learner
 from rosenblatt.wording import listed
 
 _LOSSES = "auto", "squared", "relative"
@@ -76,6 +76,9 @@ class Wishes:
     def applied_to(self, learners: list[Learner]) -> list[Learner]:
         if self == Wishes():
             return learners
+        learners = [one for one in learners if not (one.has_terms and one.classifies)]
+        if self.fits_shapes and any(learner.has_terms for learner in learners):
+            raise ValueError(f"--formula and --by fit a formula, and the {ADDITIVE} model is none.")
         if any(learner.classifies for learner in learners):
             raise ValueError(
                 "--formula, --by, --sigma and the search's options are for a target of numbers, "

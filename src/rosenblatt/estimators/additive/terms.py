@@ -41,7 +41,7 @@ class Term:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(axis.column for axis in self.bins)
+        return tuple(axis.name for axis in self.bins)
 
     @property
     def name(self) -> str:

@@ -72,7 +72,7 @@ def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Ou
             law = with_uncertainty(law, uncertainty, has_sigma=sample.sigma is not None)
     if (
         sample is not None
-        and not trial.learner.is_given
+        and not (trial.learner.is_given or trial.learner.has_terms)
         and (law is None or law.verdict != "exact")
     ):
         notes += overlap_notes(ranking, trial.final, sample)
@@ -173,7 +173,8 @@ def largest_weights(linear: LinearWeights) -> tuple[Weight, ...]:
 
 def effect_on(schema: Schema, estimator: Any) -> str:
     if not schema.classes:
-        return quoted(schema.target.name)
+        is_log = getattr(estimator, "link_", None) == "log"
+        return ("the log of " if is_log else "") + quoted(schema.target.name)
     score = "log-odds" if hasattr(estimator, "predict_proba") else "score"
     label = quoted(str(schema.classes[1])) if len(schema.classes) == 2 else "a class"
     return f"the {score} of {label}"
@@ -183,12 +184,13 @@ def _columns(data: Dataset, fit: Fit, learner: Learner) -> tuple[ColumnReport, .
     """Every column but the target, in the order of the table."""
     schema, statistics = data.schema, fit.statistics
     reports = [ColumnReport(name, kind, left_out=why) for name, kind, why in data.summary.left_out]
-    features = {name: place.stop - place.start for name, place in fit.encoder.places.items()}
+    features = {column.name: len(column.values) or 1 for column in fit.encoder.columns}
     for j, column in enumerate(schema.numbers):
         filled = int(statistics.numbers.filled[j])
         missing, mean = statistics.rows - filled, float(statistics.numbers.mean[j])
         if column.name in features:
-            reports.append(ColumnReport(column.name, column.kind, 1, missing=missing, fill=mean))
+            fill = None if learner.has_terms else mean
+            reports.append(ColumnReport(column.name, column.kind, 1, missing=missing, fill=fill))
         else:
             why = "it never varies" if filled else "it is empty"
             reports.append(ColumnReport(column.name, column.kind, missing=missing, left_out=why))

@@ -42,7 +42,8 @@ class Points:
         fit = trial.final
         kept = np.random.default_rng(0).permutation(len(sample))[:_MOST_KEPT]
         measured, fitted = sample.target[kept], fit.predict(sample.take(kept))
-        column = _column_to_draw(ranking, fit.encoder, sample.target) if trial.trees else None
+        has_curve = trial.trees and not trial.learner.has_terms
+        column = _column_to_draw(ranking, fit.encoder, sample.target) if has_curve else None
         if column is None:
             return cls(measured, fitted, None, np.empty(0), {})
         numbers = fit.encoder.filled(fit.recode(sample).numbers)

@@ -29,6 +29,8 @@ def rank(trial: Trial, sample: Rows | None) -> tuple[ColumnEffect, ...]:
     effects: list[ColumnEffect] = []
     if trial.weights:
         effects += _by_weights(trial.weights, _chance_variances(trial, trial.weights))
+    elif trial.learner.has_terms:
+        effects += [ColumnEffect(term.name, term.importance, ()) for term in trial.terms]
     elif trial.trees and sample is not None:
         effects += _by_shuffling(trial, trial.final.to_evaluate(sample)[1])
     return tuple(sorted(effects, key=lambda entry: -entry.effect))

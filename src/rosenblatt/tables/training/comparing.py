@@ -136,6 +136,10 @@ def _size(trial: Trial) -> int | None:
     encoder = trial.final.encoder
     if trial.learner.is_given:
         return len(trial.final.estimator.parameters_)
+    if trial.learner.has_terms:
+        estimator = trial.final.estimator
+        scores = sum(np.count_nonzero(term.shares) for term in estimator.terms_)
+        return int((scores + 1) * np.size(estimator.intercept_))
     if linear := trial.weights:
         numbers = np.count_nonzero(linear.coef) + np.count_nonzero(linear.intercept)
         for column in encoder.schema.categories:  # Its last weight follows from the rest.

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from itertools import islice
 from math import ceil
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +17,20 @@ from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.compiled.threads import cores, in_threads
 from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.linear.base import LinearClassifier
+from rosenblatt.estimators.regression import column_names
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import has_inner_numbers
 from rosenblatt.reading import Dataset, Recoding, Rows
+from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder, learn_encoder
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import Statistics, add_up
 from rosenblatt.tables.training.split import Split
-from rosenblatt.tables.trees import as_formula, over_features
+from rosenblatt.tables.trees import as_formula, over_features, terms_over_columns
 from rosenblatt.tables.weights import LinearWeights, centred
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.additive import Term
 
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
 _MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20
@@ -87,9 +92,14 @@ class Trial:
         return LinearWeights.of(self.trees, self.final.encoder)
 
     @cached_property
+    def terms(self) -> list["Term"]:
+        """An additive model's terms, over the table's own columns. Other models have none."""
+        return terms_over_columns(self.final.estimator, self.final.encoder)
+
+    @cached_property
     def formula(self) -> Formula | None:
         """The one tree of a readable model of numbers."""
-        if self.learner.classifies or not self.trees:
+        if self.learner.classifies or self.learner.has_terms or not self.trees:
             return None
         return as_formula(self.trees[0], self.final.encoder)
 
@@ -181,7 +191,11 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
     if data.in_memory or not learner.streams:
         data = data.holding(data.sample(seed))
     statistics = add_up(data.map(partial(Statistics.of, data.schema)))
-    fit = Fit(statistics, *learn_encoder(data.schema, statistics, learner))
+    encoder, recode = learn_encoder(data.schema, statistics, learner)
+    if learner.has_terms:
+        encoder = CodedEncoder.of(encoder, learner.monotone)
+        learner = _told_of_columns(learner, encoder)
+    fit = Fit(statistics, encoder, recode)
     one_class = np.count_nonzero(statistics.class_sizes) == 1
     if not fit.encoder.width or one_class:
         return fit
@@ -189,7 +203,7 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
     estimator = learner.create(seed)
     if data.in_memory:
         rows = data.sample(seed)
-        if not learner.classifies:
+        if not (learner.classifies or learner.has_terms):
             rows = rows.where(complete_in(rows, required_columns(rows)))
         estimator.fit(*_lesson(fit, rows), **_error_bars(learner, estimator, rows))
     else:
@@ -198,6 +212,15 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
         weights = centred(estimator.coef_, estimator.intercept_, fit.encoder)
         estimator.coef_, estimator.intercept_ = weights
     return Fit(statistics, fit.encoder, fit.recode, estimator)
+
+
+def _told_of_columns(learner: Learner, encoder: Encoder) -> Learner:
+    """The estimator gets a bare matrix, and must know its categories and monotone columns."""
+    names = column_names(None, encoder.width)
+    name_of = {column: names[place.start] for column, place in encoder.places.items()}
+    monotone = {name_of[one]: way for one, way in learner.monotone.items() if one in name_of}
+    categories = [name_of[column.name] for column in encoder.schema.categories]
+    return learner.with_params(categories=categories, monotone=monotone or None)
 
 
 def _lesson(fit: Fit, rows: Rows) -> tuple[Any, NDArray[Any]]:

@@ -1,0 +1,84 @@
+"""The additive model on a whole table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt import TableModel
+from rosenblatt.expression import evaluate
+from rosenblatt.expression.plain_data import from_data, to_data
+
+
+def shop(rows=1500, seed=0):
+    random = np.random.default_rng(seed)
+    hours = pd.to_timedelta(random.integers(0, 24 * 900, rows), "h")
+    table = pd.DataFrame({
+        "when": pd.Timestamp("2021-01-01") + hours,
+        "price": random.uniform(0, 10, rows).round(2),
+        "town": random.choice(["Ayr", "Bath", "Cork", None], rows),
+    })  # fmt: skip
+    table.loc[::7, "price"] = np.nan
+    table.loc[:2, "town"] = ["Deal", "Ely", "Frome"]
+    sales = 3 * (table.when.dt.day_of_week >= 5) + 2 * (table.when.dt.hour >= 13)
+    sales += 2 * (table.price > 4) + 4 * table.price.isna() + 3 * (table.town == "Bath")
+    return table.assign(sales=sales + random.normal(0, 0.3, rows))
+
+
+def test_terms_are_in_the_words_of_the_table():
+    model = TableModel(model="additive", pairs=0).fit(shop())
+    terms = {term.name: term for term in model.terms_}
+    assert {"when (weekday)", "when (hour)", "price", "town"} <= set(terms)
+    assert set(terms["town"].bins[0].values) == {"", "Ayr", "Bath", "Cork"}
+    assert model.report_.error < 0.35
+    assert model.report_.law is None
+    assert not hasattr(model, "formula_")
+    assert [column.fill for column in model.report_.columns] == [None] * 3
+    assert not hasattr(TableModel(model="linear").fit(shop(50)), "terms_")
+
+
+@pytest.mark.filterwarnings("ignore:In .* rows?, ")
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_tree_on_raw_cells_and_a_saved_model_give_the_predictions(classes, tmp_path):
+    table, new = shop(), shop(200, seed=1)
+    new.loc[5, ["town", "when"]] = ["York", pd.NaT]
+    if classes:
+        table["sales"] = np.where(table.sales > 4.5, "good", "bad")
+    model = TableModel(model="additive", monotone={"price": "up"}).fit(table)
+    rosenblatt.save(model, tmp_path / "model")
+    loaded, new = rosenblatt.load(tmp_path / "model"), new.drop(columns="sales")
+    [tree] = loaded.expressions_.values()
+    found = evaluate(from_data(to_data(tree)), new, len(new))
+    if classes:
+        assert 1 / (1 + np.exp(-found)) == pytest.approx(model.predict_proba(new)[:, 1])
+    else:
+        assert found == pytest.approx(model.predict(new))
+    assert loaded.predict(new).tolist() == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize("column", ["price", "when"])
+def test_monotone_chooses_the_additive_model_and_holds(column):
+    table = shop().dropna()
+    model = TableModel(monotone={column: "down"}).fit(table)
+    along = table.iloc[[9] * len(table)].assign(**{column: np.sort(table[column])})
+    assert model.report_.model == "additive"
+    assert (np.diff(model.predict(along)) <= 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    ("wishes", "message"),
+    [
+        ({"pairs": -1}, "whole number"),
+        ({"pairs": 2, "model": "linear"}, "is for the additive model"),
+        ({"monotone": {"price": "up"}, "model": ["additive", "linear"]}, "Name no other"),
+        ({"monotone": {"price": "sideways"}}, "up or down"),
+        ({"monotone": {"town": "up"}}, "no order"),
+        ({"monotone": {"sales": "up"}}, "is the target"),
+        ({"monotone": {"cost": "up"}}, "cost"),
+        ({"pairs": 1, "formula": "a*price"}, "fit a formula"),
+        ({"model": "additive", "passes": 2}, "is for perceptrons"),
+    ],
+)
+def test_a_wish_that_cannot_be_met_is_refused(wishes, message):
+    with pytest.raises(ValueError, match=message):
+        TableModel(**wishes).fit(shop(60))
