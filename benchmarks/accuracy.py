@@ -10,11 +10,12 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rosenblatt import AveragedPerceptron, Perceptron
+from rosenblatt import AdditiveClassifier, AveragedPerceptron, Perceptron
 
 BUNDLED = ["iris", "wine", "breast_cancer", "digits"]
 FILES = ["sonar", "banknote", "ionosphere", "pima", "wheat", "phoneme", "glass", "haberman"]
 MODELS = {
+    "`AdditiveClassifier`": AdditiveClassifier(),
     "`AveragedPerceptron`": AveragedPerceptron(),
     "Scaled logistic regression": make_pipeline(
         StandardScaler(), linear_model.LogisticRegression()

@@ -117,7 +117,7 @@ def pyoperon(X, y, seconds):
         objectives=["r2", "length"], optimizer_iterations=5, max_length=30, generations=10**6,
         max_evaluations=10**12, max_time=int(np.ceil(seconds)), n_threads=1, random_state=0,
     )  # fmt: skip
-    return model.fit(X.to_numpy(), y)
+    return model.fit(np.array(X, order="F"), np.array(y))
 
 
 def timed_fit(X, y):
@@ -134,7 +134,7 @@ def recover(job):
     model, seconds = timed_fit(X, y)
     by_peer = False
     if with_peer:  # It works in single precision, so four digits count.
-        answers = pyoperon(X, y, 10 * seconds).predict(fresh.to_numpy())
+        answers = pyoperon(X, y, 10 * seconds).predict(np.array(fresh, order="F"))
         ratio = np.median(answers / truth)
         by_peer = abs(ratio - 1) < 0.05 and np.allclose(
             answers, ratio * truth, 1e-4, 1e-4 * np.median(abs(truth))

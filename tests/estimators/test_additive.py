@@ -55,9 +55,10 @@ def test_a_pair_is_found_though_neither_column_says_anything_alone():
     assert model.score(X, X[:, 0] ^ X[:, 2]) == 1
 
 
-def test_noise_gives_hardly_any_term():
+@pytest.mark.parametrize("shape", [(500, 40), (500, 200), (30, 30), (60, 100)])
+def test_noise_gives_hardly_any_term(shape):
     random = np.random.default_rng(0)
-    X, y = random.normal(size=(500, 200)), random.normal(size=500)
+    X, y = random.normal(size=shape), random.normal(size=shape[0])
     assert len(AdditiveRegressor().fit(X, y).terms_) <= 2
     assert len(AdditiveClassifier().fit(X, y > 0).terms_) <= 2
 
@@ -148,7 +149,7 @@ def test_what_real_tables_hold_does_no_harm(spoil):
     elif spoil == "code":
         X, new = X.fillna({"a": -999}), new.fillna({"a": -999})
     elif spoil == "huge":
-        X.loc[::500, "b"] = [1e300, -1e300, np.inf, 1e9]
+        X.loc[X.b.argsort().iloc[[0, -3, -2, -1]], "b"] = [-1e300, 1e9, 1e300, np.inf]
     elif spoil == "names":
         X, new = (one.assign(who=random.integers(0, 1500, 2000).astype(str)) for one in (X, new))
     elif spoil == "copies":

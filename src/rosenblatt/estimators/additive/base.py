@@ -83,7 +83,7 @@ class AdditiveModel(BaseEstimator):
             column = columns[j]
             if isinstance(column, Category):
                 return cut_category(names[j], column._replace(codes=column.codes[rows]), weight)
-            return cut_numbers(names[j], column[rows], weight)
+            return cut_numbers(names[j], column.take(rows), weight)
 
         return Lesson(rows, weight, in_threads(cut, range(len(names))), monotone)
 

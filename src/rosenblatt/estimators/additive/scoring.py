@@ -71,7 +71,7 @@ class _Column:
                 edges.update(axis.edges)
             else:
                 values.update(axis.values)
-        if len(edges) + len(values) > _MOST_BINS:
+        if len(edges) + len(values) >= _MOST_BINS:
             raise ValueError(f"{axes[0].column!r} has too many bins")
         self.edges = np.array(sorted(edges), float)
         self.bin_of = {value: b for b, value in enumerate(sorted(values))}

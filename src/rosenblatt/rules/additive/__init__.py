@@ -10,6 +10,7 @@ no rows are held out.
 |---|---|
 | `training` | Sweeps over the terms, and which terms stay |
 | `curve`, `grid` | The Newton step and the evidence, for one column and for a pair |
+| `jointly` | A step for many curves at once, so that related columns share their credit fairly |
 | `pairs` | Which pairs are worth a grid |
 | `bins` | The thresholds, and sums over the rows between them |
 | `losses` | The loss's slope and curvature at each row |

@@ -6,13 +6,15 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
 
 Cells: TypeAlias = NDArray[np.uint16]
 """Each row's bin."""
 
 MOST_BINS = 255
+_ROWS_FOR_EDGES = 100_000  # More tell nothing new of where the quantiles lie.
+_ROWS_TOGETHER = 512
 _CAP_ROUNDS = 5  # The share above which a value gets a bin to itself settles in a few.
 
 
@@ -45,6 +47,8 @@ class Binned:
 def thresholds(x: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """The edges between bins of about equal weight, and the middle value of each bin."""
     present = ~np.isnan(x)
+    if len(x) > _ROWS_FOR_EDGES:
+        present &= _some_rows(len(x), _ROWS_FOR_EDGES / (np.count_nonzero(present) + 1))
     if not present.any():
         return np.empty(0), np.zeros(1)
     if weight.min() == weight.max():
@@ -60,43 +64,53 @@ def thresholds(x: Floats, weight: Floats) -> tuple[Floats, Floats]:
     return edges, values[(first + last) // 2]
 
 
+def _some_rows(rows: int, share: float) -> Booleans:
+    """At random, since a fixed stride could fall in step with the table's order."""
+    return np.random.default_rng(0).random(rows, np.float32) < share
+
+
 def even_groups(sizes: Floats, most: int) -> Integers:
     """Number runs of neighbours that are about equally large. A giant counts as only one run."""
     if len(sizes) <= most:
         return np.arange(len(sizes))
     capped = sizes
     for _ in range(_CAP_ROUNDS):
-        capped = np.minimum(sizes, capped.sum() / most)
+        cap = capped.sum() / most
+        if cap >= capped.max():
+            break
+        capped = np.minimum(sizes, cap)
     ends = np.cumsum(capped)
     group = ((ends - capped / 2) * (most / ends[-1]) * (1 - 1e-9)).astype(np.intp)
-    return np.cumsum(np.diff(group, prepend=group[0]) > 0)
+    is_used = np.bincount(group) > 0
+    return (np.cumsum(is_used) - 1).take(group)
 
 
 @compiled
 def bins_of(x: Floats, edges: Floats) -> Cells:
     """Count the edges below each number. NaN goes to the bin after the last.
 
-    All rows take each step of the bisection together, so that none waits for the step before.
+    The edges are laid out as a binary tree, in which node n has the children 2n and 2n + 1. Many
+    rows go down it together, so that no step waits for the one before, and there is no branch.
     """
+    leaves, depth = 1, 0
+    while leaves <= len(edges):
+        leaves, depth = 2 * leaves, depth + 1
+    tree = np.empty(leaves)
+    for level in range(depth):
+        for n in range(1 << level):
+            e = (2 * n + 1) * (leaves >> (level + 1)) - 1
+            tree[(1 << level) + n] = edges[e] if e < len(edges) else np.inf
+
     cells = np.empty(len(x), np.uint16)
-    padded = np.full(2 * len(edges) + 2, np.inf)
-    for e in range(len(edges)):
-        padded[e + 1] = edges[e]
-    first = 1
-    while 2 * first <= len(edges):
-        first *= 2
-    for start in range(0, len(x), 512):
-        some, found = x[start : start + 512], cells[start : start + 512]
+    for start in range(0, len(x), _ROWS_TOGETHER):
+        some, node = x[start : start + _ROWS_TOGETHER], cells[start : start + _ROWS_TOGETHER]
         for i in range(len(some)):
-            found[i] = 0
-        step = first
-        while step:
+            node[i] = 1
+        for _ in range(depth):
             for i in range(len(some)):
-                found[i] += step * (padded[np.uint32(found[i] + step)] < some[i])
-            step //= 2
+                node[i] = 2 * node[i] + (tree[node[i]] < some[i])
         for i in range(len(some)):
-            if np.isnan(some[i]):
-                found[i] = len(edges) + 1
+            node[i] = len(edges) + 1 if np.isnan(some[i]) else node[i] - leaves
     return cells
 
 

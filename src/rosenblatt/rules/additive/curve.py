@@ -6,6 +6,8 @@ Each weight has a Gaussian prior. The steps make a random walk, so a Kalman smoo
 in one pass each way. A category has only the `own` units.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rosenblatt.arrays import TINY, Floats, Integers
@@ -13,7 +15,7 @@ from rosenblatt.compiled.decorators import compiled
 from rosenblatt.rules.additive.bins import Binned
 
 # The prior variances that training starts from, for scores such as log-odds or standard deviations.
-_ALL_STEPS, _SLOPE, _OWN_OF_A_VALUE, _OWN_OF_A_BIN = 0.3, 1.0, 0.05, 0.0005
+_ALL_STEPS, _SLOPE, _OWN_OF_A_VALUE, _OWN_OF_A_BIN = 0.3, 1.0, 0.2, 0.0005
 # The units of one family share a variance, which is learnt.
 _STEPS, _OWN, _MISSING, _TREND = range(4)
 # A unit may stray from its family's variance, as under Student's t with so many degrees of freedom.
@@ -26,6 +28,15 @@ _WIDEST_GAP, _FEW_GAPS, _WIDEST_OF_FEW = 0.25, 12, 3.0
 _LEAST_PRECISION = 1e-9  # Of an empty bin.
 
 
+class Parts(NamedTuple):
+    """A curve as the sum of two `shapes` times their `weights`: its trend, and all the rest."""
+
+    shapes: Floats
+    weights: Floats
+    penalties: Floats
+    """One over the prior variance of each weight."""
+
+
 class Curve:
     """`scores` has a line for each of the model's scores. `direction` is 1 or −1 if monotone."""
 
@@ -33,6 +44,7 @@ class Curve:
         self.columns, self.binned, self.direction = (column,), binned, direction
         self.cells, size = binned.cells, len(binned.shares)
         self.scores, self.variances = np.zeros((2, outputs, size))
+        self.parts = [Parts(np.zeros((2, size)), np.zeros(2), np.ones(2)) for _ in range(outputs)]
         self.evidence = self.freedom = 0.0
         self._order, self._trend = np.arange(size), np.zeros(size)
         self._family = np.repeat([_STEPS, _OWN, _TREND], [size - 1, size, 1])
@@ -62,24 +74,26 @@ class Curve:
         before = self.scores[k].copy()
         self._gathered += _solve(
             sums, self._order, self._trend, self._prior, self.direction, self.scores[k],
-            self.variances[k], self._tally,
+            self.variances[k], self._tally, *self.parts[k],
         )  # fmt: skip
-        self._step = self.scores[k] - before
-        return self._step
+        return self.scores[k] - before
+
+    def try_on(self, sums: list[Floats], tunings: int) -> None:
+        """Learn its evidence and its parts' shapes from each score's sums. It stays flat."""
+        for turn in range(tunings + 1):
+            for k, own in enumerate(sums):
+                self.newton_step(k, own)
+                self.scores[k] = self.parts[k].weights[:] = 0
+            if turn < tunings:
+                self.retune()
+        self.evidence, self._gathered, self._tally[:] = self._gathered, 0.0, 0.0
+
+    def mark(self, k: int) -> None:
+        self._marked = self.scores[k].copy()
 
     def step_back(self, k: int, share: float) -> None:
-        scores = self.scores[k]
-        scores -= share * self._step
-        if self.direction:  # Rounding must not turn a flat stretch the wrong way.
-            scores[:-1] = self.direction * np.maximum.accumulate(self.direction * scores[:-1])
-
-    def evidence_alone(self, sums: Floats) -> float:
-        """In nats, for a term that has not moved yet."""
-        scores, variances = np.zeros((2, len(sums)))
-        tally = np.zeros_like(self._tally)
-        return _solve(
-            sums, self._order, self._trend, self._prior, self.direction, scores, variances, tally
-        )
+        """Go so much of the way back to the `mark`. This order of sums keeps a curve monotone."""
+        self.scores[k] = share * self._marked + (1 - share) * self.scores[k]
 
     def retune(self) -> None:
         """Update the prior, once every score has taken its step."""
@@ -104,13 +118,14 @@ def trend_of(centres: Floats, shares: Floats) -> tuple[Floats, Floats]:
 @compiled
 def _solve(
     sums: Floats, order: Integers, trend: Floats, prior: Floats, direction: int, scores: Floats,
-    variances: Floats, tally: Floats,
+    variances: Floats, tally: Floats, shapes: Floats, weights: Floats, penalties: Floats,
 ) -> float:  # fmt: skip
     """Put the posterior's mean in `scores` and its `variances` about the average. Returns the log
     of the evidence over a flat curve's.
 
     `prior` has the variances of the steps, of the bins' own units, and of the slope. For each such
     unit, `tally` gains weight²/variance, and how well the rows determine the weight, from 0 to 1.
+    The last three arguments take the curve's `Parts`.
     """
     size, own = len(order), len(order) - 1  # The own units come after the steps.
     target, precision, softened = np.empty(size), np.empty(size), np.empty(size)
@@ -138,9 +153,12 @@ def _solve(
     slope = prior[-1] * eased * pull[-1]
     evidence += (slope * pull[-1] + np.log(eased)) / 2
     trend_pull[-1] = firmness[-1]
+    weights[0], weights[1] = slope, 1.0
+    penalties[0], penalties[1] = 1 / (prior[-1] + _LEAST_PRECISION), _LEAST_PRECISION
     for u in range(len(prior)):
         pull[u] -= slope * trend_pull[u]
         firmness[u] -= prior[-1] * eased * trend_pull[u] ** 2
+        penalties[1] += prior[u] * pull[u] ** 2 if u < len(prior) - 1 else 0.0
         tally[0, u] += prior[u] * pull[u] ** 2
         tally[1, u] += max(prior[u] * firmness[u], 0.0)
 
@@ -155,6 +173,7 @@ def _solve(
     for b in range(size):
         p = precision[b]
         scores[order[b]] = curve[b] + (mean - curve_mean) / total
+        shapes[0, order[b]], shapes[1, order[b]] = trend[b], curve[b] - slope * trend[b]
         variances[order[b]] = max((1 - firmness[own + b] / p) / p - 1 / total, 0.0)
         evidence += (p * (target[b] - mean / total) ** 2 - np.log(p)) / 2
     return evidence

@@ -93,17 +93,19 @@ class Grid:
         return (self._U**2 @ self._weight_variances @ self._V.T**2).reshape(self.scores.shape)
 
     def newton_step(self, k: int, sums: Floats) -> Floats:
-        self._weights_before = self._weights[k].copy()
-        self._step, evidence = _solve(
+        step, evidence = _solve(
             sums, self._U, self._V, self._prior, self._weights[k], self._weight_variances[k],
             self.scores[k],
         )  # fmt: skip
         self._gathered += evidence
-        return self._step
+        return step
+
+    def mark(self, k: int) -> None:
+        self._marked = self._weights[k].copy()
 
     def step_back(self, k: int, share: float) -> None:
-        self._weights[k] -= share * (self._weights[k] - self._weights_before)
-        self.scores[k] -= share * self._step
+        self._weights[k] += share * (self._marked - self._weights[k])
+        self.scores[k] = (self._U @ self._weights[k] @ self._V.T).ravel()
 
     def retune(self) -> None:
         self.evidence, self._gathered = self._gathered, 0.0
@@ -144,6 +146,7 @@ def _solve(
     """Move the weights and the scores. Returns the scores' change, and the log of the evidence."""
     slope, curvature, precision = along_axes(sums, U, V)
     rows, columns = weights.shape
+    V_turned = _turned(V)
     direction, step, left = np.zeros(weights.shape), np.zeros(precision.shape), 0.0
     for a in range(rows):
         for b in range(columns):
@@ -157,7 +160,7 @@ def _solve(
             break
         _add(scaled, left / before if before else 0.0, direction)
         direction = scaled
-        moved = U @ direction @ V.T
+        moved = U @ direction @ V_turned
         bent = _project(_times(precision, moved), U, V)
         _add(bent, 1 / prior, direction)
         length = left / _inner(direction, bent)
@@ -176,7 +179,16 @@ def _solve(
 
 @compiled
 def _project(grid: Floats, U: Floats, V: Floats) -> Floats:
-    return U.T @ grid @ V
+    return _turned(U) @ grid @ V
+
+
+@compiled
+def _turned(A: Floats) -> Floats:
+    turned = np.empty((A.shape[1], A.shape[0]))
+    for a in range(A.shape[0]):
+        for b in range(A.shape[1]):
+            turned[b, a] = A[a, b]
+    return turned
 
 
 @compiled

@@ -10,20 +10,23 @@ from rosenblatt.arrays import Floats
 from rosenblatt.rules.additive.bins import Binned, sums_after_step
 from rosenblatt.rules.additive.curve import Curve
 from rosenblatt.rules.additive.grid import Grid, Side
+from rosenblatt.rules.additive.jointly import MOST_CURVES, step_jointly
 from rosenblatt.rules.additive.losses import Loss, Poisson, ScoreLoss, Squared, for_each_score
 from rosenblatt.rules.additive.pairs import convincing, screened
 
 Learnt: TypeAlias = Curve | Grid
 
 # On twelve public tables, twice as many sweeps or rounds change the loss by under 0.1%.
-_SWEEPS_FOR_CURVES, _SWEEPS_FOR_NEW_PAIRS, _LAST_SWEEPS, _ROUNDS_OF_PAIRS = 6, 4, 4, 2
-_SWEEPS_BEFORE_DROPPING = 3
+_SWEEPS_FOR_NEW_CURVES, _SWEEPS_FOR_NEW_PAIRS, _LAST_SWEEPS = 6, 4, 4
+_ROUNDS_OF_CURVES, _ROUNDS_OF_PAIRS = 4, 2
+_TUNINGS = 2  # Of a curve's prior, before it is judged on the residuals.
+_ROWS_FOR_EACH_COLUMN = 3  # With fewer, the curves together could pass the noise off as theirs.
 # Newton's method is wild where a row's curvature is near 0, so that is raised until no row asks
 # for a step longer than this.
 _LONGEST_STEP = 8.0
 _LEAST_CURVATURE, _LEAST_NOISE = 1e-6, 1e-10
 _MOST_HALVINGS = 12
-_LEAST_SPARE = 0.3  # The share of the rows that count toward the noise, however free the terms are.
+_LEAST_SPARE = 0.1  # The share of the rows that count toward the noise, however free the terms are.
 # A curve needs so many nats beside the other terms, or alone. Then related columns share the work.
 _EVIDENCE_FOR_A_CURVE, _WORST_BESIDE_OTHERS = 2.0, -3.0
 _MOST_COLUMNS_IN_PAIRS = 40
@@ -46,23 +49,24 @@ class Training:
         return sum(term.freedom for term in self.terms)
 
     def fit_curves(self) -> None:
-        curves = [
-            Curve(j, binned, len(self.scores), self.monotone.get(j, 0))
-            for j, binned in enumerate(self.columns)
-            if binned.varies
-        ]
-        alone = self._evidence_alone(curves)
+        """Start with all columns if the rows can bear it, and else with those that tell alone."""
+        curves = self._new_curves(tunings=0)
+        alone = {curve: curve.evidence for curve in curves}
         # Of many columns with no sign of use, some would pass a fixed bar by luck.
         doubtful = sum(nats < _EVIDENCE_FOR_A_CURVE for nats in alone.values())
         bar = _EVIDENCE_FOR_A_CURVE + log((doubtful + 1) / (len(curves) - doubtful + 1) + 1)
-        self.terms = list(curves)
-        self._sweep(_SWEEPS_BEFORE_DROPPING)
-        self._drop([one for one in curves if max(one.evidence, alone[one]) < _WORST_BESIDE_OTHERS])
-        self._sweep(_SWEEPS_FOR_CURVES - _SWEEPS_BEFORE_DROPPING)
-        self._drop([
-            one for one in self.terms
-            if one.evidence < (_WORST_BESIDE_OTHERS if alone[one] > bar else bar)
-        ])  # fmt: skip
+        bears_all = self.loss.weight.sum() >= _ROWS_FOR_EACH_COLUMN * len(curves)
+        new = [curve for curve in curves if bears_all or curve.evidence > bar]
+        for _ in range(_ROUNDS_OF_CURVES):
+            self.terms += new
+            self._sweep(_SWEEPS_FOR_NEW_CURVES)
+            self._drop([
+                term for term in self.terms
+                if term.evidence < (_WORST_BESIDE_OTHERS if alone.get(term, 0) > bar else bar)
+            ])  # fmt: skip
+            new = [] if bears_all else [c for c in self._new_curves(_TUNINGS) if c.evidence > bar]
+            if not new:
+                break
 
     def fit_pairs(self, most: int) -> None:
         """A monotone column joins no pair, which could undo what its curve promises."""
@@ -75,7 +79,9 @@ class Training:
         for _ in range(_ROUNDS_OF_PAIRS):
             known = {term.columns for term in self.terms if isinstance(term, Grid)}
             residuals, precision = self._all_residuals()
-            pairs = screened(sides, known, residuals * precision, precision)
+            slopes = residuals * precision
+            # Where the errors are larger than the loss expects, a pattern in them is less sure.
+            pairs = screened(sides, known, slopes, (precision + slopes**2) / 2)
             room = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
             if not (pairs := convincing(pairs, evidence, len(known))[:room]):
                 break
@@ -84,30 +90,43 @@ class Training:
             self._drop([one for one in self.terms if isinstance(one, Grid) and one.evidence < 0])
         self._sweep(_LAST_SWEEPS)
 
-    def _evidence_alone(self, curves: list[Curve]) -> dict[Learnt, float]:
+    def _new_curves(self, tunings: int) -> list[Curve]:
+        """A flat curve for each column that has none, with its evidence in the residuals."""
         self._measure_noise()
-        found: dict[Learnt, float] = dict.fromkeys(curves, 0.0)
-        for residual, precision in zip(*self._all_residuals(), strict=True):
-            for curve in curves:
-                no_step, cells = np.zeros(curve.scores.shape[1]), curve.cells
-                sums = sums_after_step(residual, precision, cells, no_step, cells, len(no_step))
-                found[curve] += curve.evidence_alone(sums)
-        return found
+        known, lines = {term.columns for term in self.terms}, self._all_residuals()
+        curves = [
+            Curve(j, binned, len(self.scores), self.monotone.get(j, 0))
+            for j, binned in enumerate(self.columns)
+            if binned.varies and (j,) not in known
+        ]
+        for curve in curves:
+            cells, no_step = curve.cells, np.zeros(curve.scores.shape[1])
+            sums = [
+                sums_after_step(residual, precision, cells, no_step, cells, len(no_step))
+                for residual, precision in zip(*lines, strict=True)
+            ]
+            curve.try_on(sums, tunings)
+        return curves
 
     def _sweep(self, times: int) -> None:
-        for _ in range(times):
+        """The first sweep starts with a joint step. More of them cost time and gain nothing."""
+        curves = [one for one in self.terms if isinstance(one, Curve) and not one.direction]
+        curves = sorted(curves, key=lambda one: -one.evidence)[:MOST_CURVES]
+        for sweep in range(times):
             for k, loss in enumerate(for_each_score(self.loss, self.scores)):
-                self._sweep_one_score(k, loss)
+                self._sweep_one_score(k, loss, [] if sweep else curves)
             for term in self.terms:
                 term.retune()
             self._measure_noise()
 
-    def _sweep_one_score(self, k: int, loss: ScoreLoss) -> None:
+    def _sweep_one_score(self, k: int, loss: ScoreLoss, together: list[Curve]) -> None:
         score = self.scores[k]
         asked, precision = self._residuals(loss, score)
-        shift = precision @ asked / precision.sum()
+        for term in self.terms:
+            term.mark(k)
         residual = asked.copy()
-        stepped, step = np.zeros(len(score), np.uint16), np.array([shift])
+        shift = step_jointly(together, k, residual, precision)
+        stepped, step = np.zeros(len(score), np.uint16), np.zeros(1)
         for term in self.terms:
             size = term.scores.shape[1]
             sums = sums_after_step(residual, precision, stepped, step, term.cells, size)
