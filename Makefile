@@ -1,15 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One install serves every check, so none changes the environment while another runs.
+CHECKERS := .venv/has-test,lint
+# Idle threads of BLAS and OpenMP would spin, on cores that other tests need.
+PYTEST := OPENBLAS_THREAD_TIMEOUT=16 OMP_WAIT_POLICY=passive $(BIN)/pytest
 
-.PHONY: demo test lint benchmarks pictures
+.PHONY: demo test test-bounds test-wheel lint benchmarks pictures
 
 demo: .venv/has-package
 	$(BIN)/rosenblatt demo
 
-test: .venv/has-test
-	$(BIN)/pytest -n auto
+# Each worker starts on a stretch of its own, so two seldom compile the same code at once.
+test: $(CHECKERS)
+	$(PYTEST) -n auto --dist worksteal
 
-lint: .venv/has-test .venv/has-lint
+# Compiled code has no bounds checks, so the rules and their guards run once with them on.
+# Compiling takes most of that time, and the checks need no optimiser, though Numba then
+# cannot cache some of the code.
+test-bounds: $(CHECKERS)
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(PYTEST) -q -p no:cacheprovider -k "not any_layout" \
+		tests/rules tests/compiled tests/estimators/test_guards.py \
+		--ignore tests/compiled/test_cache.py -W "ignore:Cannot cache compiled function"
+
+test-wheel:
+	.ci/test-wheel
+
+lint: $(CHECKERS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,8 +1,13 @@
+import gc
 import tempfile
 
 import numpy as np
 import pandas as pd
 import pytest
+
+# Imports and compiling make many objects and little garbage. Searching them takes an eighth of
+# the time under Python's own threshold.
+gc.set_threshold(1_000_000)
 
 
 @pytest.fixture
