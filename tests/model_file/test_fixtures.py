@@ -56,6 +56,8 @@ def models():
         "averaged-stream": streamed(rosenblatt.AveragedPerceptron()),
         "kernel": rosenblatt.KernelPerceptron().fit(X, LABELS),
         "kernel-voted": voted.fit(X.astype(pd.SparseDtype(float, 0)), LABELS == "low"),
+        "additive-classes": rosenblatt.AdditiveClassifier().fit(X, LABELS),
+        "additive-numbers": rosenblatt.AdditiveRegressor(categories=["a"]).fit(X, NUMBERS),
         "linear": rosenblatt.LeastSquares().fit(X, NUMBERS),
         "square": rosenblatt.SquareNetwork(random_state=0).partial_fit(X, X.a * X.b),
         "square-classic": rosenblatt.SquareNetwork(random_state=seed, **classic).fit(X, X.a * X.b),

@@ -62,8 +62,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
     >>> model = AdditiveRegressor(max_pairs=0).fit(X, np.sin(X[:, 0]) + 3 * (X[:, 2] > 1))
     >>> [term.columns for term in model.terms_]
     [('x2',), ('x0',)]
-    >>> model.contributions([[1.57, 0, 2]]).round(1).tolist()
-    [[2.0, 1.0]]
+    >>> model.predict([[1.57, 0, 2]]).round(1).tolist()
+    [4.0]
     """
 
     def __init__(

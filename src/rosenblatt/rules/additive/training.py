@@ -51,7 +51,7 @@ class Training:
     def fit_curves(self) -> None:
         """Start with all columns if the rows can bear it, and else with those that tell alone."""
         curves = self._new_curves(tunings=0)
-        alone = {curve: curve.evidence for curve in curves}
+        alone: dict[Learnt, float] = {curve: curve.evidence for curve in curves}
         # Of many columns with no sign of use, some would pass a fixed bar by luck.
         doubtful = sum(nats < _EVIDENCE_FOR_A_CURVE for nats in alone.values())
         bar = _EVIDENCE_FOR_A_CURVE + log((doubtful + 1) / (len(curves) - doubtful + 1) + 1)
