@@ -1,12 +1,12 @@
 """Backfitting: sweep over the terms, retune their priors, drop the useless ones, and add pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import ceil, log, sqrt
 from typing import TypeAlias
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import TINY, Floats
 from rosenblatt.rules.additive.bins import Binned, sums_after_step
 from rosenblatt.rules.additive.curve import Curve
 from rosenblatt.rules.additive.grid import Grid, Side
@@ -51,19 +51,16 @@ class Training:
     def fit_curves(self) -> None:
         """Start with all columns if the rows can bear it, and else with those that tell alone."""
         curves = self._new_curves(tunings=0)
-        alone: dict[Learnt, float] = {curve: curve.evidence for curve in curves}
+        doubtful = sum(curve.evidence < _EVIDENCE_FOR_A_CURVE for curve in curves)
         # Of many columns with no sign of use, some would pass a fixed bar by luck.
-        doubtful = sum(nats < _EVIDENCE_FOR_A_CURVE for nats in alone.values())
         bar = _EVIDENCE_FOR_A_CURVE + log((doubtful + 1) / (len(curves) - doubtful + 1) + 1)
         bears_all = self.loss.weight.sum() >= _ROWS_FOR_EACH_COLUMN * len(curves)
-        new = [curve for curve in curves if bears_all or curve.evidence > bar]
+        telling = [curve for curve in curves if curve.evidence > bar]
+        new = curves if bears_all else telling
         for _ in range(_ROUNDS_OF_CURVES):
             self.terms += new
             self._sweep(_SWEEPS_FOR_NEW_CURVES)
-            self._drop([
-                term for term in self.terms
-                if term.evidence < (_WORST_BESIDE_OTHERS if alone.get(term, 0) > bar else bar)
-            ])  # fmt: skip
+            self._drop(self._useless(set(telling), bar))
             new = [] if bears_all else [c for c in self._new_curves(_TUNINGS) if c.evidence > bar]
             if not new:
                 break
@@ -78,10 +75,8 @@ class Training:
         sides = [Side.of(j, self.columns[j], size) for j in chosen]
         for _ in range(_ROUNDS_OF_PAIRS):
             known = {term.columns for term in self.terms if isinstance(term, Grid)}
-            residuals, precision = self._all_residuals()
-            slopes = residuals * precision
-            # Where the errors are larger than the loss expects, a pattern in them is less sure.
-            pairs = screened(sides, known, slopes, (precision + slopes**2) / 2)
+            residuals, precision = _cautious(*self._all_residuals())
+            pairs = screened(sides, known, residuals * precision, precision)
             room = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
             if not (pairs := convincing(pairs, evidence, len(known))[:room]):
                 break
@@ -94,19 +89,35 @@ class Training:
         """A flat curve for each column that has none, with its evidence in the residuals."""
         self._measure_noise()
         known, lines = {term.columns for term in self.terms}, self._all_residuals()
-        curves = [
-            Curve(j, binned, len(self.scores), self.monotone.get(j, 0))
+        return [
+            self._tried(j, *lines, tunings)
             for j, binned in enumerate(self.columns)
             if binned.varies and (j,) not in known
         ]
-        for curve in curves:
-            cells, no_step = curve.cells, np.zeros(curve.scores.shape[1])
-            sums = [
-                sums_after_step(residual, precision, cells, no_step, cells, len(no_step))
-                for residual, precision in zip(*lines, strict=True)
-            ]
-            curve.try_on(sums, tunings)
-        return curves
+
+    def _tried(self, column: int, residuals: Floats, precision: Floats, tunings: int) -> Curve:
+        curve = Curve(column, self.columns[column], len(residuals), self.monotone.get(column, 0))
+        cells, no_step = curve.cells, np.zeros(curve.scores.shape[1])
+        sums = [
+            sums_after_step(*line, cells, no_step, cells, len(no_step))
+            for line in zip(residuals, precision, strict=True)
+        ]
+        curve.try_on(sums, tunings)
+        return curve
+
+    def _useless(self, telling: Collection[Learnt], bar: float) -> list[Learnt]:
+        """A curve that is not `telling` alone must pass the bar, also when tried with caution."""
+        residuals, precision = self._all_residuals()
+
+        def is_useful(curve: Learnt) -> bool:
+            if curve in telling:
+                return curve.evidence > _WORST_BESIDE_OTHERS
+            if curve.evidence < bar:
+                return False
+            without = _cautious(residuals + curve.scores.take(curve.cells, axis=1), precision)
+            return self._tried(curve.columns[0], *without, _TUNINGS).evidence > bar
+
+        return [curve for curve in self.terms if not is_useful(curve)]
 
     def _sweep(self, times: int) -> None:
         """The first sweep starts with a joint step. More of them cost time and gain nothing."""
@@ -180,3 +191,13 @@ class Training:
             self.intercept += average
         dropped = set(terms)
         self.terms = [term for term in self.terms if term not in dropped]
+
+
+def _cautious(residuals: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """The same slopes of the loss, taken to vary halfway between the loss's guess and their size.
+
+    Where errors are larger than the loss expects, as outliers are, a pattern in them is less sure.
+    """
+    slopes = residuals * precision
+    variance = (precision + slopes**2) / 2 + TINY
+    return slopes / variance, variance
