@@ -75,8 +75,8 @@ class Training:
         sides = [Side.of(j, self.columns[j], size) for j in chosen]
         for _ in range(_ROUNDS_OF_PAIRS):
             known = {term.columns for term in self.terms if isinstance(term, Grid)}
-            residuals, precision = _cautious(*self._all_residuals())
-            pairs = screened(sides, known, residuals * precision, precision)
+            residuals, precision = self._all_residuals()
+            pairs = screened(sides, known, residuals * precision, _cautious(residuals, precision))
             room = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
             if not (pairs := convincing(pairs, evidence, len(known))[:room]):
                 break
@@ -108,14 +108,16 @@ class Training:
     def _useless(self, telling: Collection[Learnt], bar: float) -> list[Learnt]:
         """A curve that is not `telling` alone must pass the bar, also when tried with caution."""
         residuals, precision = self._all_residuals()
+        variance = _cautious(residuals, precision)
 
         def is_useful(curve: Learnt) -> bool:
             if curve in telling:
                 return curve.evidence > _WORST_BESIDE_OTHERS
             if curve.evidence < bar:
                 return False
-            without = _cautious(residuals + curve.scores.take(curve.cells, axis=1), precision)
-            return self._tried(curve.columns[0], *without, _TUNINGS).evidence > bar
+            slopes = precision * (residuals + curve.scores.take(curve.cells, axis=1))
+            tried = self._tried(curve.columns[0], slopes / variance, variance, _TUNINGS)
+            return tried.evidence > bar
 
         return [curve for curve in self.terms if not is_useful(curve)]
 
@@ -193,11 +195,9 @@ class Training:
         self.terms = [term for term in self.terms if term not in dropped]
 
 
-def _cautious(residuals: Floats, precision: Floats) -> tuple[Floats, Floats]:
-    """The same slopes of the loss, taken to vary halfway between the loss's guess and their size.
+def _cautious(residuals: Floats, precision: Floats) -> Floats:
+    """The variance of the loss's slope at each row: halfway from the loss's guess to its square.
 
     Where errors are larger than the loss expects, as outliers are, a pattern in them is less sure.
     """
-    slopes = residuals * precision
-    variance = (precision + slopes**2) / 2 + TINY
-    return slopes / variance, variance
+    return (precision + (residuals * precision) ** 2) / 2 + TINY

@@ -51,7 +51,7 @@ def tidied(node: Expression, values: Callable[[Expression], Floats]) -> Expressi
                 return multiply(-1 if exponent % 2 else 1, power(multiply(*factors), exponent))
         case Product((Parameter(name, value), Sum((first, second)))) if value < 0:
             sign, factors = split_coefficient(second)
-            if sign == -1 and isinstance(factors[0], Call):
+            if sign == -1 and factors and isinstance(factors[0], Call):
                 difference = add(multiply(-1, second), multiply(-1, first))
                 return multiply(Parameter(name, -value), difference)
         case Call("exp", argument):
