@@ -105,6 +105,8 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
     task, columns[goal] = _target(table, plan, head, goal, request, given.get(goal))
     for j, column in columns.items():
         columns[j] = replace(column, codes=column.codes or codes_in(options.marks, column.kind))
+    # In single precision a date is off by a minute or so, which can change its hour.
+    has_dates = any(column.kind is Kind.DATE for column in columns.values())
     return Reader(
         heading=heading,
         plan=replace(plan, columns=columns),
@@ -115,7 +117,7 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
         format=table.source.format,
         separator=table.source.separator,
         has_types=table.source.has_types,
-        single_precision=request.single_precision and task.classifies,
+        single_precision=request.single_precision and task.classifies and not has_dates,
     )
 
 

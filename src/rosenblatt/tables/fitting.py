@@ -13,12 +13,21 @@ from rosenblatt.compiled.threads import one_thread
 from rosenblatt.reading import Column, Dataset, ReadOptions, Request, read_table
 from rosenblatt.tables import narrowing
 from rosenblatt.tables.curve_wishes import CurveWishes
-from rosenblatt.tables.learners import ADDITIVE, CLASSIFIER, Learner, classifies, learners_named
+from rosenblatt.tables.entrants import suited
+from rosenblatt.tables.learners import (
+    ADDITIVE,
+    AUTO,
+    CLASSIFIER,
+    Learner,
+    classifies,
+    learners_named,
+)
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Trial, fit_trials
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.measures import ClassMeasure, Measure, NumberMeasure
+from rosenblatt.tables.training.screening import fit_screened
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.wishes import Wishes
 from rosenblatt.warning import held_warnings, warn
@@ -69,11 +78,11 @@ class Job:
 
     def _fit(self, data: Dataset, learners: list[Learner], declared: list[str]) -> Outcome:
         """A column whose kind was `declared` is an input, whatever its name."""
-        learners, too_slow = self._entrants(data, learners)
+        learners, notes = self._entrants(data, learners)
         if not any(learner.streams for learner in learners):
             data = data.holding(data.sample(self.seed))
         if data.schema.classes:
-            return self._compare(data, learners, too_slow)
+            return self._compare(data, learners, notes)
         kept = [narrowing.name_in(data.schema, column) for column in declared]
         data, sigma = self._with_wishes(data)
         if self.wishes.fits_shapes:
@@ -82,7 +91,7 @@ class Job:
             outcome = fit_shapes(data, self.wishes, learners, kept, self.seed, self.progress)
         else:
             data = narrowing.without_error_bars(data, data.sample(self.seed), kept)
-            outcome = self._compare(data, learners, too_slow)
+            outcome = self._compare(data, learners, notes)
         report = replace(outcome.report, sigma=sigma.name if sigma else None)
         return replace(outcome, report=report, sigma=sigma)
 
@@ -94,20 +103,25 @@ class Job:
         sigma = narrowing.input_for("--sigma", data.schema, self.wishes.sigma)
         return narrowing.with_sigma(data, data.sample(self.seed), sigma), sigma
 
-    def _compare(self, data: Dataset, learners: list[Learner], too_slow: list[Learner]) -> Outcome:
+    def _compare(self, data: Dataset, learners: list[Learner], notes: list[str]) -> Outcome:
         rows = len(data.sample(self.seed)) if data.in_memory else data.summary.rows
         split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
         with one_thread():
-            trials = fit_trials(learners, data, split, self.progress)
+            if list(self.models) == [AUTO]:
+                trials, skipped = fit_screened(learners, data, split, self.progress)
+            else:
+                trials, skipped = fit_trials(learners, data, split, self.progress), []
             trials = [one if one.folds else _with_shape_kept(one, data, split) for one in trials]
             measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
             contest = Contest(trials, measure, score_trials(trials, data, split, measure), judged)
-            return describe(contest, data, too_slow)
+            return describe(contest, data, [*notes, *skipped])
 
-    def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[Learner]]:
-        """The learners that suit the table, and those that would but are too slow for it."""
+    def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[str]]:
+        """The learners that suit the table, and notes on those that are too slow for it."""
         classes = bool(data.schema.classes)
         learners = [learner for learner in named if learner.classifies == classes]
+        asked = self.curve_wishes.models(self.models)
+        learners, notes = suited(learners, data, asked, has_passes=self.passes is not None)
         learners = [self.curve_wishes.applied_to(learner, data.schema) for learner in learners]
         if self.passes is not None:
             if all(learner.has_terms for learner in learners):
@@ -122,12 +136,7 @@ class Job:
         if data.client is not None and not all(learner.streams for learner in learners):
             why = f", and the target is taken for numbers: {data.summary.task_reason}"
             raise ValueError(f"{_ONLY_STREAMS}{'' if classes else why}.")
-        too_slow = [
-            learner
-            for learner in learners
-            if len(data.schema.numbers) > learner.most_numbers and learner.name not in self.models
-        ]
-        return [learner for learner in learners if learner not in too_slow], too_slow
+        return learners, notes
 
 
 def _with_shape_kept(trial: Trial, data: Dataset, split: Split) -> Trial:

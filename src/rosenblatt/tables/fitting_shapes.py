@@ -58,7 +58,7 @@ def fit_shapes(
         measure = NumberMeasure.of(rows, "relative" if chosen.trial.is_relative else "squared")
         held, judged = score_trials(trials, data, split, measure), judge_trials(trials, rows)
         contest = Contest(trials, measure, held, judged, chosen.trial.learner.name)
-        outcome = describe(contest, data, too_slow=())
+        outcome = describe(contest, data, not_tried=())
         report = with_hypotheses(outcome.report, contest, tried, chosen)
     notes = report.notes if wishes.formulas else (*report.notes, _SHAPE_SAW_ALL)
     if any(fold.estimator is None for one in tried for fold in one.trial.folds):

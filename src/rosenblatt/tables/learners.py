@@ -82,7 +82,7 @@ _ADDITIVE_LEARNERS = (
 )
 # Names for several models. Between two that are equally good and equally large, the earlier wins.
 FIELDS = {
-    AUTO: (CLASSIFIER, "linear", "product", "quadratic"),
+    AUTO: (CLASSIFIER, "linear", "product", "quadratic", ADDITIVE),
     COMPARE: ("linear", "product", "quadratic"),
 }
 MODELS = (AUTO, ADDITIVE, *LEARNERS, COMPARE)

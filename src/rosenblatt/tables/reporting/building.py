@@ -42,12 +42,12 @@ class Outcome:
     """The column of error bars."""
 
 
-def describe(contest: Contest, data: Dataset, too_slow: Sequence[Learner]) -> Outcome:
-    """Choose a model, and report on it."""
+def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outcome:
+    """Choose a model, and report on it. `not_tried` are notes on models that were left out."""
     schema, summary, comparison = data.schema, data.summary, contest.entrants()
     place = [entrant.standing for entrant in comparison].index(Standing.CHOSEN)
     trial, entrant = contest.trials[place], comparison[place]
-    notes = [*summary.notes, *_size_notes(contest.trials, data, too_slow)]
+    notes = [*summary.notes, *_size_notes(contest.trials, data), *not_tried]
 
     sample = None
     if (rows := data.first_part()) is not None:
@@ -118,8 +118,8 @@ def _some_complete_rows(rows: Rows) -> Rows:
     return rows.take(np.sort(some))
 
 
-def _size_notes(trials: Sequence[Trial], data: Dataset, too_slow: Sequence[Learner]) -> list[str]:
-    """Say which rows and models were passed over because of the table's size."""
+def _size_notes(trials: Sequence[Trial], data: Dataset) -> list[str]:
+    """Say which rows were passed over because of the table's size."""
     notes = []
     if sampled := [trial for trial in trials if trial.final.statistics.rows < data.summary.rows]:
         rows = counted(sampled[0].final.statistics.rows, "row")
@@ -132,11 +132,7 @@ def _size_notes(trials: Sequence[Trial], data: Dataset, too_slow: Sequence[Learn
             )
         else:
             notes += [f"The {trial.learner.name} model {sample}." for trial in sampled]
-    return notes + [
-        f"The {learner.name} model was not tried on over {learner.most_numbers} columns of "
-        f"numbers. --model {learner.name} asks for it."
-        for learner in too_slow
-    ]
+    return notes
 
 
 def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rosenblatt.expression import Formula
+from rosenblatt.tables.learners import ADDITIVE
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Standing
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.training.held_out import Answerer, HeldOut, Losses
@@ -78,18 +79,35 @@ class Contest:
         if exact:  # It wins, even if the folds had too few rows to find it.
             return exact
         outdone = [model for model, one in self.judged.items() if one.is_outdone]
-        if outdone and len(outdone) == len(sizes):  # Then a runner-up outdid even the closest.
+        if outdone and len(outdone) == len(self.judged):  # A runner-up outdid even the closest.
             outdone.remove(min(outdone, key=lambda model: self.judged[model].squares))
         short_table = self.trials[0].final.statistics.rows < _ROWS_FOR_STEADY_FOLDS
         field = _without(list(sizes), outdone if short_table else [])
         field = _without(field, [model for model in field if model not in defined])
+        field = _without(field, [ADDITIVE] if self._has_law(field, sizes) else [])
         # A formula does not borrow the score of luckier folds.
         tied = self._near_best([Answerer(model, self.fell_short(model)) for model in field])
         tied = _without(tied, outdone)
+        if ADDITIVE in tied:  # It is never negative where the target is not.
+            tied = _without(tied, [m for m, one in self.judged.items() if one.is_impossible])
         # A formula that leaves a pattern loses a tie to a short one that does not.
         plausible = _without(tied, [m for m, one in self.judged.items() if one.is_approximate])
         short = [m for m in plausible if m in self.judged and (sizes[m] or 0) <= MOST_SHORT_TERMS]
         return plausible if short else tied
+
+    def _has_law(self, field: list[str], sizes: Mapping[str, int | None]) -> bool:
+        """Whether a short formula leaves only noise, and no more of it than the additive model.
+
+        Curves then do not win because some fold's search was unlucky.
+        """
+        if ADDITIVE not in field:
+            return False
+        losses, curves = self._complete_losses, Answerer(ADDITIVE)
+        return any(
+            losses.mean(Answerer(model, final=True)) <= losses.mean(curves)
+            for model, one in self.judged.items()
+            if one.fits and model in field and (sizes[model] or 0) <= MOST_SHORT_TERMS
+        )
 
     def _near_best(self, field: list[Answerer]) -> list[str]:
         losses = self._complete_losses if self.may_have_law else self.held.losses

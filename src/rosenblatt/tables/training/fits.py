@@ -105,9 +105,28 @@ class Trial:
 
 
 def fit_trials(
+    learners: Sequence[Learner], data: Dataset, split: Split, progress: Callable[[str], None],
+    done: Sequence[Trial] = (),
+) -> list[Trial]:  # fmt: skip
+    """Leave out a learner that finds nothing to learn. One that `keeps_shape` gets no folds.
+
+    A trial that is `done` is not run again.
+    """
+    by_name = {trial.learner.name: trial for trial in done}
+    to_run = [learner for learner in learners if learner.name not in by_name]
+    by_name |= {trial.learner.name: trial for trial in _run(to_run, data, split, progress)}
+    trials = [by_name[learner.name] for learner in learners]
+    if all(trial.final.estimator is None for trial in trials):
+        raise ValueError(
+            "No column is left to learn from: each is ignored, constant, an identifier or of a "
+            "kind that this model does not take."
+        )
+    return [trial for trial in trials if trial.final.estimator is not None]
+
+
+def _run(
     learners: Sequence[Learner], data: Dataset, split: Split, progress: Callable[[str], None]
 ) -> list[Trial]:
-    """Leave out a learner that finds nothing to learn. One that `keeps_shape` gets no folds."""
     threads, stopped = threads_for(data), Event()
     if threads > 1:
         data = data.changed(partial(_unless_stopped, stopped))
@@ -140,16 +159,10 @@ def fit_trials(
         fits = iter(in_threads(run, jobs, threads))
     finally:
         stopped.set()
-    trials = [
+    return [
         Trial(one, finals.get(one.name) or next(fits), tuple(islice(fits, folds[one.name])))
         for one in learners
     ]
-    if all(trial.final.estimator is None for trial in trials):
-        raise ValueError(
-            "No column is left to learn from: each is ignored, constant, an identifier or of a "
-            "kind that this model does not take."
-        )
-    return [trial for trial in trials if trial.final.estimator is not None]
 
 
 def keeps_shape(learner: Learner, final: Fit | None) -> bool:

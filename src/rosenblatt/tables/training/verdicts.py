@@ -43,6 +43,15 @@ class Judged:
         return self.reason.verdict is Verdict.APPROXIMATE
 
     @property
+    def fits(self) -> bool:
+        return self.reason.verdict is Verdict.FITS
+
+    @property
+    def is_impossible(self) -> bool:
+        """Whether it is no law, and gives negative values for a target that has none."""
+        return self.is_approximate and bool(self.fitted.min() < 0 <= self.rows.target.min())
+
+    @property
     def is_outdone(self) -> bool:
         return self.reason is Reason.OUTDONE
 
