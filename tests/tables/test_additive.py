@@ -82,3 +82,34 @@ def test_monotone_chooses_the_additive_model_and_holds(column):
 def test_a_wish_that_cannot_be_met_is_refused(wishes, message):
     with pytest.raises(ValueError, match=message):
         TableModel(**wishes).fit(shop(60))
+
+
+def survey(rows=1200):
+    """Seven related columns, each with a bend of its own, and no law."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 7)) + random.normal(size=(rows, 1)) / 2
+    y = (np.abs(X - np.linspace(-1, 1, 7)) < 0.6).sum(axis=1) + random.normal(0, 0.3, rows)
+    return pd.DataFrame(X, columns=list("abcdefg")).assign(y=y)
+
+
+def test_auto_takes_curves_for_classes_only_where_they_are_better():
+    table = survey(600)
+    bent, straight = table.y > table.y.median(), table.a + table.b + 2 * np.sin(table.index) > 0
+    assert TableModel().fit(table.assign(y=bent)).report_.model == "additive"
+    assert TableModel().fit(table.assign(y=straight)).report_.model == "averaged"
+    assert TableModel(passes=2).fit(table.assign(y=bent)).report_.model == "averaged"
+
+
+def test_auto_skips_the_search_where_there_is_no_law():
+    report = TableModel().fit(survey()).report_
+    assert report.model == "additive"
+    assert [entrant.model for entrant in report.comparison] == ["linear", "quadratic", "additive"]
+    assert any("search for a formula was skipped" in note for note in report.notes)
+
+
+def test_a_noisy_law_in_many_related_columns_still_wins():
+    table = np.exp(survey().drop(columns="y") / 4)
+    noise = np.random.default_rng(1).normal(1, 0.1, len(table))
+    table["y"] = table.eval("a*b*c/(d*e*f)") * noise
+    report = TableModel().fit(table).report_
+    assert (report.model, report.law.terms) == ("product", 1)

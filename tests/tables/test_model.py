@@ -38,7 +38,7 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
 
     monkeypatch.setattr(fits, "learn_encoder", spy)
     frame.loc[0, ["noise", "colour"]] = 1e9, "green"
-    TableModel().fit(frame)
+    TableModel(model="averaged").fit(frame)
     saw_the_row = [(one.fill[1] > 1e6, "colour=green" in one.names()) for one, _ in seen]
     assert sorted(saw_the_row) == [(False, False)] + [(True, True)] * 5
 

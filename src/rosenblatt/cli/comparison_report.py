@@ -1,6 +1,7 @@
 """The part of a report that compares the models."""
 
 from rosenblatt.cli.console import indent, new_grid, say, section
+from rosenblatt.tables.learners import ADDITIVE
 from rosenblatt.tables.report import Entrant, Report, Standing
 from rosenblatt.tables.reporting.sentences import by_relative_error, refitted
 from rosenblatt.wording import counted, figure, percent, r_squared_text
@@ -22,6 +23,8 @@ def print_comparison(report: Report) -> None:
     for entrant in report.comparison:
         undefined = f"undefined on {counted(entrant.undefined, 'row')}"
         standing = _STANDINGS.get(entrant.standing, undefined)
+        if entrant.standing is Standing.TIED and entrant.model == ADDITIVE:
+            standing = "as good, within chance, but no simpler"
         style = "bold" if entrant.standing is Standing.CHOSEN else None
         grid.add_row(entrant.model, *_figures(entrant).values(), standing, style=style)
     indent(grid)

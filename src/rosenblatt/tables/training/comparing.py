@@ -43,6 +43,12 @@ class Contest:
         good_in_folds = self._near_best([Answerer(model) for model in defined])
         tied = self._tied(defined, sizes)
 
+        # One weight for each column is simpler than a curve, however few the curves' bins are.
+        if any(trial.weights and trial.learner.name in tied for trial in self.trials):
+            finalists = _without(tied, [ADDITIVE])
+        else:
+            finalists = tied
+
         def preference(model: str) -> tuple[float, bool]:
             size = sizes[model]
             return inf if size is None else size, model not in good_in_folds
@@ -51,8 +57,8 @@ class Contest:
         standings |= dict.fromkeys(defined, Standing.WORSE)
         standings |= dict.fromkeys(good_in_folds, Standing.RULED_OUT)
         standings |= dict.fromkeys(tied, Standing.TIED)
-        standings[min(tied, key=preference)] = Standing.PASSED_OVER
-        standings[self.favourite or min(tied, key=preference)] = Standing.CHOSEN
+        standings[min(finalists, key=preference)] = Standing.PASSED_OVER
+        standings[self.favourite or min(finalists, key=preference)] = Standing.CHOSEN
         return tuple(self._entrant(model, sizes[model], standings[model]) for model in everyone)
 
     def fell_short(self, model: str) -> bool:

@@ -156,7 +156,9 @@ def _run(
             for fold in (None, *range(folds[learner.name]))
             if fold is not None or learner.name not in finals
         ]
-        fits = iter(in_threads(run, jobs, threads))
+        # Each sample from disk fills the memory that a fit may have, so they take turns.
+        samples = not data.in_memory and not all(one.streams for one in learners)
+        fits = iter(in_threads(run, jobs, 1 if samples else threads))
     finally:
         stopped.set()
     return [

@@ -15,6 +15,8 @@ _FEWEST_ROWS = 1_000  # On fewer, curves are too rough to be the yardstick for a
 # A law of so few columns may be a wave or a peak, which only the full search comes near.
 _FEW_COLUMNS = 5
 _NEARLY_ALL = 0.99  # R². With so little noise, the search is worth its time.
+_UNRELATED = 0.15  # A correlation. On a thousand rows, chance stays well below it.
+_SLACK = 1.25  # The full search may shrink the brief one's squared error so much.
 _BRIEF_ROWS, _BRIEF_COLUMNS, _BRIEF_TERMS = 500, 10, 4
 
 
@@ -42,6 +44,8 @@ def _may_have_law(search: Learner, curves: Trial, data: Dataset, split: Split) -
     columns = list(dict.fromkeys(axis.column for term in curves.terms for axis in term.bins))
     if len(columns) <= _FEW_COLUMNS:
         return True
+    if _look_designed(columns, data, split.seed):
+        return True
     measure = NumberMeasure.of(data.sample(split.seed))
     held = split.held_out(data, 0).sample(split.seed)
     if measure.score(held, curves.folds[0].predict(held)).value >= _NEARLY_ALL:
@@ -54,7 +58,19 @@ def _may_have_law(search: Learner, curves: Trial, data: Dataset, split: Split) -
     formula = fit_on(brief, data.holding(rows.take(some)), split.seed)
     if (complete := measure.complete(held)).any():  # A filled gap would hide a law.
         held = held.where(complete)
-    return _loss(formula, measure, held) <= _loss(curves.folds[0], measure, held)
+    return _loss(formula, measure, held) <= _SLACK * _loss(curves.folds[0], measure, held)
+
+
+def _look_designed(columns: Sequence[str], data: Dataset, seed: int) -> bool:
+    """Whether they are numbers that vary independently, as in an experiment or a simulation."""
+    places = [j for j, column in enumerate(data.schema.numbers) if column.name in columns]
+    if len(places) < len(columns):
+        return False
+    with np.errstate(all="ignore"):
+        cells = data.sample(seed).numbers[:, places]
+        cells = np.nan_to_num(cells - np.nanmean(cells, axis=0))
+        correlations = np.corrcoef(cells, rowvar=False)
+    return bool(np.abs(np.triu(correlations, 1)).max() < _UNRELATED)
 
 
 def _loss(fit: Fit, measure: NumberMeasure, rows: Rows) -> float:
