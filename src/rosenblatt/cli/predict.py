@@ -37,6 +37,10 @@ def predict(
         float | None,
         Option(metavar="LEVEL", help="Add low and high for a new measurement, such as 0.95."),
     ] = None,
+    reasons: Annotated[
+        int | None,
+        Option(metavar="N", help="Add each row's N largest contributions, in words."),
+    ] = None,
     header: arguments.Header = None,
     skip: arguments.Skip = None,
     separator: arguments.Separator = None,
@@ -67,6 +71,7 @@ def predict(
                 probabilities=probabilities,
                 keep=keep or (),
                 interval=interval,
+                reasons=reasons,
             )
         if not out:
             _print(path)

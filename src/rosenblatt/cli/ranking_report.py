@@ -1,5 +1,7 @@
 """The part of a report that ranks the columns."""
 
+from math import exp
+
 from rich.table import Table
 from rich.text import Text
 
@@ -7,7 +9,7 @@ from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
 from rosenblatt.reading import Kind
 from rosenblatt.tables.report import ColumnEffect, Part, Report
 from rosenblatt.tables.reporting.sentences import kind_of, part_name
-from rosenblatt.wording import counted, figure
+from rosenblatt.wording import counted, figure, quoted, r_squared_text
 
 _MOST_COLUMNS = 12
 _PARTS_IN_ALL, _FEWEST_PARTS = 24, 4  # Lines for values and words: shared out, and for each column.
@@ -16,6 +18,9 @@ _LONGEST_BAR = 12
 
 def print_ranking(report: Report) -> None:
     shown = report.ranking[:_MOST_COLUMNS]
+    if shown[0].shape:
+        _print_terms(report, shown)
+        return
     section("Columns that matter", f"to the {report.model} model, as fitted on the whole table")
     say(f"  Effect is how far a column typically moves {report.effect_on} (a standard deviation).")
     with_values = sum(any(part.value is not None for part in entry.parts) for entry in shown)
@@ -38,6 +43,37 @@ def print_ranking(report: Report) -> None:
     indent(grid)
     if rest := len(report.ranking) - len(shown):
         say(f"  Smaller still: {counted(rest, 'more column')}. --json has the whole model.", "dim")
+
+
+def _print_terms(report: Report, shown: tuple[ColumnEffect, ...]) -> None:
+    section("Terms that matter", f"to the {report.model} model, as fitted on the whole table")
+    if report.multiplies:
+        say(
+            f"  The terms multiply. Effect is the factor by which one typically moves "
+            f"{quoted(report.target)}, up or down."
+        )
+    else:
+        say(
+            f"  Effect is how far a term typically moves {report.effect_on} (a standard deviation)."
+        )
+    if any(" × " in entry.column for entry in shown):
+        say("  A pair's line is about what it adds to its two columns' own terms.")
+    grid = new_grid("term", "effect", "", "shape", right=range(1, 2))
+    for entry in shown:
+        effect = f"×{exp(entry.effect):.2f}" if report.multiplies else _effect(report, entry)
+        grid.add_row(entry.column, effect, _bar(entry, shown[0]), entry.shape)
+    indent(grid)
+    if rest := len(report.ranking) - len(shown):
+        say(f"  Smaller still: {counted(rest, 'more term')}. --json has the whole model.", "dim")
+    if first := report.first_terms:
+        alone, whole = (
+            f"{score:.1%} accuracy" if report.classes else f"R² {r_squared_text(score)}"
+            for score in (first.score, first.whole)
+        )
+        say(
+            f"  On {counted(first.rows, 'training row')}, the first {first.terms} terms alone give "
+            f"{alone}, and all {len(report.ranking):,} give {whole}."
+        )
 
 
 def _add_values(grid: Table, report: Report, column: str, parts: tuple[Part, ...]) -> None:

@@ -13,6 +13,7 @@ from rosenblatt.curves.minimum import least_error, nearest_minimum
 from rosenblatt.curves.problem import Problem
 from rosenblatt.curves.program import Program
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import (
     LOSSES,
@@ -34,7 +35,7 @@ MAX_COLUMNS = 10_000
 _ROWS_FOR_DIGITS = 2_000
 
 
-class FormulaRegressor(CurveRegressor):
+class FormulaRegressor(Explains, CurveRegressor):
     """Find the parameters of y = formula(x; parameters) that give the least squared error.
 
     Parameters

@@ -14,6 +14,7 @@ from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.calibration import calibrate, probabilities
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
 from rosenblatt.estimators.linear.named import NamedColumns
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
@@ -28,7 +29,7 @@ _CALIBRATION_ROWS = 1000
 _SCORES_AT_ONCE = 500_000
 
 
-class KernelPerceptron(Classifier, BaseEstimator):
+class KernelPerceptron(Explains, Classifier, BaseEstimator):
     """A classifier with curved boundaries that works on raw columns, with probabilities.
 
     A standardised row z has the scores s = Σⱼ A[:, j] k(Sⱼ, z) over the support vectors S. With

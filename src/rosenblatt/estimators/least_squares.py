@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.regression import column_names, read_error_bars, read_target
 from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
@@ -27,7 +28,7 @@ _STRAY = 0.5  # Rows' worth of evidence. A value that is in one row has about 1.
 _DOUBT = (1 - _WORTH_SHRINKING) / (1 + _WORTH_SHRINKING)  # Turns that gain into an allowed loss.
 
 
-class LeastSquares(RegressorMixin, BaseEstimator):
+class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     """y = w·x + b by least squares, with a ridge penalty only where the rows are too few for that.
 
     X may be sparse, and needs no scaling. Generalised cross-validation picks the penalty, which

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.curves import Uncertainty
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import (
     LOSSES,
@@ -31,7 +32,7 @@ MAX_TERMS = 1000
 FUNCTIONS = "exp", "log", "sin", "cos", "tanh", "arcsin", "arccos"
 
 
-class ProductRegressor(CurveRegressor):
+class ProductRegressor(Explains, CurveRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.

@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved
@@ -21,7 +22,7 @@ MAX_COLUMNS = 2500
 _CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.
 
 
-class QuadraticRegressor(TableRegressor):
+class QuadraticRegressor(Explains, TableRegressor):
     """A linear fit plus hidden units that square their input: y = b + w·x + Σ vₖ (wₖ·x)².
 
     It scales the columns, and picks the penalty and the number of units by the error on rows left

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.regression import DenseRegressor, column_names
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.estimators.square_saving import state_from_saved, state_to_saved
@@ -25,7 +26,7 @@ NEGLIGIBLE = 1e-11  # The size of a term, as a share of the target's root mean s
 _BLOCK = 32_768  # Units' outputs at a time in `predict`: they stay in the cache.
 
 
-class SquareNetwork(DenseRegressor):
+class SquareNetwork(Explains, DenseRegressor):
     """A network without biases whose hidden units square their input: y = Σ vₖ (wₖ·x)².
 
     Parameters

@@ -91,6 +91,6 @@ def _is_missing(cell: Any) -> bool:
 def _label(cell: Any) -> str:
     if _is_missing(cell):
         return ""
-    if isinstance(cell, bool):
+    if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

@@ -1,5 +1,6 @@
 """Pictures. They need no screen and change no global matplotlib state."""
 
+from rosenblatt.plot.additive import terms
 from rosenblatt.plot.animation import animate
 from rosenblatt.plot.classes import confusion, learning_curve
 from rosenblatt.plot.formulas import curve, fitted, residuals
@@ -34,6 +35,7 @@ __all__ = [
     "sheet",
     "steps_to_converge",
     "study_sheet",
+    "terms",
     "trajectories",
     "trajectory",
     "weights",

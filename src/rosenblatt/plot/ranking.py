@@ -71,12 +71,13 @@ def _of_table(report: Report, ax: Axes | None) -> Axes:
         raise ValueError(f"This {report.model} model has no ranking of columns to draw.")
     if ax is None:
         ax = new_figure(6.5, 1.6 + 0.3 * len(ranking)).add_subplot()
-    panel(ax, f"The columns that matter to the {report.model} model, fitted on all rows")
+    what = "term" if ranking[0].shape else "column"
+    panel(ax, f"The {what}s that matter to the {report.model} model, fitted on all rows")
     effects = [entry.effect for entry in ranking]
     bars = ax.barh(range(len(ranking)), effects, height=0.7, color=COLOURS[0])
     ax.bar_label(bars, [_direction(report, entry) for entry in ranking], padding=4, fontsize=8)
     ax.set_yticks(range(len(ranking)), [brief(entry.column, 40) for entry in ranking])
-    ax.set_xlabel(f"standard deviation of the column's part in {brief(report.effect_on, 50)}")
+    ax.set_xlabel(f"standard deviation of the {what}'s part in {brief(report.effect_on, 50)}")
     ax.set(xlim=(0, 1.6 * effects[0] or 1), ylim=(max(len(ranking), 4) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     ax.grid(False)

@@ -10,6 +10,7 @@ from matplotlib.text import Annotation
 
 from rosenblatt import wording
 from rosenblatt.expression.text import quoted
+from rosenblatt.plot.additive import MOST_TERMS, size_for, terms
 from rosenblatt.plot.classes import confusion
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.papers import paper
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from rosenblatt.tables import TableModel
 
 _LINE, _MOST_LINES = 95, 3
+_TITLE_HEIGHT = 1.2  # Inches.
 
 
 def sheet(
@@ -46,6 +48,7 @@ def sheet(
         caption = _scores(report, drawn=False)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="0.35", linespacing=1.5)
         return figure
+    drawn_terms = min(len(getattr(model, "terms_", ())), MOST_TERMS)
     if not report.classes:
         title, score = _formula(report), _scores(report, drawn=model.points_ is not None)
         pictures: list[Callable[..., object]] = [_errors]
@@ -60,6 +63,11 @@ def sheet(
         )
         pictures = [confusion, weights] if report.ranking else [confusion]
         size = 6.2 * len(pictures), 7.2 if len(report.classes) > 6 else 5.4
+    heights = [size[1]]
+    if drawn_terms:
+        width, height = size_for(drawn_terms)
+        heights = [size[1] - _TITLE_HEIGHT, height]
+        size = max(size[0], width), size[1] + height
     figure = new_figure(*size) if figure is None else figure
     # The title ends in empty lines, on which the scores are written in a lighter hand.
     room = "\n " * len(score.splitlines())
@@ -67,7 +75,12 @@ def sheet(
     below = Annotation(score, (0.5, 0), (0, 5), heading, "offset points", annotation_clip=False)
     below.set(horizontalalignment="center", fontsize=10, color="0.3", linespacing=1.6)
     figure.add_artist(below)
-    axes = figure.subplots(1, len(pictures), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
+    top: FigureBase = figure
+    if drawn_terms:
+        grid = figure.add_gridspec(2, 1, height_ratios=heights)
+        top = figure.add_subfigure(grid[0])
+        terms(model, figure=figure.add_subfigure(grid[1]))
+    axes = top.subplots(1, len(pictures), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
     for picture, ax in zip(pictures, axes, strict=True):
         picture(model, ax=ax)
     return figure

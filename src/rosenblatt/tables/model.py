@@ -15,6 +15,7 @@ from rosenblatt.estimators.saving import Saved
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
+from rosenblatt.expression.reasons import Reason
 from rosenblatt.files import atomic_write
 from rosenblatt.reading import Column, NewRows, ReadOptions, Request, Schema, read_new_rows
 from rosenblatt.tables.curve_wishes import CurveWishes
@@ -22,6 +23,7 @@ from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import ADDITIVE, AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
 from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
+from rosenblatt.tables.predicting.reasons import TableExplainer
 from rosenblatt.tables.reporting.building import Outcome
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
@@ -246,18 +248,21 @@ class TableModel(BaseEstimator):
         probabilities: bool = False,
         keep: Sequence[str | int] = (),
         interval: float | None = None,
+        reasons: int | None = None,
     ) -> Score:
         """Write `apply`'s answers, whole or not at all, without holding them in memory.
 
         The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
         stand before the answers, and `low` and `high` after them if `interval` is a level such as
-        0.95. Returns the score and the number of rows that it covers.
+        0.95. Last come each row's largest `reasons`, as `explain` words them. Returns the score and
+        the number of rows that it covers.
         """
         write = writer_for(Path(path))
         band = None if interval is None else self._band(interval, "prediction")
+        explainer = None if reasons is None else self._explainer(reasons)
         with atomic_write(path) as temporary:
             take = partial(write, temporary)
-            return self._run(table, options, probabilities, take, keep, band)[1]
+            return self._run(table, options, probabilities, take, keep, band, explainer)[1]
 
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
@@ -278,6 +283,16 @@ class TableModel(BaseEstimator):
         answers, _ = self._run(table, options, False, list, band=self._band(level, kind))
         low, high = np.hstack([one.interval for one in answers if one.interval is not None])
         return low, high
+
+    def explain(
+        self, row: Any, most: int | None = None, options: ReadOptions | None = None
+    ) -> list[Reason]:
+        """The `most` largest contributions, or all, for a dict, a series or a table of one row."""
+        return self._explainer(most).of_row(row, options or ReadOptions())
+
+    def _explainer(self, most: int | None) -> TableExplainer:
+        check_is_fitted(self)
+        return TableExplainer(self.report_.model, self.estimator_, self.encoder_, most)
 
     def _band(self, level: float, kind: str) -> Band:
         check_is_fitted(self)
@@ -301,6 +316,7 @@ class TableModel(BaseEstimator):
         take: Callable[[Iterator[Answers]], T],
         keep: Sequence[str | int] = (),
         band: Band | None = None,
+        explainer: TableExplainer | None = None,
     ) -> tuple[T, Score]:
         """Give the answers to `take`, which is called again if the read has to start over."""
         check_is_fitted(self)
@@ -310,8 +326,9 @@ class TableModel(BaseEstimator):
 
         def answer(rows: Iterator[NewRows]) -> tuple[T, Score]:
             predictor = Predictor(
-                self.encoder_, self.estimator_, probabilities=probabilities, band=band
-            )
+                self.encoder_, self.estimator_, probabilities=probabilities, band=band,
+                explainer=explainer,
+            )  # fmt: skip
             return take(predictor.answers(rows)), predictor.score()
 
         options, sigma = options or ReadOptions(), self._sigma_column if band else None

@@ -52,11 +52,25 @@ class Part:
 
 @dataclass(frozen=True)
 class ColumnEffect:
-    """The standard deviation of a whole column's part in the score, and its largest `parts`."""
+    """The standard deviation of a whole column's part in the score, and its largest `parts`.
+
+    An additive model has one for each term. The main ones have a `shape`, such as "peaks near 17".
+    """
 
     column: str
     effect: float
     parts: tuple[Part, ...]
+    shape: str | None = None
+
+
+@dataclass(frozen=True)
+class FirstTerms:
+    """On some training `rows`, the `score` of the first `terms` alone, and the `whole` model's."""
+
+    terms: int
+    rows: int
+    score: float
+    whole: float
 
 
 class Standing(StrEnum):
@@ -242,6 +256,9 @@ class Report:
     hypotheses: tuple[Hypothesis, ...] = ()
     by: str | None = None
     sigma: str | None = None
+    multiplies: bool = False
+    """Whether the effects are logs of factors."""
+    first_terms: FirstTerms | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""

@@ -16,6 +16,7 @@ from rosenblatt.estimators.additive.copies import evidence_in
 from rosenblatt.estimators.additive.frames import Category, Frame
 from rosenblatt.estimators.additive.scoring import Scorer
 from rosenblatt.estimators.additive.terms import Cut, Term, cut_category, cut_numbers
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.regression import column_names
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression, add
@@ -40,7 +41,7 @@ class Lesson:
         return training
 
 
-class AdditiveModel(BaseEstimator):
+class AdditiveModel(Explains, BaseEstimator):
     max_pairs: int
     monotone: Mapping[Any, int] | None
     categories: Sequence[Any]

@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, score_count
+from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.labels import Classes, Classifier
 from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.expression import Expression, WeightedSum
 
 
-class LinearClassifier(Classifier, BaseEstimator):
+class LinearClassifier(Explains, Classifier, BaseEstimator):
     """Scores s = coef_ · x + intercept_. Two classes share one score, positive for the second."""
 
     coef_: Floats

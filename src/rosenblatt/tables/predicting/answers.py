@@ -37,6 +37,8 @@ class Answers:
     probabilities: NDArray[np.float64] | None
     kept: dict[str, list[str | None]]
     interval: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
+    reasons: NDArray[Any] | None = None
+    """Text, shaped (rows, reasons)."""
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Name the column `prediction`, and any probabilities in a column for each class."""
@@ -46,6 +48,8 @@ class Answers:
             columns.update(zip(names, self.probabilities.T, strict=True))
         if self.interval is not None:
             columns["low"], columns["high"] = self.interval
+        if self.reasons is not None:
+            columns.update((f"reason_{i}", texts) for i, texts in enumerate(self.reasons.T, 1))
         if twice := [name for name in self.kept if name in columns]:
             raise ValueError(f"{listed(twice)} cannot be kept, since the answers have that name.")
         return columns
@@ -68,7 +72,7 @@ def _write_csv(path: Path, answers: Iterator[Answers]) -> None:
                 writer.writerow(map(_as_text, [*some.kept, *own]))
             kept = (map(_as_text, cells) for cells in some.kept.values())
             cells = (
-                map(_as_text, column.tolist()) if column.dtype.kind == "U" else column.tolist()
+                map(_as_text, column.tolist()) if column.dtype.kind in "UO" else column.tolist()
                 for column in own.values()
             )
             writer.writerows(zip(*kept, *cells, strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 
 from rosenblatt.estimators.ranges import Ranges, RangeWarning, far_message
 from rosenblatt.reading import Column, Kind, NewRows
+from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.warning import warn
 from rosenblatt.wording import cell_text, counted, listed, quoted
@@ -83,7 +84,8 @@ class Novelty:
                 is_date = column.kind is Kind.DATE
                 ends = (cell_text(end[j], as_date=is_date) for end in (encoder.low, encoder.high))
                 yield column, far_message(column.name, int(self._far[j]), *ends), RangeWarning
-            if self._missing[j] > self._empty_rows:
+            has_own_score = isinstance(encoder, CodedEncoder) and encoder.shares[j] < 1
+            if self._missing[j] > self._empty_rows and not has_own_score:
                 yield column, self._averaged(column, self._missing[j], "is missing"), UserWarning
         for column in encoder.schema.categories:
             unknown = self._unknown[column.name]
@@ -95,6 +97,9 @@ class Novelty:
 
     def _averaged(self, column: Column, rows: int, what: str) -> str:
         result = "so it counts as the column's average"
-        if column.kind is Kind.CATEGORY and not self.encoder.unknown_is_average:
+        if isinstance(self.encoder, CodedEncoder):
+            is_category = column.kind is Kind.CATEGORY
+            result = "so it counts as " + ("a rare value" if is_category else "the column's median")
+        elif column.kind is Kind.CATEGORY and not self.encoder.unknown_is_average:
             result = "and this model gives it an arbitrary weight. Fit it again to use the average"
         return f"In {counted(rows, 'row')}, {quoted(column.name)} {what}, {result}."

@@ -12,6 +12,7 @@ from rosenblatt.reading import NewRows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.predicting.answers import Answers
 from rosenblatt.tables.predicting.novelty import Novelty, UnknownValues
+from rosenblatt.tables.predicting.reasons import TableExplainer
 from rosenblatt.tables.scores import NumberScore
 from rosenblatt.warning import held_warnings, warn
 from rosenblatt.wording import counted, listed
@@ -30,9 +31,10 @@ class Score(tuple[float | None, int]):
 
 class Predictor:
     def __init__(
-        self, encoder: Encoder, estimator: Any, *, probabilities: bool, band: Band | None = None
-    ) -> None:
-        self.band = band
+        self, encoder: Encoder, estimator: Any, *, probabilities: bool, band: Band | None = None,
+        explainer: TableExplainer | None = None,
+    ) -> None:  # fmt: skip
+        self.band, self.explainer = band, explainer
         self.encoder, self.estimator, self.probabilities = encoder, estimator, probabilities
         self._classes = np.array(encoder.schema.classes)
         self._novelty, self._new_labels = Novelty(encoder), UnknownValues()
@@ -51,6 +53,10 @@ class Predictor:
                 X = self.encoder.encode(rows)
                 with held_warnings():  # They would be for this block, and name no column.
                     values = self.estimator.predict(X)
+                reasons = None
+                if self.explainer:
+                    places = values if len(self._classes) else np.zeros(len(rows), int)
+                    reasons = self.explainer.texts(rows, places)
                 if len(self._classes):
                     self._count_classes(rows.target, values)
                     values = self._classes[values]
@@ -62,7 +68,7 @@ class Predictor:
                 if self.band:
                     plain = self.encoder.in_own_units().encode(rows)
                     interval = self.band(plain, sigma=rows.sigma)
-                yield Answers(values, self._classes, chances, kept, interval)
+                yield Answers(values, self._classes, chances, kept, interval, reasons)
         self._novelty.warn(self._used_columns)
 
     def score(self) -> Score:

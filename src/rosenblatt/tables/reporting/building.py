@@ -15,6 +15,7 @@ from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
 from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.reporting.ranking import overlap_notes, rank
+from rosenblatt.tables.reporting.terms import first_terms, outlier_notes
 from rosenblatt.tables.statistics import ValueStatistics
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, keeps_shape, required_columns
@@ -54,7 +55,7 @@ def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outco
         notes += [] if trial.learner.is_given else giveaway_notes(schema, rows)
         notes += copy_notes(rows) if data.in_memory else []
         sample = _some_complete_rows(rows)
-    notes += _score_notes(data, trial, entrant.undefined)
+    notes += _score_notes(data, trial, entrant.undefined) + outlier_notes(trial)
     ranking = rank(trial, sample)
 
     formula: str | None = None
@@ -106,6 +107,8 @@ def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outco
         law=law,
         comparison=comparison,
         notes=tuple(notes),
+        multiplies=getattr(trial.final.estimator, "link_", None) == "log",
+        first_terms=None if rows is None else first_terms(trial, rows),
     )
     points = None if schema.classes or sample is None else Points.of(trial, ranking, sample, rivals)
     return Outcome(trial.final.encoder, trial.final.estimator, report, points, uncertainty)

@@ -11,6 +11,8 @@ from rosenblatt.expression import Formula
 from rosenblatt.reading import Column, Kind, Rows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import ColumnEffect, Part
+from rosenblatt.tables.reporting.descriptions import describe_term
+from rosenblatt.tables.reporting.terms import dates_in
 from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Fit, Trial
 from rosenblatt.tables.trees import over_features
@@ -30,10 +32,18 @@ def rank(trial: Trial, sample: Rows | None) -> tuple[ColumnEffect, ...]:
     if trial.weights:
         effects += _by_weights(trial.weights, _chance_variances(trial, trial.weights))
     elif trial.learner.has_terms:
-        effects += [ColumnEffect(term.name, term.importance, ()) for term in trial.terms]
+        effects += _of_terms(trial)
     elif trial.trees and sample is not None:
         effects += _by_shuffling(trial, trial.final.to_evaluate(sample)[1])
     return tuple(sorted(effects, key=lambda entry: -entry.effect))
+
+
+def _of_terms(trial: Trial) -> Iterator[ColumnEffect]:
+    schema = trial.final.encoder.schema
+    dates, classes = dates_in(schema), tuple(map(str, schema.classes))
+    for i, term in enumerate(trial.terms):
+        shape = describe_term(term, dates, classes) if i < _MOST_COMPARED else None
+        yield ColumnEffect(term.name, term.importance, (), shape)
 
 
 def _by_weights(linear: LinearWeights, chance: dict[str, float]) -> Iterator[ColumnEffect]:

@@ -1,0 +1,94 @@
+"""What a report says, and a picture shows, of curves whose true shapes are known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt import TableModel, plot
+from rosenblatt.cli import main
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng, n = np.random.default_rng(0), 4000
+    t = pd.DataFrame(rng.integers(0, 21, (n, 5)), columns=["hinge", "hill", "step", "line", "gap"])
+    t["plan"] = rng.choice(["basic", "plus", "max"], n)
+    t["gap"] = t.gap.mask(rng.random(n) < 0.2)
+    y = 2 * np.maximum(t.hinge - 12, 0) - abs(t.hill - 8) - 5 * (t.step >= 5) - t.line / 3
+    y += 3 * t.gap.isna() + t.plan.map({"basic": -1, "plus": 0, "max": 1})
+    y += 3 * (t.step >= 10) * ((t.plan == "plus") - 1 / 3) - 1.5 * (t.plan == "plus")
+    return t.assign(y=y + rng.normal(0, 0.3, n))
+
+
+@pytest.fixture(scope="module")
+def model(table):
+    return TableModel(model="additive").fit(table)
+
+
+def test_each_line_tells_the_true_shape(model):
+    shapes = {entry.column: entry.shape for entry in model.report_.ranking}
+    assert shapes["hinge"] == "rises from 12"
+    assert shapes["hill"] == "peaks near 8"
+    assert shapes["step"] == "steps down at 5"
+    assert shapes["line"] == "falls"
+    assert shapes["gap"] == "high when missing"
+    assert shapes["plan"] == "highest for 'max', lowest for 'basic'"
+    pair = shapes.get("step × plan") or shapes["plan × step"]
+    assert "plan is 'plus'" in pair
+    assert ("step is 10 or more" if "higher" in pair else "step is up to 9") in pair
+
+
+def test_a_few_odd_rows_make_no_peak(rng):
+    x = rng.integers(0, 150, 3000)
+    table = pd.DataFrame({"x": x, "y": x / 50 + 4 * (x == 40) + rng.normal(0, 0.1, 3000)})
+    assert TableModel(model="additive").fit(table).report_.ranking[0].shape == "mostly rises"
+
+
+def test_the_first_five_terms_are_scored_alone(model, table):
+    first = model.report_.first_terms
+    lost = sum(term.importance**2 for term in model.terms_[5:]) / table.y.var()
+    assert first.whole == pytest.approx(model.apply(table).score)
+    assert first.whole - first.score == pytest.approx(lost, rel=0.1)
+
+
+def test_only_a_gap_that_training_lacked_is_warned_of(model, table):
+    with pytest.warns(UserWarning, match="'hill' is missing, so .* median") as found:
+        model.predict(table.assign(hill=table.hill.mask(table.index == 0)))
+    assert len(found) == 1
+
+
+def test_a_saved_model_shows_and_draws_its_terms(model, tmp_path, capsys):
+    rosenblatt.save(model, tmp_path / "m")
+    assert rosenblatt.load(tmp_path / "m").report_ == model.report_
+    with pytest.raises(SystemExit, match="0"):
+        main(["show", str(tmp_path / "m")])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "rises from 12" in printed
+    assert "the first 5 terms alone give R²" in printed
+    assert json.loads(json.dumps(model.to_dict()))["ranking"][0]["shape"] == "rises from 12"
+    sheet = plot.sheet(rosenblatt.load(tmp_path / "m"))
+    assert "1. hinge" in [ax.get_title() or ax.get_title("left") for ax in sheet.axes]
+
+
+def test_numbers_are_curves_categories_bars_and_pairs_maps(table):
+    model = rosenblatt.AdditiveRegressor().fit(table.drop(columns="y"), table.y)
+    figure = plot.terms(model)
+    panels = [ax for ax in figure.axes if ax.get_title() or ax.get_title("left")]
+    for ax, term in zip(panels, model.terms_, strict=True):
+        if len(term.columns) == 2:
+            drawn = ax.collections[0].get_array().compressed()
+        elif term.name == "plan":
+            drawn = [bar.get_width() for bar in ax.patches]
+        else:
+            drawn = ax.lines[0].get_ydata()
+        scores = term.scores[term.shares > 0][: len(drawn)]  # The missing cells' point is apart.
+        assert len(drawn) >= 3
+        assert sorted(drawn) == pytest.approx(sorted(scores))
+
+
+def test_another_model_has_no_terms_to_draw(table):
+    with pytest.raises(ValueError, match="not an additive model"):
+        plot.terms(TableModel(model="linear").fit(table))
