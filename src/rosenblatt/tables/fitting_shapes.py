@@ -11,7 +11,7 @@ from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.reporting.hypotheses import with_hypotheses
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import fit_trials
+from rosenblatt.tables.training.fits import Trial, fit_trials
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.hypotheses import (
     favourite,
@@ -20,6 +20,7 @@ from rosenblatt.tables.training.hypotheses import (
     try_shapes,
 )
 from rosenblatt.tables.training.measures import NumberMeasure
+from rosenblatt.tables.training.shapes import with_refitted_folds
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.training.verdicts import judge_trials
 from rosenblatt.tables.wishes import Wishes
@@ -54,7 +55,8 @@ def fit_shapes(
         chosen, trials = favourite(tried, wishes.pick), [one.trial for one in tried]
         if wishes.formulas and (rows.numbers != rows.numbers[0]).any():
             rivals = [replace(learner, columns=columns) for learner in rivals]
-            trials += fit_trials(rivals, data, split, progress)
+            for rival in fit_trials(rivals, data, split, progress):
+                trials.append(rival if rival.folds else _with_folds(rival, data, split))
         measure = NumberMeasure.of(rows, "relative" if chosen.trial.is_relative else "squared")
         held, judged = score_trials(trials, data, split, measure), judge_trials(trials, rows)
         contest = Contest(trials, measure, held, judged, chosen.trial.learner.name)
@@ -64,6 +66,12 @@ def fit_shapes(
     if any(fold.estimator is None for one in tried for fold in one.trial.folds):
         notes = (*notes, _FOLDS_TOO_SMALL)
     return replace(outcome, report=replace(report, by=by.name if by else None, notes=notes))
+
+
+def _with_folds(rival: Trial, data: Dataset, split: Split) -> Trial:
+    """For a search whose folds keep the shape that it found on all rows."""
+    found = rival.final.estimator.uncertainty_.renamed(rival.final.encoder.names())
+    return with_refitted_folds(rival, found.formula.expression, data, split)
 
 
 def _found_shapes(
