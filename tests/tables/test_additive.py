@@ -1,5 +1,7 @@
 """The additive model on a whole table."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,3 +115,18 @@ def test_a_noisy_law_in_many_related_columns_still_wins():
     table["y"] = table.eval("a*b*c/(d*e*f)") * noise
     report = TableModel().fit(table).report_
     assert (report.model, report.law.terms) == ("product", 1)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_more_classes_leave_room_for_fewer_rows(on_disk, chunks_of, tmp_path):
+    table = survey(4000)[["a", "b"]]
+    chunks_of(20_000, on_disk=on_disk, sample=360_000)
+    used = []
+    for edges in ([0.6], [0.3, 0.6, 1.2]):
+        table.assign(y=np.digitize(table.a.abs(), edges)).to_csv(tmp_path / "t.csv", index=False)
+        report = TableModel().fit(tmp_path / "t.csv").report_
+        assert report.model == "additive"
+        assert np.sum(report.confusion) >= 790  # Of the whole table, and not of the sample.
+        [rows] = re.findall(r"additive model .* sample of ([\d,]+) rows", " ".join(report.notes))
+        used.append(int(rows.replace(",", "")))
+    assert used == pytest.approx([2000, 1000], rel=0.1)

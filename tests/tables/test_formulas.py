@@ -54,7 +54,7 @@ def test_noise_gives_a_constant(inputs, rng):
 def test_a_target_that_spans_decades_is_judged_by_relative_error(rng, tmp_path):
     table = pd.DataFrame({"body": 10 ** rng.uniform(-2, 4, 80)})
     table["brain"] = 8 * table.body**0.81 * rng.lognormal(0, 0.15, 80)
-    model = TableModel().fit(table)
+    model = TableModel(model="compare").fit(table)
     report = model.report_
     assert standings(report) == {"linear": "worse", "product": "chosen", "quadratic": "worse"}
     [exponent] = report.law.exponents

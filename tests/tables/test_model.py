@@ -58,7 +58,7 @@ def test_batches_add_up(frame, chunks_of):
 
 
 def test_new_tables_that_differ(frame):
-    model = TableModel().fit(frame)
+    model = TableModel(model="averaged").fit(frame)
     with pytest.warns(UserWarning, match="In 200 rows, 'colour'"):
         model.predict(frame.assign(colour="green"))
     with pytest.warns(UserWarning, match="labels differ"):

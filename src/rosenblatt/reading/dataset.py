@@ -19,6 +19,7 @@ Part: TypeAlias = Callable[[], Rows]
 
 _MOST_PARTS_AT_ONCE = 4
 _SAMPLE_BYTES = 100_000_000
+_SLACK = 1.25  # A sample that came out a little large is not sampled again.
 _FEWEST_SAMPLED = 30  # Rows of each class, on average.
 
 
@@ -88,11 +89,18 @@ class Dataset:
         """All the rows in memory, or a random share of those on disk. A cluster gives none."""
         return self.parts[0]() if self.client is None else None
 
-    def sample(self, seed: int) -> Rows:
-        """All the rows in memory. Of others, as many as memory allows, with some of each class."""
+    def sample(self, seed: int, working_bytes: int = 0) -> Rows:
+        """As many rows as memory allows, with some of each class.
+
+        `working_bytes` are what a model needs for each row while it learns, beside the features.
+        """
         if self.in_memory:
-            return self.parts[0]()
-        share = _SAMPLE_BYTES / self.summary.feature_bytes
+            needed = len(rows := self.parts[0]()) * working_bytes
+            if needed <= _SLACK * _SAMPLE_BYTES:
+                return rows
+        else:
+            needed = max(self.summary.feature_bytes, self.summary.rows * working_bytes)
+        share = _SAMPLE_BYTES / needed
         by_class = np.maximum(share, _FEWEST_SAMPLED / np.array(self.summary.class_sizes))
 
         def draw(part: int, rows: Rows) -> Rows:

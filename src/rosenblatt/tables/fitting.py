@@ -24,7 +24,7 @@ from rosenblatt.tables.learners import (
 )
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import Trial, fit_trials
+from rosenblatt.tables.training.fits import Trial, fit_trials, working_bytes
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.measures import ClassMeasure, Measure, NumberMeasure
 from rosenblatt.tables.training.screening import fit_screened
@@ -80,7 +80,8 @@ class Job:
         """A column whose kind was `declared` is an input, whatever its name."""
         learners, notes = self._entrants(data, learners)
         if not any(learner.streams for learner in learners):
-            data = data.holding(data.sample(self.seed))
+            working = max((working_bytes(learner, data) for learner in learners), default=0)
+            data = data.holding(data.sample(self.seed, working))
         if data.schema.classes:
             return self._compare(data, learners, notes)
         kept = [narrowing.name_in(data.schema, column) for column in declared]

@@ -123,19 +123,22 @@ def _some_complete_rows(rows: Rows) -> Rows:
 
 def _size_notes(trials: Sequence[Trial], data: Dataset) -> list[str]:
     """Say which rows were passed over because of the table's size."""
-    notes = []
-    if sampled := [trial for trial in trials if trial.final.statistics.rows < data.summary.rows]:
-        rows = counted(sampled[0].final.statistics.rows, "row")
-        sample = f"cannot stream, so it used a random sample of {rows} out of {data.summary.rows:,}"
-        if data.in_memory:
-            hint = f" --model {CLASSIFIER} uses all rows." if data.schema.classes else ""
-            notes.append(
-                f"This model {sample}. The scores and the counts of missing cells are the "
-                f"sample's.{hint}"
-            )
-        else:
-            notes += [f"The {trial.learner.name} model {sample}." for trial in sampled]
-    return notes
+    at_hand = len(data.sample(0)) if data.in_memory else data.summary.rows
+
+    def sample_of(rows: int) -> str:
+        return f"a random sample of {counted(rows, 'row')} out of {data.summary.rows:,}"
+
+    if at_hand < data.summary.rows:
+        hint = f" --model {CLASSIFIER} uses all rows." if data.schema.classes else ""
+        return [
+            f"This model cannot stream, so it used {sample_of(at_hand)}. The scores and the counts "
+            f"of missing cells are the sample's.{hint}"
+        ]
+    return [
+        f"The {trial.learner.name} model cannot stream, so it used {sample_of(rows)}."
+        for trial in trials
+        if (rows := trial.final.statistics.rows) < at_hand
+    ]
 
 
 def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:

@@ -27,13 +27,16 @@ from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import Statistics, add_up
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.trees import as_formula, over_features, terms_over_columns
-from rosenblatt.tables.weights import LinearWeights, centred
+from rosenblatt.tables.weights import LinearWeights, centred, score_labels
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.additive import Term
 
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
 _MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20
+# What the additive model holds for a row as it learns: its bins, and some arrays for each score.
+_ADDITIVE_ROW_BYTES, _ADDITIVE_SCORE_BYTES = 120, 60
+_SEARCH_ROW_BYTES = 400  # Measured on four columns. In a wide table the features take more.
 _COMPLETE_ROWS_FOR_EACH_COLUMN = 20
 _ROWS_TO_TRUST_A_SHAPE = 100  # From here on, choosing a short formula's shape flatters it little.
 
@@ -204,7 +207,7 @@ def _unless_stopped(stopped: Event, part: int, rows: Rows) -> Rows:
 def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
     """A learner that cannot stream takes as many of the rows as memory holds."""
     if data.in_memory or not learner.streams:
-        data = data.holding(data.sample(seed))
+        data = data.holding(data.sample(seed, working_bytes(learner, data)))
     statistics = add_up(data.map(partial(Statistics.of, data.schema)))
     encoder, recode = learn_encoder(data.schema, statistics, learner)
     if learner.has_terms:
@@ -227,6 +230,13 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
         weights = centred(estimator.coef_, estimator.intercept_, fit.encoder)
         estimator.coef_, estimator.intercept_ = weights
     return Fit(statistics, fit.encoder, fit.recode, estimator)
+
+
+def working_bytes(learner: Learner, data: Dataset) -> int:
+    """What the learner holds for each row as it learns, beside the features."""
+    if learner.has_terms:
+        return _ADDITIVE_ROW_BYTES + _ADDITIVE_SCORE_BYTES * len(score_labels(data.schema))
+    return _SEARCH_ROW_BYTES if learner.searches else 0
 
 
 def _told_of_columns(learner: Learner, encoder: Encoder) -> Learner:
