@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from sklearn.isotonic import isotonic_regression
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators.additive.terms import Term
@@ -109,8 +108,10 @@ class _Curve:
 
     def _share_of_trend(self, sign: int) -> float:
         """Of its variance over the rows, what the nearest curve that goes only one way has."""
+        from scipy.optimize import isotonic_regression  # Slow to import.
+
         shares = self.side.shares[self.bins]
-        trend = isotonic_regression(sign * self.scores, sample_weight=shares)
+        trend = isotonic_regression(sign * self.scores, weights=shares).x
         return float(np.cov(trend, aweights=shares) / np.cov(self.scores, aweights=shares))
 
     def _lowest(self, i: int) -> str:
