@@ -145,8 +145,8 @@ class _Curve:
         first = int(np.flatnonzero(done[:last] <= _BARELY)[-1])
         if last == first + 1:
             return f"steps {way} at {self._near(last)}"
-        starts_late = first > 0 and shares[: first + 1].sum() > _STRETCH * shares.sum()
-        ends_early = last < len(shares) - 1 and shares[last:].sum() > _STRETCH * shares.sum()
+        starts_late = shares[:first].sum() > _STRETCH * shares.sum()
+        ends_early = shares[last + 1 :].sum() > _STRETCH * shares.sum()
         if starts_late and ends_early:
             return f"{verb} between {self._near(first)} and {self._near(last)}"
         if starts_late:
