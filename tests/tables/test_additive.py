@@ -130,3 +130,22 @@ def test_more_classes_leave_room_for_fewer_rows(on_disk, chunks_of, tmp_path):
         [rows] = re.findall(r"additive model .* sample of ([\d,]+) rows", " ".join(report.notes))
         used.append(int(rows.replace(",", "")))
     assert used == pytest.approx([2000, 1000], rel=0.1)
+
+
+def test_a_law_wins_though_a_column_has_the_name_of_a_parameter():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(1, 3, (100, 3)), columns=["a", "b", "c"])
+    table["y"] = table.eval("1.7*a*exp(-b/c)") + random.normal(0, 0.01, 100)
+    report = TableModel().fit(table).report_
+    assert (report.model, "exp(" in report.formula) == ("product", True)
+    assert report.score > 0.99
+
+
+def test_curves_win_a_tie_with_a_long_formula_that_is_no_law():
+    table = survey(300).drop(columns="y")
+    noise = np.random.default_rng(1).normal(0, 4, len(table))
+    table["y"] = (table**2 + 2 * table).sum(axis=1) + table.eval("2*a*b + 6*(c > 0)") + noise
+    report = TableModel(model=["quadratic", "additive"]).fit(table).report_
+    quadratic, additive = report.comparison
+    assert (quadratic.standing, additive.standing) == ("tied", "chosen")
+    assert 15 < quadratic.size < additive.size

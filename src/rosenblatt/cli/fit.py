@@ -145,7 +145,11 @@ def fit(
 def _by_column(settings: list[str] | None, usage: str) -> dict[str, str]:
     if not all("=" in setting for setting in settings or ()):
         raise ValueError(usage)
-    return {name: value for name, _, value in (one.rpartition("=") for one in settings or ())}
+    by_column: dict[str, str] = {}
+    for name, _, value in (one.rpartition("=") for one in settings or ()):
+        if by_column.setdefault(name, value) != value:
+            raise ValueError(f"{name!r} cannot be both {by_column[name]!r} and {value!r}.")
+    return by_column
 
 
 def _refuse_to_replace_other_files(out: Path) -> None:

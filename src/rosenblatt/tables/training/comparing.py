@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import inf, log, sqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,11 +43,7 @@ class Contest:
         good_in_folds = self._near_best([Answerer(model) for model in defined])
         tied = self._tied(defined, sizes)
 
-        # One weight for each column is simpler than a curve, however few the curves' bins are.
-        if any(trial.weights and trial.learner.name in tied for trial in self.trials):
-            finalists = _without(tied, [ADDITIVE])
-        else:
-            finalists = tied
+        finalists = self._simplest_kind(tied, sizes)
 
         def preference(model: str) -> tuple[float, bool]:
             size = sizes[model]
@@ -101,6 +97,15 @@ class Contest:
         short = [m for m in plausible if m in self.judged and (sizes[m] or 0) <= MOST_SHORT_TERMS]
         return plausible if short else tied
 
+    def _simplest_kind(self, tied: list[str], sizes: Mapping[str, int | None]) -> list[str]:
+        """Curves are harder to read than weights, and easier than a long formula that is no law."""
+        if ADDITIVE not in tied:
+            return tied
+        if any(trial.weights and trial.learner.name in tied for trial in self.trials):
+            return _without(tied, [ADDITIVE])
+        no_laws = [model for model, one in self.judged.items() if not one.fits]
+        return _without(tied, [m for m in no_laws if (sizes[m] or 0) > MOST_SHORT_TERMS])
+
     def _has_law(self, field: list[str], sizes: Mapping[str, int | None]) -> bool:
         """Whether a short formula leaves only noise, and no more of it than the additive model.
 
@@ -110,7 +115,8 @@ class Contest:
             return False
         losses, curves = self._complete_losses, Answerer(ADDITIVE)
         return any(
-            losses.mean(Answerer(model, final=True)) <= losses.mean(curves)
+            losses.mean(Answerer(model, final=True)) * _optimism(one, sizes[model] or 0)
+            <= losses.mean(curves)
             for model, one in self.judged.items()
             if one.fits and model in field and (sizes[model] or 0) <= MOST_SHORT_TERMS
         )
@@ -148,6 +154,15 @@ def ties(losses: Losses, who: Answerer, best: Answerer, *, squared: bool) -> boo
     if gap > stdtrit(n - 1, _CONFIDENCE) * sqrt(variance / n):
         return False
     return not squared or losses.mean(who) <= fdtri(n, n, _CONFIDENCE) * losses.mean(best)
+
+
+def _optimism(judged: "Judged", numbers: int) -> float:
+    """How many times its loss on the training rows a formula may have on new ones.
+
+    This is Foster and George's risk inflation: 2 ln p for each choice that is made among p columns.
+    """
+    choices = numbers + len(judged.formula.used)
+    return 1 + 2 * choices * log(len(judged.formula.names)) / len(judged.rows)
 
 
 def _without(models: list[str], losers: list[str]) -> list[str]:

@@ -11,11 +11,12 @@ from rosenblatt.tables.training.fits import Fit, Trial, fit_on, fit_trials
 from rosenblatt.tables.training.measures import NumberMeasure
 from rosenblatt.tables.training.split import Split
 
-_FEWEST_ROWS = 1_000  # On fewer, curves are too rough to be the yardstick for a formula.
+_FEWEST_ROWS = 400  # With fewer, too few are held out to tell a brief search from curves.
 # A law of so few columns may be a wave or a peak, which only the full search comes near.
 _FEW_COLUMNS = 5
 _NEARLY_ALL = 0.99  # R². With so little noise, the search is worth its time.
-_UNRELATED = 0.15  # A correlation. On a thousand rows, chance stays well below it.
+_UNRELATED = 0.15  # A correlation that is too weak to count, however many rows show it.
+_CHANCE = 4  # Standard errors of a correlation.
 _SLACK = 1.25  # The full search may shrink the brief one's squared error so much.
 _BRIEF_ROWS, _BRIEF_COLUMNS, _BRIEF_TERMS = 500, 10, 4
 
@@ -70,7 +71,8 @@ def _look_designed(columns: Sequence[str], data: Dataset, seed: int) -> bool:
         cells = data.sample(seed).numbers[:, places]
         cells = np.nan_to_num(cells - np.nanmean(cells, axis=0))
         correlations = np.corrcoef(cells, rowvar=False)
-    return bool(np.abs(np.triu(correlations, 1)).max() < _UNRELATED)
+    bar = max(_UNRELATED, _CHANCE / np.sqrt(len(cells)))
+    return bool(np.abs(np.triu(correlations, 1)).max() < bar)
 
 
 def _loss(fit: Fit, measure: NumberMeasure, rows: Rows) -> float:

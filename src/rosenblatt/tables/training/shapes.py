@@ -10,6 +10,7 @@ import numpy as np
 from rosenblatt.arrays import TINY, Booleans, Floats
 from rosenblatt.estimators.formula import FormulaRegressor
 from rosenblatt.expression import Expression
+from rosenblatt.expression.walking import parameters_of
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
@@ -49,7 +50,9 @@ def values_of(estimator: FormulaRegressor) -> dict[str, float]:
 def with_refitted_folds(trial: Trial, shape: Expression, data: Dataset, split: Split) -> Trial:
     """Each fold keeps the shape and the features, and descends from the final fit's values."""
     final = trial.final
-    start, loss = values_of(final.estimator), final.estimator.loss_
+    # As in the shape, a parameter gives way to a column of its name.
+    found = final.estimator.uncertainty_.renamed(final.encoder.names())
+    start, loss = parameters_of(found.formula.expression), final.estimator.loss_
 
     def refitted(fold: int) -> Fit:
         rows = split.training(data, fold).sample(split.seed)
