@@ -119,7 +119,7 @@ def scratch():
 
 
 def races():
-    fit = partial(rosenblatt, "fit", "train.csv", "--out", "our.model")
+    fit = partial(rosenblatt, "fit", "train.csv", "--model", "averaged", "--out", "our.model")
     predict = partial(rosenblatt, "predict", "our.model", "train.csv", "--out", "answers")
     with scratch():
         peers = {"importing `sklearn.base`": partial(script, "import sklearn.base")}
@@ -127,7 +127,7 @@ def races():
         for rows, columns, mixed in (1000, 12, True), (600_000, 24, False), (600_000, 24, True):
             name, floor = write(rows, columns, mixed), 1.5 if rows > 1000 else None
             peers = {"a script": partial(script, FIT, "train.csv")}
-            yield Race("`rosenblatt fit`", name, fit, peers, floor, accuracy)
+            yield Race("`rosenblatt fit --model averaged`", name, fit, peers, floor, accuracy)
             if Path("script.model").exists():
                 peers = {"a script": partial(script, PREDICT, "train.csv")}
                 yield Race("`rosenblatt predict`", name, predict, peers)
