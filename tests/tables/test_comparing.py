@@ -114,7 +114,7 @@ def test_the_log_loss_is_that_of_the_held_out_rows(rng):
     found = TableModel(model=["averaged", "kernel"]).fit(table).report_.comparison[0].log_loss
     losses = []
     with opened(table) as data:
-        split = Split.of(data, 200, 0, slow=False)
+        split = Split.of(data, 0, slow=False)
         for fold in range(5):
             out, rest = rows_of(split.held_out(data, fold)), rows_of(split.training(data, fold))
             chances = AveragedPerceptron().fit(rest.numbers, rest.target).predict_proba(out.numbers)

@@ -3,7 +3,7 @@
 from rosenblatt.cli.console import indent, new_grid, say, section
 from rosenblatt.tables.learners import ADDITIVE
 from rosenblatt.tables.report import Entrant, Report, Standing
-from rosenblatt.tables.reporting.sentences import by_relative_error, refitted
+from rosenblatt.tables.reporting.sentences import by_relative_error, deciding, refitted, rows_of
 from rosenblatt.wording import counted, figure, percent, r_squared_text
 
 _STANDINGS = {
@@ -16,8 +16,8 @@ _STANDINGS = {
 
 
 def print_comparison(report: Report) -> None:
-    rows = counted(report.held_out, "held-out row")
-    section("Compared", f"each model {refitted(report)}, on {rows}")
+    split = deciding(report)
+    section("Compared", f"each model {refitted(split)}, on {rows_of(split)}")
     headings = list(_figures(report.comparison[0]))
     grid = new_grid("model", *headings, "", right=range(1, len(headings) + 1))
     for entrant in report.comparison:

@@ -29,6 +29,19 @@ def fit(
             "[default: auto]",
         ),
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Hold out whole groups, such as patients, for the score."),
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Score on the latest rows by this column.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="TABLE", exists=True, help="Score on this other table.")
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that says how much each row counts.")
+    ] = None,
     pairs: Annotated[
         int | None,
         Option(min=0, metavar="N", help="The most pairs of columns in the additive model."),
@@ -115,11 +128,12 @@ def fit(
     models = model[0] if model and len(model) == 1 else model or AUTO
     import_arrow()
     import_scikit_learn()
+    sources = [*tables, str(test)] if test else tables
     if out:
-        arguments.check_destination(out, *tables)
+        arguments.check_destination(out, *sources)
         _refuse_to_replace_other_files(out)
     if plot:
-        arguments.check_picture(plot, *tables)
+        arguments.check_picture(plot, *sources)
         if out and plot.resolve() == out.resolve():
             raise ValueError(f"--plot and --out both name {out}. Choose another name for one.")
 
@@ -128,7 +142,8 @@ def fit(
             target, models, ignore or (), kinds, seed, passes, formula=formula, by=by,
             share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
             functions=None if functions is None else functions.replace(",", " ").split(),
-            pairs=pairs, monotone=directions or None,
+            pairs=pairs, monotone=directions or None, group=group, time=time,
+            test=test and str(test), weight=weight,
         )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:

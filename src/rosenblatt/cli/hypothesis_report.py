@@ -2,8 +2,8 @@
 
 from rosenblatt.cli.console import indent, new_grid, say, section
 from rosenblatt.tables.report import Hypothesis, Report
-from rosenblatt.tables.reporting.sentences import by_relative_error
-from rosenblatt.wording import counted, figure, percent
+from rosenblatt.tables.reporting.sentences import by_relative_error, deciding, rows_of
+from rosenblatt.wording import figure, percent
 
 _LONGEST = 100
 _SLIGHT, _CLEAR = 4, 10  # The usual marks for a gap in AICc.
@@ -11,7 +11,7 @@ _SLIGHT, _CLEAR = 4, 10  # The usual marks for a gap in AICc.
 
 def print_hypotheses(report: Report) -> None:
     relative = by_relative_error(report)
-    rows = counted(report.held_out, "held-out row")
+    rows = rows_of(deciding(report))
     section("Ranked", f"by AICc, where lower is better, with the RMS error on {rows}")
     measure, text = ("relative error", percent) if relative else ("error", figure)
     grid = new_grid("--pick", "fitted numbers", "ΔAICc", measure, "verdict", "", right=range(4))

@@ -10,8 +10,8 @@ from rosenblatt.cli.hypothesis_report import print_hypotheses
 from rosenblatt.cli.ranking_report import print_ranking
 from rosenblatt.reading import Kind
 from rosenblatt.tables.model import TableModel
-from rosenblatt.tables.report import ColumnReport, Report
-from rosenblatt.tables.reporting.sentences import score_lines
+from rosenblatt.tables.report import ColumnReport, Report, Scheme
+from rosenblatt.tables.reporting.sentences import other_score_lines, rows_of, score_lines
 from rosenblatt.wording import cell_text, counted
 
 _MOST_COLUMNS = 25
@@ -107,12 +107,14 @@ def _use(alike: list[ColumnReport]) -> str:
 
 
 def _accuracy(report: Report) -> None:
-    rows = counted(report.held_out, "held-out row")
-    if report.held_out == report.rows:
+    rows = rows_of(report.splits[0])
+    if report.splits[0].scheme is Scheme.ROWS and report.held_out == report.rows:
         rows = f"every row, held out in {report.folds} folds"
     against = f"against {report.baseline:.1%} for always the commonest class"
     section(f"Accuracy {report.score:.1%}", against)
-    say(f"  The {report.model} model, scored on {rows}.\n")
+    for line in (f"The {report.model} model, scored on {rows}.", *other_score_lines(report)):
+        say(f"  {line}")
+    say("")
     if len(report.classes) > _MOST_CLASSES:
         _commonest_mistakes(report)
     else:

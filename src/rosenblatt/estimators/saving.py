@@ -77,9 +77,10 @@ def to_record(model: Any) -> dict[str, Any]:
         return {"name": "Formula", "formula": model.to_dict()}
     if not is_model(model):
         raise ValueError(f"a model file cannot hold a {type(model).__qualname__}")
+    tables = dict.fromkeys(getattr(model, "_UNSAVED_PARAMETERS", ()))  # A file holds no rows.
     return {
         "name": type(model).__name__,
-        "parameters": model.get_params(deep=False),
+        "parameters": model.get_params(deep=False) | tables,
         "metadata_requests": _requests_of(model),
         "fitted": model._to_saved() if _is_fitted(model) else None,
     }

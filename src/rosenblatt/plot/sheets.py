@@ -20,7 +20,9 @@ from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
 from rosenblatt.tables.reporting.sentences import (
     by_relative_error,
     chosen,
+    deciding,
     refitted,
+    rows_of,
     score_lines,
     verdict_line,
 )
@@ -58,7 +60,7 @@ def sheet(
     else:
         title = f"{brief(report.target, 40)}: {report.score:.1%} accuracy"
         score = (
-            f"The {report.model} model, on {report.held_out:,} held-out rows. "
+            f"The {report.model} model, on {rows_of(report.splits[0])}. "
             f"Always answering with the commonest class gives {report.baseline:.1%}."
         )
         pictures = [confusion, weights] if report.ranking else [confusion]
@@ -93,7 +95,7 @@ def _errors(model: "TableModel", ax: Axes) -> None:
     names = [_name_and_size(one) for one in report.comparison]
     errors = [(one.relative_error if relative else one.error) or 0.0 for one in report.comparison]
     colours = [COLOURS[0] if one.model == report.model else "0.75" for one in report.comparison]
-    title = f"Each model {refitted(report)}, on {counted(report.held_out, 'held-out row')}"
+    title = f"Each model {refitted(deciding(report))}, on {rows_of(deciding(report))}"
     bars = panel(ax, title).barh(names, errors, 0.6, color=colours)
     text = percent if relative else wording.figure
     ax.bar_label(bars, [text(error) for error in errors], padding=4, fontsize=9)

@@ -43,6 +43,10 @@ class Summary:
     notes: tuple[str, ...]
     feature_bytes: int
     """Roughly the memory that all the rows would take as an estimator's features."""
+    subjects: frozenset[str] = frozenset()
+    """The categories that are named or laid out as subjects, unless their kind was given."""
+    keys: frozenset[str] = frozenset()
+    """Likewise those, such as `store_id`, that may stand for subjects."""
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ from typing import Any
 import pyarrow as pa
 
 from rosenblatt.cluster import connected
+from rosenblatt.reading.columns.subjects import is_laid_out_as_subjects
 from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.on_cluster import read_on_cluster
-from rosenblatt.reading.options import ReadOptions, Request
-from rosenblatt.reading.planning import prepare
-from rosenblatt.reading.restarts import Corrections, with_restarts
+from rosenblatt.reading.options import Kind, ReadOptions, Request
+from rosenblatt.reading.planning import Reader, prepare
+from rosenblatt.reading.restarts import Corrections, StartOver, with_restarts
 from rosenblatt.reading.rows import Recoding, Rows
+from rosenblatt.reading.schema import Column
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.settling import check_growth, recoding_to, settle
 from rosenblatt.reading.sources.table import Table
@@ -26,6 +28,7 @@ _MOST_IN_MEMORY = 48_000_000
 _PART = 24_000_000
 # The last part of the last pass counts for little in an average, so no part may be large.
 _FEWEST_PARTS = 20
+_ROWS_FOR_A_LAYOUT = 5_000
 _MOST_BYTES_KEPT = 100_000_000  # A smaller store is read from disk only once.
 
 
@@ -66,6 +69,8 @@ def _read(
     reader = prepare(table, request, corrections)
     counts, in_memory, store = Counts(reader.plan, reader.goal), list[Rows](), None
     for rows in reader.rows(table, counts):
+        if counts.rows == len(rows):
+            _look_for_subjects(reader, rows)
         in_memory.append(rows)
         check_growth(reader, counts)
         progress(f"Reading the table ({counts.read:,} rows)")
@@ -79,6 +84,16 @@ def _read(
     if store:
         return Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
     return Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
+
+
+def _look_for_subjects(reader: Reader, first_rows: Rows) -> None:
+    """Start over if a column of numbers turns out to number the subjects."""
+    rows = first_rows.take(slice(_ROWS_FOR_A_LAYOUT))
+    for (j, column), cells in zip(reader.plan.numbers.items(), rows.numbers.T, strict=True):
+        is_open = column.kind is Kind.NUMBER and j not in reader.given
+        if is_open and is_laid_out_as_subjects(column.name, cells, rows.numbers, rows.target):
+            as_label = {j: Column(column.name, Kind.CATEGORY)}
+            raise StartOver(Corrections(as_label, subjects=frozenset([column.name])))
 
 
 def _parts(store: RowStore, recode: Recoding, feature_bytes: int) -> list[Part]:

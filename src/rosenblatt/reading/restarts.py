@@ -27,6 +27,8 @@ class Corrections:
     ending_in_sums: frozenset[str] = frozenset()
     """The files whose last row is one of totals, with no such label."""
     notes: tuple[str, ...] = ()
+    subjects: frozenset[str] = frozenset()
+    """The columns of whole numbers that are laid out as subjects are."""
 
     def __or__(self, later: "Corrections") -> "Corrections":
         return Corrections(
@@ -35,6 +37,7 @@ class Corrections:
             self.has_no_totals or later.has_no_totals,
             self.ending_in_sums | later.ending_in_sums,
             self.notes + later.notes,
+            self.subjects | later.subjects,
         )
 
 

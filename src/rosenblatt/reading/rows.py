@@ -107,7 +107,7 @@ class Recoding:
             numbers = numbers.take(self.numbers, axis=1)
         codes = np.empty((len(rows), len(self.categories)), np.int32)
         for new, (old, values) in enumerate(self.categories.items()):
-            codes[:, new] = values.places.take(rows.codes[:, old])
+            codes[:, new] = np.append(values.places, -1).take(rows.codes[:, old])  # −1 stays.
         words = tuple(values.of_words(rows.words[old]) for old, values in self.texts.items())
         target = rows.target if self.classes is None else self.classes.places.take(rows.target)
         return replace(rows, numbers=numbers, codes=codes, words=words, target=target)

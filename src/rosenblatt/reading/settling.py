@@ -5,6 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from rosenblatt.reading.columns.measures import formats_of
+from rosenblatt.reading.columns.subjects import names_a_label, names_a_subject
 from rosenblatt.reading.columns.target import UNDECIDED, check_classes, settle_task
 from rosenblatt.reading.columns.vocabulary import (
     Glossary,
@@ -81,6 +82,7 @@ def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
         (column.name, column.kind, "it only names the rows")
         for column in plan.inputs(Kind.IDENTIFIER).values()
     ]
+    undeclared = [column.name for j, column in plan.categories.items() if j not in reader.given]
     return schema, Summary(
         format=reader.format,
         task_reason=task.reason,
@@ -94,6 +96,8 @@ def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
         left_out=(*ignored, *identifiers),
         notes=tuple(notes),
         feature_bytes=counts.feature_bytes(),
+        subjects=plan.corrections.subjects.union(filter(names_a_subject, undeclared)),
+        keys=frozenset(filter(names_a_label, undeclared)),
     )
 
 

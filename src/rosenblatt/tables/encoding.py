@@ -220,6 +220,8 @@ def learn_encoder(
     numbers, rows = statistics.numbers, statistics.rows
     deviation = np.sqrt(numbers.squares / rows)
     varies = deviation > ROUNDING * np.abs(numbers.mean)
+    if learner.has_terms:  # A gap has a score of its own, so a column of 1 or blank varies.
+        varies |= (numbers.filled > 0) & (numbers.filled < rows)
     if learner.columns is not None:
         wanted = np.array([column.name in learner.columns for column in schema.numbers], bool)
         varies = wanted if learner.is_given else varies & wanted

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +28,11 @@ from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Trial, fit_trials, working_bytes
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.measures import ClassMeasure, Measure, NumberMeasure
+from rosenblatt.tables.training.roles import Cast, Roles
 from rosenblatt.tables.training.screening import fit_screened
 from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.training.testing import with_test
+from rosenblatt.tables.training.validation import refolded, validate
 from rosenblatt.tables.wishes import Wishes
 from rosenblatt.warning import held_warnings, warn
 
@@ -49,6 +53,7 @@ class Job:
     progress: Callable[[str], None]
     wishes: Wishes
     curve_wishes: CurveWishes
+    roles: Roles
 
     def __post_init__(self) -> None:
         if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
@@ -62,6 +67,7 @@ class Job:
             raise ValueError(f"{_ONLY_STREAMS}.")
         request = replace(request, classifies=classifies(learners), single_precision=streams)
         declared, request = list(request.kinds or ()), self.wishes.reading(request)
+        request = self.roles.reading(request)
         with ThreadPoolExecutor(1) as pool, held_warnings() as held:
             pool.submit(start_numba)
             with read_table(
@@ -70,29 +76,33 @@ class Job:
                 pool.shutdown()
                 if request.target is None:
                     data = narrowing.doubting_target(data)
-                outcome = self._fit(data, learners, declared)
+                data, cast = self.roles.cast(data, options, self.seed)
+                outcome = self._fit(data, learners, declared, cast)
         # The other warnings are about held-out rows, and the report has their gist.
         for message in sorted(message for message in held if held[message] is ConvergenceWarning):
             warn(message, ConvergenceWarning)
-        return outcome
+        weight = cast.weight.name if cast.weight else None
+        return replace(outcome, report=replace(outcome.report, weight=weight))
 
-    def _fit(self, data: Dataset, learners: list[Learner], declared: list[str]) -> Outcome:
+    def _fit(
+        self, data: Dataset, learners: list[Learner], declared: list[str], cast: Cast
+    ) -> Outcome:
         """A column whose kind was `declared` is an input, whatever its name."""
         learners, notes = self._entrants(data, learners)
         if not any(learner.streams for learner in learners):
             working = max((working_bytes(learner, data) for learner in learners), default=0)
             data = data.holding(data.sample(self.seed, working))
         if data.schema.classes:
-            return self._compare(data, learners, notes)
+            return self._compare(data, learners, notes, cast)
         kept = [narrowing.name_in(data.schema, column) for column in declared]
         data, sigma = self._with_wishes(data)
         if self.wishes.fits_shapes:
             from rosenblatt.tables.fitting_shapes import fit_shapes  # Slow to import.
 
-            outcome = fit_shapes(data, self.wishes, learners, kept, self.seed, self.progress)
+            outcome = fit_shapes(data, self.wishes, learners, kept, cast, self.progress)
         else:
             data = narrowing.without_error_bars(data, data.sample(self.seed), kept)
-            outcome = self._compare(data, learners, notes)
+            outcome = self._compare(data, learners, notes, cast)
         report = replace(outcome.report, sigma=sigma.name if sigma else None)
         return replace(outcome, report=report, sigma=sigma)
 
@@ -104,18 +114,24 @@ class Job:
         sigma = narrowing.input_for("--sigma", data.schema, self.wishes.sigma)
         return narrowing.with_sigma(data, data.sample(self.seed), sigma), sigma
 
-    def _compare(self, data: Dataset, learners: list[Learner], notes: list[str]) -> Outcome:
-        rows = len(data.sample(self.seed)) if data.in_memory else data.summary.rows
-        split = Split.of(data, rows, self.seed, slow=any(one.searches for one in learners))
+    def _compare(
+        self, data: Dataset, learners: list[Learner], notes: list[str], cast: Cast
+    ) -> Outcome:
+        learners = [cast.applied_to(learner, data.schema) for learner in learners]
+        splits = cast.splits(data, slow=any(one.searches for one in learners))
         with one_thread():
-            if list(self.models) == [AUTO]:
-                trials, skipped = fit_screened(learners, data, split, self.progress)
-            else:
-                trials, skipped = fit_trials(learners, data, split, self.progress), []
-            trials = [one if one.folds else _with_shape_kept(one, data, split) for one in trials]
-            measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
-            contest = Contest(trials, measure, score_trials(trials, data, split, measure), judged)
-            return describe(contest, data, [*notes, *skipped])
+            found = with_test(validate(partial(self._compete, learners), data, splits), cast)
+            return describe(found, [*notes, *found.contest.not_tried])
+
+    def _compete(self, learners: list[Learner], data: Dataset, split: Split) -> Contest:
+        if list(self.models) == [AUTO]:
+            trials, skipped = fit_screened(learners, data, split, self.progress)
+        else:
+            trials, skipped = fit_trials(learners, data, split, self.progress), []
+        trials = [one if one.folds else refolded(one, data, split) for one in trials]
+        measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
+        held = score_trials(trials, data, split, measure)
+        return Contest(trials, measure, held, judged, not_tried=skipped)
 
     def _entrants(self, data: Dataset, named: list[Learner]) -> tuple[list[Learner], list[str]]:
         """The learners that suit the table, and notes on those that are too slow for it."""
@@ -138,14 +154,6 @@ class Job:
             why = f", and the target is taken for numbers: {data.summary.task_reason}"
             raise ValueError(f"{_ONLY_STREAMS}{'' if classes else why}.")
         return learners, notes
-
-
-def _with_shape_kept(trial: Trial, data: Dataset, split: Split) -> Trial:
-    from rosenblatt.tables.training.shapes import with_refitted_folds  # Slow to import.
-
-    final = trial.final
-    shape = final.estimator.uncertainty_.renamed(final.encoder.names()).formula.expression
-    return with_refitted_folds(trial, shape, data, split)
 
 
 def _measure_and_verdicts(

@@ -11,7 +11,7 @@ from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.reporting.hypotheses import with_hypotheses
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import Trial, fit_trials
+from rosenblatt.tables.training.fits import fit_trials
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.hypotheses import (
     favourite,
@@ -20,8 +20,10 @@ from rosenblatt.tables.training.hypotheses import (
     try_shapes,
 )
 from rosenblatt.tables.training.measures import NumberMeasure
-from rosenblatt.tables.training.shapes import with_refitted_folds
+from rosenblatt.tables.training.roles import Cast
 from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.training.testing import with_test
+from rosenblatt.tables.training.validation import Validation, refolded
 from rosenblatt.tables.training.verdicts import judge_trials
 from rosenblatt.tables.wishes import Wishes
 
@@ -36,10 +38,11 @@ _FOLDS_TOO_SMALL = (
 
 
 def fit_shapes(
-    data: Dataset, wishes: Wishes, rivals: list[Learner], kept: Collection[str], seed: int,
+    data: Dataset, wishes: Wishes, rivals: list[Learner], kept: Collection[str], cast: Cast,
     progress: Callable[[str], None],
 ) -> Outcome:  # fmt: skip
     """The `rivals` get the same rows and columns, and are never chosen."""
+    seed = cast.seed
     by = None if wishes.by is None else narrowing.input_for("--by", data.schema, wishes.by)
     with one_thread():
         if wishes.formulas:
@@ -50,28 +53,22 @@ def fit_shapes(
             shapes, wishes = _found_shapes(data, by, wishes, seed)
         data, columns = _narrowed(data, shapes, by)
         rows = data.sample(seed)
-        split = Split.of(data, len(rows), seed, slow=any(one.searches for one in rivals))
+        split = cast.splits(data, slow=any(one.searches for one in rivals))[0]
         tried = try_shapes(shapes, by, wishes, data, split, progress)
         chosen, trials = favourite(tried, wishes.pick), [one.trial for one in tried]
         if wishes.formulas and (rows.numbers != rows.numbers[0]).any():
             rivals = [replace(learner, columns=columns) for learner in rivals]
             for rival in fit_trials(rivals, data, split, progress):
-                trials.append(rival if rival.folds else _with_folds(rival, data, split))
+                trials.append(rival if rival.folds else refolded(rival, data, split))
         measure = NumberMeasure.of(rows, "relative" if chosen.trial.is_relative else "squared")
         held, judged = score_trials(trials, data, split, measure), judge_trials(trials, rows)
         contest = Contest(trials, measure, held, judged, chosen.trial.learner.name)
-        outcome = describe(contest, data, not_tried=())
+        outcome = describe(with_test(Validation.of(data, contest, split), cast), not_tried=())
         report = with_hypotheses(outcome.report, contest, tried, chosen)
     notes = report.notes if wishes.formulas else (*report.notes, _SHAPE_SAW_ALL)
     if any(fold.estimator is None for one in tried for fold in one.trial.folds):
         notes = (*notes, _FOLDS_TOO_SMALL)
     return replace(outcome, report=replace(report, by=by.name if by else None, notes=notes))
-
-
-def _with_folds(rival: Trial, data: Dataset, split: Split) -> Trial:
-    """For a search whose folds keep the shape that it found on all rows."""
-    found = rival.final.estimator.uncertainty_.renamed(rival.final.encoder.names())
-    return with_refitted_folds(rival, found.formula.expression, data, split)
 
 
 def _found_shapes(
@@ -83,7 +80,7 @@ def _found_shapes(
     if not wishes.share:
         return shapes, wishes
     data, _ = _narrowed(data, shapes, by)
-    split = Split.of(data, len(data.sample(seed)), seed, slow=False)
+    split = Split.of(data, seed, slow=False)
     tried = try_shapes(shapes, by, replace(wishes, share=()), data, split, lambda doing: None)
     return [favourite(tried, wishes.pick).grouped.shape], replace(wishes, pick=None)
 
@@ -94,5 +91,5 @@ def _narrowed(
     """Categories stay, since errors that differ between their values bear on the verdict."""
     used = frozenset(name for shape in shapes for name in columns_of(shape))
     unused = [column.name for column in data.schema.numbers if column.name not in used]
-    data = narrowing.without_numbers(data, dict.fromkeys(unused, narrowing.UNUSED))
+    data = narrowing.without_inputs(data, dict.fromkeys(unused, narrowing.UNUSED))
     return narrowing.only_complete(data, used), used | {by.name} if by else used

@@ -27,6 +27,7 @@ from rosenblatt.tables.predicting.reasons import TableExplainer
 from rosenblatt.tables.reporting.building import Outcome
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
+from rosenblatt.tables.training.roles import Roles
 from rosenblatt.tables.trees import as_formula, over_columns, over_features, terms_over_columns
 from rosenblatt.tables.weights import LinearWeights, score_labels
 from rosenblatt.tables.wishes import Wishes
@@ -70,6 +71,11 @@ class TableModel(BaseEstimator):
     pairs : int, optional
         The most pairs of columns in the additive model.
     monotone : mapping from a column to "up" or "down", which the additive model then obeys
+    group, time : columns, optional
+        Score on whole groups, or on the latest rows, and not on rows held out at random.
+    test : table, optional
+        Score on this other table.
+    weight : column that says how much each row counts
 
     Attributes
     ----------
@@ -106,6 +112,7 @@ class TableModel(BaseEstimator):
     uncertainty_: "Uncertainty | None"
     """How sure a formula's numbers are, over the encoder's features."""
     _sigma_column: Column | None = None
+    _UNSAVED_PARAMETERS = ("test",)
 
     def __init__(
         self,
@@ -126,6 +133,10 @@ class TableModel(BaseEstimator):
         functions: str | Sequence[str] | None = None,
         pairs: int | None = None,
         monotone: Mapping[Any, str | int] | None = None,
+        group: str | int | None = None,
+        time: str | int | None = None,
+        test: Any = None,
+        weight: str | int | None = None,
     ) -> None:
         self.target = target
         self.model = model
@@ -144,6 +155,10 @@ class TableModel(BaseEstimator):
         self.functions = functions
         self.pairs = pairs
         self.monotone = monotone
+        self.group = group
+        self.time = time
+        self.test = test
+        self.weight = weight
 
     def fit(
         self,
@@ -166,14 +181,18 @@ class TableModel(BaseEstimator):
             self.max_terms, self.snap, functions,
         )  # fmt: skip
         curves = CurveWishes(self.pairs, self.monotone)
-        job = Job(_as_list(self.model), self.passes, self.random_state, progress, wishes, curves)
+        roles = Roles(self.group, self.time, self.weight, self.test)
+        job = Job(
+            _as_list(self.model), self.passes, self.random_state, progress, wishes, curves, roles
+        )
         request = Request(self.target, _as_list(self.ignore), self.kinds)
         self._keep(job.run(table, options or ReadOptions(), request, client))
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the rows kept for a picture, so that sharing a model shares no data."""
-        return {name: value for name, value in super().__getstate__().items() if name != "points_"}
+        """Leave out a fitted model's rows, so that sharing it shares no data."""
+        state = super().__getstate__()
+        return state | {"points_": None, "test": None} if hasattr(self, "report_") else state
 
     @property
     def schema_(self) -> Schema:

@@ -1,11 +1,11 @@
-"""Take out of a table of numbers what is no feature: error bars, and what no formula uses."""
+"""Take out of a table what is no feature, such as error bars and what no formula uses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from rosenblatt.reading import Column, Dataset, Heading, Rows, Schema
+from rosenblatt.reading import Column, Dataset, Heading, Recoding, Renumbering, Rows, Schema
 from rosenblatt.tables.error_bars import error_bars_of, is_named_as_error
 from rosenblatt.wording import counted, listed, quoted
 
@@ -35,7 +35,7 @@ def with_sigma(data: Dataset, rows: Rows, column: Column) -> Dataset:
             f"{counted(bad, 'row')}. Empty those cells to leave their rows out."
         )
     data = only_complete(data.holding(replace(rows, sigma=sigma.copy())), [column.name])
-    return without_numbers(data, {column.name: "it gives the target's error bars"})
+    return without_inputs(data, {column.name: "it gives the target's error bars"})
 
 
 def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Dataset:
@@ -50,7 +50,7 @@ def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Data
             f"rows by it, give --sigma {quoted(names[0])}. If it is an input, give "
             f"--kind {quoted(names[0] + '=number')}.",
         )
-    return without_numbers(data, dict.fromkeys(names, "it looks like the target's error"))
+    return without_inputs(data, dict.fromkeys(names, "it looks like the target's error"))
 
 
 def doubting_target(data: Dataset) -> Dataset:
@@ -65,17 +65,34 @@ def doubting_target(data: Dataset) -> Dataset:
     )
 
 
-def without_numbers(data: Dataset, reasons: Mapping[str, str]) -> Dataset:
-    """Leave out these columns of numbers, from rows that are in memory."""
-    schema, summary, rows = data.schema, data.summary, data.sample(0)
-    kept = [j for j, column in enumerate(schema.numbers) if column.name not in reasons]
+def without_inputs(data: Dataset, reasons: Mapping[str, str]) -> Dataset:
+    """Leave out these columns, each for its reason."""
+    if not reasons:
+        return data
+    schema, summary = data.schema, data.summary
+
+    def kept(columns: Sequence[Column]) -> dict[int, Renumbering]:
+        return {
+            j: Renumbering.keeping(np.ones(len(column.values), bool))
+            for j, column in enumerate(columns)
+            if column.name not in reasons
+        }
+
+    recode = Recoding(list(kept(schema.numbers)), kept(schema.categories), kept(schema.texts))
     gone = [(one.name, one.kind, reasons[one.name]) for one in schema.inputs if one.name in reasons]
     inputs = tuple(column for column in schema.inputs if column.name not in reasons)
     return replace(
-        data.holding(replace(rows, numbers=rows.numbers.take(kept, axis=1))),
+        changed(data, recode),
         schema=replace(schema, inputs=inputs),
         summary=replace(summary, left_out=(*summary.left_out, *gone)),
     )
+
+
+def changed(data: Dataset, change: Callable[[Rows], Rows]) -> Dataset:
+    """Rows in memory are changed once, and others whenever they are loaded."""
+    if data.in_memory:
+        return data.holding(change(data.sample(0)))
+    return replace(data, parts=data.loaders(change))
 
 
 def only_complete(data: Dataset, names: Collection[str]) -> Dataset:

@@ -107,6 +107,35 @@ class Entrant:
     log_loss: float | None = None
 
 
+class Scheme(StrEnum):
+    """Which rows a score is for."""
+
+    ROWS = "rows"
+    """Held out at random."""
+    GROUPS = "groups"
+    LATEST = "latest"
+    TEST = "test"
+    """Those of another table."""
+
+
+@dataclass(frozen=True)
+class SplitScore:
+    """The chosen model's figures on one kind of held-out row, as the `Report` names them.
+
+    `column` holds the groups or the times. The models were compared on the one that `decided`.
+    """
+
+    scheme: Scheme
+    column: str | None
+    folds: int
+    held_out: int
+    score: float
+    baseline: float
+    decided: bool
+    error: float | None = None
+    relative_error: float | None = None
+
+
 @dataclass(frozen=True)
 class FreeExponent:
     """An exponent that is no simple fraction, with its standard error if the rows give one."""
@@ -223,6 +252,7 @@ class Report:
     `baseline` is the same for always answering with the training rows' commonest class, or their
     mean. `confusion[i][j]` counts the held-out rows of class i that were taken for class j.
     `task` is "classes" or "numbers". For numbers, `error` is the root mean square on those rows.
+    These figures are those of the first of the `splits`.
     """
 
     model: str
@@ -251,6 +281,8 @@ class Report:
     notes: tuple[str, ...]
     effect_on: str
     """What the effects in `ranking` move, such as "the log-odds of 'yes'"."""
+    splits: tuple[SplitScore, ...]
+    why_it_leads: str | None = None
     lines_below: int = 0
     remarks: int = 0
     hypotheses: tuple[Hypothesis, ...] = ()
@@ -259,6 +291,7 @@ class Report:
     multiplies: bool = False
     """Whether the effects are logs of factors."""
     first_terms: FirstTerms | None = None
+    weight: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""

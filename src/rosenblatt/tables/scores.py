@@ -34,6 +34,16 @@ class ClassScore:
         """The accuracy."""
         return int(np.trace(self.confusion)) / self.rows
 
+    @property
+    def shortfall(self) -> float:
+        """How far the figure that leads is from 1."""
+        return 1 - self.value
+
+    @property
+    def shortfall_variance(self) -> float:
+        """That of its logarithm, by chance: one over the number of mistakes."""
+        return 1 / max(self.shortfall * self.rows, 1)
+
 
 @dataclass(frozen=True)
 class NumberScore:
@@ -71,6 +81,15 @@ class NumberScore:
         if not self.root_deviations:
             return float(self.error <= _CONSTANT_MET * abs(self.mean))
         return 1 - min(self.root_errors / self.root_deviations, _WORST_RATIO) ** 2
+
+    @property
+    def shortfall(self) -> float:
+        return 1 - self.value
+
+    @property
+    def shortfall_variance(self) -> float:
+        """That of its logarithm, by chance. This is the most that normal errors give."""
+        return 4 / self.rows
 
     @property
     def error(self) -> float:

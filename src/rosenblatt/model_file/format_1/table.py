@@ -123,7 +123,15 @@ def _report(old: Fields, estimator: Fields, encoder: Encoder, in_doubt: list[Col
         "digits": _digits_in(old["formula"]),
     }
     target = effect_on(encoder.schema, getattr(rosenblatt, estimator["class"]))
+    [chosen] = [one for one in old["comparison"] if one["model"] == old["model"]]
+    split = pick(old, "folds", "held_out", "score", "baseline", "error") | {
+        "scheme": "rows",
+        "column": None,
+        "decided": True,
+        "relative_error": chosen["relative_error"],
+    }
     return old | {
+        "splits": [split],
         "ranking": ranking,
         "effect_on": target,
         "weights": weights,

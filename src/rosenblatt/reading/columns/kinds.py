@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.expression.cells import UNSPACED
+from rosenblatt.reading.columns.subjects import names_a_label
 from rosenblatt.reading.formats.dates import has_day, match_date, starts_with_a_date
 from rosenblatt.reading.formats.missing import MISSING_NUMBER, without_marks
 from rosenblatt.reading.formats.numbers import is_number
@@ -25,6 +26,7 @@ _MANY = 20  # Distinct cells, which no longer look like a short list of codes.
 _FEW_MARKS = 3
 _WORDS_IN_A_SENTENCE, _MOST_LONG_CATEGORIES = 4, 100
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
+_DECIMALS = r"[.,]\d*[1-9]"
 _NAMES_ROWS = re.compile(
     r"(?i:|id|.*[ _.-]id|id[ _.-].*|uuid|row[ _.]?(names?|number|id)|unnamed: \d+"
     r"|__index_level_\d+__)|.*[a-z]I[dD]"
@@ -52,17 +54,26 @@ class Survey:
         self.filled = sum(map(len, self.layers))
 
     def column(self, name: str, kind: Kind | None = None, header: str | None = None) -> Column:
-        """The cells decide the kind, unless it is given. A `header` may show an identifier."""
-        if kind is None and header is not None and _NAMES_ROWS.fullmatch(header):
-            has_own_name = bool(header) or self._kind() is not Kind.DATE
-            kind = Kind.IDENTIFIER if has_own_name and self.distinct() == self.filled else None
-        kind = kind or self._kind()
+        """The cells decide the kind, unless it is given. A `header` may show a label."""
+        kind = kind or (self._kind() if header is None else self._kind_under(header))
         has_pairs = kind is Kind.TEXT and any(map(UNSPACED.search, self._some_text().to_pylist()))
         return Column(name, kind, PAIRS if has_pairs else "")
 
     def distinct(self) -> int:
         texts = pa.chunked_array([as_text([layer]) for layer in self.layers], TEXT)
         return int(pc.count_distinct(texts).as_py())
+
+    def _kind_under(self, header: str) -> Kind:
+        kind = self._kind()
+        names_rows = _NAMES_ROWS.fullmatch(header) and (header or kind is not Kind.DATE)
+        is_label = kind is Kind.NUMBER and names_a_label(header) and self._is_whole()
+        if (names_rows or is_label) and self.distinct() == self.filled:
+            return Kind.IDENTIFIER
+        return Kind.CATEGORY if is_label else kind
+
+    def _is_whole(self) -> bool:
+        texts = (as_text([layer]) for layer in self.layers)
+        return not any(pc.any(pc.match_substring_regex(one, _DECIMALS)).as_py() for one in texts)
 
     @property
     def _step(self) -> int:

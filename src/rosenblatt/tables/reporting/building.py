@@ -12,13 +12,14 @@ from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.narrowing import UNUSED
 from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
-from rosenblatt.tables.reporting.leaks import copy_notes, giveaway_notes
+from rosenblatt.tables.reporting.leaks import giveaway_notes
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.reporting.ranking import overlap_notes, rank
+from rosenblatt.tables.reporting.splits import split_scores, why_it_leads
 from rosenblatt.tables.reporting.terms import first_terms, outlier_notes
 from rosenblatt.tables.statistics import ValueStatistics
-from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, keeps_shape, required_columns
+from rosenblatt.tables.training.validation import Validation
 from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
 
@@ -43,17 +44,17 @@ class Outcome:
     """The column of error bars."""
 
 
-def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outcome:
-    """Choose a model, and report on it. `not_tried` are notes on models that were left out."""
+def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
+    """Report on the winner. `not_tried` are notes on models that were left out."""
+    data, contest = found.data, found.contest
     schema, summary, comparison = data.schema, data.summary, contest.entrants()
-    place = [entrant.standing for entrant in comparison].index(Standing.CHOSEN)
-    trial, entrant = contest.trials[place], comparison[place]
+    trial, splits = contest.winner, split_scores(found)
+    [entrant] = [one for one in comparison if one.standing is Standing.CHOSEN]
     notes = [*summary.notes, *_size_notes(contest.trials, data), *not_tried]
 
     sample = None
     if (rows := data.first_part()) is not None:
         notes += [] if trial.learner.is_given else giveaway_notes(schema, rows)
-        notes += copy_notes(rows) if data.in_memory else []
         sample = _some_complete_rows(rows)
     notes += _score_notes(data, trial, entrant.undefined) + outlier_notes(trial)
     ranking = rank(trial, sample)
@@ -78,7 +79,7 @@ def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outco
     ):
         notes += overlap_notes(ranking, trial.final, sample)
 
-    score = contest.held.scores[entrant.model]
+    score, lead = found.scores[0].score, splits[0]
     report = Report(
         model=entrant.model,
         target=schema.target.name,
@@ -93,11 +94,13 @@ def describe(contest: Contest, data: Dataset, not_tried: Sequence[str]) -> Outco
         remarks=summary.remarks,
         columns=_columns(data, trial.final, trial.learner),
         metric="accuracy" if schema.classes else "r2",
-        score=entrant.score,
-        baseline=contest.held.baseline.value,
-        error=entrant.error,
-        folds=len(trial.folds),
-        held_out=score.rows,
+        score=lead.score,
+        baseline=lead.baseline,
+        error=lead.error,
+        folds=lead.folds,
+        held_out=lead.held_out,
+        splits=splits,
+        why_it_leads=why_it_leads(found),
         classes=tuple(map(str, schema.classes)),
         confusion=tuple(map(tuple, score.confusion.tolist())) if schema.classes else (),
         ranking=ranking,

@@ -1,18 +1,16 @@
-"""What makes a score too good: a column that tells the target, and rows that are copies."""
+"""Columns that tell the target on their own, and so make a score too good."""
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.reading import Rows, Schema
-from rosenblatt.wording import counted, listed
+from rosenblatt.wording import listed
 
 _MOST_ROWS = 2_000
 _FEWEST_ROWS = 10  # Outside the commonest class.
 _MISSES = 0.02  # As a share of the misses of always answering with the commonest class.
 _MOST_EXCUSED = 0.2  # A column of names could otherwise have every row excused.
 _CORRELATION = 0.9999
-_NUMBERS_COMPARED = 8
-_MANY_COPIES, _FEWEST_DISTINCT = 0.1, 30
 
 
 def giveaway_notes(schema: Schema, rows: Rows) -> list[str]:
@@ -28,30 +26,6 @@ def giveaway_notes(schema: Schema, rows: Rows) -> list[str]:
     return [
         f"{subject} gives the target away: on its own, it tells it in all or nearly all rows. "
         "If it is not known before the target is, leave it out with --ignore."
-    ]
-
-
-def copy_notes(rows: Rows) -> list[str]:
-    """Point out a table in which many rows repeat others, and not by chance."""
-    numbers = np.nan_to_num(rows.numbers[:, :_NUMBERS_COMPARED])
-    if numbers.shape[1] < 2:
-        return []
-    # A random weighted sum of its cells tells a row from all but its copies.
-    random = np.random.default_rng(0)
-    keys = np.einsum("ij,j->i", numbers, random.random(numbers.shape[1])) + rows.target
-    keys += np.einsum("ij,j->i", rows.codes, random.random(rows.codes.shape[1]))
-    for words in rows.words:
-        keys += words @ random.random(words.shape[1])
-    distinct = len(np.unique(keys))
-    copies = len(rows) - distinct
-    if copies < _MANY_COPIES * len(rows) or distinct < _FEWEST_DISTINCT:
-        return []
-    # Rows of a few flags or grades repeat by chance. Those with a fine measurement do not.
-    if max(len(np.unique(column)) for column in numbers.T) < distinct / 2:
-        return []
-    return [
-        f"The table has {counted(copies, 'copy', 'copies')} of other rows. A held-out "
-        "row whose copy was trained on flatters the score, so remove copies that are accidental."
     ]
 
 

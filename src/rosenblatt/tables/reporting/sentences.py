@@ -3,8 +3,8 @@
 from math import floor, isfinite, log10
 
 from rosenblatt.reading import Kind
-from rosenblatt.tables.report import Entrant, FittedNumber, Law, Part, Report
-from rosenblatt.wording import counted, figure, percent, r_squared_text
+from rosenblatt.tables.report import Entrant, FittedNumber, Law, Part, Report, Scheme, SplitScore
+from rosenblatt.wording import counted, figure, percent, quoted, r_squared_text
 
 _MOST_PARAMETERS = 10  # Of a formula that was not given. The JSON has all.
 _TWO_DIGITS_BELOW = 3.55  # An error whose first digits are lower keeps two of them.
@@ -45,12 +45,44 @@ def score_lines(report: Report) -> list[str]:
     if law and law.training_rows and law.training_score is not None:
         own = _figures(law.training_relative_error, law.training_score, law.training_error)
         lines.append(f"This formula, on its {counted(law.training_rows, 'training row')}: {own}.")
-    held = _figures(chosen(report).relative_error, report.score, report.error)
     if law and law.chi_squared is not None and law.spare:
         lines.append(_chi_squared_line(law.chi_squared, law.spare))
-    rows = counted(report.held_out, "held-out row")
+    lead = report.splits[0]
     who = "This formula" if report.hypotheses else f"The {report.model} model"
-    return [*lines, f"{who}, {refitted(report)}, on {rows}: {held}."]
+    how = "" if lead.scheme is Scheme.TEST else f", {refitted(lead)},"
+    held = _figures(lead.relative_error, lead.score, lead.error)
+    return [*lines, f"{who}{how} on {rows_of(lead)}: {held}.", *other_score_lines(report)]
+
+
+def other_score_lines(report: Report) -> list[str]:
+    """The scores that do not lead, and why."""
+    others = report.splits[1:]
+    lines = [f"On {rows_of(one, among_others=True)}: {figure_of(one)}." for one in others]
+    return [*lines, report.why_it_leads] if report.why_it_leads else lines
+
+
+def deciding(report: Report) -> SplitScore:
+    """The split that the models were compared on."""
+    return next(one for one in report.splits if one.decided)
+
+
+def rows_of(split: SplitScore, *, among_others: bool = False) -> str:
+    rows, column = counted(split.held_out, "row"), quoted(str(split.column))
+    match split.scheme:
+        case Scheme.GROUPS:
+            return f"{rows} whose {column} was new to it"
+        case Scheme.LATEST:
+            return f"the latest {rows} by {column}"
+        case Scheme.TEST:
+            return f"{rows} of the test table"
+    return f"{rows} held out at random" if among_others else counted(split.held_out, "held-out row")
+
+
+def figure_of(split: SplitScore) -> str:
+    """The figures that say most."""
+    if split.error is None:
+        return f"{split.score:.1%} accuracy"
+    return _figures(split.relative_error, split.score, split.error)
 
 
 def shown_parameters(report: Report) -> list[FittedNumber]:
@@ -115,8 +147,10 @@ def _chi_squared_line(chi_squared: float, spare: int) -> str:
     return f"χ² = {figure(chi_squared)} on {freedom}: {meaning}."
 
 
-def refitted(report: Report) -> str:
-    return f"refitted in {report.folds} folds" if report.folds > 1 else "refitted on the other rows"
+def refitted(split: SplitScore) -> str:
+    if split.scheme is Scheme.LATEST:
+        return "refitted on the earlier rows"
+    return f"refitted in {split.folds} folds" if split.folds > 1 else "refitted on the other rows"
 
 
 def _figures(relative_error: float | None, score: float, error: float | None) -> str:

@@ -34,6 +34,12 @@ class Contest:
     judged: Mapping[str, "Judged"]
     favourite: str | None = None
     """A model that is chosen whatever the others do, as the best of the user's formulas is."""
+    not_tried: Sequence[str] = ()
+    """Notes on the models that were left out."""
+
+    @property
+    def winner(self) -> Trial:
+        return self.trials[[one.standing for one in self.entrants()].index(Standing.CHOSEN)]
 
     def entrants(self) -> tuple[Entrant, ...]:
         """Give each model its figures and its standing. Exactly one is chosen."""

@@ -154,7 +154,7 @@ def _run(
             for one in learners
         }
         jobs = [
-            (_for_folds(learner, finals.get(learner.name)), fold)
+            (for_folds(learner, finals.get(learner.name)), fold)
             for learner in learners
             for fold in (None, *range(folds[learner.name]))
             if fold is not None or learner.name not in finals
@@ -182,7 +182,7 @@ def keeps_shape(learner: Learner, final: Fit | None) -> bool:
     return "pick" in learner.params or (is_slow and final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE)
 
 
-def _for_folds(learner: Learner, final: Fit | None) -> Learner:
+def for_folds(learner: Learner, final: Fit | None) -> Learner:
     """Functions of several columns take long to find. If all the rows show none, fewer will not."""
     if final is None or final.estimator is None or final.encoder.width == 1:
         return learner

@@ -77,12 +77,12 @@ def score_trials(trials: Sequence[Trial], data: Dataset, split: Split, measure: 
 
     def score_fold(fold: int) -> HeldOut:
         fits = {trial.learner.name: trial.folds[fold] for trial in trials}
-        return add_up(split.held_out(data, fold).map(partial(_score, measure, fits, formulas)))
+        return add_up(split.held_out(data, fold).map(partial(score_rows, measure, fits, formulas)))
 
     return add_up(in_threads(score_fold, range(split.folds), threads_for(data)))
 
 
-def _score(
+def score_rows(
     measure: Measure, fits: Mapping[str, Fit], formulas: Mapping[str, Fit], rows: Rows
 ) -> HeldOut:
     usual = np.full(len(rows), next(iter(fits.values())).statistics.usual_answer)

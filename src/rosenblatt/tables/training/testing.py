@@ -1,0 +1,57 @@
+"""Score the chosen model on another table, which had no part in fitting or choosing it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rosenblatt.reading import NewRows, Rows, read_new_rows
+from rosenblatt.tables import narrowing
+from rosenblatt.tables.report import Scheme
+from rosenblatt.tables.statistics import add_up
+from rosenblatt.tables.training.held_out import HeldOut, score_rows
+from rosenblatt.tables.training.roles import Cast, with_roles
+from rosenblatt.tables.training.validation import Scored, Validation
+from rosenblatt.wording import counted, quoted
+
+
+def with_test(found: Validation, cast: Cast) -> Validation:
+    """If a test table was given, its score leads."""
+    if cast.roles.test is None:
+        return found
+    data, winner, measure = found.data, found.contest.winner, found.contest.measure
+    schema = data.schema
+    if cast.weight:
+        schema = replace(schema, inputs=(*schema.inputs, cast.weight))
+
+    def scored(rows: Rows) -> Rows:
+        rows = rows.where(rows.target >= 0 if schema.classes else ~np.isnan(rows.target))
+        if cast.weight:
+            rows = with_roles(schema, None, None, cast.weight, rows)
+            rows = replace(rows, numbers=rows.numbers[:, :-1])
+        return rows
+
+    def score(table: Iterator[NewRows]) -> tuple[list[HeldOut], int]:
+        parts, passed_over = [], 0
+        for new in table:
+            rows = scored(new.rows)
+            passed_over += len(new.rows) - len(rows)
+            if len(rows):
+                parts.append(score_rows(measure, {winner.learner.name: winner.final}, {}, rows))
+        return parts, passed_over
+
+    try:
+        parts, passed_over = read_new_rows(cast.roles.test, cast.options, schema, score)
+    except ValueError as error:
+        raise ValueError(f"With --test: {error}") from error
+    if not parts:
+        known = "a class that the model knows" if schema.classes else "a number"
+        raise ValueError(f"No row of the test table has {known} in {quoted(schema.target.name)}.")
+    if passed_over:
+        lacks = "no target, or a class that is not in training" if schema.classes else "no target"
+        lacks += ", or no weight" if cast.weight else ""
+        data = narrowing.noting(
+            data, f"The score leaves out {counted(passed_over, 'test row')} with {lacks}."
+        )
+    scores = [Scored(winner.learner.name, add_up(parts), Scheme.TEST), *found.scores]
+    return replace(found, data=data, scores=scores, flattering=None)

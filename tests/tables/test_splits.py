@@ -1,0 +1,159 @@
+"""Scores that hold: whole groups, the latest rows, another table, and copies kept together."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt import TableModel
+from rosenblatt.reading import Kind, ReadOptions, Request, for_fitting, read_table
+from rosenblatt.tables.training.roles import Roles
+
+
+def visits(name="id", patients=60, seed=0):
+    """Each patient's fate is a toss of a coin, so a new one cannot be predicted."""
+    random = np.random.default_rng(seed)
+    numbers = np.repeat(random.choice(900, patients, replace=False) + 100, 8)
+    fate = np.repeat(random.choice(["well", "ill"], patients), 8)
+    visit, pulse = np.tile(np.arange(8), patients), random.normal(70, 5, 8 * patients)
+    return pd.DataFrame({name: numbers, "visit": visit, "pulse": pulse, "fate": fate})
+
+
+def drifting(rows=400, seed=0):
+    """The slope turns round in the last fifth of the days."""
+    random = np.random.default_rng(seed)
+    x, slope = random.normal(size=rows), np.where(np.arange(rows) < 0.8 * rows, 3, -1)
+    days = pd.date_range("2020-01-01", periods=rows)
+    return pd.DataFrame({"day": days, "x": x, "y": slope * x + random.normal(size=rows) / 4})
+
+
+def column(model, name):
+    return next(one for one in model.report_.columns if one.name == name)
+
+
+def folds(table, seed=0, **roles):
+    """The training and held-out rows of each fold of the first split."""
+    roles = Roles(**roles)
+    with read_table(table, ReadOptions(), roles.reading(Request())) as data:
+        data, cast = roles.cast(data, ReadOptions(), seed)
+        split = cast.splits(data, slow=False)[0]
+        sides = split.training, split.held_out
+        for fold in range(split.folds):
+            yield [for_fitting.Rows.joined([p() for p in side(data, fold).parts]) for side in sides]
+
+
+@pytest.fixture(params=["in memory", "on disk"])
+def anywhere(request, monkeypatch):
+    if request.param == "on disk":
+        monkeypatch.setattr(for_fitting, "_MOST_IN_MEMORY", 0)
+
+
+@pytest.mark.parametrize("name", ["id", "Subject", "patient_no", "storeID", "herd"])
+def test_a_subject_is_no_quantity_and_new_ones_lead(name):
+    model = TableModel(model="averaged").fit(visits(name))
+    lead, at_random = model.report_.splits
+    assert column(model, name).kind is Kind.CATEGORY
+    assert (lead.scheme, lead.column, at_random.scheme) == ("groups", name, "rows")
+    assert model.report_.score == lead.score < 0.7
+    assert repr(name) in model.report_.why_it_leads
+
+
+def test_a_subject_that_does_no_harm_stays_an_input():
+    table, random = visits(), np.random.default_rng(1)
+    offsets = np.repeat(random.normal(0, 3, 60), 8)
+    table["fate"] = table.visit + offsets + random.normal(size=len(table)) / 3
+    model = TableModel(model="linear").fit(table)
+    assert model.report_.splits[0].scheme == "groups"
+    assert column(model, "id").left_out is None
+    assert model.apply(table).score > 0.95 > 0.6 > model.report_.score
+
+
+def test_a_declared_kind_is_an_ordinary_input():
+    model = TableModel(model="averaged", kinds={"id": "category"}).fit(visits())
+    assert [one.scheme for one in model.report_.splits] == ["rows"]
+    assert model.report_.score > 0.95
+
+
+@pytest.mark.parametrize("name", ["dose", "year"])
+def test_a_quantity_in_runs_stays_a_number(name):
+    dose, hours = np.repeat(np.arange(1, 16), 6), np.tile(np.arange(6), 15)
+    table = pd.DataFrame({name: dose, "hours": hours, "y": (dose - 6) ** 2 + hours / 2})
+    assert column(TableModel(model="linear").fit(table), name).kind is Kind.NUMBER
+
+
+def test_a_measurement_named_like_a_key_stays_a_number():
+    table = pd.DataFrame({"Id": [0.5, 0.5, 1.25, 2.0, 2.0, 3.5], "y": [1, 1.1, 2.5, 4, 4.1, 7]})
+    assert column(TableModel(model="linear").fit(table), "Id").kind is Kind.NUMBER
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_group_is_on_both_sides(anywhere, seed):
+    for training, held in folds(visits("ward", seed=seed), seed, group="ward"):
+        assert len(training) + len(held) == 480
+        assert len(np.unique(held.group)) == 12
+        assert not np.isin(held.group, training.group).any()
+
+
+def test_rows_with_no_group_are_dealt_one_by_one():
+    table = visits("ward").astype({"ward": object})
+    table.loc[:239, "ward"] = None
+    assert [np.sum(held.group < 0) for _, held in folds(table, group="ward")] == [48] * 5
+
+
+def test_the_latest_fifth_is_held_out(anywhere):
+    [(training, held)] = folds(drifting().sample(frac=1, random_state=0), time="day")
+    assert len(held) == 80
+    assert training.time.max() < held.time.min()
+
+
+def test_the_latest_rows_lead_only_where_they_are_worse(anywhere):
+    report = TableModel(model="linear").fit(drifting()).report_
+    assert [one.scheme for one in report.splits] == ["latest", "rows"]
+    assert report.score < 0 < report.splits[1].score
+    steady = TableModel(model="linear").fit(drifting(500)[:400]).report_
+    assert [one.scheme for one in steady.splits] == ["rows", "latest"]
+    assert steady.why_it_leads is None
+
+
+def test_copies_stay_together(anywhere):
+    table = visits().drop(columns="id")
+    for training, held in folds(pd.concat([table] * 3)):
+        assert 200 < len(held) < 380
+        assert not np.isin(held.numbers[:, 1], training.numbers[:, 1]).any()
+
+
+def test_rows_that_repeat_by_chance_are_dealt_one_by_one():
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(400, 4)), columns=list("abcy"))
+    assert [len(held) for _, held in folds(table)] == [80] * 5
+
+
+def test_a_test_table_leads_and_is_not_kept(anywhere, tmp_path):
+    table = drifting().drop(columns="day")
+    train, test = table[:320], table[320:]
+    model = TableModel(model="linear", test=test).fit(train)
+    assert [one.scheme for one in model.report_.splits] == ["test", "rows"]
+    assert model.report_.score == pytest.approx(model.apply(test).score)
+    assert model.report_.held_out == 80
+    rosenblatt.save(model, tmp_path / "m.model")
+    for again in rosenblatt.load(tmp_path / "m.model"), pickle.loads(pickle.dumps(model)):
+        assert again.test is None
+        assert again.report_ == model.report_
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"group": "fate"}, "is the target"),
+        ({"group": "same"}, "two different values"),
+        ({"time": "same"}, "two different times"),
+        ({"time": "id"}, "takes a date or a number"),
+        ({"weight": "debt"}, "negative or missing in 480 rows"),
+        ({"test": visits().drop(columns="pulse")}, "--test.*lacks.*pulse"),
+        ({"test": visits().assign(same=1, debt=1, fate="gone")}, "No row of the test table"),
+    ],
+)
+def test_a_role_that_cannot_be_played_is_refused(roles, message):
+    with pytest.raises(ValueError, match=message):
+        TableModel("fate", "averaged", **roles).fit(visits().assign(same=1, debt=-1))
