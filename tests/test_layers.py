@@ -16,6 +16,7 @@ LAYERS = [
     {"classics"},
     {"model_file"},
     {"tables", "study"},
+    {"exporting"},
     {"estimators", "reading"},
     {"search"},
     {"curves"},

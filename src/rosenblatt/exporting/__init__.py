@@ -1,0 +1,1 @@
+"""A model where there is no rosenblatt: a `Scorer` says what to compute, and each printer how."""
