@@ -123,12 +123,12 @@ def _report(old: Fields, estimator: Fields, encoder: Encoder, in_doubt: list[Col
         "digits": _digits_in(old["formula"]),
     }
     target = effect_on(encoder.schema, getattr(rosenblatt, estimator["class"]))
-    [chosen] = [one for one in old["comparison"] if one["model"] == old["model"]]
+    relative_errors = {one["model"]: one["relative_error"] for one in old["comparison"]}
     split = pick(old, "folds", "held_out", "score", "baseline", "error") | {
         "scheme": "rows",
         "column": None,
         "decided": True,
-        "relative_error": chosen["relative_error"],
+        "relative_error": relative_errors.get(old["model"]),
     }
     return old | {
         "splits": [split],

@@ -1,6 +1,7 @@
 """Rows that are copies of others. One whose copy was trained on is not really held out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -30,7 +31,7 @@ def unexplained_copies(rows: Rows) -> int:
     """
     keys = row_keys(rows)
     pairs, copies = _equal_pairs(keys), len(keys) - len(np.unique(keys))
-    if not copies:
+    if not copies or is_truth_table(rows):
         return 0
     all_pairs, has_near_copies = len(keys) * (len(keys) - 1) / 2, False
     for hashes in islice(_hashed_columns(rows), _MOST_COLUMNS_TRIED):
@@ -40,6 +41,17 @@ def unexplained_copies(rows: Rows) -> int:
             return copies
         has_near_copies |= equal_elsewhere >= _NEAR_COPIES_BY_CHANCE * pairs
     return 0 if has_near_copies else copies
+
+
+def is_truth_table(rows: Rows) -> bool:
+    """Whether each input has two values, and the rows hold every combination of them."""
+    inputs = rows.numbers.shape[1] + rows.codes.shape[1]
+    if rows.words or not inputs or 2**inputs > len(rows):
+        return False
+    if any(len(np.unique(cells)) != 2 for cells in (*rows.numbers.T, *rows.codes.T)):
+        return False
+    keys = row_keys(replace(rows, target=np.zeros(len(rows))))
+    return len(np.unique(keys)) == 2**inputs
 
 
 def _equal_pairs(keys: NDArray[np.uint64]) -> int:
