@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor as ProductRegressor
     from rosenblatt.estimators.quadratic import QuadraticRegressor as QuadraticRegressor
     from rosenblatt.estimators.square import SquareNetwork as SquareNetwork
+    from rosenblatt.exporting import export as export
     from rosenblatt.expression import Formula as Formula
     from rosenblatt.model_file import load as load
     from rosenblatt.model_file import save as save
@@ -37,6 +38,7 @@ _HOMES = {
     "QuadraticRegressor": "estimators.quadratic",
     "SquareNetwork": "estimators.square",
     "TableModel": "tables",
+    "export": "exporting",
     "load": "model_file",
     "save": "model_file",
 }

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from math import floor, isfinite, log10
 
 _LARGEST_WRITTEN_OUT = 1e12  # Beyond this, an exponent is easier to read than the zeros.
+_TWO_DIGITS_BELOW = 3.55  # An error whose first digits are lower keeps two of them.
+_MOST_DIGITS = 12
 
 
 def counted(n: int, noun: str, plural: str | None = None) -> str:
@@ -48,3 +51,40 @@ def cell_text(number: float, *, as_date: bool) -> str:
         return str(date(1970, 1, 1) + timedelta(number))
     # Four digits may be a year, which takes no thousands mark.
     return figure(number, 6) if abs(number) >= 10_000 else f"{number:.6g}"
+
+
+def with_error(value: float, error: float | None) -> str:
+    """A value, rounded to its error.
+
+    >>> with_error(0.06412, 0.00828), with_error(212.68, 6.95), with_error(3.1416e-7, 1.2e-9)
+    ('0.064 ± 0.008', '213 ± 7', '(3.142 ± 0.012)e-7')
+    >>> with_error(0.002093, 0.00003)
+    '0.002093 ± 0.000030'
+    """
+    if error is None or not isfinite(error):
+        return f"{value:.6g} (not determined)"
+    if error <= abs(value) * 10.0**-_MOST_DIGITS:
+        return f"{value:.{_MOST_DIGITS}g}"
+    if power := _power_of_ten(value, error):
+        return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"
+    return f"{_to_decimals(value, error)} ± {_to_decimals(error, error)}"
+
+
+def to_its_error(value: float, error: float) -> str:
+    if error <= abs(value) * 10.0**-_MOST_DIGITS:
+        return f"{value:.{_MOST_DIGITS}g}"
+    if power := _power_of_ten(value, error):
+        return f"{to_its_error(value / 10.0**power, error / 10.0**power)}e{power}"
+    return _to_decimals(value, error)
+
+
+def _to_decimals(value: float, error: float) -> str:
+    first = floor(log10(error))
+    places = -first + (error / 10.0**first < _TWO_DIGITS_BELOW)
+    return f"{round(value, places) + 0:,.{max(places, 0)}f}"
+
+
+def _power_of_ten(value: float, error: float) -> int:
+    """0 for a number that is easier to read without one."""
+    power = floor(log10(max(abs(value), error)))
+    return 0 if -4 <= power < 7 else power

@@ -11,6 +11,7 @@ import typer
 from rosenblatt.cli import study
 from rosenblatt.cli.console import plain_failures, say
 from rosenblatt.cli.demo import demo
+from rosenblatt.cli.export import export
 from rosenblatt.cli.fit import fit
 from rosenblatt.cli.predict import predict
 from rosenblatt.cli.show import show
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in (demo, fit, predict, show):
+for verb in (demo, fit, predict, show, export):
     app.command()(verb)
 app.add_typer(study.app, name="study")
 

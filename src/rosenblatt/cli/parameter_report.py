@@ -3,8 +3,8 @@
 from rosenblatt.cli.console import indent, new_grid, say, section
 from rosenblatt.expression.text import quoted
 from rosenblatt.tables.report import Difference, FittedNumber, Law, Report
-from rosenblatt.tables.reporting.sentences import shown_parameters, to_its_error, with_error
-from rosenblatt.wording import figure, listed
+from rosenblatt.tables.reporting.sentences import shown_parameters
+from rosenblatt.wording import figure, listed, to_its_error, with_error
 
 _LEVEL = 0.05
 

@@ -1,1 +1,56 @@
 """A model where there is no rosenblatt: a `Scorer` says what to compute, and each printer how."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from rosenblatt.files import atomic_write
+
+TEXT_FORMATS = "sql", "python", "latex", "json"
+FILE_FORMATS = "excel", "onnx"
+
+
+def export(
+    model: Any,
+    to: str,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    table: str | None = None,
+    dialect: str | None = None,
+    keep: str | Sequence[str] | None = None,
+) -> str | None:
+    """Write a fitted model or a `Formula` as "sql", "python", "excel", "onnx", "latex" or "json".
+
+    A text format is returned, and also written if there is a `path`. The others need one.
+
+    SQL reads the `table` ("data" by default) in a `dialect`: "duckdb" (the default), "sqlite" or
+    "postgres". The columns in `keep` stand before its answers.
+
+    >>> from rosenblatt import Formula
+    >>> program = {}
+    >>> exec(export(Formula.parse("km/hours"), "python"), program)
+    >>> program["predict"]({"km": 30, "hours": 1.5})
+    20.0
+    """
+    from rosenblatt.exporting.scorer import Scorer  # The command's help must not wait for it.
+
+    given = {"table": table, "dialect": dialect, "keep": keep}
+    options = {name: value for name, value in given.items() if value is not None}
+    if to not in (*TEXT_FORMATS, *FILE_FORMATS):
+        formats = ", ".join((*TEXT_FORMATS, *FILE_FORMATS))
+        raise ValueError(f"There is no format {to!r}. The formats are {formats}.")
+    if options and to != "sql":
+        raise ValueError(f"The option {next(iter(options))!r} is for sql, not for {to}.")
+    scorer, printer = Scorer.of(model), import_module(f"{__name__}.{to}")
+    if to in FILE_FORMATS:
+        if path is None:
+            raise ValueError(f"The format {to} needs a file to write: give --out, or a path.")
+        with atomic_write(path) as temporary:
+            printer.write(scorer, temporary)
+        return None
+    text: str = printer.to_text(scorer, **options)
+    if path is not None:
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(text.encode())
+    return text

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,6 +13,7 @@ from rosenblatt.expression import (
     Centred,
     Constant,
     Expression,
+    Filled,
     Formula,
     Lookup,
     Parameter,
@@ -23,6 +24,9 @@ from rosenblatt.expression import (
 )
 from rosenblatt.expression.walking import walk, with_children
 from rosenblatt.reading import Column, Kind
+
+if TYPE_CHECKING:
+    from rosenblatt.curves import Uncertainty
 
 
 class Link(Enum):
@@ -52,13 +56,17 @@ class Scorer:
     target: str = "y"
     missing: tuple[str, ...] = ()
     """The marks for a missing cell that were given in training, beside the usual ones."""
+    formula: Formula | None = None
+    """For numbers, the same as a person would write it, if the model has a formula."""
+    uncertainty: "Uncertainty | None" = None
+    """The standard errors of that formula's numbers."""
 
     @classmethod
     def of(cls, model: Any) -> Self:
         """From a fitted `TableModel`, a fitted estimator with `expressions`, or a `Formula`."""
         if isinstance(model, Formula):
             tree = _spelt_out(model.on_table or model.expression)
-            return cls(_inputs([tree], columns_of(tree)), (tree,))
+            return cls(_inputs([tree], columns_of(tree)), (tree,), formula=model)
         if hasattr(type(model), "schema_"):
             return cls._of_table_model(model)
         if hasattr(model, "expressions"):
@@ -75,7 +83,8 @@ class Scorer:
         else:
             inputs = tuple(column for column in schema.inputs if column.name in used)
         link = _link(model.estimator_, trees, schema.classes)
-        return cls(inputs, trees, link, schema.classes, schema.target.name, schema.missing)
+        target = schema.target.name
+        return cls(inputs, trees, link, schema.classes, target, schema.missing, *_law(model))
 
     @classmethod
     def _of_estimator(cls, model: Any) -> Self:
@@ -85,7 +94,8 @@ class Scorer:
         classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()
         if len(classes) == 1:
             raise ValueError("The model has seen only one class, so it has nothing to decide.")
-        return cls(_inputs(trees, names), trees, _link(model, trees, classes), classes)
+        link = _link(model, trees, classes)
+        return cls(_inputs(trees, names), trees, link, classes, "y", (), *_law(model))
 
     @property
     def has_probabilities(self) -> bool:
@@ -113,6 +123,10 @@ def _spelt_out(tree: Expression) -> Expression:
     return with_children(tree, _spelt_out)
 
 
+def _law(model: Any) -> "tuple[Formula | None, Uncertainty | None]":
+    return getattr(model, "formula_", None), getattr(model, "uncertainty_", None)
+
+
 def _link(estimator: Any, trees: tuple[Expression, ...], classes: tuple[Any, ...]) -> Link:
     if not classes:
         return Link.IDENTITY
@@ -124,10 +138,13 @@ def _link(estimator: Any, trees: tuple[Expression, ...], classes: tuple[Any, ...
 def _inputs(trees: Iterable[Expression], names: Iterable[str]) -> tuple[Column, ...]:
     """Without a schema, the way in which a column is used shows its kind."""
     kinds: dict[str, Kind] = {}
+    codes: dict[str, tuple[float, ...]] = {}
     for tree in trees:
         kinds = dict.fromkeys(columns_of(tree), Kind.NUMBER) | kinds
         for node in walk(tree):
             match node:
+                case Filled(name, _, its_codes):
+                    codes[name] = its_codes
                 case Lookup(name):
                     kinds[name] = Kind.CATEGORY
                 case Words(name):
@@ -138,4 +155,6 @@ def _inputs(trees: Iterable[Expression], names: Iterable[str]) -> tuple[Column, 
                             kinds[axis.column] = Kind.CATEGORY
                         elif axis.part:
                             kinds[axis.column] = Kind.DATE
-    return tuple(Column(name, kinds[name]) for name in names if name in kinds)
+    return tuple(
+        Column(name, kinds[name], codes=codes.get(name, ())) for name in names if name in kinds
+    )

@@ -16,7 +16,8 @@ from rosenblatt.plot.formulas import calls_for_log, kept_points, use_log
 from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, brief, new_figure, remark, tidy
 from rosenblatt.plot.typeset import equation
 from rosenblatt.tables.reporting.curves import Curves
-from rosenblatt.tables.reporting.sentences import shown_parameters, with_error
+from rosenblatt.tables.reporting.sentences import shown_parameters
+from rosenblatt.wording import with_error
 
 _STEPS = 300
 _LONGEST_TITLE = 110  # Characters of a formula's text.

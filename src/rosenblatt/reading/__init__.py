@@ -11,6 +11,8 @@ Other packages import only the names here:
 | `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
 | `Heading` | The names of the columns, and how a user's word finds one |
 | `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
+| `MISSING`, `MISSING_NUMBER` | The usual marks for a missing cell |
+| `tidy`, `spelling_key`, `by_spelling_key` | How a category's spellings are merged, for exports |
 
 Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each chunk through
 `columns/` and `formats/`. `Findings` and `Counts` gather what all the chunks show.
@@ -29,11 +31,16 @@ from rosenblatt.reading.sources.heading import Heading as Heading
 from rosenblatt.reading.sources.paths import files_in as files_in
 
 if TYPE_CHECKING:
+    from rosenblatt.reading.columns.vocabulary import by_spelling_key as by_spelling_key
+    from rosenblatt.reading.columns.vocabulary import spelling_key as spelling_key
+    from rosenblatt.reading.columns.vocabulary import tidy as tidy
     from rosenblatt.reading.dataset import Dataset as Dataset
     from rosenblatt.reading.dataset import Summary as Summary
     from rosenblatt.reading.for_fitting import read_table as read_table
     from rosenblatt.reading.for_predicting import NewRows as NewRows
     from rosenblatt.reading.for_predicting import read_new_rows as read_new_rows
+    from rosenblatt.reading.formats.missing import MISSING as MISSING
+    from rosenblatt.reading.formats.missing import MISSING_NUMBER as MISSING_NUMBER
     from rosenblatt.reading.rows import Recoding as Recoding
     from rosenblatt.reading.rows import Renumbering as Renumbering
     from rosenblatt.reading.rows import Rows as Rows
@@ -41,13 +48,18 @@ if TYPE_CHECKING:
 # These load on first use, since the command's help must not wait for NumPy and Arrow.
 _HOMES = {
     "Dataset": "dataset",
+    "MISSING": "formats.missing",
+    "MISSING_NUMBER": "formats.missing",
     "NewRows": "for_predicting",
     "Recoding": "rows",
     "Renumbering": "rows",
     "Rows": "rows",
     "Summary": "dataset",
+    "by_spelling_key": "columns.vocabulary",
     "read_new_rows": "for_predicting",
     "read_table": "for_fitting",
+    "spelling_key": "columns.vocabulary",
+    "tidy": "columns.vocabulary",
 }
 
 

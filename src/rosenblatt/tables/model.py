@@ -22,6 +22,7 @@ from rosenblatt.tables.curve_wishes import CurveWishes
 from rosenblatt.tables.fitting import Job
 from rosenblatt.tables.learners import ADDITIVE, AUTO, CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
+from rosenblatt.tables.predicting.one_row import predict_one
 from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
 from rosenblatt.tables.predicting.reasons import TableExplainer
 from rosenblatt.tables.reporting.building import Outcome
@@ -286,6 +287,10 @@ class TableModel(BaseEstimator):
     def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
         """Return one label or number for each row, in order."""
         return self.apply(table, options).values
+
+    def predict_one(self, row: Mapping[Any, Any]) -> Any:
+        """`predict`'s answer for one dict from names to cells, in microseconds."""
+        return predict_one(self, row)
 
     def predict_proba(self, table: Any, options: ReadOptions | None = None) -> NDArray[np.float64]:
         """Return probabilities of shape (rows, classes), in the order of `classes_`."""

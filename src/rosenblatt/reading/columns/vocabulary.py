@@ -43,11 +43,11 @@ def vocabulary(kind: Kind, tally: Mapping[Any, int], marks: frozenset[str]) -> V
         counts[value] += tally[spelling]
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for spelling in counts:
-        groups[_key(spelling)].append(spelling)
+        groups[spelling_key(spelling)].append(spelling)
     merged: list[tuple[str, str]] = []
     apart: list[str] = []
     for group in (group for group in groups.values() if len(group) > 1):
-        if any(map(_case_matters, group)) or _FRACTION.fullmatch(_key(group[0])):
+        if any(map(_case_matters, group)) or _FRACTION.fullmatch(spelling_key(group[0])):
             apart += group
             continue
         usual = max(group, key=counts.__getitem__)
@@ -68,9 +68,7 @@ class Lookup:
 
     @cached_property
     def _alike(self) -> dict[str, int]:
-        keys = {term: _key(term) for term in self._exact if not _case_matters(term)}
-        uses = Counter(keys.values())
-        return {key: self._exact[term] for term, key in keys.items() if uses[key] == 1}
+        return {key: self._exact[term] for key, term in by_spelling_key(self._exact).items()}
 
     def renumbering(self, spellings: Sequence[Any]) -> Renumbering:
         """Give each spelling its place among the terms, or -1."""
@@ -80,7 +78,7 @@ class Lookup:
                 spelling = spellings[i].strip()
                 if spelling not in self._exact:
                     spelling = tidy(spelling, self._missing)
-                found[i] = self._exact.get(spelling, self._alike.get(_key(spelling), -1))
+                found[i] = self._exact.get(spelling, self._alike.get(spelling_key(spelling), -1))
         return Renumbering(found, self.size)
 
 
@@ -121,7 +119,14 @@ def tidy(cell: str, missing: frozenset[str]) -> str:
     return "" if text.lower() in missing else text
 
 
-def _key(spelling: str) -> str:
+def by_spelling_key(terms: Collection[str]) -> dict[str, str]:
+    """The terms that a cell may spell in another way: those that have a key to themselves."""
+    keys = {term: spelling_key(term) for term in terms if not _case_matters(term)}
+    uses = Counter(keys.values())
+    return {key: term for term, key in keys.items() if uses[key] == 1}
+
+
+def spelling_key(spelling: str) -> str:
     """Give "Spam", "spam" and "spam." one key, and "1", "+1" and "1.0" another. "01" is a code."""
     if not spelling.isascii():
         spelling = spelling.translate(_NARROW)

@@ -65,7 +65,7 @@ class TableExplainer:
                 predicted = self.estimator.predict(self.encoder.encode(rows))
             return next(self.reasons(rows, predicted))
 
-        return read_new_rows(_as_table(row), options, self.encoder.schema, explain)
+        return read_new_rows(as_table(row), options, self.encoder.schema, explain)
 
     def _shown(self, column: str, cell: Any) -> str:
         if isinstance(cell, str):
@@ -106,7 +106,7 @@ def _average_row(encoder: Encoder) -> AverageRow | None:
     return row
 
 
-def _as_table(row: Any) -> Any:
+def as_table(row: Any) -> Any:
     """A dict or a series as a table of one row. Anything else is a table already."""
     if hasattr(row, "columns") or not (isinstance(row, Mapping) or hasattr(row, "items")):
         return row

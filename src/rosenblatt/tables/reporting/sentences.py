@@ -1,14 +1,10 @@
 """The words that the terminal and the sheet share. They come from the report alone."""
 
-from math import floor, isfinite, log10
-
 from rosenblatt.reading import Kind
 from rosenblatt.tables.report import Entrant, FittedNumber, Law, Part, Report, Scheme, SplitScore
 from rosenblatt.wording import counted, figure, percent, quoted, r_squared_text
 
 _MOST_PARAMETERS = 10  # Of a formula that was not given. The JSON has all.
-_TWO_DIGITS_BELOW = 3.55  # An error whose first digits are lower keeps two of them.
-_MOST_DIGITS = 12
 _CHI_SQUARED_LEVEL = 0.01
 
 
@@ -95,43 +91,6 @@ def shown_parameters(report: Report) -> list[FittedNumber]:
     if law.verdict == "exact" or len(law.parameters) > _MOST_PARAMETERS:
         return []
     return [one for one in law.parameters if one.error is not None]
-
-
-def with_error(value: float, error: float | None) -> str:
-    """A value, rounded to its error.
-
-    >>> with_error(0.06412, 0.00828), with_error(212.68, 6.95), with_error(3.1416e-7, 1.2e-9)
-    ('0.064 ± 0.008', '213 ± 7', '(3.142 ± 0.012)e-7')
-    >>> with_error(0.002093, 0.00003)
-    '0.002093 ± 0.000030'
-    """
-    if error is None or not isfinite(error):
-        return f"{value:.6g} (not determined)"
-    if error <= abs(value) * 10.0**-_MOST_DIGITS:
-        return f"{value:.{_MOST_DIGITS}g}"
-    if power := _power_of_ten(value, error):
-        return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"
-    return f"{_to_decimals(value, error)} ± {_to_decimals(error, error)}"
-
-
-def to_its_error(value: float, error: float) -> str:
-    if error <= abs(value) * 10.0**-_MOST_DIGITS:
-        return f"{value:.{_MOST_DIGITS}g}"
-    if power := _power_of_ten(value, error):
-        return f"{to_its_error(value / 10.0**power, error / 10.0**power)}e{power}"
-    return _to_decimals(value, error)
-
-
-def _to_decimals(value: float, error: float) -> str:
-    first = floor(log10(error))
-    places = -first + (error / 10.0**first < _TWO_DIGITS_BELOW)
-    return f"{round(value, places) + 0:,.{max(places, 0)}f}"
-
-
-def _power_of_ten(value: float, error: float) -> int:
-    """0 for a number that is easier to read without one."""
-    power = floor(log10(max(abs(value), error)))
-    return 0 if -4 <= power < 7 else power
 
 
 def _chi_squared_line(chi_squared: float, spare: int) -> str:

@@ -1,0 +1,41 @@
+"""`rosenblatt export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rosenblatt import exporting
+from rosenblatt.cli import arguments
+from rosenblatt.cli.console import note, printable
+
+
+def export(
+    model: arguments.ModelPath,
+    to: Annotated[str, Option(metavar="FORMAT", help="sql, python, excel, onnx, latex or json.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here.  [default: standard output]")
+    ] = None,
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="The table that SQL reads.  [default: data]")
+    ] = None,
+    dialect: Annotated[
+        str | None, Option(metavar="NAME", help="duckdb, sqlite or postgres.  [default: duckdb]")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Select a column beside SQL's answers. Can be repeated."),
+    ] = None,
+) -> None:
+    """Write a saved model in a form that runs without rosenblatt."""
+    if out:
+        arguments.check_destination(out, model)
+    from rosenblatt import load
+
+    fitted = load(model)
+    text = exporting.export(fitted, to, out, table=table, dialect=dialect, keep=keep or None)
+    if out:
+        note(f"Wrote {out}.", "dim")
+    elif text:
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

@@ -1,0 +1,18 @@
+"""A model as JSON, for a program of your own to score with."""
+
+import json
+
+from rosenblatt.exporting.scorer import Scorer
+from rosenblatt.expression.plain_data import to_data
+
+
+def to_text(scorer: Scorer) -> str:
+    plain = {
+        "target": scorer.target,
+        "link": scorer.link.value,
+        "classes": list(scorer.classes),
+        "inputs": [column.to_saved() for column in scorer.inputs],
+        "missing": list(scorer.missing),
+        "scores": [to_data(tree) for tree in scorer.scores],
+    }
+    return json.dumps(plain, indent=2, allow_nan=False, default=str) + "\n"

@@ -1,0 +1,86 @@
+"""A model as LaTeX for maths mode: its formula, and its numbers with their standard errors."""
+
+import re
+
+from rosenblatt.exporting.programs import entries
+from rosenblatt.exporting.scorer import Link, Scorer
+from rosenblatt.expression import Column, Expression, Lookup, Steps, Sum, Words, add, multiply
+from rosenblatt.expression.digits import FEWEST_DIGITS
+from rosenblatt.expression.latex import to_latex
+from rosenblatt.expression.text import joined_terms
+from rosenblatt.expression.walking import terms_of, walk, with_children
+from rosenblatt.wording import with_error
+
+_TERMS_IN_A_LINE = 3
+
+
+def to_text(scorer: Scorer) -> str:
+    if any(isinstance(node, Steps | Words) for tree in scorer.scores for node in walk(tree)):
+        raise ValueError(
+            "This model is a set of tables, with a score for each bin or word, and has no formula "
+            "for LaTeX. Export it to json, or draw it with show --plot."
+        )
+    lines = _for_numbers(scorer) if scorer.link is Link.IDENTITY else _for_classes(scorer)
+    # A bracket at the start of a line would be taken for an option of the line break.
+    body = " \\\\\n".join(f"{{}}{line}" if line.startswith("[") else line for line in lines)
+    return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n"
+
+
+def _for_numbers(scorer: Scorer) -> list[str]:
+    target = _name(scorer.target)
+    if scorer.formula is None:
+        return _equation(target, _with_flags(scorer.scores[0], scorer), FEWEST_DIGITS)
+    lines = _equation(target, scorer.formula.expression, scorer.formula.digits)
+    if scorer.uncertainty is not None and scorer.uncertainty.parameters:
+        lines += _equation("", scorer.uncertainty.formula.expression, scorer.formula.digits)
+        for name, estimate in scorer.uncertainty.parameters.items():
+            lines.append(f"{_name(name)} &= {_with_error(estimate.value, estimate.error)}")
+    return lines
+
+
+def _for_classes(scorer: Scorer) -> list[str]:
+    labels = [_name(str(label)) for label in scorer.classes]
+    if len(scorer.scores) > 1:
+        names = [f"s_{{{label}}}" for label in labels]
+        chance, winner = r"P(k) &= \frac{e^{s_k}}{\sum_j e^{s_j}}", r"\arg\max_k s_k"
+    else:
+        names = ["s"]
+        chance = rf"P({labels[1]}) &= \frac{{1}}{{1 + e^{{-s}}}}"
+        winner = rf"{labels[1]} \text{{ if }} s > 0 \text{{, else }} {labels[0]}"
+    lines = [f"{_name(scorer.target)} &= {winner}"]
+    if scorer.has_probabilities:
+        lines.append(chance)
+    for name, tree in zip(names, scorer.scores, strict=True):
+        lines += _equation(name, _with_flags(tree, scorer), FEWEST_DIGITS)
+    return lines
+
+
+def _equation(left: str, tree: Expression, digits: int) -> list[str]:
+    """A long sum goes on over several lines."""
+    terms = terms_of(tree)
+    parts = [terms[i : i + _TERMS_IN_A_LINE] for i in range(0, len(terms), _TERMS_IN_A_LINE)]
+    first, *others = [to_latex(Sum(part), digits) for part in parts] or ["0"]
+    return [f"{left} &= {first}", *(joined_terms([r"&\quad", other]) for other in others)]
+
+
+def _with_flags(tree: Expression, scorer: Scorer) -> Expression:
+    """A look-up as a sum of terms such as 2·[metal=tin], where the bracket is 1 or 0."""
+    if isinstance(tree, Lookup):
+        column = next(one for one in scorer.inputs if one.name == tree.column)
+        terms = []
+        for value, score in entries(tree, column).items():
+            flag = f"{column.name}={value}" if value else f"{column.name} is missing"
+            terms.append(multiply(score, Column(flag)))
+        return add(*terms)
+    changed = with_children(tree, lambda child: _with_flags(child, scorer))
+    return add(*(part for term in terms_of(changed) for part in terms_of(term)))
+
+
+def _name(name: str) -> str:
+    return to_latex(Column(name), FEWEST_DIGITS)
+
+
+def _with_error(value: float, error: float) -> str:
+    text = with_error(value, error).replace("±", r"\pm")
+    text = text.replace("(not determined)", r"\text{ (not determined)}")
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)

@@ -1,0 +1,69 @@
+"""What the printers of programs share: names for variables, and notes for the reader."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import count
+
+from rosenblatt.exporting.scorer import Scorer
+from rosenblatt.expression import Call, Expression, Levels, Lookup, Product, Sum
+from rosenblatt.expression.text import visible
+from rosenblatt.reading import Column, Kind
+
+_LONGEST_NAME = 40  # With a number after it, well within PostgreSQL's 63.
+
+
+class Names:
+    """Gives out distinct identifiers that recall a user's text and hold none of its signs."""
+
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self._taken = {name.lower() for name in reserved}
+
+    def new(self, text: str) -> str:
+        letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+        stem = "_".join(re.findall("[a-z0-9]+", letters))[:_LONGEST_NAME]
+        stem = stem if stem[:1].isalpha() else f"x{stem}"
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        name = next(name for name in names if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+
+def notes(scorer: Scorer) -> list[str]:
+    """Lines for a comment: what is predicted, and from what."""
+    lines = [f"Predicts {scorer.target}. Exported by rosenblatt.", "", "It reads these columns:"]
+    lines += [f"  {column.name}: {_described(column)}" for column in scorer.inputs] or ["  none"]
+    return [visible(line) for line in lines]
+
+
+def _described(column: Column) -> str:
+    if column.unit == "%":
+        return "number, with 45% as 0.45"
+    return "time or duration" if is_time(column) else column.kind.value
+
+
+def is_time(column: Column) -> bool:
+    """Whether its numbers are seconds that were written as a time."""
+    return column.kind is Kind.NUMBER and column.unit in ("a time", "minutes and seconds")
+
+
+def entries(table: Lookup | Levels, column: Column) -> dict[str, float]:
+    """Each value's score or place. Other spellings are merged when the cell is read."""
+    numbers = table.scores if isinstance(table, Lookup) else table.places
+    by_value: dict[str, float] = dict(zip(table.values, numbers, strict=True))
+    return {value: by_value[value] for value in column.values or by_value if value in by_value}
+
+
+def gross(tree: Expression) -> Expression:
+    """The size that a sum of products would have if no terms cancelled."""
+    match tree:
+        case Sum(terms):
+            return Sum(tuple(map(gross, terms)))
+        case Product(factors) if any(isinstance(factor, Sum) for factor in factors):
+            return Product(tuple(map(gross, factors)))
+    return Call("abs", tree)
+
+
+def may_cancel(tree: Expression) -> bool:
+    """Whether rounding can leave it just below zero, where `evaluate` still gives it a root."""
+    return gross(tree) != Call("abs", tree)

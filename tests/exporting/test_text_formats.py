@@ -1,0 +1,312 @@
+"""SQL, Python and JSON give `predict`'s answers when they are run; LaTeX gives the formula."""
+
+import json
+import pickle
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from functools import cache, partial
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt import Formula, TableModel, export
+from rosenblatt.cli import main
+from rosenblatt.expression import Bins, Levels, Steps, add, evaluate
+from rosenblatt.expression.nodes import FUNCTIONS
+from rosenblatt.expression.plain_data import from_data
+from rosenblatt.expression.walking import walk
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+SIZE, SHOP = 'size "cm"; --', "shop's {x} \\ coding: rot13"
+SHOPS = ["North", "it's", 'a "b"', "\\", "Köln", "x'); DROP TABLE data; --", "Aa", "aa", "New York"]
+OTHER_SPELLINGS = [" north ", "NORTH", "north.", "KÖLN", "new   york", "AA", "new", "", "N/A", None]
+LABELS = np.array(["it's", 'say "no"\n--', "{__import__('os')}\\"])
+
+
+def in_duckdb(model, table):
+    with duckdb.connect() as database:
+        database.register("data", table)
+        return database.execute(export(model, "sql")).df()
+
+
+def in_sqlite(model, table):
+    with closing(sqlite3.connect(":memory:")) as database:
+        table.to_sql("my rows", database, index=False)
+        return pd.read_sql(export(model, "sql", table="my rows", dialect="sqlite"), database)
+
+
+def in_python(model, table):
+    exec(export(model, "python"), program := {})
+    rows = table.to_dict("records")
+    answers = pd.DataFrame({"prediction": [program["predict"](row) for row in rows]})
+    if "predict_proba" in program:
+        chances = pd.DataFrame([program["predict_proba"](row) for row in rows])
+        return answers.join(chances.add_prefix("probability_"))
+    return answers
+
+
+RUNNERS = [in_duckdb, in_sqlite, in_python]
+everywhere = pytest.mark.parametrize("run", RUNNERS)
+
+
+def inputs(rng, n):
+    table = pd.DataFrame({
+        SIZE: rng.normal(50, 9, n).round(1),
+        "select": rng.integers(1, 9, n),
+        SHOP: rng.choice(SHOPS, n),
+        "grade": rng.choice([1.0, 2.5, 10.0], n),
+        "member": rng.random(n) < 0.5,
+        "when": pd.Timestamp("1969-01-01") + pd.to_timedelta(rng.integers(0, 20_000, n), "h"),
+    })  # fmt: skip
+    table.loc[rng.random(n) < 0.05, SIZE] = -999
+    for name in SIZE, SHOP, "grade", "when":
+        table.loc[rng.random(n) < 0.05, name] = None
+    return table
+
+
+@cache
+def fitted(model, classes):
+    rng = np.random.default_rng(0)
+    table = inputs(rng, 900)
+    when = table["when"].dt
+    y = table[SIZE].clip(20).fillna(70) / 9 + table["select"] / 3 * table["member"]
+    y += table[SHOP].map({shop: i / 3 for i, shop in enumerate(SHOPS)}).fillna(-1)
+    y += sum([table["grade"] == 2.5, when.weekday > 4, when.month > 8, when.hour > 12])
+    y += rng.normal(0, 0.1, len(y))
+    if classes:
+        y = LABELS[pd.qcut(y, classes, labels=False)]
+    pairs = {"pairs": 2} if model == "additive" else {}
+    return TableModel("y", model, kinds={"grade": "category"}, **pairs).fit(table.assign(y=y))
+
+
+def new_rows(model):
+    """With blanks, codes, other spellings, new values, and a number on each edge of a bin."""
+    rng = np.random.default_rng(1)
+    table = inputs(rng, 200)
+    table.loc[: len(OTHER_SPELLINGS) - 1, SHOP] = OTHER_SPELLINGS
+    table.loc[20:22, "grade"] = 7.0
+    nodes = (node for tree in model.expressions_.values() for node in walk(tree))
+    axes = [axis for node in nodes if isinstance(node, Steps) for axis in node.axes]
+    if edges := [edge for axis in axes if axis.column == SIZE for edge in axis.edges]:
+        table.loc[100:, SIZE] = rng.choice(edges, 100)
+    return table
+
+
+def assert_agrees(found, model, table):
+    expected = model.predict(table)
+    if not len(getattr(model, "classes_", ())):
+        np.testing.assert_allclose(found["prediction"].astype(float), expected, 1e-9, 1e-12)
+        return
+    assert found["prediction"].tolist() == expected.tolist()
+    if hasattr(getattr(model, "estimator_", model), "predict_proba"):
+        chances = found[[f"probability_{label}" for label in model.classes_]]
+        np.testing.assert_allclose(chances, model.predict_proba(table), 0, 1e-9)
+    else:
+        assert list(found) == ["prediction"]
+
+
+MODELS = [
+    ("additive", 0), ("additive", 2), ("additive", 3), ("linear", 0), ("quadratic", 0),
+    ("averaged", 2), ("averaged", 3), ("perceptron", 3),
+]  # fmt: skip
+
+
+@everywhere
+@pytest.mark.parametrize(("name", "classes"), MODELS)
+def test_an_export_answers_as_predict_does(run, name, classes):
+    model = fitted(name, classes)
+    table = new_rows(model)
+    assert_agrees(run(model, table), model, table)
+
+
+def test_the_tested_model_has_each_kind_of_table():
+    steps = [one for one in walk(fitted("additive", 0).expressions_["y"]) if isinstance(one, Steps)]
+    axes = [axis for one in steps for axis in one.axes]
+    assert {a.part for a in axes if isinstance(a, Bins)} == {None, "weekday", "month", "hour"}
+    assert any(isinstance(axis, Levels) for axis in axes)
+    assert any(getattr(axis, "codes", ()) for axis in axes)
+    assert any(len(one.axes) == 2 for one in steps)
+
+
+FORMULAS = [
+    *(f"{function}(a)" for function in FUNCTIONS),
+    "a/b", "a^b", "1/(1 + (2/a)^2.5)", "1/(1 + exp(a))", "exp(-1/abs(a))", "a - -b*(a - b)^3",
+    "sqrt(a^2 + b^2 - 2*a*b)", "a/(b*a^2)/sqrt(b)", "-a^2 - (b - a)", "sin(1/a)", "3",
+]  # fmt: skip
+
+
+@everywhere
+def test_a_formula_has_its_value_or_none_and_never_fails(run):
+    values = [0, 1, -1, 2, -3, 0.3, 0.1 + 0.2, -0.5, 800, -800, 1e-5]
+    table = pd.DataFrame([(a, b) for a in values for b in values], columns=["a", "b"])
+    for text in FORMULAS:
+        expected = Formula.parse(text)(table)
+        found = run(Formula.parse(text), table)["prediction"].astype(float)
+        if run is not in_python:
+            expected[~np.isfinite(expected)] = np.nan
+        # The root of what is left when terms cancel has only half its digits.
+        np.testing.assert_allclose(found, expected, 1e-9, 1e-8 * ("sqrt(a" in text), err_msg=text)
+
+
+@everywhere
+def test_whole_numbers_are_not_divided_as_such(run):
+    found = run(Formula.parse("a/b"), pd.DataFrame({"a": [1, 7], "b": [2, 2]}))
+    assert found["prediction"].tolist() == [0.5, 3.5]
+
+
+@everywhere
+def test_a_sum_may_be_longer_than_an_expression_may_be_deep(run):
+    terms = [Formula.parse(f"{i}*a").expression for i in range(2, 1502)]
+    found = run(Formula(("a",), add(*terms)), pd.DataFrame({"a": [2.0]}))
+    assert found["prediction"].tolist() == [2.0 * sum(range(2, 1502))]
+
+
+@everywhere
+def test_estimators_are_exported_too(run, rng):
+    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["lambda", "row"])
+    y = X["lambda"] * X["row"] + X["row"]
+    for model in (
+        rosenblatt.LeastSquares().fit(X, y),
+        rosenblatt.Perceptron().fit(X, (y > 0).astype(int)),
+        rosenblatt.AdditiveRegressor().fit(X := X.assign(row=X["row"].round(1)), np.exp(y)),
+    ):
+        assert_agrees(run(model, X), model, X)
+
+
+def test_words_are_scored_where_text_can_be_cut(rng):
+    words = ["good", "Bad", "it's", "€5", "ΟΔΟΣ", "İyi", "fine,", *(f"w{i}" for i in range(30))]
+    texts = [" ".join(rng.choice(words, 6)) for _ in range(300)]
+    table = pd.DataFrame({"note": texts, "y": [("good" in t) != ("Bad" in t) for t in texts]})
+    model = TableModel("y", "averaged", kinds={"note": "text"}).fit(table)
+    new = pd.DataFrame({"note": [*texts[:40], None, "", "NA", "GOOD good!", "unknown"]})
+    for run in in_duckdb, in_python:
+        assert_agrees(run(model, new), model, new)
+    with pytest.raises(ValueError, match="SQLite cannot cut the text in 'note' into words"):
+        export(model, "sql", dialect="sqlite")
+
+
+def test_the_python_file_runs_in_a_bare_interpreter(tmp_path):
+    model = fitted("additive", 3)
+    table = new_rows(model)
+    export(model, "python", tmp_path / "model.py")
+    call = "import json, runpy, sys; predict = runpy.run_path(sys.argv[1])['predict']\n"
+    call += "print(json.dumps([predict(row) for row in json.load(sys.stdin)]))"
+    rows = table.to_json(orient="records", date_format="iso", double_precision=15)
+    command = [sys.executable, "-I", "-S", "-c", call, tmp_path / "model.py"]
+    answers = json.loads(subprocess.check_output(command, input=rows, text=True))
+    assert answers == model.predict(pd.DataFrame(json.loads(rows))).tolist()
+
+
+def test_json_holds_the_whole_model():
+    model = fitted("additive", 0)
+    table, plain = inputs(np.random.default_rng(2), 50), json.loads(export(model, "json"))
+    assert (plain["target"], plain["link"], plain["classes"]) == ("y", "identity", [])
+    assert [column["name"] for column in plain["inputs"]] == list(table)
+    found = evaluate(from_data(plain["scores"][0]), table, len(table))
+    np.testing.assert_allclose(found, model.predict(table), 1e-9)
+
+
+def test_latex_gives_the_formula_with_its_errors():
+    table = pd.DataFrame({"x": [1, 2, 3, 4], "y_%": [2.1, 3.9, 6.2, 7.8]})
+    lines = export(TableModel(formula="k*x").fit(table), "latex").splitlines()
+    assert lines == [
+        r"\begin{aligned}",
+        r"{}[\text{y\_\%}] &= 1.99 \cdot x \\",
+        r" &= k \cdot x \\",
+        r"k &= 1.990 \pm 0.033",
+        r"\end{aligned}",
+    ]
+    text = export(fitted("averaged", 2), "latex")
+    assert r"\cdot [\text{member=true}]" in text
+    assert r"&= \frac{1}{1 + e^{-s}}" in text
+
+
+def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
+    area = Formula.parse("a*b")
+    wide = Formula.parse(" + ".join(f"x{i}" for i in range(1700)))
+    for call, reason in (
+        (partial(export, fitted("kernel", 2), "sql"), "kernel model cannot be exported"),
+        (partial(export, fitted("additive", 0), "latex"), "has no formula"),
+        (partial(export, area, "java"), "no format 'java'"),
+        (partial(export, area, "sql", dialect="oracle"), "no dialect 'oracle'"),
+        (partial(export, area, "python", table="t"), "is for sql"),
+        (partial(export, area, "sql", keep="prediction"), "an answer has that name"),
+        (partial(export, area.renamed(["a\0", "b"]), "sql"), "NUL"),
+        (partial(export, wide, "sql", dialect="postgres"), "PostgreSQL allows 1,600"),
+        (partial(export, TableModel(), "sql"), "not fitted"),
+    ):
+        with pytest.raises(ValueError, match=reason):
+            call(path=tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_sqlite_does_not_take_an_absent_column_for_text():
+    with pytest.raises(Exception, match="no such column"):
+        in_sqlite(Formula.parse("a*b"), pd.DataFrame({"a": [1.0]}))
+
+
+def test_the_command_prints_or_writes_and_spares_the_model(tmp_path, capsys):
+    model, path = fitted("linear", 0), tmp_path / "m.model"
+    rosenblatt.save(model, path)
+    saved = path.read_bytes()
+
+    def status(*words):
+        with pytest.raises(SystemExit) as stop:
+            main(["export", str(path), *map(str, words)])
+        return stop.value.code
+
+    assert status("--to", "sql", "--table", "main.data", "--keep", "id") == 0
+    data = new_rows(model).assign(id=range(200))
+    with duckdb.connect() as database:
+        database.from_df(data).create("data")
+        found = database.execute(capsys.readouterr().out).df()
+    assert found["id"].tolist() == list(range(200))
+    assert_agrees(found, model, data)
+    assert status("--to", "python", "--out", tmp_path / "m.py") == 0
+    assert (tmp_path / "m.py").read_text(encoding="utf-8") == export(model, "python")
+    assert status("--to", "json", "--out", path) == 1
+    assert "would replace an input" in capsys.readouterr().err
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize(("name", "classes"), [("additive", 3), ("linear", 0), ("kernel", 2)])
+def test_predict_one_answers_as_predict_does(name, classes):
+    model = fitted(name, classes)
+    table = new_rows(model)[:25]
+    found = pd.DataFrame({"prediction": map(model.predict_one, table.to_dict("records"))})
+    if classes:
+        assert found["prediction"].tolist() == model.predict(table).tolist()
+    else:
+        assert_agrees(found, model, table)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {SIZE: "1,234.5"}, {SIZE: " 45.5 "}, {SIZE: "n/a"}, {SIZE: "-999"}, {SIZE: pd.NA},
+        {SIZE: np.float32(45.1)}, {"when": "13 Feb 1970"}, {"when": "1970-02-13T10:00+02:00"},
+        {"when": np.datetime64("1970-02-13", "ns")}, {"grade": "2.50"}, {"grade": 10},
+        {"member": "TRUE"}, {"member": np.True_}, {SHOP: "Ｎorth"},
+    ],
+)  # fmt: skip
+def test_predict_one_reads_any_cell_that_predict_reads(cells):
+    model = fitted("linear", 0)
+    row = new_rows(model).iloc[50].to_dict() | cells
+    assert model.predict_one(row) == pytest.approx(model.predict(pd.DataFrame([row]))[0], 1e-9)
+
+
+def test_predict_one_refuses_what_predict_refuses_and_follows_a_new_fit():
+    table = pd.DataFrame({"x": ["10%", "20%", "30%", "50%"], "y": [1.0, 2.0, 3.0, 5.0]})
+    model = TableModel(model="linear").fit(table)
+    assert model.predict_one({"x": "40%"}) == pytest.approx(4)
+    assert pickle.loads(pickle.dumps(model)).predict_one({"x": 0.4}) == pytest.approx(4)
+    for row, reason in ({"x": "40"}, "no % sign"), ({"z": 1}, "lacks"), ({"x": np.inf}, "large"):
+        with pytest.raises(ValueError, match=reason):
+            model.predict_one(row)
+    assert model.fit(table.assign(y=-table.y)).predict_one({"x": 0.4}) == pytest.approx(-4)
