@@ -80,7 +80,7 @@ def test_statistics_and_scores_add_up_over_parts_of_any_size(rng):
 
 def tie(own, best, *, squared=True):
     a, b = Answerer("a"), Answerer("b")
-    halves = [Losses.of({a: own[i::2], b: best[i::2]}) for i in range(2)]
+    halves = [Losses.of({a: own[i::2], b: best[i::2]}, np.ones(len(own[i::2]))) for i in range(2)]
     return ties(add_up(halves), a, b, squared=squared)
 
 

@@ -42,6 +42,9 @@ def fit(
     weight: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that says how much each row counts.")
     ] = None,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Let each class count alike, however rare it is.")
+    ] = False,
     pairs: Annotated[
         int | None,
         Option(min=0, metavar="N", help="The most pairs of columns in the additive model."),
@@ -143,7 +146,7 @@ def fit(
             share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
             functions=None if functions is None else functions.replace(",", " ").split(),
             pairs=pairs, monotone=directions or None, group=group, time=time,
-            test=test and str(test), weight=weight,
+            test=test and str(test), weight=weight, balanced=balanced,
         )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:

@@ -11,8 +11,9 @@ from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, printable, progress
 from rosenblatt.cli.startup import import_arrow
 from rosenblatt.tables import ReadOptions
+from rosenblatt.tables.reporting.class_sentences import catches
 from rosenblatt.tables.reporting.sentences import by_relative_error
-from rosenblatt.wording import counted, percent, r_squared_text
+from rosenblatt.wording import counted, percent, quoted, r_squared_text
 
 if TYPE_CHECKING:
     from rosenblatt.tables.predicting.predictor import Score
@@ -29,6 +30,14 @@ def predict(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="Answer with the positive class from this probability on."),
+    ] = None,
+    positive: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="The class for --threshold.  [default: the rarest]"),
+    ] = None,
     keep: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Copy a column beside the answers. Can be repeated."),
@@ -72,6 +81,8 @@ def predict(
                 keep=keep or (),
                 interval=interval,
                 reasons=reasons,
+                threshold=threshold,
+                positive=positive,
             )
         if not out:
             _print(path)
@@ -88,8 +99,13 @@ def _score_line(report: "Report", score: "Score") -> str | None:
     if by_relative_error(report) and score.relative_error is not None:
         first = f"RMS relative error {percent(score.relative_error)}, "
     figures = f"Accuracy {value:.1%}" if report.classes else f"{first}R² {r_squared_text(value)}"
+    if score.auc is not None:
+        figures = f"AUC {score.auc:.3f}, accuracy {value:.1%}"
+    if score.weighted:
+        figures += f", weighted by {quoted(str(report.weight))},"
     model = "formula" if report.hypotheses else f"{report.model} model"
-    return f"{figures} on {counted(rows, 'row')} of this table, by the saved {model}."
+    line = f"{figures} on {counted(rows, 'row')} of this table, by the saved {model}."
+    return f"{line} {catches(*score.catch)}" if score.catch else line
 
 
 def _print(path: Path) -> None:

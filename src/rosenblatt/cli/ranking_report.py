@@ -66,10 +66,7 @@ def _print_terms(report: Report, shown: tuple[ColumnEffect, ...]) -> None:
     if rest := len(report.ranking) - len(shown):
         say(f"  Smaller still: {counted(rest, 'more term')}. --json has the whole model.", "dim")
     if first := report.first_terms:
-        alone, whole = (
-            f"{score:.1%} accuracy" if report.classes else f"R² {r_squared_text(score)}"
-            for score in (first.score, first.whole)
-        )
+        alone, whole = _score_text(report, first.score), _score_text(report, first.whole)
         say(
             f"  On {counted(first.rows, 'training row')}, the first {first.terms} terms alone give "
             f"{alone}, and all {len(report.ranking):,} give {whole}."
@@ -113,3 +110,9 @@ def _share(part: Part) -> str:
     if part.share is None:
         return ""
     return f" ({part.share:.0%} of rows)" if part.share >= 0.01 else " (under 1% of rows)"
+
+
+def _score_text(report: Report, score: float) -> str:
+    if report.has_rare_class:
+        return f"AUC {score:.3f}"
+    return f"{score:.1%} accuracy" if report.classes else f"R² {r_squared_text(score)}"

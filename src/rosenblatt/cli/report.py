@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 
+from rosenblatt.cli.class_report import print_classes
 from rosenblatt.cli.comparison_report import print_comparison
 from rosenblatt.cli.console import indent, new_grid, say, section, styled
 from rosenblatt.cli.formula_report import print_formula
@@ -10,13 +11,11 @@ from rosenblatt.cli.hypothesis_report import print_hypotheses
 from rosenblatt.cli.ranking_report import print_ranking
 from rosenblatt.reading import Kind
 from rosenblatt.tables.model import TableModel
-from rosenblatt.tables.report import ColumnReport, Report, Scheme
-from rosenblatt.tables.reporting.sentences import other_score_lines, rows_of, score_lines
+from rosenblatt.tables.report import ColumnReport, Report
+from rosenblatt.tables.reporting.sentences import score_lines
 from rosenblatt.wording import cell_text, counted
 
 _MOST_COLUMNS = 25
-_MOST_CLASSES = 12
-_MOST_MISTAKES = 10
 _NOUNS: dict[Kind | None, str] = {Kind.TEXT: "word", Kind.SPARSE: "feature"}
 
 
@@ -32,7 +31,7 @@ def print_report(model: TableModel, *, as_json: bool = False) -> None:
     elif len(report.comparison) > 1:
         print_comparison(report)
     if report.classes:
-        _accuracy(report)
+        print_classes(report)
     elif report.law:
         print_formula(report, report.law)
     else:
@@ -104,41 +103,3 @@ def _use(alike: list[ColumnReport]) -> str:
     if column.missing:
         parts.append(f"{column.missing:,} missing")
     return ", ".join(parts)
-
-
-def _accuracy(report: Report) -> None:
-    rows = rows_of(report.splits[0])
-    if report.splits[0].scheme is Scheme.ROWS and report.held_out == report.rows:
-        rows = f"every row, held out in {report.folds} folds"
-    against = f"against {report.baseline:.1%} for always the commonest class"
-    section(f"Accuracy {report.score:.1%}", against)
-    for line in (f"The {report.model} model, scored on {rows}.", *other_score_lines(report)):
-        say(f"  {line}")
-    say("")
-    if len(report.classes) > _MOST_CLASSES:
-        _commonest_mistakes(report)
-    else:
-        _confusion(report)
-
-
-def _confusion(report: Report) -> None:
-    grid = new_grid("true \\ predicted", *report.classes, right=range(1, len(report.classes) + 1))
-    for i, (label, row) in enumerate(zip(report.classes, report.confusion, strict=True)):
-        cells = [styled(f"{n:,}", "" if n else "dim") for n in row]
-        cells[i] = styled(f"{row[i]:,}", "bold")
-        grid.add_row(label, *cells)
-    indent(grid)
-
-
-def _commonest_mistakes(report: Report) -> None:
-    mistakes = [
-        (n, i, j)
-        for i, row in enumerate(report.confusion)
-        for j, n in enumerate(row)
-        if i != j and n
-    ]
-    grid = new_grid("true", "mistaken for", "rows", right=range(2, 3))
-    for n, i, j in sorted(mistakes, reverse=True)[:_MOST_MISTAKES]:
-        grid.add_row(report.classes[i], report.classes[j], f"{n:,}")
-    if grid.row_count:
-        indent(grid)

@@ -2,7 +2,7 @@
 
 from rosenblatt.plot.additive import terms
 from rosenblatt.plot.animation import animate
-from rosenblatt.plot.classes import confusion, learning_curve
+from rosenblatt.plot.classes import calibration, confusion, learning_curve, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.networks import coefficients, trajectories, trajectory
 from rosenblatt.plot.papers import paper
@@ -21,6 +21,7 @@ from rosenblatt.plot.style import save
 __all__ = [
     "animate",
     "boundary",
+    "calibration",
     "coefficients",
     "confusion",
     "curve",
@@ -30,6 +31,7 @@ __all__ = [
     "outcome_map",
     "outcomes",
     "paper",
+    "precision_recall",
     "residuals",
     "save",
     "sheet",

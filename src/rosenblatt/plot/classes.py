@@ -1,5 +1,6 @@
-"""How a classifier did: its confusion table, and its mistakes in each pass."""
+"""How a classifier did: its confusion table, its probabilities, and its mistakes in each pass."""
 
+from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
@@ -8,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from rosenblatt.plot.data import coded, labels_of
-from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
-from rosenblatt.tables.scores import ClassScore
+from rosenblatt.plot.style import COLOURS, MARKERS, brief, new_figure, panel, remark
+from rosenblatt.tables.class_scores import ClassScore
+from rosenblatt.tables.report import ClassCurves
 
 _MOST_NUMBERED = 15
 _MOST_NAMED = 30
@@ -55,6 +57,57 @@ def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
             ax.text(j, i, f"{count:,}", ha="center", va="center", color=colour, size=size)
     remark(ax, "Darker is a larger share of the true class.")
     return ax
+
+
+def calibration(model: Any, *, ax: Axes | None = None) -> Axes:
+    """How often a class turns up, against its probability, on a `TableModel`'s held-out rows."""
+    drawn = _curves_of(model)
+    ax = panel(ax, f"Calibration{_of_class(drawn)}")
+    top = min(1.1 * max(max(one.predicted + one.observed) for one in drawn), 1.02)
+    ax.plot([0, top], [0, top], color="0.6", linestyle="--", linewidth=1)
+    for k, one in enumerate(drawn):
+        ax.plot(one.predicted, one.observed, marker=MARKERS[k], markersize=4, color=COLOURS[k])
+    ax.set(xlabel="predicted probability", ylabel="observed share")
+    ax.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
+    _name_classes(ax, ax.lines[1:], drawn)
+    remark(ax, "Each point is a group of held-out rows. True probabilities lie on the dashes.")
+    return ax
+
+
+def precision_recall(model: Any, *, ax: Axes | None = None) -> Axes:
+    """What a lower threshold gains in recall and costs in precision, on held-out rows."""
+    drawn, report = _curves_of(model), model.report_
+    ax, lines = panel(ax, f"Precision and recall{_of_class(drawn)}"), []
+    for k, one in enumerate(drawn):
+        recalls, precisions = (0, *one.recalls), (one.precisions[0], *one.precisions)
+        lines += ax.step(recalls, precisions, where="pre", color=COLOURS[k])
+        own = report.by_class[report.classes.index(one.label)]
+        if own.precision is not None:
+            ax.plot(own.recall, own.precision, MARKERS[k], color=COLOURS[k], clip_on=False)
+    key = "A dot marks the model's own answers." if len(ax.lines) > len(drawn) else ""
+    if len(drawn) == 1:
+        ax.axhline(drawn[0].share, color="0.6", linestyle="--", linewidth=1)
+        key += " Guessing gives the dashes."
+    ax.set(xlabel="recall: the share that is caught", ylabel="precision: the share that is right")
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    _name_classes(ax, lines, drawn)
+    remark(ax, key.strip())
+    return ax
+
+
+def _curves_of(model: Any) -> tuple[ClassCurves, ...]:
+    if not (hasattr(model, "report_") and model.report_.class_curves):
+        raise ValueError("This picture is for a fitted TableModel with held-out probabilities.")
+    return model.report_.class_curves
+
+
+def _of_class(drawn: Sequence[ClassCurves]) -> str:
+    return f" for {brief(drawn[0].label)}" if len(drawn) == 1 else ", each class against the rest"
+
+
+def _name_classes(ax: Axes, lines: Sequence[Any], drawn: Sequence[ClassCurves]) -> None:
+    if len(drawn) > 1:
+        ax.legend(lines, [brief(one.label, 18) for one in drawn], fontsize=8, frameon=False)
 
 
 def learning_curve(model: Any, ax: Axes | None = None) -> Axes:

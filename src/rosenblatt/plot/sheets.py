@@ -11,12 +11,13 @@ from matplotlib.text import Annotation
 from rosenblatt import wording
 from rosenblatt.expression.text import quoted
 from rosenblatt.plot.additive import MOST_TERMS, size_for, terms
-from rosenblatt.plot.classes import confusion
+from rosenblatt.plot.classes import calibration, confusion, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.papers import paper
 from rosenblatt.plot.ranking import weights
 from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
+from rosenblatt.tables.reporting.class_sentences import auc_leads, baseline_line, rare_class_line
 from rosenblatt.tables.reporting.sentences import (
     by_relative_error,
     chosen,
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from rosenblatt.tables import TableModel
 
 _LINE, _MOST_LINES = 95, 3
-_TITLE_HEIGHT = 1.2  # Inches.
+_TITLE_HEIGHT, _CURVES_HEIGHT = 1.2, 3.8  # Inches.
 
 
 def sheet(
@@ -58,18 +59,18 @@ def sheet(
             pictures = [curve, fitted, residuals] if model.points_.column else [fitted, residuals]
         size = max(4.4 * len(pictures), 11), 5.5
     else:
-        title = f"{brief(report.target, 40)}: {report.score:.1%} accuracy"
-        score = (
-            f"The {report.model} model, on {rows_of(report.splits[0])}. "
-            f"Always answering with the commonest class gives {report.baseline:.1%}."
-        )
+        title, score = _class_heading(report)
         pictures = [confusion, weights] if report.ranking else [confusion]
-        size = 6.2 * len(pictures), 7.2 if len(report.classes) > 6 else 5.4
-    heights = [size[1]]
+        columns = 2 if report.class_curves else len(pictures)
+        size = 6.2 * columns, 7.2 if len(report.classes) > 6 else 5.4
+    heights = [size[1] - _TITLE_HEIGHT]
+    if report.class_curves:
+        heights.append(_CURVES_HEIGHT)
     if drawn_terms:
         width, height = size_for(drawn_terms)
-        heights = [size[1] - _TITLE_HEIGHT, height]
-        size = max(size[0], width), size[1] + height
+        heights.append(height)
+        size = max(size[0], width), size[1]
+    size = size[0], size[1] + sum(heights[1:])
     figure = new_figure(*size) if figure is None else figure
     # The title ends in empty lines, on which the scores are written in a lighter hand.
     room = "\n " * len(score.splitlines())
@@ -78,14 +79,34 @@ def sheet(
     below.set(horizontalalignment="center", fontsize=10, color="0.3", linespacing=1.6)
     figure.add_artist(below)
     top: FigureBase = figure
-    if drawn_terms:
-        grid = figure.add_gridspec(2, 1, height_ratios=heights)
-        top = figure.add_subfigure(grid[0])
-        terms(model, figure=figure.add_subfigure(grid[1]))
+    if len(heights) > 1:
+        grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+        top, *lower = (figure.add_subfigure(grid[i]) for i in range(len(heights)))
+        if report.class_curves:
+            left, right = lower[0].subplots(1, 2, gridspec_kw={"wspace": 0.06})
+            calibration(model, ax=left)
+            precision_recall(model, ax=right)
+        if drawn_terms:
+            terms(model, figure=lower[-1])
     axes = top.subplots(1, len(pictures), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
     for picture, ax in zip(pictures, axes, strict=True):
         picture(model, ax=ax)
     return figure
+
+
+def _class_heading(report: Report) -> tuple[str, str]:
+    """The title, and the lines below it."""
+    lead = f"{report.score:.1%} accuracy"
+    baseline = f"Always answering with the commonest class gives {report.baseline:.1%}."
+    if auc_leads(report):
+        lead, baseline = f"AUC {report.auc:.3f}", baseline_line(report)
+    weighted = f", weighted by {quoted(report.weight)}" if report.weight else ""
+    lines = [f"The {report.model} model, on {rows_of(report.splits[0])}{weighted}. {baseline}"]
+    if rare := rare_class_line(report):
+        lines.append(rare)
+    if report.balanced:
+        lines.append("It was fitted as if all classes were equally common.")
+    return f"{brief(report.target, 40)}: {lead}", plain("\n".join(lines))
 
 
 def _errors(model: "TableModel", ax: Axes) -> None:

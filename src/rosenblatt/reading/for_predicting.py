@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,31 +50,36 @@ def read_new_rows(
     use: Callable[[Iterator[NewRows]], T],
     keep: Sequence[str | int] = (),
     sigma: Column | None = None,
+    weight: Column | None = None,
 ) -> T:
     """Give the rows, in order, to `use`. It is called again if the read has to start over.
 
-    If the table has the column `sigma`, the rows carry it as their error bars.
+    If the table has the column `sigma`, the rows carry it as their error bars. Likewise `weight`.
     """
     options = replace(options, missing=(*schema.missing, *options.missing))
 
     def attempt(corrections: Corrections) -> T:
         plan = Plan(columns, goal, options, corrections, needs_target=False)
         rows = _new_rows(table, plan, schema, kept)
-        return use(map(_last_number_as_sigma, rows) if sigma in schema.inputs else rows)
+        return use(map(partial(_last_numbers_as, list(extras)), rows) if extras else rows)
 
     with Scratch() as scratch:
         table = Table(source, scratch, options, schema.names)
-        if sigma and sigma.name in _locate(table.heading, schema.names, schema.target.name):
-            schema = replace(schema, inputs=(*schema.inputs, sigma))
+        found = _locate(table.heading, schema.names, schema.target.name) if sigma or weight else {}
+        offered = {"sigma": sigma, "weight": weight}
+        extras = {field: one for field, one in offered.items() if one and one.name in found}
+        if extras:
+            schema = replace(schema, inputs=(*schema.inputs, *extras.values()))
         columns, goal = _columns(table, schema)
         kept = {table.heading.names[j]: j for j in map(table.heading.find, keep)}
         table.needed = sorted({*columns, *kept.values()})
         return with_restarts(attempt)
 
 
-def _last_number_as_sigma(new: NewRows) -> NewRows:
-    numbers = new.rows.numbers
-    return replace(new, rows=replace(new.rows, numbers=numbers[:, :-1], sigma=numbers[:, -1]))
+def _last_numbers_as(fields: list[str], new: NewRows) -> NewRows:
+    numbers, last = np.hsplit(new.rows.numbers, [-len(fields)])
+    moved: dict[str, Any] = dict(zip(fields, last.T, strict=True))
+    return replace(new, rows=replace(new.rows, numbers=numbers, **moved))
 
 
 def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) -> Iterator[NewRows]:

@@ -55,7 +55,12 @@ def settle(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
     if task.classifies:
         labels, task = _labels(reader, counts)
         notes += _spelling_notes(target.name, labels)
-        target, class_sizes = replace(target, values=labels.terms), labels.counts
+        sized = list(zip(labels.terms, labels.counts, strict=True))
+        if reader.has_types:  # Text is in the order of text, which scikit-learn counts on.
+            stored = _as_stored(counts.target_types, labels.terms)
+            sized = [pair for _, pair in sorted(zip(stored, sized, strict=True))]
+        terms, class_sizes = zip(*sized, strict=True)
+        target = replace(target, values=terms)
     elif counts.rows < _FEWEST_FOR_A_FORMULA:
         raise ValueError(
             f"A formula needs at least {_FEWEST_FOR_A_FORMULA} rows with a target, and the "

@@ -54,6 +54,7 @@ class Job:
     wishes: Wishes
     curve_wishes: CurveWishes
     roles: Roles
+    balanced: bool = False
 
     def __post_init__(self) -> None:
         if self.passes is not None and not (isinstance(self.passes, Integral) and self.passes > 0):
@@ -82,7 +83,7 @@ class Job:
         for message in sorted(message for message in held if held[message] is ConvergenceWarning):
             warn(message, ConvergenceWarning)
         weight = cast.weight.name if cast.weight else None
-        return replace(outcome, report=replace(outcome.report, weight=weight))
+        return replace(outcome, report=replace(outcome.report, weight=weight), weight=cast.weight)
 
     def _fit(
         self, data: Dataset, learners: list[Learner], declared: list[str], cast: Cast
@@ -140,6 +141,10 @@ class Job:
         asked = self.curve_wishes.models(self.models)
         learners, notes = suited(learners, data, asked, has_passes=self.passes is not None)
         learners = [self.curve_wishes.applied_to(learner, data.schema) for learner in learners]
+        if self.balanced:
+            if not classes:
+                raise ValueError("--balanced is for classes, and the target is taken for numbers.")
+            learners = [one.with_params(class_weight="balanced") for one in learners]
         if self.passes is not None:
             if all(learner.has_terms for learner in learners):
                 raise ValueError(f"--passes is for perceptrons, and not the {ADDITIVE} model.")

@@ -1,30 +1,24 @@
 """The model of a whole table: how to read its columns, and an estimator on the result."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import ClassifierTags, RegressorTags
 
 from rosenblatt.estimators.saving import Saved
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.expression.plain_data import to_data
-from rosenblatt.expression.reasons import Reason
-from rosenblatt.files import atomic_write
-from rosenblatt.reading import Column, NewRows, ReadOptions, Request, Schema, read_new_rows
+from rosenblatt.reading import Kind, ReadOptions, Request
+from rosenblatt.tables import joining
 from rosenblatt.tables.curve_wishes import CurveWishes
 from rosenblatt.tables.fitting import Job
-from rosenblatt.tables.learners import ADDITIVE, AUTO, CLASSIFIER
-from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
+from rosenblatt.tables.joining import as_list
+from rosenblatt.tables.learners import ADDITIVE, AUTO, classifies, learners_named
+from rosenblatt.tables.predicting.methods import SAMPLE_WEIGHT, PredictingMethods
 from rosenblatt.tables.predicting.one_row import predict_one
-from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
-from rosenblatt.tables.predicting.reasons import TableExplainer
 from rosenblatt.tables.reporting.building import Outcome
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
@@ -34,13 +28,11 @@ from rosenblatt.tables.weights import LinearWeights, score_labels
 from rosenblatt.tables.wishes import Wishes
 
 if TYPE_CHECKING:
-    from rosenblatt.curves import Estimate, Uncertainty
+    from rosenblatt.curves import Estimate
     from rosenblatt.estimators.additive import Term
 
-T = TypeVar("T")
 
-
-class TableModel(BaseEstimator):
+class TableModel(PredictingMethods):
     """Predict one column of a table from the others: ŷ = estimator(encode(row)).
 
     A table is the path of delimited text, Parquet, xlsx or LIBSVM, a folder or a list of such
@@ -77,6 +69,8 @@ class TableModel(BaseEstimator):
     test : table, optional
         Score on this other table.
     weight : column that says how much each row counts
+    balanced : bool
+        Let each class count alike in the fit. The probabilities then overstate a rare class.
 
     Attributes
     ----------
@@ -110,9 +104,6 @@ class TableModel(BaseEstimator):
 
     points_: Points | None = None
     """For numbers, some rows to draw. Only a model that was just fitted has them."""
-    uncertainty_: "Uncertainty | None"
-    """How sure a formula's numbers are, over the encoder's features."""
-    _sigma_column: Column | None = None
     _UNSAVED_PARAMETERS = ("test",)
 
     def __init__(
@@ -138,6 +129,7 @@ class TableModel(BaseEstimator):
         time: str | int | None = None,
         test: Any = None,
         weight: str | int | None = None,
+        balanced: bool = False,
     ) -> None:
         self.target = target
         self.model = model
@@ -160,48 +152,84 @@ class TableModel(BaseEstimator):
         self.time = time
         self.test = test
         self.weight = weight
+        self.balanced = balanced
 
     def fit(
         self,
         table: Any,
-        options: ReadOptions | None = None,
+        y: Any = None,
+        sample_weight: Any = None,
         *,
+        options: ReadOptions | None = None,
         progress: Callable[[str], None] = lambda doing: None,
         client: Any = None,
     ) -> Self:
         """Score on held-out rows, then fit on all. `progress` is told of each step.
 
+        The target is a column of the table, or else `y`. `options` may stand in the place of `y`.
         With a Dask `client`, or a scheduler's address, its workers read the files and train.
         """
-        if not isinstance(options, ReadOptions | None):
+        if isinstance(y, ReadOptions):
+            y, options = None, y
+        if isinstance(y, str | int):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        formulas = () if self.formula is None else tuple(_as_list(self.formula))
-        functions = None if self.functions is None else tuple(_as_list(self.functions))
+        table, request, weight = self._as_one_table(table, y, sample_weight)
+        formulas = () if self.formula is None else tuple(as_list(self.formula))
+        functions = None if self.functions is None else tuple(as_list(self.functions))
         wishes = Wishes(
-            formulas, self.by, tuple(_as_list(self.share or ())), self.sigma, self.pick, self.loss,
+            formulas, self.by, tuple(as_list(self.share or ())), self.sigma, self.pick, self.loss,
             self.max_terms, self.snap, functions,
         )  # fmt: skip
         curves = CurveWishes(self.pairs, self.monotone)
-        roles = Roles(self.group, self.time, self.weight, self.test)
+        roles = Roles(self.group, self.time, weight, self.test)
         job = Job(
-            _as_list(self.model), self.passes, self.random_state, progress, wishes, curves, roles
-        )
-        request = Request(self.target, _as_list(self.ignore), self.kinds)
+            as_list(self.model), self.passes, self.random_state, progress, wishes, curves, roles,
+            self.balanced,
+        )  # fmt: skip
         self._keep(job.run(table, options or ReadOptions(), request, client))
         return self
+
+    def _as_one_table(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, Request, str | int | None]:
+        """The table with `y` and `sample_weight` as columns, what to read, and what weighs it."""
+        table, target, kinds, weight = joining.as_frame(X), self.target, self.kinds, self.weight
+        if y is not None:
+            names = joining.names_in(table)
+            if target is None:
+                target = joining.free_name([getattr(y, "name", None), "y"], names)
+            elif not isinstance(target, str):
+                raise ValueError("With y, target can only give it a name, and is no number.")
+            table = joining.joined(table, {target: y})
+            if joining.holds_labels(y):
+                kinds = {target: Kind.CATEGORY, **(kinds or {})}
+        if sample_weight is not None:
+            if weight is not None:
+                raise ValueError("Give either sample_weight or the column weight, and not both.")
+            names = joining.names_in(table)
+            weight = joining.free_name([SAMPLE_WEIGHT], names)
+            table = joining.joined(table, {weight: sample_weight})
+            target = names[-1] if target is None else target
+        return table, Request(target, as_list(self.ignore), kinds), weight
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out a fitted model's rows, so that sharing it shares no data."""
         state = super().__getstate__()
         return state | {"points_": None, "test": None} if hasattr(self, "report_") else state
 
-    @property
-    def schema_(self) -> Schema:
-        return self.encoder_.schema
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        return np.array(self.schema_.classes)
+    def __sklearn_tags__(self) -> Any:
+        """Before `fit`, only the name of the model can say whether it classifies."""
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        if hasattr(self, "encoder_"):
+            for_classes: bool | None = bool(self.schema_.classes)
+        else:
+            for_classes = self.balanced or classifies(learners_named(as_list(self.model)))
+        if for_classes:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif for_classes is not None:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
 
     @property
     def expressions_(self) -> dict[str, Expression]:
@@ -248,115 +276,9 @@ class TableModel(BaseEstimator):
             plain["intercept"] = dict(zip(self._score_names(), intercepts, strict=True))
         return plain
 
-    def apply(
-        self, table: Any, options: ReadOptions | None = None, *, probabilities: bool = False
-    ) -> Predictions:
-        """Predict each row, and score the answers if the table has the target."""
-        answers, (score, scored) = self._run(table, options, probabilities, list)
-        chances = [one.probabilities for one in answers if one.probabilities is not None]
-        values = np.concatenate([one.values for one in answers])
-        return Predictions(
-            values, self.classes_, np.concatenate(chances) if chances else None, score, scored
-        )
-
-    def write_predictions(
-        self,
-        table: Any,
-        path: str | os.PathLike[str],
-        options: ReadOptions | None = None,
-        *,
-        probabilities: bool = False,
-        keep: Sequence[str | int] = (),
-        interval: float | None = None,
-        reasons: int | None = None,
-    ) -> Score:
-        """Write `apply`'s answers, whole or not at all, without holding them in memory.
-
-        The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
-        stand before the answers, and `low` and `high` after them if `interval` is a level such as
-        0.95. Last come each row's largest `reasons`, as `explain` words them. Returns the score and
-        the number of rows that it covers.
-        """
-        write = writer_for(Path(path))
-        band = None if interval is None else self._band(interval, "prediction")
-        explainer = None if reasons is None else self._explainer(reasons)
-        with atomic_write(path) as temporary:
-            take = partial(write, temporary)
-            return self._run(table, options, probabilities, take, keep, band, explainer)[1]
-
-    def predict(self, table: Any, options: ReadOptions | None = None) -> NDArray[Any]:
-        """Return one label or number for each row, in order."""
-        return self.apply(table, options).values
-
     def predict_one(self, row: Mapping[Any, Any]) -> Any:
         """`predict`'s answer for one dict from names to cells, in microseconds."""
         return predict_one(self, row)
-
-    def predict_proba(self, table: Any, options: ReadOptions | None = None) -> NDArray[np.float64]:
-        """Return probabilities of shape (rows, classes), in the order of `classes_`."""
-        return np.asarray(self.apply(table, options, probabilities=True).probabilities)
-
-    def predict_interval(
-        self, table: Any, level: float = 0.95, kind: str = "prediction",
-        options: ReadOptions | None = None,
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:  # fmt: skip
-        """Return `(low, high)` for a new measurement or, with kind="confidence", for the curve.
-
-        If the table has the column of error bars, a measurement's own bar sets its noise.
-        """
-        answers, _ = self._run(table, options, False, list, band=self._band(level, kind))
-        low, high = np.hstack([one.interval for one in answers if one.interval is not None])
-        return low, high
-
-    def explain(
-        self, row: Any, most: int | None = None, options: ReadOptions | None = None
-    ) -> list[Reason]:
-        """The `most` largest contributions, or all, for a dict, a series or a table of one row."""
-        return self._explainer(most).of_row(row, options or ReadOptions())
-
-    def _explainer(self, most: int | None) -> TableExplainer:
-        check_is_fitted(self)
-        return TableExplainer(self.report_.model, self.estimator_, self.encoder_, most)
-
-    def _band(self, level: float, kind: str) -> Band:
-        check_is_fitted(self)
-        return partial(self._uncertainty(ValueError).interval, level=level, kind=kind)
-
-    def _uncertainty(self, error: type[Exception]) -> "Uncertainty":
-        if self.uncertainty_ is not None:
-            return self.uncertainty_
-        if self.report_.law is None:
-            raise error(f"The {self.report_.model} model has no formula, and so no intervals.")
-        raise error(
-            "This model has no standard errors or intervals. If an earlier release saved it, fit "
-            "it again. A formula of over 200 numbers has none."
-        )
-
-    def _run(
-        self,
-        table: Any,
-        options: ReadOptions | None,
-        probabilities: bool,
-        take: Callable[[Iterator[Answers]], T],
-        keep: Sequence[str | int] = (),
-        band: Band | None = None,
-        explainer: TableExplainer | None = None,
-    ) -> tuple[T, Score]:
-        """Give the answers to `take`, which is called again if the read has to start over."""
-        check_is_fitted(self)
-        if probabilities and not hasattr(self.estimator_, "predict_proba"):
-            hint = f", but {CLASSIFIER!r} does" if len(self.classes_) else ": it predicts numbers"
-            raise ValueError(f"The model {self.report_.model!r} gives no probabilities{hint}.")
-
-        def answer(rows: Iterator[NewRows]) -> tuple[T, Score]:
-            predictor = Predictor(
-                self.encoder_, self.estimator_, probabilities=probabilities, band=band,
-                explainer=explainer,
-            )  # fmt: skip
-            return take(predictor.answers(rows)), predictor.score()
-
-        options, sigma = options or ReadOptions(), self._sigma_column if band else None
-        return read_new_rows(table, options, self.schema_, answer, _as_list(keep), sigma)
 
     def _score_names(self) -> list[str]:
         return [label or self.schema_.target.name for label in score_labels(self.schema_)]
@@ -365,15 +287,12 @@ class TableModel(BaseEstimator):
         self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
         self.report_, self.points_ = outcome.report, outcome.points
         self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
+        self._weight_column = outcome.weight
 
     def _to_saved(self) -> dict[str, Any]:
         fitted = self.encoder_, self.estimator_, self.report_
-        return outcome_to_saved(Outcome(*fitted, None, self.uncertainty_, self._sigma_column))
+        columns = self._sigma_column, self._weight_column
+        return outcome_to_saved(Outcome(*fitted, None, self.uncertainty_, *columns))
 
     def _from_saved(self, saved: Saved) -> None:
         self._keep(outcome_from_saved(saved))
-
-
-def _as_list(given: Any) -> list[Any]:
-    """One name or number may stand for a list of them."""
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -65,7 +65,10 @@ class ColumnEffect:
 
 @dataclass(frozen=True)
 class FirstTerms:
-    """On some training `rows`, the `score` of the first `terms` alone, and the `whole` model's."""
+    """On some training `rows`, the `score` of the first `terms` alone, and the `whole` model's.
+
+    Where a class is rare, they are AUCs.
+    """
 
     terms: int
     rows: int
@@ -105,6 +108,7 @@ class Entrant:
     undefined: int
     standing: Standing
     log_loss: float | None = None
+    auc: float | None = None
 
 
 class Scheme(StrEnum):
@@ -134,6 +138,35 @@ class SplitScore:
     decided: bool
     error: float | None = None
     relative_error: float | None = None
+    auc: float | None = None
+    log_loss: float | None = None
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    """One class on the held-out rows. It has no `precision` if it was never the answer."""
+
+    label: str
+    rows: int
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class ClassCurves:
+    """For a class that has this `share` of the held-out rows, two curves.
+
+    Groups of rows whose mean probability is `predicted` have the class as often as `observed`. To
+    answer with it from one of the `thresholds` on gives that precision and that recall.
+    """
+
+    label: str
+    share: float
+    predicted: tuple[float, ...] = ()
+    observed: tuple[float, ...] = ()
+    thresholds: tuple[float, ...] = ()
+    precisions: tuple[float, ...] = ()
+    recalls: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -292,6 +325,13 @@ class Report:
     """Whether the effects are logs of factors."""
     first_terms: FirstTerms | None = None
     weight: str | None = None
+    auc: float | None = None
+    log_loss: float | None = None
+    by_class: tuple[ClassFigures, ...] = ()
+    class_curves: tuple[ClassCurves, ...] = ()
+    rarest_class: str | None = None
+    has_rare_class: bool = False
+    balanced: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""

@@ -19,6 +19,7 @@ def outcome_to_saved(outcome: Outcome) -> dict[str, Any]:
         "report": json.loads(json.dumps(outcome.report.to_dict())),  # With lists for tuples.
         "uncertainty": outcome.uncertainty and outcome.uncertainty.to_saved(),
         "sigma": outcome.sigma and outcome.sigma.to_saved(),
+        "weight": outcome.weight and outcome.weight.to_saved(),
     }
 
 
@@ -35,8 +36,9 @@ def outcome_from_saved(saved: Saved) -> Outcome:
         if uncertainty.formula.names != encoder.names():
             raise ValueError("the uncertainty does not fit the table's columns")
     sigma = Column.from_saved(saved["sigma"]) if saved.get("sigma") else None
+    weight = Column.from_saved(saved["weight"]) if saved.get("weight") else None
     if estimator.n_features_in_ != encoder.width:
         raise ValueError("the estimator does not fit the table's columns")
     if list(getattr(estimator, "classes_", ())) != list(range(len(schema.classes))):
         raise ValueError("the estimator does not fit the table's classes")
-    return Outcome(encoder, estimator, report, None, uncertainty, sigma)
+    return Outcome(encoder, estimator, report, None, uncertainty, sigma, weight)

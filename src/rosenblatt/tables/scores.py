@@ -1,79 +1,57 @@
-"""How far answers are from the truth. Scores add up over the parts of a table."""
+"""How far numbers are from the truth. Scores add up over the parts of a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import hypot, sqrt
 from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import Floats
+from rosenblatt.tables.weighing import Amount
 
 _WORST_RATIO = 1e100  # Its square is still finite.
 _CONSTANT_MET = 1e-12  # As a share of the constant.
 
 
 @dataclass(frozen=True)
-class ClassScore:
-    confusion: Integers
-    """`confusion[i, j]` counts the rows of class i that were taken for class j."""
-
-    @classmethod
-    def of(cls, truth: Integers, answers: Integers, classes: int) -> Self:
-        cells = np.bincount(truth.astype(int) * classes + answers, minlength=classes**2)
-        return cls(cells.reshape(classes, classes))
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.confusion + other.confusion)
-
-    @property
-    def rows(self) -> int:
-        return int(self.confusion.sum())
-
-    @property
-    def value(self) -> float:
-        """The accuracy."""
-        return int(np.trace(self.confusion)) / self.rows
-
-    @property
-    def shortfall(self) -> float:
-        """How far the figure that leads is from 1."""
-        return 1 - self.value
-
-    @property
-    def shortfall_variance(self) -> float:
-        """That of its logarithm, by chance: one over the number of mistakes."""
-        return 1 / max(self.shortfall * self.rows, 1)
-
-
-@dataclass(frozen=True)
 class NumberScore:
     """Each sum of squares is kept as its root, which does not overflow."""
 
-    rows: int = 0
+    amount: Amount = field(default_factory=Amount)
     mean: float = 0.0
     root_deviations: float = 0.0
     root_errors: float = 0.0
     root_relative_errors: float = 0.0
 
     @classmethod
-    def of(cls, truth: Floats, answers: Floats, smallest: float | None = None) -> Self:
+    def of(
+        cls, truth: Floats, answers: Floats, smallest: float | None = None,
+        weight: Floats | None = None,
+    ) -> Self:  # fmt: skip
         """`smallest` is as for `relative_errors`."""
         if not len(truth):
             return cls()
-        mean = float(truth[0] + (truth - truth[0]).mean())  # Exact for a constant.
+        amount = Amount.of(weight, len(truth))
+        mean = truth[0] + np.average(truth - truth[0], weights=weight)  # Exact for a constant.
         vectors = truth - mean, answers - truth, relative_errors(truth, answers, smallest)
-        return cls(len(truth), mean, *(rms(vector) * sqrt(len(truth)) for vector in vectors))
+        roots = (rms(vector, weight) * sqrt(amount.weight) for vector in vectors)
+        return cls(amount, float(mean), *roots)
 
     def __add__(self, other: Self) -> Self:
-        rows = self.rows + other.rows
-        gap, share = other.mean - self.mean, other.rows / max(rows, 1)
+        amount = self.amount + other.amount
+        gap, share = other.mean - self.mean, other.amount.weight / (amount.weight or 1)
+        between = gap * sqrt(self.amount.weight * share)
         return type(self)(
-            rows,
+            amount,
             self.mean + gap * share,
-            hypot(self.root_deviations, other.root_deviations, gap * sqrt(self.rows * share)),
+            hypot(self.root_deviations, other.root_deviations, between),
             hypot(self.root_errors, other.root_errors),
             hypot(self.root_relative_errors, other.root_relative_errors),
         )
+
+    @property
+    def rows(self) -> int:
+        return self.amount.rows
 
     @property
     def value(self) -> float:
@@ -89,22 +67,24 @@ class NumberScore:
     @property
     def shortfall_variance(self) -> float:
         """That of its logarithm, by chance. This is the most that normal errors give."""
-        return 4 / self.rows
+        return 4 / self.amount.effective_rows
 
     @property
     def error(self) -> float:
         """The root mean square error."""
-        return self.root_errors / sqrt(self.rows)
+        return self.root_errors / sqrt(self.amount.weight)
 
     @property
     def relative_error(self) -> float:
-        return self.root_relative_errors / sqrt(self.rows)
+        return self.root_relative_errors / sqrt(self.amount.weight)
 
 
-def rms(values: Floats) -> float:
+def rms(values: Floats, weight: Floats | None = None) -> float:
     """The root mean square, also of values whose squares would overflow."""
     largest = np.abs(values).max()
-    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
+    if not largest:
+        return 0.0
+    return float(largest * np.sqrt(np.average((values / largest) ** 2, weights=weight)))
 
 
 def relative_errors(truth: Floats, answers: Floats, smallest: float | None = None) -> Floats:

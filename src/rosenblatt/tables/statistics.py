@@ -10,6 +10,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.reading import Rows, Schema
+from rosenblatt.tables.weighing import or_ones
 
 T = TypeVar("T")
 
@@ -91,7 +92,10 @@ class Statistics:
     values: dict[str, ValueStatistics]
     """For each category and text, by its name."""
     class_sizes: Integers
+    class_weights: Floats
+    weight: float
     target_sum: float
+    """With each row counted by its weight."""
 
     @classmethod
     def of(cls, schema: Schema, rows: Rows) -> Self:
@@ -100,8 +104,13 @@ class Statistics:
             values[column.name] = ValueStatistics.of_codes(codes, len(column.values))
         for column, words in zip(schema.texts, rows.words, strict=True):
             values[column.name] = ValueStatistics.of_words(words)
-        sizes = np.bincount(rows.target if schema.classes else [], minlength=len(schema.classes))
-        return cls(len(rows), NumberStatistics.of(rows.numbers), values, sizes, rows.target.sum())
+        weight, classes = or_ones(rows.weight, len(rows)), len(schema.classes)
+        sizes, weights = np.zeros(0, int), np.zeros(0)
+        if classes:
+            sizes = np.bincount(rows.target, minlength=classes)
+            weights = np.bincount(rows.target, weight, classes).astype(float)
+        numbers, target_sum = NumberStatistics.of(rows.numbers), (weight * rows.target).sum()
+        return cls(len(rows), numbers, values, sizes, weights, weight.sum(), target_sum)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -109,10 +118,14 @@ class Statistics:
             self.numbers + other.numbers,
             {name: own + other.values[name] for name, own in self.values.items()},
             self.class_sizes + other.class_sizes,
+            self.class_weights + other.class_weights,
+            self.weight + other.weight,
             self.target_sum + other.target_sum,
         )
 
     @property
     def usual_answer(self) -> Any:
         """The commonest class or the mean, which a model has to beat."""
-        return self.class_sizes.argmax() if len(self.class_sizes) else self.target_sum / self.rows
+        if len(self.class_weights):
+            return self.class_weights.argmax()
+        return self.target_sum / self.weight

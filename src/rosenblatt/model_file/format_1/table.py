@@ -16,10 +16,13 @@ from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.model_file.format_1 import estimators
 from rosenblatt.model_file.format_1.objects import Fields, no_ranges, pick, record_with
 from rosenblatt.reading import Column, Schema
+from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import ColumnEffect
 from rosenblatt.tables.reporting.building import effect_on, largest_weights
+from rosenblatt.tables.reporting.classes import class_figures
 from rosenblatt.tables.reporting.ranking import largest_parts, part_variance
+from rosenblatt.tables.weighing import Amount
 from rosenblatt.tables.weights import LinearWeights, between_classes, centred
 from rosenblatt.wording import figure, listed
 
@@ -130,14 +133,28 @@ def _report(old: Fields, estimator: Fields, encoder: Encoder, in_doubt: list[Col
         "decided": True,
         "relative_error": relative_errors.get(old["model"]),
     }
-    return old | {
-        "splits": [split],
-        "ranking": ranking,
-        "effect_on": target,
-        "weights": weights,
-        "law": law,
-        "notes": notes,
-    }
+    return (
+        old
+        | _classes(old)
+        | {
+            "splits": [split],
+            "ranking": ranking,
+            "effect_on": target,
+            "weights": weights,
+            "law": law,
+            "notes": notes,
+        }
+    )
+
+
+def _classes(report: Fields) -> Fields:
+    """What the confusion table tells. The file has no held-out probabilities."""
+    if not (labels := report["classes"]):
+        return {}
+    counts = np.array(report["confusion"])
+    figures = class_figures(labels, ClassScore(counts, counts, Amount.of(None, counts.sum())))
+    rarest = min(reversed(figures), key=lambda one: one.rows)
+    return {"by_class": [asdict(one) for one in figures], "rarest_class": rarest.label}
 
 
 def _ranking(coef: Floats, linear: LinearWeights, in_doubt: list[Column]) -> list[ColumnEffect]:

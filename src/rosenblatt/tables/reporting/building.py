@@ -1,17 +1,19 @@
 """Build the report of a fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rosenblatt.expression import Formula
 from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
+from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.narrowing import UNUSED
 from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
+from rosenblatt.tables.reporting.classes import class_curves, class_figures
 from rosenblatt.tables.reporting.leaks import giveaway_notes
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.reporting.ranking import overlap_notes, rank
@@ -19,6 +21,7 @@ from rosenblatt.tables.reporting.splits import split_scores, why_it_leads
 from rosenblatt.tables.reporting.terms import first_terms, outlier_notes
 from rosenblatt.tables.statistics import ValueStatistics
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, keeps_shape, required_columns
+from rosenblatt.tables.training.measures import FEWEST_TO_SCORE, ClassMeasure
 from rosenblatt.tables.training.validation import Validation
 from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
@@ -26,7 +29,6 @@ from rosenblatt.wording import counted, listed, quoted
 if TYPE_CHECKING:
     from rosenblatt.curves import Uncertainty
 
-_FEWEST_TO_SCORE = 5
 _SAMPLE_ROWS = 2_000
 _WEIGHTS_OF_ONE, _WEIGHTS_OF_EACH = 12, 3  # Kept in the report for one score, or for many.
 
@@ -42,6 +44,7 @@ class Outcome:
     uncertainty: "Uncertainty | None"
     sigma: Column | None = None
     """The column of error bars."""
+    weight: Column | None = None
 
 
 def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
@@ -80,6 +83,7 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
         notes += overlap_notes(ranking, trial.final, sample)
 
     score, lead = found.scores[0].score, splits[0]
+    by_auc = isinstance(contest.measure, ClassMeasure) and contest.measure.has_rare_class
     report = Report(
         model=entrant.model,
         target=schema.target.name,
@@ -111,10 +115,36 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
         comparison=comparison,
         notes=tuple(notes),
         multiplies=getattr(trial.final.estimator, "link_", None) == "log",
-        first_terms=None if rows is None else first_terms(trial, rows),
+        first_terms=None if rows is None else first_terms(trial, rows, by_auc=by_auc),
     )
+    if isinstance(contest.measure, ClassMeasure):
+        report = _with_classes(report, score, contest.measure)
     points = None if schema.classes or sample is None else Points.of(trial, ranking, sample, rivals)
     return Outcome(trial.final.encoder, trial.final.estimator, report, points, uncertainty)
+
+
+def _with_classes(report: Report, score: ClassScore, measure: ClassMeasure) -> Report:
+    rarest, notes = report.classes[measure.rarest], report.notes
+    if measure.balanced:
+        note = "With --balanced, each class counted as much as any other in the fit."
+        if score.probabilities:
+            note += (
+                " So the probabilities are those of a table in which all classes are equally "
+                f"common: in this one they overstate the chance of {quoted(rarest)}. For true "
+                "ones, fit without it, and give predict a --threshold."
+            )
+        notes = (*notes, note)
+    return replace(
+        report,
+        auc=score.auc,
+        log_loss=score.log_loss,
+        by_class=class_figures(report.classes, score),
+        class_curves=class_curves(report.classes, score, measure.rarest),
+        rarest_class=rarest,
+        has_rare_class=measure.has_rare_class,
+        balanced=measure.balanced,
+        notes=notes,
+    )
 
 
 def _some_complete_rows(rows: Rows) -> Rows:
@@ -147,11 +177,11 @@ def _size_notes(trials: Sequence[Trial], data: Dataset) -> list[str]:
 def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
     notes, classes = [], data.schema.classes
     sizes = zip(classes, data.summary.class_sizes, strict=True)
-    if rare := [str(label) for label, rows in sizes if rows < _FEWEST_TO_SCORE]:
+    if rare := [str(label) for label, rows in sizes if rows < FEWEST_TO_SCORE]:
         notes.append(
-            f"Classes with under {_FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
+            f"Classes with under {FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
         )
-    if not classes and data.summary.rows <= _FEWEST_TO_SCORE:
+    if not classes and data.summary.rows <= FEWEST_TO_SCORE:
         others = data.summary.rows - 1
         notes.append(f"Each held-out answer rests on only {others} rows, so the scores say little.")
     if undefined:

@@ -24,8 +24,8 @@ def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str,
     judged, measure = contest.judged[trial.learner.name], contest.measure
     assert isinstance(measure, NumberMeasure)
     formula = judged.formula.precise_on(trial.final.to_evaluate(sample)[1])
-    score = NumberScore.of(judged.rows.target, judged.fitted)
-    errors = measure.errors(judged.rows, judged.fitted)
+    score = NumberScore.of(judged.rows.target, judged.fitted, weight=judged.rows.weight)
+    error = rms(measure.errors(judged.rows, judged.fitted), judged.rows.weight)
     return str(formula), Law(
         verdict=judged.reason.verdict.value,
         sentence=judged.reason.sentence,
@@ -37,7 +37,7 @@ def describe_formula(contest: Contest, trial: Trial, sample: Rows) -> tuple[str,
         training_score=score.value,
         training_error=score.error,
         training_relative_error=score.relative_error if measure.relative else None,
-        training_weighted_error=None if judged.rows.sigma is None else rms(errors),
+        training_weighted_error=None if judged.rows.sigma is None else error,
     )
 
 
@@ -59,7 +59,8 @@ def _runners_up(contest: Contest, measure: NumberMeasure, winner: Judged) -> tup
     for search in contest.judged.values():
         for number, (formula, fitted) in enumerate(search.candidates, 1):
             if not np.allclose(fitted, winner.fitted, rtol=_SAME_VALUES, atol=0):
-                size, error = fitted_numbers(formula), rms(measure.errors(winner.rows, fitted))
+                size = fitted_numbers(formula)
+                error = rms(measure.errors(winner.rows, fitted), winner.rows.weight)
                 distance = abs(size - fitted_numbers(search.formula))
                 rival = RunnerUp(str(formula), size, error, measure.relative, number)
                 others.append((distance, rival))

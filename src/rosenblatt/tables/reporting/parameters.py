@@ -7,6 +7,7 @@ from rosenblatt.curves import Uncertainty
 from rosenblatt.reading import Rows
 from rosenblatt.tables.report import FittedNumber, Law, SnappedNumber
 from rosenblatt.tables.training.fits import Trial
+from rosenblatt.tables.weighing import bars_or_weights
 
 
 def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
@@ -17,8 +18,8 @@ def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
     if hasattr(fit.estimator, "uncertainty_"):
         found = fit.estimator.uncertainty_
         return found and found.renamed(fit.encoder.names())
-    X = fit.plain_features(rows)
-    return Uncertainty.of_formula(trial.formula, X, rows.target, sigma=rows.sigma)
+    X, (sigma, weight) = fit.plain_features(rows), bars_or_weights(rows)
+    return Uncertainty.of_formula(trial.formula, X, rows.target, sigma, weight=weight)
 
 
 def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> Law:

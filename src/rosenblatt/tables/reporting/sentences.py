@@ -53,7 +53,10 @@ def score_lines(report: Report) -> list[str]:
 def other_score_lines(report: Report) -> list[str]:
     """The scores that do not lead, and why."""
     others = report.splits[1:]
-    lines = [f"On {rows_of(one, among_others=True)}: {figure_of(one)}." for one in others]
+    lines = [
+        f"On {rows_of(one, among_others=True)}: {figure_of(one, by_auc=report.has_rare_class)}."
+        for one in others
+    ]
     return [*lines, report.why_it_leads] if report.why_it_leads else lines
 
 
@@ -74,8 +77,10 @@ def rows_of(split: SplitScore, *, among_others: bool = False) -> str:
     return f"{rows} held out at random" if among_others else counted(split.held_out, "held-out row")
 
 
-def figure_of(split: SplitScore) -> str:
+def figure_of(split: SplitScore, *, by_auc: bool) -> str:
     """The figures that say most."""
+    if by_auc and split.auc is not None:
+        return f"AUC {split.auc:.3f}, {split.score:.1%} accuracy"
     if split.error is None:
         return f"{split.score:.1%} accuracy"
     return _figures(split.relative_error, split.score, split.error)

@@ -25,7 +25,8 @@ def why_it_leads(found: Validation) -> str | None:
     if any(one is found.flattering for one in found.scores):
         return why
     usual = _split_score(found.flattering, found.contest.measure)
-    figure = f"{figure_of(usual)} on {rows_of(usual, among_others=True)}"
+    by_auc = getattr(found.flattering.score, "by_auc", False)
+    figure = f"{figure_of(usual, by_auc=by_auc)} on {rows_of(usual, among_others=True)}"
     if lead.scheme is Scheme.LATEST:
         return f"{why} The {found.flattering.model} model gets {figure}, but is worse later."
     return (
@@ -39,6 +40,8 @@ def _split_score(scored: Scored, measure: Measure) -> SplitScore:
     if isinstance(measure, NumberMeasure):
         relative_error = score.relative_error if measure.relative else None
         figures = {"error": score.error, "relative_error": relative_error}
+    else:
+        figures = {"auc": score.auc, "log_loss": score.log_loss}
     return SplitScore(
         scheme=scored.scheme,
         column=scored.column,

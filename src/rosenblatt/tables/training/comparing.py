@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import inf, log, sqrt
+from math import inf, log
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -140,8 +140,9 @@ class Contest:
             case ClassMeasure(by_log_loss=True):
                 log_loss = self.held.losses.mean(Answerer(model))
         undefined = self.held.undefined[model]
+        auc = score.auc if isinstance(self.measure, ClassMeasure) else None
         return Entrant(
-            model, size, score.value, error, relative_error, undefined, standing, log_loss
+            model, size, score.value, error, relative_error, undefined, standing, log_loss, auc
         )
 
 
@@ -151,14 +152,14 @@ def ties(losses: Losses, who: Answerer, best: Answerer, *, squared: bool) -> boo
     The paired test alone would excuse one huge miss, which widens its standard error as much as
     its mean. So the ratio of two `squared` errors must be within chance too.
     """
-    n, gap = losses.rows, losses.mean(who) - losses.mean(best)
+    gap = losses.mean(who) - losses.mean(best)
     if gap <= 0:
         return True
     from scipy.special import fdtri, stdtrit  # Slow to import, and a lone model needs no test.
 
-    variance = max(losses.squared_gaps[who, best] - n * gap**2, 0) / max(n - 1, 1)
-    if gap > stdtrit(n - 1, _CONFIDENCE) * sqrt(variance / n):
+    if gap > stdtrit(losses.rows - 1, _CONFIDENCE) * losses.gap_error(who, best):
         return False
+    n = losses.amount.effective_rows
     return not squared or losses.mean(who) <= fdtri(n, n, _CONFIDENCE) * losses.mean(best)
 
 

@@ -1,7 +1,7 @@
 """Fit each model on all rows, and again for each fold. The encoder too sees only training rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from math import ceil
@@ -27,6 +27,7 @@ from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.statistics import Statistics, add_up
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.trees import as_formula, over_features, terms_over_columns
+from rosenblatt.tables.weighing import bars_or_weights
 from rosenblatt.tables.weights import LinearWeights, centred, score_labels
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Fit:
     encoder: Encoder
     recode: Recoding
     estimator: Any = None
+    has_probabilities: bool = False
 
     def features(self, rows: Rows) -> Any:
         return self.encoder.encode(self.recode(rows))
@@ -69,6 +71,15 @@ class Fit:
             return np.full(len(rows), self.statistics.usual_answer)
         blocks = (self.features(rows.take(block)) for block in self.encoder.blocks(len(rows)))
         return np.concatenate([self.estimator.predict(X) for X in blocks])
+
+    def probabilities(self, rows: Rows) -> Floats:
+        """Shaped (rows, classes). A class that its training rows lacked gets 0."""
+        shares = self.statistics.class_weights / self.statistics.weight
+        if self.estimator is None:
+            return np.tile(shares, (len(rows), 1))
+        chances = np.zeros((len(rows), len(shares)))
+        chances[:, self.estimator.classes_] = self.estimator.predict_proba(self.features(rows))
+        return chances
 
 
 @dataclass(frozen=True)
@@ -213,23 +224,23 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
     if learner.has_terms:
         encoder = CodedEncoder.of(encoder, learner.monotone)
         learner = _told_of_columns(learner, encoder)
-    fit = Fit(statistics, encoder, recode)
+    estimator = learner.create(seed)
+    fit = Fit(statistics, encoder, recode, has_probabilities=hasattr(estimator, "predict_proba"))
     one_class = np.count_nonzero(statistics.class_sizes) == 1
     if not fit.encoder.width or one_class:
         return fit
 
-    estimator = learner.create(seed)
     if data.in_memory:
         rows = data.sample(seed)
         if not (learner.classifies or learner.has_terms):
             rows = rows.where(complete_in(rows, required_columns(rows)))
-        estimator.fit(*_lesson(fit, rows), **_error_bars(learner, estimator, rows))
+        estimator.fit(fit.features(rows), rows.target, **_weighing(learner, estimator, rows))
     else:
         estimator.fit_parts(data.loaders(partial(_lesson, fit)), data.client)
     if isinstance(estimator, LeastSquares | LinearClassifier):  # Their weights may be set.
         weights = centred(estimator.coef_, estimator.intercept_, fit.encoder)
         estimator.coef_, estimator.intercept_ = weights
-    return Fit(statistics, fit.encoder, fit.recode, estimator)
+    return replace(fit, estimator=estimator)
 
 
 def working_bytes(learner: Learner, data: Dataset) -> int:
@@ -248,19 +259,26 @@ def _told_of_columns(learner: Learner, encoder: Encoder) -> Learner:
     return learner.with_params(categories=categories, monotone=monotone or None)
 
 
-def _lesson(fit: Fit, rows: Rows) -> tuple[Any, NDArray[Any]]:
-    return fit.features(rows), rows.target
+def _lesson(fit: Fit, rows: Rows) -> tuple[Any, NDArray[Any], Floats | None]:
+    return fit.features(rows), rows.target, rows.weight
 
 
-def _error_bars(learner: Learner, estimator: Any, rows: Rows) -> dict[str, Floats]:
-    if rows.sigma is None:
+def _weighing(learner: Learner, estimator: Any, rows: Rows) -> dict[str, Floats]:
+    """The rows' error bars and weights, in the form that the estimator takes."""
+    sigma, weight = bars_or_weights(rows)
+    takes_sigma = has_fit_parameter(estimator, "sigma")
+    if sigma is not None:
+        if takes_sigma:
+            return {"sigma": sigma}
+        weight = (sigma.min() / sigma) ** 2
+    if weight is None:
         return {}
-    if has_fit_parameter(estimator, "sigma"):
-        return {"sigma": rows.sigma}
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(f"The {learner.name} model cannot weigh its rows, so it takes no --sigma.")
-    weight = (rows.sigma.min() / rows.sigma) ** 2
-    return {"sample_weight": weight / weight.mean()}
+    if has_fit_parameter(estimator, "sample_weight"):
+        return {"sample_weight": weight / weight.mean()}
+    if takes_sigma:
+        return {"sigma": weight**-0.5}
+    option = "--weight" if sigma is None else "--sigma"
+    raise ValueError(f"The {learner.name} model cannot weigh its rows, so it takes no {option}.")
 
 
 def required_columns(rows: Rows) -> Booleans:

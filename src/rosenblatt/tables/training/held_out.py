@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from math import sqrt
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,8 +14,9 @@ from rosenblatt.compiled.threads import in_threads
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.tables.statistics import add_up
 from rosenblatt.tables.training.fits import Fit, Trial, threads_for
-from rosenblatt.tables.training.measures import Measure
+from rosenblatt.tables.training.measures import Measure, NumberMeasure
 from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.weighing import Amount
 
 Key = TypeVar("Key")
 
@@ -30,23 +32,44 @@ class Answerer(NamedTuple):
 class Losses:
     """What a paired test needs of the losses on each row."""
 
-    rows: int
+    amount: Amount
     totals: dict[Answerer, float]
+    """Σ w·loss, for rows of weight w."""
+    twice_weighted: dict[Answerer, float]
+    """Σ w²·loss."""
     squared_gaps: dict[tuple[Answerer, Answerer], float]
+    """Σ w²·(one's loss − the other's)²."""
 
     @classmethod
-    def of(cls, losses: Mapping[Answerer, Floats]) -> Self:
-        totals = {who: float(own.sum()) for who, own in losses.items()}
+    def of(cls, losses: Mapping[Answerer, Floats], weight: Floats) -> Self:
+        weighted = {who: weight * own for who, own in losses.items()}
+        totals = {who: float(own.sum()) for who, own in weighted.items()}
+        twice = {who: float(weight @ own) for who, own in weighted.items()}
         pairs = product(losses, repeat=2)
-        gaps = {(a, b): float(np.sum((losses[a] - losses[b]) ** 2)) for a, b in pairs}
-        return cls(len(next(iter(losses.values()))), totals, gaps)
+        gaps = {(a, b): float(np.sum((weighted[a] - weighted[b]) ** 2)) for a, b in pairs}
+        return cls(Amount.of(weight, len(weight)), totals, twice, gaps)
 
     def __add__(self, other: Self) -> Self:
-        totals, gaps = _sum(self.totals, other.totals), _sum(self.squared_gaps, other.squared_gaps)
-        return type(self)(self.rows + other.rows, totals, gaps)
+        return type(self)(
+            self.amount + other.amount,
+            _sum(self.totals, other.totals),
+            _sum(self.twice_weighted, other.twice_weighted),
+            _sum(self.squared_gaps, other.squared_gaps),
+        )
+
+    @property
+    def rows(self) -> int:
+        return self.amount.rows
 
     def mean(self, who: Answerer) -> float:
-        return self.totals[who] / self.rows
+        return self.totals[who] / self.amount.weight
+
+    def gap_error(self, who: Answerer, other: Answerer) -> float:
+        """The standard error of the gap between two mean losses."""
+        gap = self.mean(who) - self.mean(other)
+        cross = self.twice_weighted[who] - self.twice_weighted[other]
+        squares = self.squared_gaps[who, other] - 2 * gap * cross + gap**2 * self.amount.squares
+        return sqrt(max(squares, 0) * self.rows / max(self.rows - 1, 1)) / self.amount.weight
 
 
 @dataclass(frozen=True)
@@ -86,18 +109,20 @@ def score_rows(
     measure: Measure, fits: Mapping[str, Fit], formulas: Mapping[str, Fit], rows: Rows
 ) -> HeldOut:
     usual = np.full(len(rows), next(iter(fits.values())).statistics.usual_answer)
-    scores, undefined, losses = {}, {}, {}
+    scores, undefined, losses = dict[str, Any](), {}, {}
     for name, fit in fits.items():
         answers = fit.predict(rows)
         finite = np.isfinite(answers)
         answers = np.where(finite, answers, usual)
-        scores[name], undefined[name] = measure.score(rows, answers), int(np.sum(~finite))
-        losses[Answerer(name)] = measure.losses(rows, answers, fit)
+        undefined[name] = int(np.sum(~finite))
+        scores[name], losses[Answerer(name)] = measure.judge(rows, answers, fit)
     for name, fit in formulas.items():
-        losses[Answerer(name, final=True)] = measure.losses(rows, fit.predict(rows), fit)
-    complete = measure.complete(rows)
-    on_complete = Losses.of({who: own[complete] for who, own in losses.items()})
-    return HeldOut(scores, measure.score(rows, usual), undefined, Losses.of(losses), on_complete)
+        assert isinstance(measure, NumberMeasure)
+        losses[Answerer(name, final=True)] = measure.losses(rows, fit.predict(rows))
+    complete, weight = measure.complete(rows), measure.weight(rows)
+    on_complete = Losses.of({who: own[complete] for who, own in losses.items()}, weight[complete])
+    baseline = measure.score(rows, usual)
+    return HeldOut(scores, baseline, undefined, Losses.of(losses, weight), on_complete)
 
 
 def _sum(first: dict[Key, Any], second: dict[Key, Any]) -> dict[Key, Any]:

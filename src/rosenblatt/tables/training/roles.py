@@ -12,7 +12,7 @@ from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.training.copies import unexplained_copies
 from rosenblatt.tables.training.split import CopySplit, GroupSplit, Split, TimeSplit
-from rosenblatt.wording import counted, quoted
+from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_SUBJECTS = 3
 _FEWEST_ROWS_FOR_A_CHECK = 30  # On fewer, a second score could not be clearly worse.
@@ -44,7 +44,7 @@ class Roles:
         weight = None
         if self.weight is not None:
             weight = narrowing.input_for("--weight", schema, self.weight)
-            _check_weights(data, weight)
+            data = _counting_weighted_rows(data, weight)
         if group or time or weight:
             data = narrowing.changed(data, partial(with_roles, schema, group, time, weight))
         reasons = {weight.name: "it weighs the rows"} if weight else {}
@@ -153,17 +153,33 @@ def _date(data: Dataset) -> Column | None:
     return dates[0] if dates and data.summary.rows >= _FEWEST_ROWS_FOR_A_CHECK else None
 
 
-def _check_weights(data: Dataset, column: Column) -> None:
-    bad, positive = np.sum(list(data.map(partial(_signs, data.schema.numbers.index(column)))), 0)
+def _counting_weighted_rows(data: Dataset, column: Column) -> Dataset:
+    """Check the weights. A row whose weight is 0 is no longer counted as one of the table's."""
+    schema, name = data.schema, quoted(column.name)
+    bad, *sizes = np.sum(list(data.map(partial(_count_weighted, schema, column))), 0).tolist()
     if bad:
         raise ValueError(
-            f"A weight must be 0 or more, but {quoted(column.name)} is negative or missing in "
-            f"{counted(int(bad), 'row')}."
+            f"A weight must be 0 or more, but {name} is negative or missing in "
+            f"{counted(bad, 'row')}."
         )
-    if positive < 2:
-        raise ValueError(f"--weight needs rows where {quoted(column.name)} is above 0.")
+    if sum(sizes) < 2:
+        raise ValueError(f"--weight needs rows where {name} is above 0.")
+    if lost := [str(label) for label, size in zip(schema.classes, sizes, strict=False) if not size]:
+        raise ValueError(f"{name} is 0 in every row of the class {listed(lost)}. Drop those rows.")
+    note = f"Each row counts by its {name}, in the fit and in the scores."
+    if schema.classes:
+        note += " The confusion table counts rows."
+    if weightless := data.summary.rows - sum(sizes):
+        note += f" Left out {counted(weightless, 'more row')}, where it is 0."
+    class_sizes = tuple(sizes) if schema.classes else ()
+    summary = replace(data.summary, rows=sum(sizes), class_sizes=class_sizes)
+    return narrowing.noting(replace(data, summary=summary), note)
 
 
-def _signs(place: int, rows: Rows) -> tuple[int, int]:
-    weights = rows.numbers[:, place]
-    return int(np.sum(~(weights >= 0))), int(np.sum(weights > 0))
+def _count_weighted(schema: Schema, column: Column, rows: Rows) -> list[int]:
+    """The rows with no valid weight, and then those with one above 0: in all, or in each class."""
+    weights = rows.numbers[:, schema.numbers.index(column)]
+    sizes = [int(np.sum(weights > 0))]
+    if schema.classes:
+        sizes = np.bincount(rows.target[weights > 0], minlength=len(schema.classes)).tolist()
+    return [int(np.sum(~(weights >= 0))), *sizes]

@@ -76,4 +76,4 @@ def _look_designed(columns: Sequence[str], data: Dataset, seed: int) -> bool:
 
 
 def _loss(fit: Fit, measure: NumberMeasure, rows: Rows) -> float:
-    return float(measure.losses(rows, fit.predict(rows), fit).mean())
+    return float(np.average(measure.losses(rows, fit.predict(rows)), weights=rows.weight))

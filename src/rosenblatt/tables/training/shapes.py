@@ -15,6 +15,7 @@ from rosenblatt.reading import Dataset, Rows
 from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
 from rosenblatt.tables.training.split import Split
+from rosenblatt.tables.weighing import bars_or_weights
 
 _EXACT = 1e-12  # Errors under this share of the target's size are all as good as none.
 
@@ -26,21 +27,24 @@ class Measurements:
     X: Floats
     y: Floats
     sigma: Floats | None
+    weight: Floats | None
     names: tuple[str, ...]
     loss: str
 
     @classmethod
     def of(cls, fit: Fit, rows: Rows, loss: str) -> Self:
-        return cls(fit.plain_features(rows), rows.target, rows.sigma, fit.encoder.names(), loss)
+        X, names = fit.plain_features(rows), fit.encoder.names()
+        return cls(X, rows.target, *bars_or_weights(rows), names, loss)
 
     def where(self, chosen: Booleans) -> Self:
         sigma = None if self.sigma is None else self.sigma[chosen]
-        return replace(self, X=self.X[chosen], y=self.y[chosen], sigma=sigma)
+        weight = None if self.weight is None else self.weight[chosen]
+        return replace(self, X=self.X[chosen], y=self.y[chosen], sigma=sigma, weight=weight)
 
     def fit(self, shape: Expression, start: Mapping[str, float] | None = None) -> FormulaRegressor:
         """From a `start` it only descends. Without one it looks for the global minimum."""
         estimator = FormulaRegressor(shape, start).set_params(loss=self.loss)
-        return estimator.fit(self.X, self.y, sigma=self.sigma, names=self.names)
+        return estimator.fit(self.X, self.y, self.weight, self.sigma, names=self.names)
 
 
 def values_of(estimator: FormulaRegressor) -> dict[str, float]:
@@ -77,5 +81,6 @@ def aicc(rows: Rows, fitted: Floats, numbers: int, *, relative: bool) -> float |
     scale = np.ones(n) if rows.sigma is None else rows.sigma
     if relative:
         scale = np.maximum(np.abs(fitted), TINY)
-    noise = max(rms((fitted - rows.target) / scale), _EXACT * rms(rows.target / scale), TINY)
+    noise = rms((fitted - rows.target) / scale, rows.weight)
+    noise = max(noise, _EXACT * rms(rows.target / scale), TINY)
     return 2 * n * log(noise) + 2 * float(np.log(scale).sum()) + 2 * k * n / (n - k - 1)

@@ -8,8 +8,9 @@ from typing import Any, Self, TypeAlias
 from rosenblatt.compiled.threads import in_threads
 from rosenblatt.reading import Dataset
 from rosenblatt.tables import narrowing
+from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.report import Scheme
-from rosenblatt.tables.scores import ClassScore, NumberScore
+from rosenblatt.tables.scores import NumberScore
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Fit, Trial, fit_on, for_folds, keeps_shape, threads_for
 from rosenblatt.tables.training.held_out import Answerer, HeldOut, score_trials

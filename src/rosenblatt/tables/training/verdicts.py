@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from rosenblatt.arrays import Floats
 from rosenblatt.expression import Formula
 from rosenblatt.reading import Rows
@@ -11,6 +13,7 @@ from rosenblatt.search.verdicts.judging import judge_formula
 from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
 from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict
 from rosenblatt.tables.training.fits import Trial
+from rosenblatt.tables.weighing import bars_or_weights
 
 
 class Candidate(NamedTuple):
@@ -32,7 +35,7 @@ class Judged:
 
     @property
     def squares(self) -> float:
-        return float(((self.fitted - self.rows.target) ** 2).sum())
+        return float(np.average((self.fitted - self.rows.target) ** 2, weights=self.rows.weight))
 
     @property
     def is_exact(self) -> bool:
@@ -72,6 +75,7 @@ def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
             size = len(trial.final.estimator.parameters_) if given else fitted_numbers(formula)
             rivals += searched or [Rival(fitted, size)]
     judged = {}
+    sigma, weight = bars_or_weights(rows)
     for trial, formula, fitted, candidates in found:
         # With its parameters named, the numbers that the user fixed do not count as fitted.
         named = trial.final.estimator.uncertainty_.formula if trial.learner.is_given else formula
@@ -81,7 +85,8 @@ def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
             rows.target,
             fitted,
             relative=trial.is_relative,
-            sigma=rows.sigma,
+            sigma=sigma,
+            weight=weight,
             rivals=rivals,
             categories=list(rows.codes.T),
         )
