@@ -251,6 +251,22 @@ def test_sqlite_does_not_take_an_absent_column_for_text():
         in_sqlite(Formula.parse("a*b"), pd.DataFrame({"a": [1.0]}))
 
 
+@everywhere
+def test_dates_may_be_iso_text(run):
+    model = fitted("additive", 0)
+    dates = ["1970-02-13", "1970-02-13 23:00:00", "1970-02-13T23:30:00-02:00", None]
+    table = new_rows(model)[50:54].assign(when=dates)
+    assert_agrees(run(model, table), model, table)
+
+
+@everywhere
+@pytest.mark.parametrize("cells", [{SIZE: "1,234"}, {"when": "13/02/1970"}])
+def test_other_text_is_not_misread(run, cells):
+    model = fitted("linear", 0)
+    with pytest.raises(Exception, match=next(iter(cells.values()))):
+        run(model, new_rows(model)[:2].assign(**cells))
+
+
 def test_the_command_prints_or_writes_and_spares_the_model(tmp_path, capsys):
     model, path = fitted("linear", 0), tmp_path / "m.model"
     rosenblatt.save(model, path)

@@ -12,8 +12,10 @@ class Dialect:
     infinity: str
     read_number: str
     """A column as floats, so that no division is of integers. NaN is missing, and so NULL."""
-    read_seconds: str
-    """A date as the seconds since 1970."""
+    read_date: str
+    """As the seconds since 1970, in UTC."""
+    read_time: str | None
+    """A time of day or a duration, as seconds."""
     read_text: str
     """Without spaces at the ends, and with single ones inside."""
     date_parts: dict[str, str]
@@ -66,6 +68,15 @@ def _formatted(code: str) -> str:
     return f"CAST(strftime('{code}', round({{x}} * 86400), 'unixepoch') AS INTEGER)"
 
 
+def _checked(is_valid: str, value: str, what: str) -> str:
+    """For SQLite, which would read the text 'NA' as 0 and '1,234' as 1.
+
+    Text with no digit is missing. Other text must stop the query, which a bad JSON path does.
+    """
+    error = f"json_extract('[]', 'Not {what}: ' || {{x}})"
+    return f"CASE WHEN {is_valid} THEN {value} WHEN {{x}} GLOB '*[0-9]*' THEN {error} END"
+
+
 def _single_spaced(text: str) -> str:
     """For SQLite, which has no regular expressions. Characters 1 and 2 mark the runs of spaces."""
     for code in 9, 10, 13, 160:
@@ -79,7 +90,11 @@ DUCKDB = Dialect(
     most_columns=100_000,
     infinity="'Infinity'::DOUBLE",
     read_number="NULLIF(CAST({x} AS DOUBLE), 'NaN')",
-    read_seconds="epoch({x})",
+    read_date=(  # It may be text. Only a cast to TIMESTAMPTZ heeds a zone, but it also adds one.
+        "CASE WHEN regexp_matches(CAST({x} AS TEXT), ':.*[-+Z]') "
+        "THEN epoch(CAST({x} AS TIMESTAMPTZ)) ELSE epoch(CAST({x} AS TIMESTAMP)) END"
+    ),
+    read_time="epoch({x})",
     read_text=r"trim(regexp_replace(nfc_normalize(CAST({x} AS TEXT)), '[\s\pZ]+', ' ', 'g'))",
     date_parts=_extracted("make_timestamp(CAST({x} * 86400 AS BIGINT) * 1000000)"),
     step="AS",
@@ -89,9 +104,13 @@ SQLITE = Dialect(
     title="SQLite",
     most_columns=2_000,
     infinity="9e999",
-    # A cast alone would read the text '' or 'NA' as 0.
-    read_number="CASE WHEN {x} = CAST({x} AS NUMERIC) THEN CAST({x} AS REAL) END",
-    read_seconds="(strftime('%s', {x}) + (strftime('%f', {x}) - strftime('%S', {x})))",
+    read_number=_checked("{x} = CAST({x} AS NUMERIC)", "CAST({x} AS REAL)", "a plain number"),
+    read_date=_checked(
+        "{x} GLOB '????-??-??*' AND date({x}) IS NOT NULL",
+        "strftime('%s', {x}) + (strftime('%f', {x}) - strftime('%S', {x}))",
+        "an ISO date",
+    ),
+    read_time=None,
     read_text=_single_spaced("{x}"),
     date_parts={
         "weekday": f"({_formatted('%w')} + 6) % 7",
@@ -105,7 +124,8 @@ POSTGRES = Dialect(
     most_columns=1_600,
     infinity="'Infinity'::float8",
     read_number="NULLIF(CAST({x} AS float8), 'NaN')",
-    read_seconds="CAST(EXTRACT(EPOCH FROM {x}) AS float8)",
+    read_date="CAST(EXTRACT(EPOCH FROM {x}) AS float8)",
+    read_time="CAST(EXTRACT(EPOCH FROM {x}) AS float8)",
     read_text=r"trim(regexp_replace(CAST({x} AS TEXT), E'[\\s\\u00a0]+', ' ', 'g'))",
     date_parts=_extracted("to_timestamp(round({x} * 86400)) AT TIME ZONE 'UTC'"),
 )

@@ -1,4 +1,4 @@
-"""A model as one SQL query. No row makes it fail: where a formula has no value, it gives NULL."""
+"""A model as one SQL query. Where a formula has no value, it gives NULL and does not fail."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

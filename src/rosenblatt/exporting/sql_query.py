@@ -73,16 +73,18 @@ class Query:
     def _number(self, column: Column) -> str:
         dialect, raw = self.dialect, _raw(column.name)
         if column.kind is Kind.DATE:
-            text = f"{dialect.read_seconds.format(x=raw)} / 86400"
+            # Dates such as 01/02/24 must have a date's type, or DuckDB would put the year first.
+            template = (column.format and dialect.read_time) or dialect.read_date
+            text = f"{template.format(x=raw)} / 86400"
         elif not is_time(column):
             text = dialect.read_number.format(x=raw)
-        elif dialect is SQLITE:
+        elif dialect.read_time is None:
             raise ValueError(
-                f"SQLite has no type for the times in {column.name!r}. Fit on them as a number "
-                "of seconds, or export to another dialect."
+                f"{dialect.title} has no type for the times in {column.name!r}. Fit on them as "
+                "seconds, or export to another dialect."
             )
         else:
-            text = dialect.read_seconds.format(x=raw)
+            text = dialect.read_time.format(x=raw)
         for code in column.codes:
             text = f"NULLIF({text}, {dialect.literal(code)})"
         return text
