@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,10 +53,15 @@ class Scratch(ExitStack):
 
     def run(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         """Work side by side and answer in order, with only a few jobs in memory."""
+        jobs = iter(jobs)
+        first = list(islice(jobs, 2))
+        if len(first) == 1:  # Starting a thread would take longer than reading a few rows.
+            yield first[0]()
+            return
         threads = min(cores(), _MOST_THREADS)
         pool, waiting = ThreadPoolExecutor(threads), deque[Future[T]]()
         self.callback(pool.shutdown, cancel_futures=True)
-        for job in jobs:
+        for job in chain(first, jobs):
             waiting.append(pool.submit(job))
             if len(waiting) > threads:
                 yield waiting.popleft().result()

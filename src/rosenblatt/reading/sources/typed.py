@@ -85,7 +85,7 @@ def _column_of(rows: Any, j: int) -> Cells:
     elif column.dtype.name.startswith("period"):
         column = column.dt.to_timestamp()
     elif column.dtype.name.startswith(("object", "interval", "Sparse", "complex")):
-        return _by_type(column.astype(object).where(column.notna(), None).tolist())
+        return _by_type(column.astype(object).to_numpy(na_value=None).tolist())
     elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         # Arrow takes neither long doubles nor the other order of bytes, which FITS files have.
         column = column.to_numpy(f"={column.dtype.kind}{min(column.dtype.itemsize, 8)}")
