@@ -267,6 +267,15 @@ def test_other_text_is_not_misread(run, cells):
         run(model, new_rows(model)[:2].assign(**cells))
 
 
+@everywhere
+def test_a_name_keeps_its_spacing_through_a_model_file(run, rng, tmp_path):
+    table = pd.DataFrame({" two\n lines": rng.normal(size=40), "a  b": rng.choice(["p", "q"], 40)})
+    y = table[" two\n lines"] + (table["a  b"] == "p")
+    rosenblatt.save(TableModel(model="linear").fit(table.assign(y=y)), tmp_path / "m.model")
+    model = rosenblatt.load(tmp_path / "m.model")
+    assert_agrees(run(model, table), model, table)
+
+
 def test_the_command_prints_or_writes_and_spares_the_model(tmp_path, capsys):
     model, path = fitted("linear", 0), tmp_path / "m.model"
     rosenblatt.save(model, path)

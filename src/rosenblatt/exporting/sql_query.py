@@ -59,7 +59,9 @@ class Query:
         """A number or the days of a date, with NULL if missing; a category's value; or words."""
         if column.kind in (Kind.NUMBER, Kind.DATE):
             return self.named(self._number(column), column.name, is_raw=True)
-        text = f"COALESCE({self.dialect.read_text.format(x=_raw(column.name))}, '')"
+        text = (
+            f"COALESCE({self.dialect.read_text.format(x=_raw(column.heading or column.name))}, '')"
+        )
         cell = self.named(text, f"{column.name} text", is_raw=True)
         read = self._words if column.kind is Kind.TEXT else self._category
         return self.named(read(column, cell), column.name)
@@ -71,7 +73,7 @@ class Query:
         return f"{value} IN ({', '.join(literals)})"
 
     def _number(self, column: Column) -> str:
-        dialect, raw = self.dialect, _raw(column.name)
+        dialect, raw = self.dialect, _raw(column.heading or column.name)
         if column.kind is Kind.DATE:
             # Dates such as 01/02/24 must have a date's type, or DuckDB would put the year first.
             template = (column.format and dialect.read_time) or dialect.read_date

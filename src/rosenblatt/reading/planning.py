@@ -103,8 +103,10 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
             if not (survey.filled or j in kinds or j in corrections.columns or table.is_whole):
                 unknown.add(j)
     task, columns[goal] = _target(table, plan, head, goal, request, given.get(goal))
+    headings = _respaced(table)
     for j, column in columns.items():
-        columns[j] = replace(column, codes=column.codes or codes_in(options.marks, column.kind))
+        codes = column.codes or codes_in(options.marks, column.kind)
+        columns[j] = replace(column, codes=codes, heading=headings.get(column.name, ""))
     # In single precision a date is off by a minute or so, which can change its hour.
     has_dates = any(column.kind is Kind.DATE for column in columns.values())
     return Reader(
@@ -119,6 +121,13 @@ def prepare(table: Table, request: Request, corrections: Corrections) -> Reader:
         has_types=table.source.has_types,
         single_precision=request.single_precision and task.classifies and not has_dates,
     )
+
+
+def _respaced(table: Table) -> dict[str, str]:
+    """The headings whose spacing is not that of their names. In a text file, padding is no part."""
+    source = table.source
+    written = (one if source.has_types else one.strip() for one in source.header or ())
+    return {name: one for one in written if (name := " ".join(one.split())) != one}
 
 
 def _target(

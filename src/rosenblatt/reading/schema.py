@@ -1,7 +1,7 @@
 """What a table's columns are. A model saves this, and reads new rows by it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -27,6 +27,8 @@ class Column:
     """Numbers that stand for a missing cell."""
     last_year: int | None = None
     """The latest year that two digits stand for, if that was given."""
+    heading: str = field(default="", compare=False)
+    """The name with the spacing that the table gave it, if that differs. A query needs it."""
 
     def to_saved(self) -> dict[str, Any]:
         return {
@@ -38,14 +40,16 @@ class Column:
             "unit": self.unit,
             "codes": list(self.codes),
             "last_year": self.last_year,
-        }
+        } | ({"heading": self.heading} if self.heading else {})
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
         values = tuple(saved["values"])
         spellings = tuple((other, value) for other, value in saved["spellings"])
         numbers = saved["unit"], tuple(map(float, saved["codes"])), saved["last_year"]
-        return cls(saved["name"], Kind(saved["kind"]), saved["format"], values, spellings, *numbers)
+        name, kind = saved["name"], Kind(saved["kind"])
+        heading = str(saved.get("heading", ""))
+        return cls(name, kind, saved["format"], values, spellings, *numbers, heading)
 
 
 @dataclass(frozen=True)
