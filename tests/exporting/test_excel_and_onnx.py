@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SIZE, KIND = '=1+1"; [x]', "prediction"
 VALUES = ["a*", "ab", "Aa", "aa", "Red Wine", "007", "7", "=A1", "~?", "<r>&</r>", "true", None]
 OTHER_SPELLINGS = [
-    "RED WINE",
+    "RED WINE.",
     " red  wine ",
     "AA",
     "a?",

@@ -33,8 +33,8 @@ class KnownValues:
             text = spelling if spelling in code_of else tidy(spelling, marks)
             return code_of.get(text) or alike.get(spelling_key(text), 0)
 
-        as_floats = [f"{value}.0" for value in values]
-        likely = [*values, *in_trees, *as_floats, *sorted(marks)]
+        with_endings = [value + end for value in values for end in (".0", ".")]  # 2.0, and "yes."
+        likely = [*values, *in_trees, *with_endings, *sorted(marks)]
         exact = {spelling: code(spelling) for spelling in likely if code(spelling)}
         any_case = {}
         for spelling in exact:

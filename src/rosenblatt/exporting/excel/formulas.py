@@ -258,8 +258,10 @@ def _date_part(days: str, part: str | None) -> str:
     return days
 
 
-def contributions(score: Expression) -> tuple[Expression, dict[tuple[str, ...], Expression]]:
-    """The sum within a score's outer functions, and its terms, gathered by their columns."""
+def contributions(
+    score: Expression, order: list[str]
+) -> tuple[Expression, dict[tuple[str, ...], Expression]]:
+    """The sum within a score's outer functions, and its terms by column, in this `order`."""
     while isinstance(score, Call | Clipped):
         score = score.argument
     if not isinstance(score, Sum | Steps | Lookup):
@@ -268,5 +270,5 @@ def contributions(score: Expression) -> tuple[Expression, dict[tuple[str, ...], 
     for term in score.terms if isinstance(score, Sum) else (score,):
         groups[frozenset(columns_of(term))].append(term)
     parts = [Sum(tuple(terms)) if len(terms) > 1 else terms[0] for terms in groups.values()]
-    by_columns = {columns_of(part): part for part in parts}
-    return score, dict(sorted(by_columns.items(), key=lambda item: len(item[0])))
+    parts.sort(key=lambda part: (len(columns_of(part)), [*map(order.index, columns_of(part))]))
+    return score, {columns_of(part): part for part in parts}

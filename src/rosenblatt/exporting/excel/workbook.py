@@ -75,7 +75,8 @@ class _Case:
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
-        sums = [contributions(tree) for tree in scorer.scores]
+        order = [column.name for column in scorer.inputs]
+        sums = [contributions(tree, order) for tree in scorer.scores]
         answers = 1 + len(scorer.classes) * scorer.has_probabilities
         self.first_score = len(scorer.inputs) + answers * bool(scorer.classes)
         first_term = self.first_score + len(sums)
