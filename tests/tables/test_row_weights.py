@@ -73,3 +73,28 @@ def test_rows_of_no_weight_are_as_good_as_absent():
     assert (model.report_.rows, model.report_.score) == (100, without.report_.score)
     with pytest.raises(ValueError, match="0 in every row of the class"):
         TableModel(weight="w").fit(choices(0).assign(w=lambda table: table.y * 1.0))
+
+
+def test_a_contingency_table_is_scored_as_its_cases():
+    cases = choices(0).assign(x=lambda table: table.x.round()).drop(columns="w")
+    counts = cases.groupby(["x", "y"]).size().reset_index(name="n")
+    report = TableModel("y", "averaged", weight="n").fit(counts).report_
+    expected = TableModel("y", "averaged").fit(cases).report_
+    assert report.held_out == 1500
+    assert (report.score, report.auc) == pytest.approx((expected.score, expected.auc), abs=0.015)
+
+
+@pytest.mark.parametrize("where", ["disk", "cluster"])
+def test_weights_and_auc_in_parts_are_as_in_memory(where, chunks_of, request, tmp_path):
+    table = choices(0, 6000)
+    expected = TableModel(model="averaged", weight="w").fit(table)
+    for i in range(2):
+        table[i::2].to_csv(tmp_path / f"{i}.csv", index=False)
+    client = request.getfixturevalue("cluster") if where == "cluster" else None
+    chunks_of(15_000, on_disk=True)
+    model = TableModel(model="averaged", weight="w").fit(tmp_path, client=client)
+    assert model.report_.held_out < 1300
+    assert model.predict_proba(table) == pytest.approx(expected.predict_proba(table), abs=0.03)
+    for figure in "score", "baseline", "auc", "log_loss":
+        own, in_memory = getattr(model.report_, figure), getattr(expected.report_, figure)
+        assert own == pytest.approx(in_memory, abs=0.03)

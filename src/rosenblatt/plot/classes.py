@@ -107,7 +107,8 @@ def _of_class(drawn: Sequence[ClassCurves]) -> str:
 
 def _name_classes(ax: Axes, lines: Sequence[Any], drawn: Sequence[ClassCurves]) -> None:
     if len(drawn) > 1:
-        ax.legend(lines, [brief(one.label, 18) for one in drawn], fontsize=8, frameon=False)
+        names = [brief(one.label, 18) for one in drawn]
+        ax.legend(lines, names, fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def learning_curve(model: Any, ax: Axes | None = None) -> Axes:

@@ -11,8 +11,9 @@ from rosenblatt.reading import Column, Dataset, Kind, ReadOptions, Request, Rows
 from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.training.copies import unexplained_copies
+from rosenblatt.tables.training.row_weights import as_cases, with_weights
 from rosenblatt.tables.training.split import CopySplit, GroupSplit, Split, TimeSplit
-from rosenblatt.wording import counted, listed, quoted
+from rosenblatt.wording import counted, quoted
 
 _FEWEST_SUBJECTS = 3
 _FEWEST_ROWS_FOR_A_CHECK = 30  # On fewer, a second score could not be clearly worse.
@@ -44,9 +45,9 @@ class Roles:
         weight = None
         if self.weight is not None:
             weight = narrowing.input_for("--weight", schema, self.weight)
-            data = _counting_weighted_rows(data, weight)
-        if group or time or weight:
-            data = narrowing.changed(data, partial(with_roles, schema, group, time, weight))
+            data = with_weights(data, weight)
+        if group or time:
+            data = narrowing.changed(data, partial(with_roles, schema, group, time))
         reasons = {weight.name: "it weighs the rows"} if weight else {}
         if group and self.group is not None:
             reasons[group.name] = "it groups the rows"
@@ -60,7 +61,7 @@ class Roles:
                 f"The table has {counted(copies, 'copy', 'copies')} of other rows. A row and its "
                 "copies were held out together.",
             )
-        return data, Cast(self, group, time, weight, bool(copies), options, seed)
+        return as_cases(data), Cast(self, group, time, weight, bool(copies), options, seed)
 
 
 @dataclass(frozen=True)
@@ -100,18 +101,13 @@ class Cast:
         return [*(asked or [at_random.of(data, self.seed, slow=slow)]), *checks]
 
 
-def with_roles(
-    schema: Schema, group: Column | None, time: Column | None, weight: Column | None, rows: Rows
-) -> Rows:
+def with_roles(schema: Schema, group: Column | None, time: Column | None, rows: Rows) -> Rows:
     if group:
         codes = rows.codes[:, schema.categories.index(group)]
         blank = group.values.index("") if "" in group.values else -1
         rows = replace(rows, group=np.where(codes == blank, -1, codes))
     if time:
         rows = replace(rows, time=rows.numbers[:, schema.numbers.index(time)].astype(float))
-    if weight:
-        weights = rows.numbers[:, schema.numbers.index(weight)].astype(float)
-        rows = replace(rows, weight=weights).where(weights > 0)
     return rows
 
 
@@ -151,35 +147,3 @@ def _date(data: Dataset) -> Column | None:
     dates = [one for one in data.schema.numbers if one.kind is Kind.DATE]
     dates = [one for one in dates if not _NOT_WHEN_RECORDED.fullmatch(one.name)]
     return dates[0] if dates and data.summary.rows >= _FEWEST_ROWS_FOR_A_CHECK else None
-
-
-def _counting_weighted_rows(data: Dataset, column: Column) -> Dataset:
-    """Check the weights. A row whose weight is 0 is no longer counted as one of the table's."""
-    schema, name = data.schema, quoted(column.name)
-    bad, *sizes = np.sum(list(data.map(partial(_count_weighted, schema, column))), 0).tolist()
-    if bad:
-        raise ValueError(
-            f"A weight must be 0 or more, but {name} is negative or missing in "
-            f"{counted(bad, 'row')}."
-        )
-    if sum(sizes) < 2:
-        raise ValueError(f"--weight needs rows where {name} is above 0.")
-    if lost := [str(label) for label, size in zip(schema.classes, sizes, strict=False) if not size]:
-        raise ValueError(f"{name} is 0 in every row of the class {listed(lost)}. Drop those rows.")
-    note = f"Each row counts by its {name}, in the fit and in the scores."
-    if schema.classes:
-        note += " The confusion table counts rows."
-    if weightless := data.summary.rows - sum(sizes):
-        note += f" Left out {counted(weightless, 'more row')}, where it is 0."
-    class_sizes = tuple(sizes) if schema.classes else ()
-    summary = replace(data.summary, rows=sum(sizes), class_sizes=class_sizes)
-    return narrowing.noting(replace(data, summary=summary), note)
-
-
-def _count_weighted(schema: Schema, column: Column, rows: Rows) -> list[int]:
-    """The rows with no valid weight, and then those with one above 0: in all, or in each class."""
-    weights = rows.numbers[:, schema.numbers.index(column)]
-    sizes = [int(np.sum(weights > 0))]
-    if schema.classes:
-        sizes = np.bincount(rows.target[weights > 0], minlength=len(schema.classes)).tolist()
-    return [int(np.sum(~(weights >= 0))), *sizes]

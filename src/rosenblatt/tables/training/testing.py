@@ -10,7 +10,8 @@ from rosenblatt.tables import narrowing
 from rosenblatt.tables.report import Scheme
 from rosenblatt.tables.statistics import add_up
 from rosenblatt.tables.training.held_out import HeldOut, score_rows
-from rosenblatt.tables.training.roles import Cast, with_roles
+from rosenblatt.tables.training.roles import Cast
+from rosenblatt.tables.training.row_weights import weighted
 from rosenblatt.tables.training.validation import Scored, Validation
 from rosenblatt.wording import counted, quoted
 
@@ -27,7 +28,7 @@ def with_test(found: Validation, cast: Cast) -> Validation:
     def scored(rows: Rows) -> Rows:
         rows = rows.where(rows.target >= 0 if schema.classes else ~np.isnan(rows.target))
         if cast.weight:
-            rows = with_roles(schema, None, None, cast.weight, rows)
+            rows = weighted(schema, cast.weight, rows)
             rows = replace(rows, numbers=rows.numbers[:, :-1])
         return rows
 
