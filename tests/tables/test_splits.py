@@ -129,6 +129,18 @@ def test_rows_that_repeat_by_chance_are_dealt_one_by_one():
     assert [len(held) for _, held in folds(table)] == [80] * 5
 
 
+@pytest.mark.parametrize(
+    ("truth", "model", "score"),
+    [([0, 0, 0, 1], "auto", 1), ([0, 1, 1, 0], "auto", 0.5), ([0, 1, 1, 0], "kernel", 1)],
+)
+def test_a_truth_table_is_scored_on_its_own_rows(truth, model, score):
+    table = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": truth})
+    fitted = TableModel(model=model).fit(table)
+    assert fitted.report_.splits[0].scheme == "training"
+    assert fitted.report_.score == np.mean(fitted.predict(table) == truth)
+    assert fitted.report_.score == pytest.approx(score, abs=0.25 * (score < 1))
+
+
 def test_a_test_table_leads_and_is_not_kept(anywhere, tmp_path):
     table = drifting().drop(columns="day")
     train, test = table[:320], table[320:]

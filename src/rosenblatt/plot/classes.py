@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from rosenblatt.plot.data import coded, labels_of
 from rosenblatt.plot.style import COLOURS, MARKERS, brief, new_figure, panel, remark
 from rosenblatt.tables.class_scores import ClassScore
-from rosenblatt.tables.report import ClassCurves
+from rosenblatt.tables.report import ClassCurves, Scheme
 
 _MOST_NUMBERED = 15
 _MOST_NAMED = 30
@@ -26,7 +26,8 @@ def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
         if not model.report_.classes:
             raise ValueError("This model predicts numbers, so it has no confusion table.")
         labels, counts = list(model.report_.classes), np.array(model.report_.confusion)
-        rows = "held-out rows"
+        is_own = model.report_.splits[0].scheme is Scheme.TRAINING
+        rows = "training rows" if is_own else "held-out rows"
     elif X is None or y is None:
         raise ValueError("Give X and y, or a fitted TableModel.")
     else:
@@ -70,7 +71,7 @@ def calibration(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="predicted probability", ylabel="observed share")
     ax.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
     _name_classes(ax, ax.lines[1:], drawn)
-    remark(ax, "Each point is a group of held-out rows. True probabilities lie on the dashes.")
+    remark(ax, "Each point is a group of the scored rows. True probabilities lie on the dashes.")
     return ax
 
 

@@ -120,6 +120,8 @@ class Scheme(StrEnum):
     LATEST = "latest"
     TEST = "test"
     """Those of another table."""
+    TRAINING = "training"
+    """Its own, for a truth table."""
 
 
 @dataclass(frozen=True)

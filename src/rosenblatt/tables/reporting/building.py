@@ -12,7 +12,7 @@ from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.narrowing import UNUSED
-from rosenblatt.tables.report import ColumnReport, Law, Report, Standing, Weight
+from rosenblatt.tables.report import ColumnReport, Law, Report, Scheme, Standing, Weight
 from rosenblatt.tables.reporting.classes import class_curves, class_figures
 from rosenblatt.tables.reporting.leaks import giveaway_notes
 from rosenblatt.tables.reporting.points import Points
@@ -59,7 +59,10 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
     if (rows := data.first_part()) is not None:
         notes += [] if trial.learner.is_given else giveaway_notes(schema, rows)
         sample = _some_complete_rows(rows)
-    notes += _score_notes(data, trial, entrant.undefined) + outlier_notes(trial)
+    if splits[0].scheme is Scheme.TRAINING:
+        notes += _truth_table_notes(trial, splits[0].score)
+    else:
+        notes += _score_notes(data, trial, entrant.undefined) + outlier_notes(trial)
     ranking = rank(trial, sample)
 
     formula: str | None = None
@@ -172,6 +175,18 @@ def _size_notes(trials: Sequence[Trial], data: Dataset) -> list[str]:
         for trial in trials
         if (rows := trial.final.statistics.rows) < at_hand
     ]
+
+
+def _truth_table_notes(trial: Trial, accuracy: float) -> list[str]:
+    notes = [
+        "This is a truth table: it has every case once, so holding one out would tell nothing."
+    ]
+    if accuracy < 1 and trial.weights:
+        notes.append(
+            "A weighted sum draws one straight boundary, and some truth tables, such as XOR, need "
+            "more. --model kernel can learn them."
+        )
+    return notes
 
 
 def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:

@@ -74,6 +74,8 @@ def rows_of(split: SplitScore, *, among_others: bool = False) -> str:
             return f"the latest {rows} by {column}"
         case Scheme.TEST:
             return f"{rows} of the test table"
+        case Scheme.TRAINING:
+            return f"the {rows} that it learnt from"
     return f"{rows} held out at random" if among_others else counted(split.held_out, "held-out row")
 
 
@@ -112,6 +114,8 @@ def _chi_squared_line(chi_squared: float, spare: int) -> str:
 
 
 def refitted(split: SplitScore) -> str:
+    if split.scheme is Scheme.TRAINING:
+        return "as fitted"
     if split.scheme is Scheme.LATEST:
         return "refitted on the earlier rows"
     return f"refitted in {split.folds} folds" if split.folds > 1 else "refitted on the other rows"

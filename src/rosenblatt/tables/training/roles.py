@@ -10,9 +10,9 @@ import numpy as np
 from rosenblatt.reading import Column, Dataset, Kind, ReadOptions, Request, Rows, Schema
 from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner
-from rosenblatt.tables.training.copies import unexplained_copies
+from rosenblatt.tables.training.copies import is_truth_table, unexplained_copies
 from rosenblatt.tables.training.row_weights import as_cases, with_weights
-from rosenblatt.tables.training.split import CopySplit, GroupSplit, Split, TimeSplit
+from rosenblatt.tables.training.split import CopySplit, GroupSplit, NoSplit, Split, TimeSplit
 from rosenblatt.wording import counted, quoted
 
 _FEWEST_SUBJECTS = 3
@@ -97,8 +97,13 @@ class Cast:
                 (checks if self.roles.time is None else asked).append(by_time)
             elif self.roles.time is not None:
                 raise ValueError(f"--time needs two different times in {quoted(self.time.name)}.")
-        at_random = CopySplit if self.has_copies else Split
-        return [*(asked or [at_random.of(data, self.seed, slow=slow)]), *checks]
+        return [*(asked or [self._usual_split(data, slow=slow)]), *checks]
+
+    def _usual_split(self, data: Dataset, *, slow: bool) -> Split:
+        has_each_case_once = data.summary.rows == 2 ** len(data.schema.inputs)
+        if data.schema.classes and has_each_case_once and is_truth_table(data.sample(self.seed)):
+            return NoSplit(shares=1, folds=1, seed=self.seed, by_class=True)
+        return (CopySplit if self.has_copies else Split).of(data, self.seed, slow=slow)
 
 
 def with_roles(schema: Schema, group: Column | None, time: Column | None, rows: Rows) -> Rows:

@@ -142,6 +142,19 @@ class TimeSplit(Split):
         return np.where(rows.time >= self.start, 0, 1)
 
 
+@dataclass(frozen=True, eq=False)
+class NoSplit(Split):
+    """For a truth table, whose rows are all the cases there are. Each is trained on and scored."""
+
+    scheme: ClassVar[Scheme] = Scheme.TRAINING
+
+    def training(self, data: Dataset, fold: int) -> Dataset:
+        return data
+
+    def held_out(self, data: Dataset, fold: int) -> Dataset:
+        return data
+
+
 def _rows_in(data: Dataset) -> int:
     return len(data.sample(0)) if data.in_memory else data.summary.rows
 
