@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor
 
 MOST_STEPS = 1_000_000
+XOR_PASSES = 6  # The cycle starts within three, so it is seen to repeat.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,29 @@ class MoonsRun:
     """The passes after which the same rule separates the moons."""
     separator: Perceptron
     """The rule after those passes. `perceptron` has made only the first."""
+
+
+@dataclass(frozen=True)
+class XorRun:
+    """Three models on one truth table. Each has recorded its steps."""
+
+    X: Floats
+    """(0, 0), (0, 1), (1, 0) and (1, 1)."""
+    y_and: NDArray[np.int64]
+    y_xor: NDArray[np.int64]
+    and_perceptron: Perceptron
+    xor_perceptron: Perceptron
+    cycle: tuple[int, int]
+    """The first two passes that `xor_perceptron` starts with the same weights."""
+    network: SquareNetwork
+    """Taught XOR."""
+    read_out: tuple[float, float, float]
+    """Its coefficients of a², b² and ab. Those of (a − b)² are 1, 1 and −2."""
+
+    @property
+    def solved(self) -> bool:
+        """Whether the network is (a − b)², as nearly as a converged one is a·b."""
+        return bool(np.allclose(self.read_out, (1, 1, -2), rtol=0, atol=0.01))
 
 
 @dataclass(frozen=True)
@@ -85,12 +110,11 @@ def multiply(
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network.fit(*make_arithmetic(steps, random_state=seed))
-    c = network.formula_.coefficient
     return MultiplicationRun(
         network,
         network.trajectory_,
         outcome(network.hidden_weights_, network.output_weights_),
-        (c("x0", "x0"), c("x1", "x1"), c("x0", "x1")),
+        _read_out(network),
     )
 
 
@@ -102,13 +126,65 @@ def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
     check_settings(seed, steps)
     check_rate(rate, by_layer=False)
     X, y = make_double_moon(steps, random_state=seed)
-    rule = partial(Perceptron, eta0=2 * rate, update_on_tie=False, shuffle=False, pocket=False)
+    rule = partial(_classic_rule, rate)
     perceptron = rule(max_iter=1).fit(X, y)
     errors = int(np.count_nonzero(perceptron.predict(X) != y))
     separator = rule(n_iter_no_change=1000).fit(X, y)
     mistakes = separator.history_.mistakes
     needed = int(np.count_nonzero(mistakes))
     return MoonsRun(perceptron, X, y, int(mistakes[0]), errors, needed, separator)
+
+
+def xor(*, seed: int = 0, rate: float | tuple[float, float] = 1.0, steps: int = 1000) -> XorRun:
+    """Teach AND and XOR to Rosenblatt's perceptron, and XOR to two square units.
+
+    The settings are the square network's, and `steps` is rounded up to whole passes. The
+    perceptron starts from zero, so nothing in it is random and its rate only scales its weights.
+
+    >>> run = xor()
+    >>> print(run.and_perceptron.stop_reason_, run.cycle, run.solved)
+    separated (3, 4) True
+    """
+    check_settings(seed, steps)
+    check_rate(rate, by_layer=True)
+    X = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
+    y_and, y_xor = np.array([0, 0, 0, 1]), np.array([0, 1, 1, 0])
+    and_perceptron = _classic_rule(1.0, record_weights=True).fit(X, y_and)
+    xor_perceptron = _classic_rule(1.0, record_weights=True, max_iter=XOR_PASSES, tol=None)
+    xor_perceptron.fit(X, y_xor)
+    network = SquareNetwork(
+        2, rate, max_iter=ceil(steps / 4), shuffle=False, random_state=seed, record_weights=True
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(X, y_xor)
+    cycle = _first_repeat(xor_perceptron)
+    return XorRun(
+        X, y_and, y_xor, and_perceptron, xor_perceptron, cycle, network, _read_out(network)
+    )
+
+
+def _classic_rule(rate: float, **settings: Any) -> Perceptron:
+    """w ← w + η (d − o) x, on the rows in their order. Where d and o differ, d − o is 2d."""
+    classic = Perceptron(eta0=2 * rate, update_on_tie=False, shuffle=False, pocket=False)
+    classic.set_params(**settings)
+    return classic
+
+
+def _first_repeat(perceptron: Perceptron) -> tuple[int, int]:
+    """Two passes that start alike. The rows keep their order, so all that follows repeats too."""
+    seen: dict[tuple[float, ...], int] = {}
+    for step in perceptron.history_.steps():
+        if step["row"] == 0:
+            weights = (*step["weights_before"], step["bias_before"])
+            if weights in seen:
+                return seen[weights], step["pass"]
+            seen[weights] = step["pass"]
+    raise ValueError("No two passes start with the same weights.")
+
+
+def _read_out(network: SquareNetwork) -> tuple[float, float, float]:
+    c = network.formula_.coefficient
+    return c("x0", "x0"), c("x1", "x1"), c("x0", "x1")
 
 
 def divide(

@@ -16,16 +16,18 @@ MAX_WEIGHTS = 500_000_000
 class Batch:
     """Checked rows, their labels as places in `classes`, and their weights if any.
 
-    `closed` says that the user has listed the classes, so that no others may come.
+    `closed` says that the user has listed the classes, so that no others may come. `places` says
+    where the rows stood in the batch that they were taken from, if they were.
     """
 
     def __init__(
         self, X: inputs.Matrix, names: inputs.Names, classes: Classes, label: Integers,
-        weight: Floats | None, closed: bool,
+        weight: Floats | None, closed: bool, places: Integers | None = None,
     ) -> None:  # fmt: skip
         check_size(len(classes), X.shape[1])
         self.X, self.names, self.classes = X, names, classes
         self.label, self.weight, self.closed = label, weight, closed
+        self.places = places
 
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any) -> "Batch":
@@ -41,7 +43,9 @@ class Batch:
 
     def take(self, rows: Integers) -> "Batch":
         weight = None if self.weight is None else self.weight[rows]
-        return Batch(self.X[rows], self.names, self.classes, self.label[rows], weight, self.closed)
+        return Batch(
+            self.X[rows], self.names, self.classes, self.label[rows], weight, self.closed, rows
+        )
 
     def split(self, share: float, random_state: Any) -> tuple["Batch", "Batch"]:
         """The rows to train on, and a share of each class to hold out."""

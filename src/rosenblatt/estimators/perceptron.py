@@ -1,5 +1,6 @@
 """The textbook perceptron as a scikit-learn classifier."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -19,6 +20,7 @@ from rosenblatt.estimators.textbook.epochs import Trainer, run_epochs
 from rosenblatt.estimators.textbook.history import History, StopReason
 from rosenblatt.estimators.textbook.patience import LAST_MISTAKE, Patience
 from rosenblatt.estimators.textbook.pocket import Judge, Pocket
+from rosenblatt.estimators.textbook.replay import Replay
 from rosenblatt.estimators.textbook.weights import (
     Weights,
     first_weights,
@@ -52,7 +54,7 @@ class Perceptron(StreamingClassifier):
     update_on_tie : bool
         Whether a score of exactly zero is a mistake for y = −1 too. False is the classic rule.
     record_weights : bool
-        Keep the weights after each update in `history_`.
+        Keep the weights after each update in `history_`, and the rows, for `history_.records()`.
     eta0, fit_intercept, shuffle, random_state, n_jobs, verbose, class_weight, warm_start, \
 penalty, alpha, l1_ratio, early_stopping, validation_fraction
         As in scikit-learn's `Perceptron`.
@@ -157,10 +159,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             held_out = Judge(inputs.as_rows(held.X, dtype), held.label, weight)
         pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
 
-        def start() -> Trainer:
-            return self._trainer(rows, first_weights(batch, coef_init, intercept_init), task, epoch)
-
-        trainer = start()
+        start = partial(first_weights, batch, coef_init, intercept_init)
+        trainer = self._trainer(rows, start(), task, epoch)
         try:
             if pocket and resumed:
                 pocket.offer(first_weights(batch, *self._weights()).stacked())
@@ -169,7 +169,9 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             )
         except FloatingPointError:
             inputs.refuse_values(batch.X)
-        history = start().retrace(mistakes) if self.record_weights else History(mistakes)
+        history = History(mistakes)
+        if self.record_weights:
+            history = self._recorded(history, training, start(), task, epoch, slice(None))
 
         best = pocket.best if pocket and pocket.best else last
         self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
@@ -192,19 +194,29 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             history = History(trainer.run(1).mistakes)
         except FloatingPointError:
             inputs.refuse_values(batch.X)
+        seen = slice(None) if batch.closed else shown(batch.classes)
         if self.record_weights:
-            history = self._trainer(rows, start, task, epoch).retrace(history.mistakes)
+            history = self._recorded(history, batch, start, task, epoch, seen)
 
         W, b = trainer.weights()
-        seen = slice(None) if batch.closed else shown(batch.classes)
-        if history.weights is not None:
-            history = History(history.mistakes, history.rows, history.weights[:, seen])
         self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
         self._stream_rules, self._resume_from = (W, b), None
         # A single row has no order to shuffle, and the shortcut for it counts no pass either.
         self._class_counts, self._epochs = counts, epoch + (len(batch.label) > 1)
         self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
         self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
+
+    def _recorded(
+        self, history: History, batch: Batch, start: Weights, task: Task, epoch: int, seen: slice
+    ) -> History:
+        """The same training again, keeping each update to the rules that are `seen`."""
+        trainer = self._trainer(
+            inputs.as_rows(batch.X, start.W.dtype.type), start.copy(), task, epoch
+        )
+        rows, weights = trainer.retrace(history.mistakes)
+        kept = deepcopy((batch, start, task))  # The caller may go on to change X.
+        replay = Replay(*kept, epoch, trainer.strengths, range(len(start.b))[seen])
+        return History(history.mistakes, rows, weights[:, seen], replay)
 
     def _stepper(self) -> Step | None:
         if (

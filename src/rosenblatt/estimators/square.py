@@ -15,6 +15,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.regression import DenseRegressor, column_names
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
+from rosenblatt.estimators.square_history import SquareHistory, SquareReplay
 from rosenblatt.estimators.square_saving import state_from_saved, state_to_saved
 from rosenblatt.expression import Formula
 from rosenblatt.rules.square.run import RECIPES, Trajectory
@@ -45,7 +46,7 @@ class SquareNetwork(Explains, DenseRegressor):
         Whether `fit` takes the rows in a new order on each pass.
     random_state : int, RandomState or None
     record_weights : bool
-        Keep the weights at every step in `trajectory_`.
+        Keep the weights at every step in `trajectory_`, and the rows, for `history_.records()`.
 
     Attributes
     ----------
@@ -53,6 +54,7 @@ class SquareNetwork(Explains, DenseRegressor):
     output_weights_ : array of shape (units,)
     stop_reason_ : SquareStop
     n_iter_ : int
+    history_ : SquareHistory
 
     Examples
     --------
@@ -89,7 +91,7 @@ class SquareNetwork(Explains, DenseRegressor):
         X, y, _, names = self._read_all(X, y, None, MAX_COLUMNS)
         state, trail = self._start(X, y, hidden_init, output_init)
         limit = self.max_iter or (max(1000, 2_000_000 // len(y)) if safe else 1)
-        state, reason = state.trained(X, y, rates, limit, bool(self.shuffle), trail)
+        state, reason = self._train(state, X, y, rates, limit, bool(self.shuffle), trail)
         inputs.keep_columns(self, X.shape[1], names)
         self._keep(state, trail, reason, ceil(state.steps / len(y)))
         if safe and reason is SquareStop.MAX_ITER:
@@ -106,7 +108,7 @@ class SquareNetwork(Explains, DenseRegressor):
         else:
             inputs.check_columns(self, X, rows, names)
             state, trail = self._resume(rows, y), self._trail
-        state, _ = state.trained(rows, y, rates, 1, False, trail)
+        state, _ = self._train(state, rows, y, rates, 1, False, trail)
         if first:
             inputs.keep_columns(self, rows.shape[1], names)
         reason = SquareStop.DIVERGED if state.diverged else SquareStop.MAX_ITER
@@ -175,6 +177,17 @@ class SquareNetwork(Explains, DenseRegressor):
         start = Trajectory(state.in_user_units(state.W[None]), state.v[None].copy())
         return state, [start] if self.record_weights else []
 
+    def _train(
+        self, start: TrainingState, X: Floats, y: Floats, rates: tuple[float, float], passes: int,
+        shuffle: bool, trail: list[Trajectory],
+    ) -> tuple[TrainingState, SquareStop]:  # fmt: skip
+        earlier, replay = len(trail), None
+        state, reason = start.trained(X, y, rates, passes, shuffle, trail)
+        if trail:
+            replay = SquareReplay(X.copy(), y.copy(), shuffle, start, trail[earlier:])
+        self.history_ = SquareHistory(replay)
+        return state, reason
+
     def _resume(self, X: Floats, y: Floats) -> TrainingState:
         self._refuse_if_diverged()
         recipe, units = "classic" if self._state.whitening is None else "safe", len(self._state.v)
@@ -237,7 +250,7 @@ class SquareNetwork(Explains, DenseRegressor):
         self.hidden_weights_ = saved.array("hidden_weights", units, columns)
         self.output_weights_ = saved.array("output_weights", units)
         self.stop_reason_, self.n_iter_ = SquareStop(saved["stop_reason"]), int(saved["passes"])
-        self._trail = []
+        self._trail, self.history_ = [], SquareHistory()
         if trajectory := saved.part("trajectory"):
             hidden = trajectory.array("hidden_weights", ANY_LENGTH, units, columns)
             output = trajectory.array("output_weights", len(hidden), units)

@@ -114,8 +114,10 @@ def _name_classes(ax: Axes, lines: Sequence[Any], drawn: Sequence[ClassCurves]) 
 
 def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     """The mistakes that a `Perceptron` made in each pass of its last fit."""
-    if not hasattr(model, "history_"):
-        raise ValueError(f"This {type(model).__name__} has no history_. A fitted Perceptron has.")
+    if not hasattr(getattr(model, "history_", None), "mistakes"):
+        raise ValueError(
+            f"This {type(model).__name__} has no history_ of mistakes. A fitted Perceptron has."
+        )
     mistakes = model.history_.mistakes
     ax = panel(ax, model.stop_reason_.sentence)
     passes, marker = np.arange(len(mistakes)) + 1, "o" if len(mistakes) <= 60 else ""

@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from rosenblatt.arrays import Integers
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.rows import Rows, entries
 from rosenblatt.compiled.threads import in_threads
-from rosenblatt.estimators.textbook.history import History, StopReason
+from rosenblatt.estimators.textbook.history import StopReason
 from rosenblatt.estimators.textbook.patience import Patience
 from rosenblatt.estimators.textbook.pocket import Judge, Pocket
-from rosenblatt.estimators.textbook.weights import Weights
+from rosenblatt.estimators.textbook.weights import Weights, empty_log
 from rosenblatt.rules.perceptron.epochs import Log, Task, Trail, train
 from rosenblatt.rules.perceptron.penalty import Penalty
 
@@ -31,7 +31,7 @@ class Trainer:
     ) -> None:
         self.X, self.epoch, self.rules = X, epoch, len(weights.b)
         self.cost = self.rules * (X.shape[0] + entries(X) / 32)  # In visits to a narrow row.
-        self.parts = [(weights, task)]
+        self.parts, self.strengths = [(weights, task)], (l1, l2)
         if (threads := min(threads, self.rules)) > 1 and self.cost > 100_000:
             edges = [self.rules * thread // threads for thread in range(threads + 1)]
             self.parts = [
@@ -53,18 +53,12 @@ class Trainer:
 
         def run_part(part: int) -> Log:
             (W, b), task = self.parts[part]
-            kept = epochs if logged else 0
-            log = Log(
-                np.zeros(epochs, np.int64),
-                np.zeros((epochs, len(b))),
-                np.empty((kept, *W.shape), W.dtype),
-                np.empty((kept, len(b))),
-            )
+            log = empty_log(epochs, Weights(W, b), logged)
             penalty, alone = self.penalties[part], len(b) == 1 or None
             done = train(self.X, W, b, task, self.epoch, log, penalty, trail, alone)
             if done < 0:
                 raise FloatingPointError
-            if done < kept:  # After a pass without a mistake, nothing would change.
+            if done < len(log.W):  # After a pass without a mistake, nothing would change.
                 log.W[done:], log.b[done:] = W, b
             return log
 
@@ -82,8 +76,11 @@ class Trainer:
         penalty = self.penalties[0]
         return Weights(W if penalty is None else W * W.dtype.type(penalty.scale[0]), b)
 
-    def retrace(self, mistakes: Integers) -> History:
-        """Run epochs whose mistakes are known, so that there is room to record every update."""
+    def retrace(self, mistakes: Integers) -> tuple[Integers, Floats]:
+        """Run epochs whose mistakes are known, so that there is room to record every update.
+
+        Return the row that caused each update, and the weights after it.
+        """
         W, updates = self.parts[0][0].W, int(mistakes.sum())
         if updates * (W.size + len(W)) > MAX_RECORDED:
             raise ValueError(
@@ -92,7 +89,7 @@ class Trainer:
             )
         rows, weights = np.empty(updates, np.int64), np.empty((updates, len(W), W.shape[1] + 1))
         self.run(len(mistakes), trail=Trail(rows, weights[..., :-1], weights[..., -1]))
-        return History(mistakes, rows, weights)
+        return rows, weights
 
 
 def run_epochs(

@@ -17,6 +17,7 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import Classes
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved
+from rosenblatt.rules.perceptron.epochs import Log
 
 
 class Weights(NamedTuple):
@@ -48,6 +49,17 @@ class Weights(NamedTuple):
     def fingerprint(self) -> int:
         """A number that shows whether the user has changed the weights."""
         return crc32(self.b.tobytes(), crc32(self.W.ravel("K").data))
+
+
+def empty_log(epochs: int, weights: Weights, logged: bool) -> Log:
+    """Room for what some epochs do and, if `logged`, for the weights after each."""
+    (W, b), kept = weights, epochs if logged else 0
+    return Log(
+        np.zeros(epochs, np.int64),
+        np.zeros((epochs, len(b))),
+        np.empty((kept, *W.shape), W.dtype),
+        np.empty((kept, len(b))),
+    )
 
 
 def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:
