@@ -1,4 +1,5 @@
 import gc
+import sys
 import tempfile
 
 import numpy as np
@@ -8,6 +9,13 @@ import pytest
 # Imports and compiling make many objects and little garbage. Searching them takes an eighth of
 # the time under Python's own threshold.
 gc.set_threshold(1_000_000)
+
+
+@pytest.fixture(autouse=True)
+def pictures_are_closed():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ LAYERS = [
     {"expression"},
     {"rules"},
     {"compiled"},
-    {"datasets", "repeats", "files", "cluster"},
+    {"datasets", "repeats", "files", "cluster", "layout", "screen"},
     {"arrays", "wording", "warning"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

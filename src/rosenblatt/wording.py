@@ -78,6 +78,14 @@ def to_its_error(value: float, error: float) -> str:
     return _to_decimals(value, error)
 
 
+def interval_text(low: float | None, high: float | None, error: float | None) -> str:
+    """Nothing, if the number is exact or is not determined."""
+    if low is None or high is None or not error or not all(map(isfinite, (low, high, error))):
+        return ""
+    ends = to_its_error(low, error), to_its_error(high, error)
+    return "" if ends[0] == ends[1] else f"95% interval {ends[0]} to {ends[1]}"
+
+
 def _to_decimals(value: float, error: float) -> str:
     first = floor(log10(error))
     places = -first + (error / 10.0**first < _TWO_DIGITS_BELOW)

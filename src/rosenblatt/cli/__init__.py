@@ -9,13 +9,15 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli import study
-from rosenblatt.cli.console import plain_failures, say
+from rosenblatt.cli.console import plain_failures
 from rosenblatt.cli.demo import demo
 from rosenblatt.cli.export import export
 from rosenblatt.cli.fit import fit
 from rosenblatt.cli.predict import predict
 from rosenblatt.cli.show import show
 from rosenblatt.cli.startup import tune_process
+from rosenblatt.layout import say
+from rosenblatt.screen import off_screen
 
 app = typer.Typer(
     name="rosenblatt",
@@ -59,5 +61,5 @@ def main(args: list[str] | None = None) -> None:
     words = sys.argv[1:] if args is None else args
     if os.name == "nt":  # Its shell leaves * to the program. Typer would expand data[1].csv too.
         words = [name for word in words for name in ("*" in word and glob(word)) or [word]]  # noqa: PTH207
-    with plain_failures():
+    with plain_failures(), off_screen():
         app(words, prog_name="rosenblatt")

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from rosenblatt.cli.arguments import check_destination
-from rosenblatt.cli.console import note, progress, say
+from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_scikit_learn
+from rosenblatt.layout import say
 
 VERDICTS = {
     "converged": "It converged: the network has learnt to multiply.",

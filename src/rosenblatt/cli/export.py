@@ -8,7 +8,8 @@ from typer import Option
 
 from rosenblatt import exporting
 from rosenblatt.cli import arguments
-from rosenblatt.cli.console import note, printable
+from rosenblatt.cli.console import note
+from rosenblatt.layout import printable
 
 
 def export(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from rosenblatt.cli import arguments
-from rosenblatt.cli.console import note, printable, progress
+from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_arrow
+from rosenblatt.layout import printable
 from rosenblatt.tables import ReadOptions
 from rosenblatt.tables.reporting.class_sentences import catches
 from rosenblatt.tables.reporting.sentences import by_relative_error

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,11 +9,11 @@ import typer
 from typer import Option
 
 from rosenblatt.cli import arguments
-from rosenblatt.cli.console import note, print_grid, progress_bar, say
+from rosenblatt.cli.console import note, progress_bar
 from rosenblatt.files import atomic_write
 
 if TYPE_CHECKING:
-    from rosenblatt.study import Study, Sweep
+    from rosenblatt.study import Sweep
 
 app = typer.Typer(
     help="Count how many training runs succeed.\n\n"
@@ -22,19 +21,6 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-# The figures that are printed: their headings and formats.
-FIGURES = {
-    "converged_from_opposite_signs": ("converge, from opposite signs", ".1%"),
-    "converged_from_same_signs": ("from one sign", ".1%"),
-    "median_steps": ("median steps", ",.0f"),
-    "median_hidden_weight": ("median |W|", ".3f"),
-    "conservation": ("conservation", ".3f"),
-    "test_error": ("test error", ".3%"),
-    "mean_updates": ("mean updates", ",.1f"),
-    "most_updates": ("most updates", ",.0f"),
-    "novikoff_bound": ("Novikoff's bound", ",.0f"),
-}
 
 Runs = Annotated[str, Option(metavar="N", help="Independent runs for each setting.")]
 Rate = Annotated[str, Option(metavar="RATE", help="The learning rate.")]
@@ -138,6 +124,7 @@ def _study(
     if picture:
         arguments.check_picture(picture)
     from rosenblatt import study
+    from rosenblatt.study.results import print_sweep
 
     stopped = False
     try:
@@ -152,7 +139,7 @@ def _study(
         records = [result.to_dict() for result in results]
         print(json.dumps({"results": records, "partial": stopped}, indent=2), flush=True)
     elif results:
-        _print(results)
+        print_sweep(results)
     if stopped:
         counted = sum(result.runs for result in results)
         note(f"\nStopped after {counted:,} runs: the results are partial.", "yellow")
@@ -167,43 +154,6 @@ def _study(
 
         plot.save(plot.study_sheet(results), picture)
         note(f"\nWrote {picture}.", "dim")
-
-
-def _print(results: "Sweep") -> None:
-    from rosenblatt.study.results import shown
-
-    fixed = results[0].settings.to_dict().items()
-    say(", ".join(f"{name} {shown(value)}" for name, value in fixed if name not in results.varied))
-    say("Shares of the runs, with 95% intervals\n", "dim")
-    print_grid(results.table())
-    say()
-    if len(results) == 1:
-        print_grid([["", ""], *map(list, _findings(results[0]).items())])
-    else:
-        own = len(results.varied) - ("runs" in results.varied)
-        settings = [row[: own or 1] for row in results.table()]
-        findings = [
-            list(_findings(results[0])),
-            *(list(_findings(result).values()) for result in results),
-        ]
-        print_grid([left + right for left, right in zip(settings, findings, strict=True)])
-    say()
-    worst = max(results, key=lambda result: result.failures / result.runs)
-    if len(results) > 1 and worst.failures:
-        settings_of = worst.settings.to_dict() | {"runs": worst.runs}
-        where = ", ".join(f"{name} {shown(settings_of[name])}" for name in results.varied)
-        say(f"Failure is commonest at {where or 'these settings'}. {worst.cause}")
-    else:
-        say(worst.cause)
-
-
-def _findings(result: "Study") -> dict[str, str]:
-    figures = result.figures
-    return {
-        heading: format(figures[name], style) if isfinite(figures[name]) else "none"
-        for name, (heading, style) in FIGURES.items()
-        if name in figures
-    }
 
 
 def _write(results: "Sweep", out: Path) -> None:

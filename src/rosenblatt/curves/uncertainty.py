@@ -23,7 +23,9 @@ from rosenblatt.curves.program import Program
 from rosenblatt.expression import Formula, terms_of
 from rosenblatt.expression.text import quoted
 from rosenblatt.expression.walking import parameters_of, with_parameters_renamed
+from rosenblatt.layout import Printed, print_grid, section
 from rosenblatt.rules.projection import HIGH, LOW
+from rosenblatt.wording import interval_text, with_error
 
 LEVEL = 0.95
 _DEPENDENT = 1e-10  # Slopes that differ by a smaller share differ only by rounding.
@@ -44,6 +46,19 @@ class Estimate:
 
     def __getitem__(self, field: str) -> float:
         return float(vars(self)[field])
+
+
+class Estimates(Printed, dict[str, Estimate]):
+    """By the parameters' names. They show as a table, each rounded to its error."""
+
+    def _print(self) -> None:
+        rows = [
+            [f"{quoted(name)} = {with_error(one.value, one.error)}",
+             interval_text(one.low, one.high, one.error)]
+            for name, one in self.items()
+        ]  # fmt: skip
+        section("Parameters", "± one standard error" if rows else "none were fitted", first=True)
+        print_grid([["", ""], *rows])
 
 
 class Snapped(NamedTuple):
@@ -135,7 +150,7 @@ class Uncertainty:
             np.where(np.isnan(self.spread), np.inf, self.spread), axis=1, initial=0
         )
         errors[self._is_open] = np.inf
-        found = {}
+        found = Estimates()
         for (name, value), error, low, high in zip(
             values.items(), errors, *self.bounds, strict=True
         ):

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators.inputs import Unnamed
 from rosenblatt.estimators.regression import column_names
 from rosenblatt.expression.cells import as_labels
-from rosenblatt.expression.reasons import Explainer, Reason, check_count
+from rosenblatt.expression.reasons import Explainer, Reason, Reasons, check_count
 from rosenblatt.wording import cell_text, quoted
 
 
@@ -45,8 +45,8 @@ class Explains:
         predicted = np.array([classes.index(answer) if classes else 0])
         [reasons] = explainer.reasons(table, predicted, most, _shown)
         if start is None and not is_centred:
-            return [replace(one, text=f"{one.text[:-1]}, measured from 0)") for one in reasons]
-        return reasons
+            reasons = [replace(one, text=f"{one.text[:-1]}, measured from 0)") for one in reasons]
+        return Reasons(reasons)
 
 
 def _cells(row: Any, names: tuple[str, ...], *, by_name: bool) -> list[Any]:

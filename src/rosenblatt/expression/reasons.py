@@ -26,6 +26,7 @@ from rosenblatt.expression.nodes import (
     multiply,
 )
 from rosenblatt.expression.walking import columns_of, terms_of, with_children, without_parameters
+from rosenblatt.layout import Printed, say
 from rosenblatt.wording import figure, quoted
 
 _MOST_WORDS = 3
@@ -49,6 +50,14 @@ class Reason:
 
     def __str__(self) -> str:
         return self.text
+
+
+class Reasons(Printed, list[Reason]):
+    """One row's, the largest first. They show as one line each."""
+
+    def _print(self) -> None:
+        for reason in self:
+            say(reason.text)
 
 
 def check_count(most: int | None) -> None:

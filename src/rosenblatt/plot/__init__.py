@@ -1,4 +1,4 @@
-"""Pictures. They need no screen and change no global matplotlib state."""
+"""Pictures. Notebooks and `pyplot.show` show them, but they need no screen."""
 
 from rosenblatt.plot.additive import terms
 from rosenblatt.plot.animation import animate

@@ -17,6 +17,7 @@ from rosenblatt.files import atomic_write
 from rosenblatt.plot.animation_moons import moons_scene
 from rosenblatt.plot.animation_scene import Scene, film
 from rosenblatt.plot.animation_surface import surface_scene
+from rosenblatt.screen import off_screen
 
 if TYPE_CHECKING:
     from rosenblatt.classics import MoonsRun, MultiplicationRun
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 LAST_FRAME = 2500  # Milliseconds to take in the result before a GIF starts again.
 
 
+@off_screen()
 def animate(
     run: "MoonsRun | MultiplicationRun | Sequence[MultiplicationRun]", path: str | PathLike[str]
 ) -> None:

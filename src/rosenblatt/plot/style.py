@@ -1,11 +1,15 @@
 """What all pictures share."""
 
+from contextlib import suppress
 from os import PathLike
+from typing import Any
 
+from matplotlib import get_backend
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from rosenblatt.files import atomic_write
+from rosenblatt.screen import is_on_screen
 
 # Colours for colour-blind readers: Okabe and Ito's, then Tol's. Dashes and markers repeat them.
 COLOURS = (
@@ -15,11 +19,45 @@ COLOURS = (
 RED = "#B2182B"
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "o^sDvP"
+_MOST_SAVED_AND_OPEN = 8  # Enough to save a few and then show them; pyplot warns from 20.
+
+
+class Picture(Figure):
+    """A figure that knows whether it is in a file, and that a notebook shows only once."""
+
+    is_saved = False
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        super().savefig(*args, **options)
+        self.is_saved = True
+
+    def _repr_mimebundle_(self, **_: Any) -> None:
+        """A notebook is about to show it, and would do so again if it were open after the cell."""
+        if self.canvas.manager and "inline" in get_backend():
+            from matplotlib import pyplot
+
+            pyplot.close(self)
 
 
 def new_figure(width: float, height: float) -> Figure:
-    """A figure that pyplot does not know of, so that it needs no backend and no closing."""
+    """A figure that notebooks and `pyplot.show` will show, unless it is made `off_screen`."""
+    if is_on_screen():
+        from matplotlib import pyplot
+
+        _close_old_saved_pictures()
+        with suppress(ImportError):  # The user's backend needs a screen, and there is none.
+            return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=Picture)
     return Figure((width, height), layout="constrained")
+
+
+def _close_old_saved_pictures() -> None:
+    """pyplot keeps each figure until it is closed, which a loop that saves them seldom does."""
+    from matplotlib import pyplot
+
+    figures = map(pyplot.figure, pyplot.get_fignums())
+    saved = [figure for figure in figures if isinstance(figure, Picture) and figure.is_saved]
+    for figure in saved[:-_MOST_SAVED_AND_OPEN]:
+        pyplot.close(figure)
 
 
 def tidy(ax: Axes) -> None:

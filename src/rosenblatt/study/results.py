@@ -2,12 +2,25 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from html import escape
 from math import isfinite
 from typing import Any
 
+from rosenblatt.layout import Page, print_grid, say
 from rosenblatt.study.experiment import NO_RUN, Experiment, Tally
 from rosenblatt.study.figures import Share
+
+# The figures that are printed: their headings and formats.
+FIGURES = {
+    "converged_from_opposite_signs": ("converge, from opposite signs", ".1%"),
+    "converged_from_same_signs": ("from one sign", ".1%"),
+    "median_steps": ("median steps", ",.0f"),
+    "median_hidden_weight": ("median |W|", ".3f"),
+    "conservation": ("conservation", ".3f"),
+    "test_error": ("test error", ".3%"),
+    "mean_updates": ("mean updates", ",.1f"),
+    "most_updates": ("most updates", ",.0f"),
+    "novikoff_bound": ("Novikoff's bound", ",.0f"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +98,7 @@ class Study(ABC):
     def __repr__(self) -> str:
         return repr(Sweep([self]))
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         return Sweep([self])._repr_html_()
 
 
@@ -127,12 +140,44 @@ class Sweep(tuple[Any, ...]):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
-    def _repr_html_(self) -> str:
-        lines = (
-            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-            for row, tag in zip(self.table(), ["th"] + ["td"] * len(self), strict=True)
-        )
-        return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    def _repr_html_(self) -> str | None:
+        return Page(lambda: print_sweep(self)).html() if self else None
+
+
+def print_sweep(results: Sweep) -> None:
+    """The shared settings, the shares, the other findings, and the main cause of failure."""
+    fixed = results[0].settings.to_dict().items()
+    say(", ".join(f"{name} {shown(value)}" for name, value in fixed if name not in results.varied))
+    say("Shares of the runs, with 95% intervals\n", "dim")
+    print_grid(results.table())
+    say()
+    if len(results) == 1:
+        print_grid([["", ""], *map(list, _findings(results[0]).items())])
+    else:
+        own = len(results.varied) - ("runs" in results.varied)
+        settings = [row[: own or 1] for row in results.table()]
+        findings = [
+            list(_findings(results[0])),
+            *(list(_findings(result).values()) for result in results),
+        ]
+        print_grid([left + right for left, right in zip(settings, findings, strict=True)])
+    say()
+    worst = max(results, key=lambda result: result.failures / result.runs)
+    if len(results) > 1 and worst.failures:
+        settings_of = worst.settings.to_dict() | {"runs": worst.runs}
+        where = ", ".join(f"{name} {shown(settings_of[name])}" for name in results.varied)
+        say(f"Failure is commonest at {where or 'these settings'}. {worst.cause}")
+    else:
+        say(worst.cause)
+
+
+def _findings(result: Study) -> dict[str, str]:
+    figures = result.figures
+    return {
+        heading: format(figures[name], style) if isfinite(figures[name]) else "none"
+        for name, (heading, style) in FIGURES.items()
+        if name in figures
+    }
 
 
 def shown(setting: Any) -> str:

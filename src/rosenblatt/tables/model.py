@@ -19,6 +19,7 @@ from rosenblatt.tables.joining import as_list
 from rosenblatt.tables.learners import ADDITIVE, AUTO, classifies, learners_named
 from rosenblatt.tables.predicting.methods import SAMPLE_WEIGHT, PredictingMethods
 from rosenblatt.tables.predicting.one_row import predict_one
+from rosenblatt.tables.printing.whole import PrintedReport
 from rosenblatt.tables.reporting.building import Outcome
 from rosenblatt.tables.reporting.points import Points
 from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
@@ -280,12 +281,19 @@ class TableModel(PredictingMethods):
         """`predict`'s answer for one dict from names to cells, in microseconds."""
         return predict_one(self, row)
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model as its report."""
+        if not hasattr(self, "report_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": str(self.report_), "text/html": self.report_._repr_html_()}
+
     def _score_names(self) -> list[str]:
         return [label or self.schema_.target.name for label in score_labels(self.schema_)]
 
     def _keep(self, outcome: Outcome) -> None:
         self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
-        self.report_, self.points_ = outcome.report, outcome.points
+        self.report_: PrintedReport = PrintedReport(**vars(outcome.report))
+        self.points_ = outcome.points
         self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
         self._weight_column = outcome.weight
 

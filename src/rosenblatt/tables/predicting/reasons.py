@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Integers
-from rosenblatt.expression.reasons import AverageRow, Explainer, Reason, check_count
+from rosenblatt.expression.reasons import AverageRow, Explainer, Reason, Reasons, check_count
 from rosenblatt.reading import Kind, NewRows, ReadOptions, Rows, read_new_rows
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder
@@ -63,7 +63,7 @@ class TableExplainer:
             rows, predicted = parts[0].rows, np.zeros(1, int)
             if self.encoder.schema.classes:
                 predicted = self.estimator.predict(self.encoder.encode(rows))
-            return next(self.reasons(rows, predicted))
+            return Reasons(next(self.reasons(rows, predicted)))
 
         return read_new_rows(as_table(row), options, self.encoder.schema, explain)
 

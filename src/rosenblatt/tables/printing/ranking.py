@@ -5,7 +5,7 @@ from math import exp
 from rich.table import Table
 from rich.text import Text
 
-from rosenblatt.cli.console import indent, new_grid, out, say, section, styled
+from rosenblatt.layout import indent, new_grid, out, say, section, styled
 from rosenblatt.reading import Kind
 from rosenblatt.tables.report import ColumnEffect, Part, Report
 from rosenblatt.tables.reporting.sentences import kind_of, part_name

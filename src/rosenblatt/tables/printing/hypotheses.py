@@ -1,6 +1,6 @@
 """The part of a report that ranks the user's formulas, and sets the search's best beside them."""
 
-from rosenblatt.cli.console import indent, new_grid, say, section
+from rosenblatt.layout import indent, new_grid, say, section
 from rosenblatt.tables.report import Hypothesis, Report
 from rosenblatt.tables.reporting.sentences import by_relative_error, deciding, rows_of
 from rosenblatt.wording import figure, percent

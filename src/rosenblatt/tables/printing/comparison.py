@@ -1,6 +1,6 @@
 """The part of a report that compares the models."""
 
-from rosenblatt.cli.console import indent, new_grid, say, section
+from rosenblatt.layout import indent, new_grid, say, section
 from rosenblatt.tables.learners import ADDITIVE
 from rosenblatt.tables.report import Entrant, Report, Standing
 from rosenblatt.tables.reporting.sentences import by_relative_error, deciding, refitted, rows_of

@@ -1,6 +1,6 @@
 """The part of a report that scores a classifier."""
 
-from rosenblatt.cli.console import indent, new_grid, say, section, styled
+from rosenblatt.layout import indent, new_grid, say, section, styled
 from rosenblatt.tables.report import ClassFigures, Report, Scheme
 from rosenblatt.tables.reporting.class_sentences import (
     auc_leads,

@@ -1,10 +1,10 @@
 """The part of a report that says how sure a formula's numbers are."""
 
-from rosenblatt.cli.console import indent, new_grid, say, section
 from rosenblatt.expression.text import quoted
+from rosenblatt.layout import indent, new_grid, say, section
 from rosenblatt.tables.report import Difference, FittedNumber, Law, Report
 from rosenblatt.tables.reporting.sentences import shown_parameters
-from rosenblatt.wording import figure, listed, to_its_error, with_error
+from rosenblatt.wording import figure, interval_text, listed, with_error
 
 _LEVEL = 0.05
 
@@ -17,7 +17,8 @@ def print_parameters(report: Report, law: Law) -> None:
     grid = new_grid("", "")
     for one in shown:
         if one.group is None:
-            remark = f"{_interval(one)} (shared)".strip() if report.by else _interval(one)
+            interval = interval_text(one.low, one.high, one.error)
+            remark = f"{interval} (shared)".strip() if report.by else interval
             grid.add_row(f"{quoted(one.name)} = {with_error(one.value, one.error)}", remark)
     indent(grid)
     if report.by:
@@ -41,13 +42,6 @@ def _print_differences(by: str, differences: tuple[Difference, ...]) -> None:
     indent(grid)
     if [one.name for one in differences if one.p is not None and one.p < _LEVEL] == [None]:
         say("  The groups differ, but the parameters can stand in for each other. --share some.")
-
-
-def _interval(one: FittedNumber) -> str:
-    if one.low is None or one.high is None or not one.error:
-        return ""
-    low, high = to_its_error(one.low, one.error), to_its_error(one.high, one.error)
-    return "" if low == high else f"95% interval {low} to {high}"
 
 
 def _print_groups(by: str, parameters: list[FittedNumber]) -> None:

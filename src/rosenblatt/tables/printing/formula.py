@@ -1,8 +1,8 @@
 """The part of a report that is about a formula."""
 
-from rosenblatt.cli.console import indent, new_grid, say, section
-from rosenblatt.cli.parameter_report import print_parameters
 from rosenblatt.expression.text import quoted
+from rosenblatt.layout import indent, new_grid, say, section
+from rosenblatt.tables.printing.parameters import print_parameters
 from rosenblatt.tables.report import MOST_SHORT_TERMS, FreeExponent, Law, Report
 from rosenblatt.tables.reporting.sentences import (
     chosen,

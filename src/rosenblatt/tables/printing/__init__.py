@@ -1,0 +1,1 @@
+"""A report laid out as text, for the command, for `print` and for a notebook."""
