@@ -40,3 +40,22 @@ def test_each_layer_has_a_rate_of_its_own():
             classics.multiply(rate=bad)
     with pytest.raises(ValueError, match="rate"):
         classics.moons(rate=(1, 0.5))
+
+
+def test_shuffled_moons_change_their_order_and_keep_their_gap():
+    run = classics.moons(steps=50, gap=-3, order="shuffled", epochs=2, record_weights=True)
+    rows = [step["row"] for step in run.separator.history_.records()]
+    assert sorted(rows[:50]) == sorted(rows[50:]) == list(range(50))
+    assert rows[:50] != rows[50:]
+    np.testing.assert_allclose(run.X[25:], classics.moons(steps=50).X[25:] + np.array([0, 5]))
+
+
+def test_the_perceptron_cycles_on_xor_and_square_units_learn_it():
+    run = classics.xor(seed=1)
+    assert list(run.and_perceptron.predict(run.X)) == [0, 0, 0, 1]
+    steps = run.xor_perceptron.history_.records()
+    weights = [(step["weights_after"], step["bias_after"]) for step in steps]
+    first, again = (4 * (number - 1) for number in run.cycle)
+    assert weights[again:] == weights[first : first - again]
+    assert run.xor_perceptron.history_.mistakes.all()
+    assert run.network.predict([[5, 2], [-1, 3]]) == pytest.approx([9, 16], abs=0.01)

@@ -8,15 +8,17 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.arrays import Floats
 from rosenblatt.datasets import make_arithmetic, make_double_moon
+from rosenblatt.estimators.inputs import check_number
 from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork
 from rosenblatt.rules.square.run import Trajectory
 from rosenblatt.study.outcome import Outcome, outcome
+from rosenblatt.study.separating import check_moons
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.product import ProductRegressor
@@ -43,9 +45,21 @@ class MoonsRun:
     errors: int
     """The points on the wrong side of the line after the first pass."""
     passes_needed: int
-    """The passes after which the same rule separates the moons."""
+    """The passes after which the same rule separates the moons, or else all that it made."""
     separator: Perceptron
     """The rule after those passes. `perceptron` has made only the first."""
+    errors_left: int
+    """The points that `separator` misplaces."""
+
+    @property
+    def separable(self) -> bool:
+        """Whether any line has each of these points on its side, which is a linear program."""
+        from scipy.optimize import linprog
+
+        signed = self.y[:, None] * np.column_stack([self.X, np.ones(len(self.y))])
+        return bool(
+            linprog(np.zeros(3), -signed, -np.ones(len(signed)), bounds=(None, None)).success
+        )
 
 
 @dataclass(frozen=True)
@@ -95,10 +109,13 @@ def multiply(
     seed: int = 0,
     rate: float | tuple[float, float] = 1.0,
     steps: int = 500,
+    hidden_init: ArrayLike | None = None,
+    output_init: ArrayLike | None = None,
 ) -> MultiplicationRun:
     """Teach two square units a·b, with a fresh (a, b) from (−1, 1)² at each step.
 
-    `rate` is one number for both layers, or (hidden, output).
+    `rate` is one number for both layers, or (hidden, output). `hidden_init` (2, 2) and
+    `output_init` (2,) are a start for W and v in place of the recipe's.
 
     >>> print(multiply("safe").outcome)
     converged
@@ -109,7 +126,7 @@ def multiply(
         2, rate, recipe, max_iter=1, shuffle=False, random_state=seed, record_weights=True
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(*make_arithmetic(steps, random_state=seed))
+        network.fit(*make_arithmetic(steps, random_state=seed), hidden_init, output_init)
     return MultiplicationRun(
         network,
         network.trajectory_,
@@ -118,21 +135,39 @@ def multiply(
     )
 
 
-def moons(*, seed: int = 0, rate: float = 1.0, steps: int = 2000) -> MoonsRun:
+def moons(
+    *,
+    seed: int = 0,
+    rate: float = 1.0,
+    steps: int = 2000,
+    gap: float = 2.0,
+    order: str = "class",
+    epochs: int = 1000,
+    record_weights: bool = False,
+) -> MoonsRun:
     """Make one pass of w ← w + η (d − o) x over `steps` points: the upper moon, then the lower.
 
-    If that misplaces some, more passes follow.
+    If that misplaces some, more passes follow, up to `epochs` in all. The lower moon hangs `gap`
+    below the upper, and below 0 they interlock. With `order="shuffled"`, each pass takes the
+    points in a new order. `record_weights` is for `history_.records()`.
     """
     check_settings(seed, steps)
     check_rate(rate, by_layer=False)
-    X, y = make_double_moon(steps, random_state=seed)
-    rule = partial(_classic_rule, rate)
+    check_moons(gap, order)
+    check_number("epochs", epochs, 1, MOST_STEPS, whole=True)
+    X, y = make_double_moon(steps, lower_centre=(7.0, -gap), random_state=seed)
+    rule = partial(
+        _classic_rule, rate, shuffle=order == "shuffled", random_state=seed,
+        record_weights=record_weights,
+    )  # fmt: skip
     perceptron = rule(max_iter=1).fit(X, y)
-    errors = int(np.count_nonzero(perceptron.predict(X) != y))
-    separator = rule(n_iter_no_change=1000).fit(X, y)
+    separator = rule(max_iter=epochs, n_iter_no_change=epochs + 1).fit(X, y)
+    errors, left = (
+        int(np.count_nonzero(model.predict(X) != y)) for model in (perceptron, separator)
+    )
     mistakes = separator.history_.mistakes
     needed = int(np.count_nonzero(mistakes))
-    return MoonsRun(perceptron, X, y, int(mistakes[0]), errors, needed, separator)
+    return MoonsRun(perceptron, X, y, int(mistakes[0]), errors, needed, separator, left)
 
 
 def xor(*, seed: int = 0, rate: float | tuple[float, float] = 1.0, steps: int = 1000) -> XorRun:

@@ -108,3 +108,56 @@ def test_the_moons_end_separated_and_the_picture_has_both_lines(tmp_path, capsys
     assert moons.perceptron.decision_function(ax.lines[0].get_xydata()) == pytest.approx(
         [0, 0], abs=1e-8
     )
+
+
+def test_xor_ties_the_two_programs_together(tmp_path, capsys):
+    assert run("xor", "--out", tmp_path) == 0
+    printed = capsys.readouterr().out
+    for words in "It has learnt AND", "pass 4 starts with the same weights as pass 3", "learnt XOR":
+        assert words in printed
+    assert (tmp_path / "graph_xor.png").exists()
+    assert run("xor", "--steps", 4, "--out", tmp_path) == 0
+    assert "has not reached (a - b)^2" in capsys.readouterr().out
+
+
+def test_a_trace_has_a_line_for_each_step(tmp_path, capsys):
+    assert run("moons", "--steps", 10, "--epochs", 1, "--trace", "--out", tmp_path) == 0
+    table = [line.split() for line in capsys.readouterr().out.splitlines()[3:13]]
+    records = classics.moons(steps=10, record_weights=True).perceptron.history_.records()
+    for cells, step in zip(table, records, strict=True):
+        assert cells.pop(6) == ("yes" if step["updated"] else "no")
+        expected = [1, step["row"], *step["inputs"], step["label"], step["score"]]
+        expected += [*step["weights_before"], step["bias_before"]]
+        expected += [*step["weights_after"], step["bias_after"]]
+        assert list(map(float, cells)) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_start_and_a_rate_for_each_layer(tmp_path, capsys):
+    options = "--start", "[[0.1, −0.2], [0.3, 0.4]] [0.5, -0.6]", "--output-rate", 0
+    assert run("multiply", *options, "--steps", 3, "--trace", "--out", tmp_path) == 0
+    classic = capsys.readouterr().out.split("Safe recipe")[0]
+    assert "first  W = [[ 0.1000 -0.2000] [ 0.3000  0.4000]]" in classic
+    assert classic.count("v = [ 0.5000 -0.6000]") == 2
+    assert classic.count("before") == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "ending"),
+    [(["--gap=-4", "--order=shuffled", "--epochs=3"], "No line"), (["--epochs=1"], "Some line")],
+)
+def test_moons_that_are_not_separated_say_why(options, ending, tmp_path, capsys):
+    assert run("moons", *options, "--out", tmp_path) == 0
+    printed = capsys.readouterr().out
+    assert f"{ending} separates these points" in printed
+    assert "The line separates" not in printed
+
+
+@pytest.mark.parametrize(
+    "bad",
+    ["multiply --gap=1", "multiply --start=1,2", "moons --order=any", "moons --epochs=0",
+     "moons --gap=nan", "divide --trace"],
+)  # fmt: skip
+def test_an_option_that_does_not_fit_is_refused(bad, tmp_path, capsys):
+    assert run(*bad.split(), "--out", tmp_path) == 1
+    assert bad.split("--")[1].split("=")[0] in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

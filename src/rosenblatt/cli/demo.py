@@ -1,5 +1,7 @@
-"""`rosenblatt demo`: the two classic programs, and division."""
+"""`rosenblatt demo`: the two classic programs, XOR and division."""
 
+import math
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +11,7 @@ import typer
 from rosenblatt.cli.arguments import check_destination
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_scikit_learn
+from rosenblatt.cli.trace import say_network_steps, say_perceptron_steps
 from rosenblatt.layout import say
 
 VERDICTS = {
@@ -29,7 +32,19 @@ EXACT = 1e-9
 class Program(StrEnum):
     MULTIPLY = "multiply"
     MOONS = "moons"
+    XOR = "xor"
     DIVIDE = "divide"
+
+
+# The programs that take each of these options. None stands for multiply and moons together.
+TAKEN_BY = {
+    "--start": (Program.MULTIPLY, None),
+    "--output-rate": (Program.MULTIPLY, Program.XOR, Program.DIVIDE, None),
+    "--gap": (Program.MOONS, None),
+    "--order": (Program.MOONS, None),
+    "--epochs": (Program.MOONS, None),
+    "--trace": (Program.MULTIPLY, Program.MOONS, Program.XOR, None),
+}
 
 
 def demo(
@@ -38,9 +53,28 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(help="Picks the data and the first weights.")] = 0,
     rate: Annotated[float, typer.Option(help="The learning rate.")] = 1.0,
-    steps: Annotated[
-        int | None, typer.Option(help="Rows to learn from: 500, or 2000 for moons.")
+    output_rate: Annotated[
+        float | None, typer.Option(help="A rate of its own for a network's output layer.")
     ] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="Rows to learn from: 500; 2000 for moons; 1000 for xor.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WEIGHTS", help="multiply: the classic start, W unit by unit, then v."
+        ),
+    ] = None,
+    gap: Annotated[
+        float | None, typer.Option(help="moons: 2 unless given. Below 0, they interlock.")
+    ] = None,
+    order: Annotated[
+        str | None, typer.Option(metavar="NAME", help="moons: class unless given, or shuffled.")
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(help="moons: the most passes, 1000 unless given.")
+    ] = None,
+    trace: Annotated[bool, typer.Option("--trace", help="Print a table of the steps.")] = False,
     out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path(),
     animate: Annotated[
         Path | None,
@@ -49,21 +83,52 @@ def demo(
     show: Annotated[bool, typer.Option("--show", help="Open the pictures in windows.")] = False,
 ) -> None:
     """Run the classic programs and draw their pictures."""
+    moons = _given(gap=gap, order=order, epochs=epochs)
+    _check_options(
+        program, moons | _given(start=start, output_rate=output_rate, trace=trace or None)
+    )
     if animate is not None:
         _check_animation(animate, program, out)
+    first_weights = {} if start is None else _read_start(start)
     import_scikit_learn()
     pictures = []
-    settings = {"seed": seed, "rate": rate} | ({} if steps is None else {"steps": steps})
+    settings = _given(seed=seed, rate=rate, steps=steps)
+    layered = settings if output_rate is None else settings | {"rate": (rate, output_rate)}
     if program in (None, Program.MULTIPLY):
-        pictures.append(_multiply(settings, out / "graph_mul.png", animate))
+        pictures.append(_multiply(layered, first_weights, trace, out / "graph_mul.png", animate))
     if program is None:
         say()
     if program in (None, Program.MOONS):
-        pictures.append(_moons(settings, out / "graph_moons.png", animate))
+        pictures.append(_moons(settings | moons, trace, out / "graph_moons.png", animate))
+    if program is Program.XOR:
+        pictures.append(_xor(layered, trace, out / "graph_xor.png"))
     if program is Program.DIVIDE:
-        pictures.append(_divide(settings, out / "graph_div.png"))
+        pictures.append(_divide(layered, out / "graph_div.png"))
     if show:
         _show(pictures)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _check_options(program: Program | None, given: dict[str, Any]) -> None:
+    for name in given:
+        option = "--" + name.replace("_", "-")
+        if program not in TAKEN_BY[option]:
+            takers = ", ".join(taker for taker in TAKEN_BY[option] if taker)
+            raise ValueError(f"demo {program} has no {option}. It is for: {takers}.")
+
+
+def _read_start(text: str) -> dict[str, Any]:
+    """Six numbers, between commas, spaces or the brackets that the demo prints."""
+    try:
+        weights = [float(word) for word in re.findall(r"[^\s,\[\]]+", text.replace("−", "-"))]
+    except ValueError:
+        weights = []
+    if len(weights) != 6 or not all(map(math.isfinite, weights)):
+        raise ValueError(f"--start takes 6 numbers, W unit by unit and then v, not {text!r}.")
+    return {"hidden_init": [weights[0:2], weights[2:4]], "output_init": weights[4:6]}
 
 
 def _check_animation(path: Path, program: Program | None, out: Path) -> None:
@@ -79,15 +144,22 @@ def _check_animation(path: Path, program: Program | None, out: Path) -> None:
         check_destination(path, option="--animate")
 
 
-def _multiply(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
+def _multiply(
+    settings: dict[str, Any], start: dict[str, Any], trace: bool, path: Path, animation: Path | None
+) -> Any:
     with progress("Learning to multiply"):
         from rosenblatt import classics, plot
 
-        runs = {recipe: classics.multiply(recipe, **settings) for recipe in ("classic", "safe")}
+        runs = {
+            "classic": classics.multiply("classic", **settings, **start),
+            "safe": classics.multiply("safe", **settings),  # Its start is part of the recipe.
+        }
     say("The multiplication perceptron: can two square units learn a*b?", "bold")
     for recipe, run in runs.items():
         hidden, output = run.trajectory.hidden, run.trajectory.output
         say(f"\n{recipe.capitalize()} recipe", "bold")
+        if trace:
+            say_network_steps(run.network)
         for label, step in ("first", 0), ("last", -1):
             rows = " ".join(map(_numbers, hidden[step]))
             say(f"  {label:<6} W = [{rows}]  v = {_numbers(output[step])}")
@@ -100,24 +172,82 @@ def _multiply(settings: dict[str, Any], path: Path, animation: Path | None) -> A
     return figure
 
 
-def _moons(settings: dict[str, Any], path: Path, animation: Path | None) -> Any:
+def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
     with progress("Separating the moons"):
         from rosenblatt import classics
         from rosenblatt.plot.moons import lines
 
-        run = classics.moons(**settings)
-    say("Rosenblatt's perceptron: can one pass separate the double moon?\n", "bold")
+        run = classics.moons(**settings, record_weights=trace)
+    say("Rosenblatt's perceptron: can one pass separate the double moon?", "bold")
+    if trace:
+        say_perceptron_steps(run.separator)
+    else:
+        say()
     say(f"  {run.updates:,} of {len(run.y):,} points caused an update.")
     say(_line(run.perceptron))
     if run.errors:
-        say(f"  Not yet: after one pass the line misplaces {run.errors:,} of the points.", "yellow")
+        say(f"  After one pass the line misplaces {run.errors:,} of the points.", "yellow")
+    if run.passes_needed > 1:
         updates = run.separator.history_.mistakes.sum()
-        say(f"\n  The rule goes on, to {run.passes_needed} passes and {updates:,} updates in all.")
+        say(
+            f"\n  The rule goes on, to {run.passes_needed:,} passes and {updates:,} updates in all."
+        )
         say(_line(run.separator))
-    say("  The line separates the moons: no point is on the wrong side.", "cyan")
+        if run.errors_left:
+            say(f"  The line still misplaces {run.errors_left:,} of the points.", "yellow")
+    if not run.errors_left:
+        say("  The line separates the moons: no point is on the wrong side.", "cyan")
+    elif run.separable:
+        say("  Some line separates these points, so with more --epochs the rule finds one.")
+    else:
+        say("  No line separates these points, so the rule would never stop.")
     figure = _write(lines(run), path)
     _animate(run, animation)
     return figure
+
+
+def _xor(settings: dict[str, Any], trace: bool, path: Path) -> Any:
+    with progress("Learning AND and XOR"):
+        from rosenblatt import classics
+        from rosenblatt.plot.xor import truth_tables
+
+        run = classics.xor(**settings)
+    say("XOR: what can two square units learn that one line cannot?", "bold")
+
+    say("\nThe perceptron on AND", "bold")
+    _say_passes(run.and_perceptron, trace)
+    say("  It has learnt AND: a whole pass needed no update.", "cyan")
+
+    say("\nThe perceptron on XOR", "bold")
+    _say_passes(run.xor_perceptron, trace)
+    first, again = run.cycle
+    say(f"  It cycles: pass {again} starts with the same weights as pass {first}.", "yellow")
+    say("  The rows come in the same order, so the same mistakes follow for ever.")
+
+    say("\nTwo square units on XOR", "bold")
+    if trace:
+        say_network_steps(run.network)
+    rows = " ".join(map(_numbers, run.network.hidden_weights_))
+    say(f"  last   W = [{rows}]  v = {_numbers(run.network.output_weights_)}")
+    say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [1 1 -2]")
+    if run.solved:
+        say("  It has learnt XOR: a^2 + b^2 - 2ab is (a - b)^2.", "cyan")
+    else:
+        say("  It has not reached (a - b)^2. Try more --steps, or another --seed.", "yellow")
+
+    say("\n  a  b   AND  perceptron   XOR  perceptron  square units", "dim")
+    models = run.and_perceptron, run.xor_perceptron, run.network
+    answers = (model.predict(run.X) for model in models)
+    for (a, b), both, one, *said in zip(run.X, run.y_and, run.y_xor, *answers, strict=True):
+        say(f"  {a:g}  {b:g} {both:>5} {said[0]:>11} {one:>5} {said[1]:>11} {said[2]:>z13.4f}")
+    return _write(truth_tables(run), path)
+
+
+def _say_passes(perceptron: Any, trace: bool) -> None:
+    if trace:
+        say_perceptron_steps(perceptron)
+    say(f"  updates in each pass: {' '.join(map(str, perceptron.history_.mistakes))}")
+    say(_line(perceptron))
 
 
 def _divide(settings: dict[str, Any], path: Path) -> Any:

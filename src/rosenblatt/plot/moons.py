@@ -15,14 +15,14 @@ FAR = 1000.0  # Well outside the picture.
 
 
 def lines(run: "MoonsRun") -> Axes:
-    """The last line in red. If the first pass misplaced points, its line is dashed."""
+    """The last line in red. If more passes followed the first, its line is dashed."""
     ax = boundary(run.separator, run.X, run.y)
     ax.set(aspect="equal", xlabel="x", ylabel="y")
-    if not run.errors:
+    if run.passes_needed <= 1:
         ax.set_title("Rosenblatt's perceptron after one pass", fontweight="bold")
         return ax
 
-    ax.set_title(f"Rosenblatt's perceptron after {run.passes_needed} passes", fontweight="bold")
+    ax.set_title(f"Rosenblatt's perceptron after {run.passes_needed:,} passes", fontweight="bold")
     ax.autoscale(False)
     ends, _ = far_ends(np.append(run.perceptron.coef_, run.perceptron.intercept_))
     first = ax.plot(*ends.T, color="0.25", linestyle="--", label="after one pass")

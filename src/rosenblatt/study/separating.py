@@ -33,6 +33,13 @@ _PAST = -sqrt((2 * OUTER) ** 2 - LOWER_X**2)
 _VALUES = np.unique(np.append(0, np.geomspace(1, MOST_VISITS, 3600).round()))
 
 
+def check_moons(gap: Any, order: Any) -> None:
+    if order not in ORDERS:
+        raise ValueError(f"The order must be class or shuffled, not {order!r}.")
+    if not isinstance(gap, Real) or not -12 <= float(gap) <= 1000:
+        raise ValueError(f"The gap must be a number from -12 to 1,000, not {gap!r}.")
+
+
 @dataclass(frozen=True)
 class Moons(Experiment):
     """The settings of `study.moons`."""
@@ -50,10 +57,7 @@ class Moons(Experiment):
         self._whole("steps", 2, MOST_STEPS)
         self._whole("epochs", 1, MOST_VISITS // self.steps)
         self._whole("seed", 0, 2**63 - 1)
-        if self.order not in ORDERS:
-            raise ValueError(f"The order must be class or shuffled, not {self.order!r}.")
-        if not isinstance(self.gap, Real) or not -12 <= self.gap <= 1000:
-            raise ValueError(f"The gap must be a number from -12 to 1,000, not {self.gap!r}.")
+        check_moons(self.gap, self.order)
         object.__setattr__(self, "gap", float(self.gap))
         object.__setattr__(self, "learning_rate", checked_rate(self.learning_rate))
 
