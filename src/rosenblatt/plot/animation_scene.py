@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 MOST_MOMENTS = 60
-DPI = 100
+PIXELS = 1_400_000  # In a frame: about what a projector of 1920 × 1080 leaves beside the controls.
+SAMPLED = 4  # The palette is chosen from every fourth pixel, across and down, of all frames.
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ def moments(last: int) -> list[int]:
     return chosen
 
 
-def film(scene: Scene) -> list[Image.Image]:
+def film(*scenes: Scene) -> list[Image.Image]:
     """The frames, in one palette, so that what stands still neither flickers nor costs bytes."""
-    frames = list(_draw(scene))
-    sample = np.vstack([np.asarray(frame) for frame in frames[:: 1 + len(frames) // 5]])
+    frames = [frame for scene in scenes for frame in _draw(scene)]
+    sample = np.vstack([np.asarray(frame)[::SAMPLED, ::SAMPLED] for frame in frames])
     palette = Image.fromarray(sample).quantize(255, Image.Quantize.FASTOCTREE)
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
     # Quantising blends the paper with its near neighbours, which would leave it off-white.
@@ -56,9 +57,11 @@ def film(scene: Scene) -> list[Image.Image]:
 
 def _draw(scene: Scene) -> Iterator[Image.Image]:
     """Draw what stands still once, and for each frame only what moves."""
-    scene.figure.set_dpi(DPI)
+    scene.figure.set_dpi(round(np.sqrt(PIXELS / np.prod(scene.figure.get_size_inches()))))
     canvas = FigureCanvasAgg(scene.figure)
-    heading = scene.figure.suptitle(scene.captions[0], x=0.015, ha="left", fontweight="bold")
+    heading = scene.figure.suptitle(
+        scene.captions[0], x=0.015, ha="left", fontsize=18, fontweight="bold"
+    )
     moving = [*scene.moving, heading]
     for artist in moving:
         artist.set_animated(True)

@@ -1,6 +1,7 @@
-"""A square network's surface closing on a·b, beside its weights."""
+"""A square network's surface closing on its target, beside its weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,96 +9,169 @@ from matplotlib.artist import Artist
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import SubFigure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from rosenblatt.arrays import Floats
 from rosenblatt.plot.animation_scene import Scene, moments
-from rosenblatt.plot.networks import trajectory
-from rosenblatt.plot.style import COLOURS, RED, new_figure
+from rosenblatt.plot.data import some
+from rosenblatt.plot.style import COLOURS, DASHES, RED, brief, new_figure, tidy
 
 if TYPE_CHECKING:
-    from rosenblatt.classics import MultiplicationRun
+    from rosenblatt.rules.square.run import Trajectory
 
 MOST_RUNS = 4
-HEIGHT = 1.5
+MOST_DOTS = 300
+FEW_DOTS = 20  # So few are drawn large.
+MOST_VERTICES = 1000  # Of a weight's line.
+HEADROOM = 0.25  # Above and below the target, as a share of its range.
 BLOW_UP = 5  # The last steps of a diverged run, which all get a frame.
 LONG = 100  # Past this many steps, a linear axis would squeeze the learning into its edge.
-GRID = np.stack(np.meshgrid(*2 * [np.linspace(-1, 1, 13)]), axis=-1)
+GROWTH = 5  # A diverging weight leaves its panel at this many times the largest first weight.
+
+Move = Callable[[int], None]
 
 
-def surface_scene(runs: Sequence["MultiplicationRun"]) -> Scene:
+@dataclass(frozen=True)
+class Course:
+    """What one network did."""
+
+    trajectory: "Trajectory"
+    title: str
+    ending: str
+    """Told only once the run has stopped."""
+    diverged: bool
+    names: Sequence[str] = ("a", "b")
+    rows: tuple[Floats, Floats] | None = None
+    """The X and y that it learnt from. Without them, its target is a·b on (−1, 1)²."""
+
+    @property
+    def last(self) -> int:
+        return len(self.trajectory.output) - 1
+
+
+def surface_scene(courses: Sequence[Course]) -> Scene:
     """A row for each run. One that has stopped stays at its last step."""
-    if len(runs) > MOST_RUNS:
-        raise ValueError(f"At most {MOST_RUNS} runs can be animated together, not {len(runs)}.")
-    ends = [len(run.trajectory.output) - 1 for run in runs]
-    chosen = {*moments(max(ends)), *ends}
-    for run, end in zip(runs, ends, strict=True):
-        if run.outcome == "diverged":
-            chosen.update(range(max(0, end - BLOW_UP), end))
+    if len(courses) > MOST_RUNS:
+        raise ValueError(f"At most {MOST_RUNS} runs can be animated together, not {len(courses)}.")
+    ends = [course.last for course in courses]
+    chosen, horizon = {*moments(max(ends)), *ends}, max(ends)
+    for course in courses:
+        if course.diverged:
+            chosen.update(range(max(0, course.last - BLOW_UP), course.last))
+            horizon = max(horizon, 2 * LONG)  # An axis that stopped short would tell the ending.
     steps = sorted(chosen)
 
-    figure = new_figure(10, 0.3 + 3.9 * len(runs))
-    halves = figure.subfigures(len(runs), 2, squeeze=False, width_ratios=[4, 5])
-    rows = [_row(run, *pair) for run, pair in zip(runs, halves, strict=True)]
+    figure = new_figure(13, 6.8) if len(courses) == 1 else new_figure(15, 4 * len(courses))
+    halves = figure.subfigures(len(courses), 2, squeeze=False)
+    moving: list[Artist] = []
+    moves: list[tuple[Move, int]] = []
+    for course, (left, right) in zip(courses, halves, strict=True):
+        for artists, move in _surface(course, left), _weights(course, right, horizon):
+            moving += artists
+            moves.append((move, course.last))
 
     def pose(frame: int) -> None:
-        for (_, go_to), end in zip(rows, ends, strict=True):
-            go_to(min(steps[frame], end))
+        for move, last in moves:
+            move(min(steps[frame], last))
 
-    moving = [artist for artists, _ in rows for artist in artists]
-    captions = [f"Step {step:,} of {steps[-1]:,}" for step in steps]
-    return Scene(figure, moving, pose, captions, "Two square units learn to multiply", 150)
+    aim = "to multiply" if all(course.rows is None for course in courses) else "from the points"
+    return Scene(
+        figure, moving, pose, [f"Step {step:,}" for step in steps], f"Square units learn {aim}", 250
+    )
 
 
-def _row(
-    run: "MultiplicationRun", left: SubFigure, right: SubFigure
-) -> tuple[list[Artist], Callable[[int], None]]:
-    """Draw one run. Returns what moves, and a function that moves it to a step."""
-    hidden, output = run.trajectory.hidden, run.trajectory.output
-    last = len(output) - 1
-    trajectory(run.trajectory, ["a", "b"], right)
-    cursors = [panel.axvline(0, color=RED, linewidth=1.5) for panel in right.axes]
-    if last > LONG:
-        right.axes[-1].set_xscale("symlog", linthresh=1, linscale=0.3)
-        right.axes[-1].set_xlim(-0.3, 1.2 * last)
-        right.axes[-1].xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+def _surface(course: Course, figure: SubFigure) -> tuple[list[Artist], Move]:
+    """Returns what moves, and a function that moves it to a step."""
+    corners = np.array([[-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]])
+    X, y = course.rows or (corners, corners.prod(axis=1))
+    grid = np.stack(np.meshgrid(*np.linspace(X.min(axis=0), X.max(axis=0), 13).T), axis=-1)
+    a, b = grid[..., 0], grid[..., 1]
+    margin = HEADROOM * (np.ptp(y) or 1.0)
+    floor, ceiling = y.min() - margin, y.max() + margin
 
-    ax: Any = left.add_subplot(projection="3d", computed_zorder=False)
-    a, b = GRID[..., 0], GRID[..., 1]
-    surface = ax.plot_surface(a, b, a * b, rstride=1, cstride=1, shade=False, antialiased=False)
-    target = ax.plot_wireframe(a, b, a * b, rstride=2, cstride=2, color="0.15", linewidth=0.7)
-    ticks = [-1, 0, 1]
-    ax.set(xticks=ticks, yticks=ticks, zticks=ticks, xlabel="a", ylabel="b", zlim=(-HEIGHT, HEIGHT))
-    ax.view_init(elev=24, azim=-62)
-    ax.tick_params(labelcolor="0.25", labelsize=9, pad=0)
-    for axis in ax.xaxis, ax.yaxis, ax.zaxis:
-        axis.set_pane_color("white")
-        axis.labelpad = -4
+    ax: Any = figure.add_subplot(projection="3d", computed_zorder=False)
+    surface = ax.plot_surface(a, b, 0 * a, rstride=1, cstride=1, shade=False, antialiased=False)
     shades = LinearSegmentedColormap.from_list("gap", [COLOURS[4], COLOURS[1], RED], N=24)
     gap = ScalarMappable(Normalize(0, 1), shades)
-    bar = left.colorbar(gap, ax=ax, location="left", shrink=0.6, ticks=[0, 0.5, 1], extend="max")
-    bar.set_label("distance from a·b (the mesh)", fontsize=9)
-    bar.ax.tick_params(labelsize=9)
-    ending = f"diverges at step {last:,}" if run.outcome == "diverged" else f"ends {run.outcome}"
-    recipe, rate = run.network.recipe.capitalize(), run.network.learning_rate
-    rates = " and ".join(f"{one:g}" for one in np.atleast_1d(rate))
-    left.suptitle(f"{recipe} recipe, rate {rates}: {ending}", fontsize=11)
-    read_out = left.supxlabel("out", fontsize=10)
+    if course.rows is None:
+        target = ax.plot_wireframe(a, b, a * b, rstride=2, cstride=2, color="0.15", linewidth=0.8)
+        bar = figure.colorbar(gap, ax=ax, location="left", shrink=0.6, ticks=[0, 1], extend="max")
+        bar.set_label("distance from a·b (the mesh)", fontsize=12)
+    else:
+        dots = some(np.arange(len(y)), MOST_DOTS)
+        size = 14 if len(y) <= FEW_DOTS else 4
+        (target,) = ax.plot(*X[dots].T, y[dots], "o", color="0.1", markersize=size)
+        surface.set(facecolor=COLOURS[4], edgecolor=COLOURS[0], linewidth=0.5)
+        ax.set_zlabel("y", fontsize=13)
+    first, second = (brief(name, 18) for name in course.names)
+    ax.set_xlabel(first, fontsize=13)
+    ax.set_ylabel(second, fontsize=13)
+    ax.set_zlim(floor, ceiling)
+    ax.view_init(elev=24, azim=-62 if course.rows is None else -118)
+    ax.tick_params(labelcolor="0.25", labelsize=11, pad=0)
+    for axis in ax.xaxis, ax.yaxis, ax.zaxis:
+        axis.set_pane_color("white")
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    heading = figure.suptitle(course.title, fontsize=15)
+    read_out = figure.supxlabel("out" if course.rows is None else "out\n\nerror", fontsize=14)
 
-    def go_to(step: int) -> None:
-        for cursor in cursors:
-            cursor.set_xdata([step, step])
-        W, v = hidden[step], output[step]
+    def move(step: int) -> None:
+        W, v = course.trajectory.hidden[step], course.trajectory.output[step]
         with np.errstate(all="ignore"):  # The last step of a diverged run can overflow.
-            heights, form = np.nan_to_num((GRID @ W.T) ** 2 @ v, nan=HEIGHT), (W.T * v) @ W
-            terms = map(_signed, (form[0, 0], form[1, 1], 2 * form[0, 1]))
-        cut = " (cut off)" if np.abs(heights).max() > HEIGHT else ""
-        text = "out = {} a² {} b² {} ab".format(*terms)
-        read_out.set_text(text.replace("= + ", "= ").replace("= − ", "= −") + cut)
-        surface.set_verts(_tiles(np.dstack([a, b, heights.clip(-HEIGHT, HEIGHT)])))
-        surface.set_facecolor(gap.to_rgba(_tiles(np.abs(heights - a * b).clip(0, 9)).mean(axis=1)))
+            heights, form = np.nan_to_num((grid @ W.T) ** 2 @ v, nan=ceiling), (W.T * v) @ W
+            terms = np.array([form[0, 0], form[1, 1], 2 * form[0, 1]])
+            error = np.sqrt(np.mean(((X @ W.T) ** 2 @ v - y) ** 2))
+        shown = heights.clip(floor, ceiling)
+        text = "out = {} a² {} b² {} ab".format(*map(_signed, terms, _places(X, y)))
+        text = text.replace("= + ", "= ").replace("= − ", "= −")
+        text += "" if np.array_equal(shown, heights) else " (cut off)"
+        if course.rows is None:
+            surface.set_facecolor(gap.to_rgba(_tiles(abs(heights - a * b).clip(0, 9)).mean(axis=1)))
+        else:
+            text += "" if (first, second) == ("a", "b") else f"\na is {first}, b is {second}"
+            text += f"\nroot mean square error {error:.3g}"
+        read_out.set_text(text)
+        heading.set_text(course.title + (f": {course.ending}" if step == course.last else ""))
+        surface.set_verts(_tiles(np.dstack([a, b, shown])))
         surface.do_3d_projection()
 
-    return [surface, target, read_out, *cursors], go_to
+    return [surface, target, read_out, heading], move
+
+
+def _weights(course: Course, figure: SubFigure, horizon: int) -> tuple[list[Artist], Move]:
+    """Each weight's line, drawn as far as the step. A colour for each unit."""
+    spaced = np.geomspace(1, course.last + 1, MOST_VERTICES).round().astype(int) - 1
+    vertices = np.unique(spaced)
+    layers = {
+        "Hidden weights: solid from a, dashed from b": course.trajectory.hidden,
+        "Output weights: a colour for each unit": course.trajectory.output[..., None],
+    }
+    lines = []
+    for ax, (title, weights) in zip(figure.subplots(2, sharex=True), layers.items(), strict=True):
+        tidy(ax)
+        ax.set_title(title, loc="left", fontsize=13)
+        ax.tick_params(labelsize=12)
+        reach = GROWTH * abs(weights[0]).max() if course.diverged else 1.1 * abs(weights).max()
+        ax.set_ylim(-(reach or 1), reach or 1)
+        for unit, source in np.ndindex(weights.shape[1:]):
+            colour = COLOURS[unit % len(COLOURS)]
+            (line,) = ax.plot([], [], DASHES[source], color=colour, marker="o", markevery=[-1])
+            lines.append((line, weights[:, unit, source], 1000 * reach))
+    if horizon > LONG:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(-0.3, 1.2 * horizon)
+    else:
+        ax.set_xlim(-0.02 * horizon, 1.02 * horizon)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.set_xlabel("step", fontsize=13)
+
+    def move(step: int) -> None:
+        past = np.append(vertices[vertices < step], step)
+        for line, weight, far in lines:
+            line.set_data(past, weight[past].clip(-far, far))
+
+    return [line for line, _, _ in lines], move
 
 
 def _tiles(grid: Any) -> Any:
@@ -106,6 +180,13 @@ def _tiles(grid: Any) -> Any:
     return corners.reshape(-1, *corners.shape[2:])
 
 
-def _signed(number: float) -> str:
-    size = f"{abs(number):.2f}" if abs(number) < 1e3 else f"{abs(number):.0e}"
-    return f"{'−' if number <= -0.005 else '+'} {size}"
+def _places(X: Floats, y: Floats) -> list[int]:
+    """The decimal places at which the coefficients of a², b² and ab give y to about a hundredth."""
+    a, b = abs(X).max(axis=0)
+    ratios = np.array([a * a, b * b, a * b]) / (abs(y).max() or 1.0)
+    return [max(0, 2 + round(np.log10(ratio or 1.0))) for ratio in ratios]
+
+
+def _signed(number: float, places: int) -> str:
+    size = f"{abs(number):.{places}f}" if abs(number) < 1e6 else f"{abs(number):.0e}"
+    return f"{'−' if number < 0 and float(size) else '+'} {size}"
