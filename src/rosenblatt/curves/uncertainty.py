@@ -53,7 +53,7 @@ class Estimates(Printed, dict[str, Estimate]):
 
     def _print(self) -> None:
         rows = [
-            [f"{quoted(name)} = {with_error(one.value, one.error)}",
+            [f"{name} = {with_error(one.value, one.error)}",
              interval_text(one.low, one.high, one.error)]
             for name, one in self.items()
         ]  # fmt: skip
