@@ -88,3 +88,13 @@ def test_neither_the_command_nor_another_thread_leaves_a_figure_open(tmp_path):
     with ThreadPoolExecutor() as pool:
         assert pool.submit(plot.coefficients, classics.multiply(steps=5)).result().lines
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("program", ["multiply", "moons", "xor", "divide"])
+def test_a_classic_run_shows_as_the_command_prints_it(program, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(plot, "save", lambda *_: None)  # For speed.
+    command("demo", program, "--steps", 40, "--out", tmp_path)
+    run = getattr(classics, program)(steps=40)
+    assert len(str(run).splitlines()) > 3
+    assert f"{run}\n" in capsys.readouterr().out
+    assert text_of(run._repr_html_()) == f"{run}\n"

@@ -11,22 +11,7 @@ import typer
 from rosenblatt.cli.arguments import check_destination
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_scikit_learn
-from rosenblatt.cli.trace import say_network_steps, say_perceptron_steps
 from rosenblatt.layout import say
-
-VERDICTS = {
-    "converged": "It converged: the network has learnt to multiply.",
-    "diverged": "It did not converge: it diverged, with a weight past a million at step {steps}.",
-    "trapped": "It did not converge: it is trapped. Both output weights have one sign, "
-    "but a*b takes both.",
-    "unfinished": "It did not converge in {steps} steps: it is unfinished.",
-}
-FAILURES = {
-    "Square units": "doubling a and b makes any sum of squares four times as large, "
-    "but leaves a/b as it was.",
-    "Product units": "these few rows do not settle the exponents.",
-}
-EXACT = 1e-9
 
 
 class Program(StrEnum):
@@ -149,23 +134,16 @@ def _multiply(
 ) -> Any:
     with progress("Learning to multiply"):
         from rosenblatt import classics, plot
+        from rosenblatt.classics.printing import print_multiplication
 
         runs = {
             "classic": classics.multiply("classic", **settings, **start),
             "safe": classics.multiply("safe", **settings),  # Its start is part of the recipe.
         }
     say("The multiplication perceptron: can two square units learn a*b?", "bold")
-    for recipe, run in runs.items():
-        hidden, output = run.trajectory.hidden, run.trajectory.output
-        say(f"\n{recipe.capitalize()} recipe", "bold")
-        if trace:
-            say_network_steps(run.network)
-        for label, step in ("first", 0), ("last", -1):
-            rows = " ".join(map(_numbers, hidden[step]))
-            say(f"  {label:<6} W = [{rows}]  v = {_numbers(output[step])}")
-        say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [0 0 1]")
-        verdict = VERDICTS[run.outcome].format(steps=len(output) - 1)
-        say(f"  {verdict}", "cyan" if run.outcome == "converged" else "yellow")
+    for run in runs.values():
+        say()
+        print_multiplication(run, trace)
     titled = {f"{name.capitalize()} recipe: {r.outcome}": r.trajectory for name, r in runs.items()}
     figure = _write(plot.trajectories(titled, names=["a", "b"]), path)
     _animate(list(runs.values()), animation)
@@ -175,32 +153,11 @@ def _multiply(
 def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
     with progress("Separating the moons"):
         from rosenblatt import classics
+        from rosenblatt.classics.printing import print_moons
         from rosenblatt.plot.moons import lines
 
         run = classics.moons(**settings, record_weights=trace)
-    say("Rosenblatt's perceptron: can one pass separate the double moon?", "bold")
-    if trace:
-        say_perceptron_steps(run.separator)
-    else:
-        say()
-    say(f"  {run.updates:,} of {len(run.y):,} points caused an update.")
-    say(_line(run.perceptron))
-    if run.errors:
-        say(f"  After one pass the line misplaces {run.errors:,} of the points.", "yellow")
-    if run.passes_needed > 1:
-        updates = run.separator.history_.mistakes.sum()
-        say(
-            f"\n  The rule goes on, to {run.passes_needed:,} passes and {updates:,} updates in all."
-        )
-        say(_line(run.separator))
-        if run.errors_left:
-            say(f"  The line still misplaces {run.errors_left:,} of the points.", "yellow")
-    if not run.errors_left:
-        say("  The line separates the moons: no point is on the wrong side.", "cyan")
-    elif run.separable:
-        say("  Some line separates these points, so with more --epochs the rule finds one.")
-    else:
-        say("  No line separates these points, so the rule would never stop.")
+    print_moons(run, trace)
     figure = _write(lines(run), path)
     _animate(run, animation)
     return figure
@@ -209,77 +166,23 @@ def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | 
 def _xor(settings: dict[str, Any], trace: bool, path: Path) -> Any:
     with progress("Learning AND and XOR"):
         from rosenblatt import classics
+        from rosenblatt.classics.printing import print_xor
         from rosenblatt.plot.xor import truth_tables
 
         run = classics.xor(**settings)
-    say("XOR: what can two square units learn that one line cannot?", "bold")
-
-    say("\nThe perceptron on AND", "bold")
-    _say_passes(run.and_perceptron, trace)
-    say("  It has learnt AND: a whole pass needed no update.", "cyan")
-
-    say("\nThe perceptron on XOR", "bold")
-    _say_passes(run.xor_perceptron, trace)
-    first, again = run.cycle
-    say(f"  It cycles: pass {again} starts with the same weights as pass {first}.", "yellow")
-    say("  The rows come in the same order, so the same mistakes follow for ever.")
-
-    say("\nTwo square units on XOR", "bold")
-    if trace:
-        say_network_steps(run.network)
-    rows = " ".join(map(_numbers, run.network.hidden_weights_))
-    say(f"  last   W = [{rows}]  v = {_numbers(run.network.output_weights_)}")
-    say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [1 1 -2]")
-    if run.solved:
-        say("  It has learnt XOR: a^2 + b^2 - 2ab is (a - b)^2.", "cyan")
-    else:
-        say("  It has not reached (a - b)^2. Try more --steps, or another --seed.", "yellow")
-
-    say("\n  a  b   AND  perceptron   XOR  perceptron  square units", "dim")
-    models = run.and_perceptron, run.xor_perceptron, run.network
-    answers = (model.predict(run.X) for model in models)
-    for (a, b), both, one, *said in zip(run.X, run.y_and, run.y_xor, *answers, strict=True):
-        say(f"  {a:g}  {b:g} {both:>5} {said[0]:>11} {one:>5} {said[1]:>11} {said[2]:>z13.4f}")
+    print_xor(run, trace)
     return _write(truth_tables(run), path)
-
-
-def _say_passes(perceptron: Any, trace: bool) -> None:
-    if trace:
-        say_perceptron_steps(perceptron)
-    say(f"  updates in each pass: {' '.join(map(str, perceptron.history_.mistakes))}")
-    say(_line(perceptron))
 
 
 def _divide(settings: dict[str, Any], path: Path) -> Any:
     with progress("Learning to divide"):
         from rosenblatt import classics
+        from rosenblatt.classics.printing import print_division
         from rosenblatt.plot.division import quotients
 
         run = classics.divide(**settings)
-    inside, beyond = (f"[{low:g}, {high:g})" for low, high in (run.inside, run.beyond))
-    say(f"Division: can a network learn a/b from a and b in {inside}?", "bold")
-    formulas = {}
-    for name, attempt in ("Square units", run.square), ("Product units", run.product):
-        formulas[name] = attempt.network.formula_.renamed(("a", "b"))
-        say(f"\n{name}", "bold")
-        say(f"  y = {formulas[name]}")
-        say(
-            f"  relative error {attempt.error_inside:.2g} in {inside}, "
-            f"and {attempt.error_beyond:.2g} in {beyond}"
-        )
-        if attempt.error_beyond < EXACT:
-            say("  It has learnt to divide: it is exact, also far from its rows.", "cyan")
-        else:
-            say(f"  It has not learnt to divide: {FAILURES[name]}", "yellow")
-    return _write(quotients(formulas, run.inside, run.beyond[1]), path)
-
-
-def _line(perceptron: Any) -> str:
-    return f"  weights = {_numbers(perceptron.coef_[0])}  bias = {perceptron.intercept_[0]:g}"
-
-
-def _numbers(values: Any) -> str:
-    return "[" + " ".join(f"{x: .4f}" if abs(x) < 1e3 else f"{x: .2e}" for x in values) + "]"
+    print_division(run)
+    return _write(quotients(run.formulas, run.inside, run.beyond[1]), path)
 
 
 def _write(picture: Any, path: Path) -> Any:

@@ -12,10 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.arrays import Floats
+from rosenblatt.classics.printing import (
+    print_division,
+    print_moons,
+    print_multiplication,
+    print_xor,
+)
 from rosenblatt.datasets import make_arithmetic, make_double_moon
 from rosenblatt.estimators.inputs import check_number
 from rosenblatt.estimators.perceptron import Perceptron
 from rosenblatt.estimators.square import SquareNetwork
+from rosenblatt.expression import Formula
+from rosenblatt.layout import Printed
 from rosenblatt.rules.square.run import Trajectory
 from rosenblatt.study.outcome import Outcome, outcome
 from rosenblatt.study.separating import check_moons
@@ -28,16 +36,19 @@ XOR_PASSES = 6  # The cycle starts within three, so it is seen to repeat.
 
 
 @dataclass(frozen=True)
-class MultiplicationRun:
+class MultiplicationRun(Printed):
     network: SquareNetwork
     trajectory: Trajectory
     outcome: Outcome
     read_out: tuple[float, float, float]
     """The coefficients of a², b² and ab."""
 
+    def _print(self) -> None:
+        print_multiplication(self)
+
 
 @dataclass(frozen=True)
-class MoonsRun:
+class MoonsRun(Printed):
     perceptron: Perceptron
     X: Floats
     y: NDArray[np.int64]
@@ -61,9 +72,12 @@ class MoonsRun:
             linprog(np.zeros(3), -signed, -np.ones(len(signed)), bounds=(None, None)).success
         )
 
+    def _print(self) -> None:
+        print_moons(self)
+
 
 @dataclass(frozen=True)
-class XorRun:
+class XorRun(Printed):
     """Three models on one truth table. Each has recorded its steps."""
 
     X: Floats
@@ -84,6 +98,9 @@ class XorRun:
         """Whether the network is (a − b)², as nearly as a converged one is a·b."""
         return bool(np.allclose(self.read_out, (1, 1, -2), rtol=0, atol=0.01))
 
+    def _print(self) -> None:
+        print_xor(self)
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -95,12 +112,25 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class DivisionRun:
+class DivisionRun(Printed):
     square: Attempt
     product: Attempt
     inside: tuple[float, float]
     """The range of a and b in training."""
     beyond: tuple[float, float]
+
+    @property
+    def attempts(self) -> dict[str, Attempt]:
+        return {"Square units": self.square, "Product units": self.product}
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """What each attempt learnt, in terms of a and b."""
+        networks = {name: attempt.network for name, attempt in self.attempts.items()}
+        return {name: network.formula_.renamed(("a", "b")) for name, network in networks.items()}
+
+    def _print(self) -> None:
+        print_division(self)
 
 
 def multiply(
