@@ -37,7 +37,8 @@ PICTURES := docs/pictures
 STUDY := $(BIN)/rosenblatt study
 
 pictures: .venv/has-package
-	$(BIN)/rosenblatt demo multiply --out $(PICTURES)
+	$(BIN)/rosenblatt demo --out $(PICTURES)
+	$(BIN)/rosenblatt demo xor --out $(PICTURES)
 	$(STUDY) multiply --runs 1e6 --plot $(PICTURES)/classic.png
 	$(STUDY) multiply --rate 0.1,0.2,0.35,0.5,0.75,1,1.25,1.5,2,3 --plot $(PICTURES)/rates.png
 	$(STUDY) multiply --runs 1e6 --plot $(PICTURES)/recipes.png --recipe \
