@@ -42,7 +42,8 @@ def test_product_units_divide_and_square_units_do_not(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("program", "name", "start"), [("moons", "a.GIF", b"GIF"), ("multiply", "a.html", b"<!doctype")]
+    ("program", "name", "start"),
+    [("moons", "a.GIF", b"GIF"), ("multiply", "a.html", b"<!doctype"), ("xor", "a.gif", b"GIF")],
 )
 def test_an_animation_may_go_into_the_new_folder(program, name, start, tmp_path, capsys):
     out = tmp_path / "new"

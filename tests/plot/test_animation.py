@@ -31,7 +31,7 @@ def test_the_page_holds_the_frames_of_the_gif_and_asks_for_nothing(tmp_path):
     plot.animate(run, str(tmp_path / "a.html"))
     page = (tmp_path / "a.html").read_text("utf-8")
     shots = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
-    assert len(shots) == 1 + sum(run.separator.history_.mistakes + 1)
+    assert len(shots) == 1 + 5 * run.separator.n_iter_
     with Image.open(tmp_path / "a.gif") as gif:
         for shot, frame in zip(shots, ImageSequence.Iterator(gif), strict=True):
             png = base64.b64decode(shot["source"].removeprefix("data:image/png;base64,"))

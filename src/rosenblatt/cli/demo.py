@@ -63,7 +63,7 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path(),
     animate: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Show multiply or moons learning: GIF or HTML."),
+        typer.Option(metavar="FILE", help="Show multiply, moons or xor learning: GIF or HTML."),
     ] = None,
     show: Annotated[bool, typer.Option("--show", help="Open the pictures in windows.")] = False,
 ) -> None:
@@ -86,7 +86,7 @@ def demo(
     if program in (None, Program.MOONS):
         pictures.append(_moons(settings | moons, trace, out / "graph_moons.png", animate))
     if program is Program.XOR:
-        pictures.append(_xor(layered, trace, out / "graph_xor.png"))
+        pictures.append(_xor(layered, trace, out / "graph_xor.png", animate))
     if program is Program.DIVIDE:
         pictures.append(_divide(layered, out / "graph_div.png"))
     if show:
@@ -117,11 +117,9 @@ def _read_start(text: str) -> dict[str, Any]:
 
 
 def _check_animation(path: Path, program: Program | None, out: Path) -> None:
-    if program not in (Program.MULTIPLY, Program.MOONS):
+    if program not in (Program.MULTIPLY, Program.MOONS, Program.XOR):
         cause = "needs one program" if program is None else f"cannot show {program}"
-        raise ValueError(
-            f"--animate {cause}. Use demo multiply --animate FILE or demo moons --animate FILE."
-        )
+        raise ValueError(f"--animate {cause}. Use it with demo multiply, demo moons or demo xor.")
     if path.suffix.lower() not in (".gif", ".html"):
         raise ValueError(f"--animate {path} must end in .gif or .html.")
     # The folder for the pictures is made on the way.
@@ -163,7 +161,7 @@ def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | 
     return figure
 
 
-def _xor(settings: dict[str, Any], trace: bool, path: Path) -> Any:
+def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
     with progress("Learning AND and XOR"):
         from rosenblatt import classics
         from rosenblatt.classics.printing import print_xor
@@ -171,7 +169,9 @@ def _xor(settings: dict[str, Any], trace: bool, path: Path) -> Any:
 
         run = classics.xor(**settings)
     print_xor(run, trace)
-    return _write(truth_tables(run), path)
+    figure = _write(truth_tables(run), path)
+    _animate(run, animation)
+    return figure
 
 
 def _divide(settings: dict[str, Any], path: Path) -> Any:

@@ -50,8 +50,8 @@ def animate(
     """Show a model as it learns: in a notebook, or else in the .gif or .html file at `path`.
 
     `run` is a `Perceptron` or a `SquareNetwork` of two columns that recorded its weights, with the
-    X and y that it was fitted on; or a study's replay; or a run of `classics`. A list of up to
-    four square networks or their runs is shown one above the other.
+    X and y that it was fitted on (a `Perceptron` remembers them); or a study's replay; or a run
+    of `classics`. A list of up to four square networks or their runs is shown one above the other.
 
     The page needs no other file and no network, and has play, pause and a step slider.
     """

@@ -1,19 +1,21 @@
-"""What a perceptron did, checked against the rows that it is said to have learnt from."""
+"""What a perceptron did, and on which rows."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.plot.data import Data, coded, labels_of
+from rosenblatt.plot.data import Data
 from rosenblatt.plot.style import brief
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.perceptron import Perceptron
 
-FEW_ROWS = 12  # Of so few, the rows that need no update get a frame too.
-ROUNDING = 1e-5  # Allows for weights that were kept as float32.
+FEW_ROWS = 12  # Of so few, the rows that need no update get a frame too,
+OPENING = 60  # among this many first steps.
+ROUNDING = 1e-6  # Allows for weights that were kept as float32.
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Lesson:
         before, after = self.weights[step : step + 2]
         x = np.append(self.X[row], float(self.model.fit_intercept))
         plain = self.model.eta0 * self.signs[row]
-        if _close(before + plain * x, after, before):
+        if np.allclose(before + plain * x, after, rtol=ROUNDING, atol=ROUNDING * abs(plain * x)):
             return float(plain)
         return float((after - before) @ x / (x @ x))
 
@@ -65,25 +67,38 @@ def two_columns(model: Any, X: Any, y: Any) -> tuple[Floats, Any, list[Any]]:
 
 
 def lesson_of(model: "Perceptron", X: Any, y: Any, title: str) -> Lesson:
+    """A perceptron that records keeps its rows, so X and y may be left out."""
     _check_settings(model)
-    X, y, names = two_columns(model, X, y)
-    signs = 2 * coded(y, labels_of(model, y)) - 1
     history: Any = model.history_
-    passes = np.repeat(np.arange(len(history.mistakes)) + 1, history.mistakes)
-    weights = np.vstack([np.zeros(3), history.weights[:, 0]])
-    updated = np.ones(len(passes), bool)
-    lesson = Lesson(model, X, signs, names, title, passes, history.rows, updated, weights)
-    if not _explains(lesson):
+    history.records(first=0)  # It says why, if there are none.
+    batch = history.replay.batch
+    fitted, labels = batch.X.toarray() if issparse(batch.X) else batch.X, batch.classes[batch.label]
+    X, y, names = two_columns(model, fitted if X is None else X, labels if y is None else y)
+    if not (np.array_equal(X, fitted) and y.tolist() == labels.tolist()):
         raise ValueError(
-            "These rows do not give the updates that the perceptron recorded. "
-            "Give the X and y of its last fit, in the same order."
+            "These are not the rows that the Perceptron last learnt from. "
+            "Give those, in the same order, or leave out X and y."
         )
-    return lesson
+    signs = np.where(batch.label == 1, 1, -1)
+    return Lesson(model, X, signs, names, title, *_steps(history, len(X) <= FEW_ROWS))
+
+
+def _steps(history: Any, few: bool) -> tuple[Integers, Integers, Any, Floats]:
+    """The first steps one by one, and from then on those that made an update."""
+    opening = history.records(first=OPENING if few else 1)
+    later = slice(sum(step["updated"] for step in opening), None)
+    passes = np.repeat(np.arange(len(history.mistakes)) + 1, history.mistakes)[later]
+    start = [*opening[0]["weights_before"], opening[0]["bias_before"]]
+    after = [[*step["weights_after"], step["bias_after"]] for step in opening]
+    return (
+        np.append([step["pass"] for step in opening], passes),
+        np.append([step["row"] for step in opening], history.rows[later]),
+        np.append([step["updated"] for step in opening], np.ones(len(passes), bool)),
+        np.vstack([start, after, history.weights[later, 0]]),
+    )
 
 
 def _check_settings(model: "Perceptron") -> None:
-    if model.history_.weights is None:
-        raise ValueError("This Perceptron recorded no weights. Fit it with record_weights=True.")
     if len(model.classes_) != 2:
         raise ValueError(
             f"One line divides two classes, and this Perceptron has {len(model.classes_)}. "
@@ -91,7 +106,7 @@ def _check_settings(model: "Perceptron") -> None:
         )
     if model.penalty:
         raise ValueError(
-            "A penalty also moves the weights between mistakes, which is not recorded. "
+            "A penalty moves the weights at every row, and the frames show only the plain rule. "
             "Fit the Perceptron with penalty=None."
         )
     if model.early_stopping:
@@ -99,23 +114,3 @@ def _check_settings(model: "Perceptron") -> None:
             "With early_stopping, some rows were held out of training. "
             "Fit the Perceptron with early_stopping=False."
         )
-
-
-def _explains(lesson: Lesson) -> bool:
-    """Whether each update follows a mistake, and is a positive multiple of y times the row."""
-    if lesson.signs.max() > 1 or lesson.rows.max(initial=0) >= len(lesson.X):
-        return False
-    made = np.flatnonzero(lesson.updated)
-    before, after, rows = lesson.weights[made], lesson.weights[made + 1], lesson.rows[made]
-    x = np.column_stack([lesson.X[rows], np.full(len(rows), float(lesson.model.fit_intercept))])
-    pull = lesson.signs[rows, None] * x
-    lengths = np.sum(x * x, axis=1)
-    rates = np.sum((after - before) * pull, axis=1) / np.where(lengths, lengths, 1)
-    mistaken = np.sum(before * pull, axis=1) <= ROUNDING * np.sum(abs(before * pull), axis=1)
-    along = _close(before + rates[:, None] * pull, after, before)
-    return along and bool(mistaken.all() and (rates >= 0).all())
-
-
-def _close(expected: Floats, after: Floats, before: Floats) -> bool:
-    size = (abs(before) + abs(after)).max(axis=-1, keepdims=True)
-    return bool((abs(expected - after) <= ROUNDING * size).all())

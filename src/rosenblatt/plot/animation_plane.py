@@ -149,7 +149,7 @@ def _board(figure: Figure) -> Part:
         for line in range(1 + PASSES_LISTED)
         for x, side in ((0.695, "center"), (0.76, "center"), (0.81, "left"))
     ]
-    moral = figure.text(0.675, 0.03, "", va="bottom", fontsize=15, color=RED, fontweight="bold")
+    moral = figure.text(0.675, 0.03, "", va="bottom", color=RED, fontweight="bold")
 
     def write(texts: list[Any], lines: Iterable[str], size: float) -> None:
         """A line that would pass the edge is written smaller."""
@@ -163,7 +163,7 @@ def _board(figure: Figure) -> Part:
     def show(frame: Frame) -> None:
         write(working, frame.working, 19)
         write(table, chain(*frame.passes), 14)
-        moral.set_text(frame.moral)
+        write([moral], [frame.moral], 15)
 
     return [*working, *table, moral], show
 

@@ -1,6 +1,7 @@
 """The scene for each kind of model and run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
     """They play one after another."""
     from sklearn.base import clone
 
-    from rosenblatt.classics import MoonsRun
+    from rosenblatt.classics import MoonsRun, XorRun
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.study.separating import MoonsReplay
 
@@ -29,8 +30,23 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
         model = run.separator if isinstance(run, MoonsRun) else run.perceptron
         model = clone(model).set_params(record_weights=True).fit(run.X, run.y)
         return [plane_scene(lesson_of(model, run.X, run.y, f"{PERCEPTRON} on the double moon"))]
+    if isinstance(run, XorRun):
+        _refuse_rows(run, X, y)
+        return _xor_scenes(run)
     runs = run if isinstance(run, Sequence) and len(run) else [run]
     return [surface_scene([_course(each, X, y) for each in runs])]
+
+
+def _xor_scenes(run: Any) -> list[Scene]:
+    acts = {
+        "AND": plane_scene(lesson_of(run.and_perceptron, run.X, run.y_and, PERCEPTRON)),
+        "XOR": plane_scene(lesson_of(run.xor_perceptron, run.X, run.y_xor, PERCEPTRON)),
+        "XOR by square units": surface_scene([_own_course(run.network, run.X, run.y_xor)]),
+    }
+    return [
+        replace(scene, title="AND and XOR", captions=[f"{act}. {text}" for text in scene.captions])
+        for act, scene in acts.items()
+    ]
 
 
 def _course(run: Any, X: Any, y: Any) -> Course:
@@ -79,4 +95,4 @@ def _check_fitted(model: Any) -> None:
 
 def _refuse_rows(run: Any, X: Any, y: Any) -> None:
     if X is not None or y is not None:
-        raise ValueError(f"A {type(run).__name__} has rows of its own. Leave out X and y.")
+        raise ValueError(f"This {type(run).__name__} has rows of its own. Leave out X and y.")

@@ -49,14 +49,16 @@ def script(lesson: Lesson) -> list[Frame]:
         frames.append(frame)
         previous = event
     kept = np.append(lesson.model.coef_, lesson.model.intercept_)
-    if not np.allclose(kept, lesson.weights[-1]):
+    if lesson.model.pocket and not np.array_equal(kept, lesson.weights[-1]):
         frames.append(teller.pocket(kept))
     return frames
 
 
 class _Teller:
     def __init__(self, lesson: Lesson) -> None:
-        self.lesson, self.mistakes = lesson, lesson.model.history_.mistakes
+        mistakes = lesson.model.history_.mistakes
+        # Nothing happens after the first pass without a mistake.
+        self.lesson, self.mistakes = lesson, mistakes[: np.count_nonzero(mistakes) + 1]
         self.weights = denoised(lesson.weights, abs(lesson.weights).max(axis=0))
         # For the start and for each pass, the steps that have been made by its end.
         self.ends = lesson.passes.searchsorted(np.arange(len(self.mistakes) + 1), side="right")
@@ -115,7 +117,7 @@ class _Teller:
     def pocket(self, kept: Floats) -> Frame:
         wrong, tally = self._wrong(kept)
         kept = denoised(kept, abs(self.weights).max(axis=0))
-        working = [self._state(kept), "", tally, "No pass ended with weights that did better."]
+        working = [self._state(kept), "", tally]
         caption = "The model keeps its best weights (the pocket)"
         frame = self._frame(caption, self.ends[-1], len(self.mistakes), wrong, working)
         return replace(frame, before=kept, after=kept)
@@ -159,7 +161,7 @@ class _Teller:
         if steps >= self._first_return:
             # The updates in between sum to zero, which they could not if some w·x + b had the sign
             # of y on all their rows.
-            line = "line" if self.lesson.model.fit_intercept else "such line"
+            line = "line" if self.lesson.model.fit_intercept else "line through 0"
             return f"The weights came back, so no\n{line} divides the classes."
         return ""
 
