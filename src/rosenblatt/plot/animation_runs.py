@@ -75,7 +75,7 @@ def _own_course(network: Any, X: Any, y: Any) -> Course:
     if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
         raise ValueError("y must hold the numbers that the SquareNetwork was fitted on.")
     diverged = network.stop_reason_ == "diverged"
-    ending = "diverged" if diverged else "the end"
+    ending = "diverged" if diverged else "training stops"
     names = ["a", "b"] if names == ["x0", "x1"] else names
     rows = X, y.astype(float)
     return Course(network.trajectory_, _settings(network), ending, diverged, names, rows)

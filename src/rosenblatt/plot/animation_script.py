@@ -89,7 +89,7 @@ class _Teller:
             weighted = factor != lesson.model.eta0 * sign
             w_sum, w, b_sum = update_sums(before, factor, point, after)
             working += [
-                "A score of 0 is a mistake." if score == 0 else "The sign is wrong: a mistake.",
+                self._why_updated(score, sign),
                 f"Add rate × {'row weight × ' if weighted else ''}y × x:",
                 f"w ← {w_sum}",
                 f"    {w}",
@@ -135,6 +135,15 @@ class _Teller:
 
     def _state(self, weights: Floats) -> str:
         return f"w = {vector(weights[:2])},  b = {number(weights[2])}"
+
+    def _why_updated(self, score: float, sign: int) -> str:
+        if score != 0:
+            return "The sign is wrong: a mistake."
+        if self.lesson.model.update_on_tie:
+            return "A score of 0 counts as a mistake."
+        if sign > 0:
+            return "A score of 0 answers −1: a mistake."
+        return "Rounding error gives the score the wrong sign."
 
     def _why_left(self, score: float, sign: int) -> str:
         if score * sign > 0:
