@@ -26,15 +26,15 @@ def lines(run: "MoonsRun") -> Axes:
     ax.autoscale(False)
     ends, _ = far_ends(np.append(run.perceptron.coef_, run.perceptron.intercept_))
     first = ax.plot(*ends.T, color="0.25", linestyle="--", label="after one pass")
-    wrong = some(np.flatnonzero(run.perceptron.predict(run.X) != run.y))
-    across, up = run.X[wrong].T
-    rings = ax.scatter(across, up, 36, "none", edgecolors="0.1", linewidths=0.4, zorder=3)
-    rings.set_label(f"misplaced then ({run.errors:,})")
     legend: Any = ax.get_legend()
-    ax.legend(
-        handles=[*legend.legend_handles, *first, rings], loc="upper left", bbox_to_anchor=(1, 1),
-        frameon=False, fontsize=9,
-    )  # fmt: skip
+    handles = [*legend.legend_handles, *first]
+    if not run.errors_left:  # Otherwise rings already mark the last line's mistakes.
+        wrong = some(np.flatnonzero(run.perceptron.predict(run.X) != run.y))
+        across, up = run.X[wrong].T
+        rings = ax.scatter(across, up, 36, "none", edgecolors="0.1", linewidths=0.4, zorder=3)
+        rings.set_label(f"misplaced then ({run.errors:,})")
+        handles.append(rings)
+    ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
     return ax
 
 
