@@ -1,6 +1,6 @@
 """How often the multiplication perceptron learns a·b, and how it fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan, sqrt
 from typing import Any
 
@@ -117,8 +117,8 @@ class Replay:
     """One run: the inputs (steps, 2) that it met, and its weights until it ended or diverged."""
 
     outcome: Outcome
-    inputs: Floats
-    trajectory: Trajectory
+    inputs: Floats = field(repr=False)
+    trajectory: Trajectory = field(repr=False)
 
 
 class MultiplicationStudy(Study):

@@ -1,6 +1,6 @@
 """How often Rosenblatt's rule separates the double moon, and at what cost in updates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, nan, sqrt
 from numbers import Real
@@ -88,8 +88,8 @@ class MoonsReplay:
     """One run: its points, and a `Perceptron` whose `history_` holds every update."""
 
     outcome: str
-    X: Floats
-    y: Integers
+    X: Floats = field(repr=False)
+    y: Integers = field(repr=False)
     perceptron: "Perceptron"
 
 
