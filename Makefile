@@ -16,9 +16,10 @@ test: $(CHECKERS)
 
 # Compiled code has no bounds checks, so the rules and their guards run once with them on.
 # Compiling takes most of that time, and the checks need no optimiser, though Numba then
-# cannot cache some of the code.
+# cannot cache some of the code. A generic processor takes the vector code that ARM does.
 test-bounds: $(CHECKERS)
-	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(PYTEST) -q -p no:cacheprovider -k "not any_layout" \
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES= \
+		$(PYTEST) -q -p no:cacheprovider -k "not any_layout" \
 		tests/rules tests/compiled tests/estimators/test_guards.py \
 		--ignore tests/compiled/test_cache.py -W "ignore:Cannot cache compiled function"
 

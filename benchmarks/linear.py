@@ -26,6 +26,16 @@ SHAPES = [
     ("Sparse", 100_000, 10**6, 2, np.float64, 50),
     ("Sparse, 10 classes", 50_000, 10**6, 10, np.float64, 50),
 ]
+EVERYDAY_SHAPES = [
+    ("Small", 700, 9),
+    ("4 classes", 3_000, 25, 4),
+    ("Wide", 9_000, 2_300),
+    ("Middling", 40_000, 130),
+    ("Tall", 300_000, 7),
+    ("12 classes", 5_000, 300, 12),
+    ("Sparse", 20_000, 30_000, 2, np.float64, 25),
+    ("Sparse, 3 classes", 20_000, 60_000, 3, np.float64, 40),
+]
 
 
 class Mlpack:
@@ -72,19 +82,23 @@ def fits(job, table, ours, peers, floor, **more):
     )
 
 
-def read_in_training(X):
-    return EPOCHS * (X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes)
+def read_in_training(X, epochs=EPOCHS):
+    return epochs * (X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes)
 
 
-def equal_epochs():
+def equal_epochs(shapes=SHAPES, epochs=EPOCHS):
     """On one thread each."""
-    options = {"max_iter": EPOCHS, "tol": None}
+    options, job = {"max_iter": epochs, "tol": None}, f"{epochs} epochs"
     with threadpool_limits(1):
-        for shape in SHAPES:
+        for shape in shapes:
             table, peers = data.linear(*shape), {"sklearn": linear_model.Perceptron(**options)}
-            ours, read = Perceptron(**options, pocket=False), read_in_training(table.X)
-            yield fits("10 epochs", table, ours, peers, 3, read=read)
-            yield fits("10 epochs and the pocket", table, Perceptron(**options), peers, 3)
+            ours, read = Perceptron(**options, pocket=False), read_in_training(table.X, epochs)
+            yield fits(job, table, ours, peers, 3, read=read)
+            yield fits(f"{job} and the pocket", table, Perceptron(**options), peers, 3)
+
+
+def few_epochs():
+    return equal_epochs(EVERYDAY_SHAPES, 5)
 
 
 def in_order():

@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits  # noqa: E402
 
 GROUPS = {
     "epochs": "linear:equal_epochs",
+    "few-epochs": "linear:few_epochs",
     "in-order": "linear:in_order",
     "perceptron": "linear:perceptron",
     "averaged": "linear:averaged",
@@ -84,7 +85,7 @@ def main():
             if args.only in f"{race.job} {race.data}":
                 finishes = run(race)
                 print(row(race, finishes, most_bytes), flush=True)
-                if group == "epochs":
+                if group.endswith("epochs"):
                     ratios.setdefault(race.job, []).append(
                         finishes[1].seconds / finishes[0].seconds
                     )

@@ -1,8 +1,8 @@
 """Vectors of 64 bytes for compiled code, and the prefetch hint.
 
 The compiler's own vector loops start to pay at some 64 columns, and leave narrower rows to scalar
-code. A masked load takes a row of any width at full speed. LLVM lowers each of these to what the
-processor has. Positions count elements in memory, from the start of a contiguous array.
+code. A load of part of a vector takes a row of any width at full speed. LLVM lowers each of these
+to what the processor has. Positions count elements from the start of a contiguous array.
 """
 
 import operator
@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
+from rosenblatt.compiled.memory import INT, Stretch, call, repeat
+
 BYTES = 64
-_INT = ir.IntType(32)
 
 
 def aligned(count: int, dtype: Any, create: Callable[..., Any] = np.empty) -> Any:
@@ -41,7 +42,7 @@ class Vector(types.Type):
 
 @lower_cast(types.Float, Vector)
 def _everywhere(_: Any, builder: Any, __: Any, vector: Vector, value: Any) -> Any:
-    return _repeat(builder, value, vector.width)
+    return repeat(builder, value, vector.width)
 
 
 @register_model(Vector)
@@ -65,7 +66,7 @@ def broadcast(_: Any, array: Any, value: Any) -> Any:
     vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _repeat(builder, args[1], vector.width)
+        return repeat(builder, args[1], vector.width)
 
     return vector(array, array.dtype), emit
 
@@ -76,7 +77,8 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _load(context, builder, array, args, vector, context.get_value_type(vector)(None))
+        zeros = context.get_value_type(vector)(None)
+        return _stretch(context, builder, array, args, vector).load(zeros)
 
     return vector(array, types.intp, types.intp), emit
 
@@ -88,7 +90,8 @@ def load_over(_: Any, array: Any, at: Any, count: Any, rest: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = builder.fpext(args[3], context.get_value_type(vector))
-        return builder.fptrunc(_load(context, builder, array, args, vector, wide), args[3].type)
+        loaded = _stretch(context, builder, array, args, vector).load(wide)
+        return builder.fptrunc(loaded, args[3].type)
 
     return rest(array, types.intp, types.intp, rest), emit
 
@@ -98,10 +101,7 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     """Write up to `count` elements from position `at`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, array, args, args[3].type)
-        mask = _mask(context, builder, array, args, vector.width)
-        name = f"llvm.masked.store.{vector}.p0"
-        call(builder, name, ir.VoidType(), args[3], pointer, _INT(1), mask)
+        _stretch(context, builder, array, args, vector).store(args[3])
 
     if array.mutable and vector == Vector(array.dtype):
         return types.void(array, types.intp, types.intp, vector), emit
@@ -127,9 +127,9 @@ def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums, size = args[0], vector.width
         while size := size // 2:
-            halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
+            halves = (ir.VectorType(INT, size)(list(range(at, at + size))) for at in (0, size))
             sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
-        return builder.extract_element(sums, _INT(0))
+        return builder.extract_element(sums, INT(0))
 
     return vector.dtype(vector), emit
 
@@ -167,8 +167,9 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for the cache line at a position. Any position is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, array, args, ir.IntType(8))
-        to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+        start = context.make_array(array)(context, builder, args[0]).data
+        pointer = builder.bitcast(builder.gep(start, [args[1]]), ir.IntType(8).as_pointer())
+        to_read, keep_close, as_data = INT(0), INT(3), INT(1)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
 
     return types.void(array, types.intp), emit
@@ -209,39 +210,12 @@ _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 
 
-def _load(context: Any, builder: Any, array: Any, args: Any, vector: Vector, rest: Any) -> Any:
-    pointer = _pointer(context, builder, array, args, rest.type)
-    mask = _mask(context, builder, array, args, vector.width)
-    return call(builder, f"llvm.masked.load.{vector}.p0", rest.type, pointer, _INT(1), mask, rest)
-
-
 def widest(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, Vector)), kinds[0])
 
 
-def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
-
-
-def _pointer(context: Any, builder: Any, array: Any, args: Any, to: Any) -> Any:
-    start = context.make_array(array)(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(start, [args[1]]), to.as_pointer())
-
-
-def _repeat(builder: Any, value: Any, size: int) -> Any:
-    one = builder.insert_element(ir.VectorType(value.type, size)(None), value, _INT(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(_INT, size)(None))
-
-
-def _mask(context: Any, builder: Any, array: Any, args: Any, size: int) -> Any:
-    """The first `count` places. Under NUMBA_BOUNDSCHECK, both ends must be in the array."""
-    at, count = args[1:3]
-    if config.BOUNDSCHECK:
-        whole, items = count.type(size), context.make_array(array)(context, builder, args[0]).nitems
-        taken = builder.select(builder.icmp_signed("<", count, whole), count, whole)
-        with builder.if_then(builder.icmp_signed(">", taken, count.type(0))):
-            for end in at, builder.add(at, builder.sub(taken, count.type(1))):
-                cgutils.do_boundscheck(context, builder, end, items)
-    places = ir.VectorType(_INT, size)(list(range(size)))
-    return builder.icmp_signed("<", places, _repeat(builder, builder.trunc(count, _INT), size))
+def _stretch(context: Any, builder: Any, array: Any, args: Any, vector: Vector) -> Stretch:
+    cells, at, count = args[:3]
+    return Stretch(
+        context, builder, context.make_array(array)(context, builder, cells), at, count, vector
+    )

@@ -18,6 +18,7 @@ from rosenblatt.estimators import inputs
 
 _SHARE = 700_000  # Work for a thread to take at once: some 0.2 ms.
 _MANY_CELLS = 20_000  # From here on, BLAS repays the cost of calling it.
+_FEW_RULES, _SHORT_ROW, _LONG_ROW = 12, 16, 64  # Measured: where the loops change places.
 _ROOM = 2**22  # Numbers in a share's converted rows, or in its scores.
 
 
@@ -33,9 +34,12 @@ class Scorer:
         dtype = inputs.float_type(X.values if isinstance(X, Sparse) else X, W)
         self.X: Any = X if self.dense or isinstance(X, Sparse) else inputs.as_rows(X, dtype)
         cells = entries(self.X)
-        self.blas = self.dense and cells > _MANY_CELLS
-        turn = cells > max(_MANY_CELLS, 8 * W.size)  # Many rows repay the faster order.
-        self.W, self.b = W.astype(dtype, "F" if turn else "K", copy=False), b
+        in_place = self.dense and _suits_own_loop(self.X, dtype, len(W))
+        self.blas = self.dense and cells > _MANY_CELLS and not in_place
+        order: Any = "K"
+        if cells > max(_MANY_CELLS, 8 * W.size):  # Many rows repay the faster order.
+            order = "C" if in_place and X.shape[1] >= _LONG_ROW else "F"
+        self.W, self.b = W.astype(dtype, order, copy=False), b
         per_row = cells / rows * (1 + len(W) / 16) + 4 * (len(W) + 1)
         # BLAS repacks W for each share, so it needs many rows at a time.
         fewest = min(max(_ROOM // max(W.shape), 16), 256) if self.blas else 1
@@ -97,6 +101,12 @@ class Scorer:
         if not finish(X, W, self.b, S, len(W) == self.models):
             raise FloatingPointError
         return S
+
+
+def _suits_own_loop(X: Any, dtype: Any, rules: int) -> bool:
+    """BLAS copies the rows into panels first, which a few rules do not repay."""
+    is_ready = X.flags.c_contiguous and X.dtype == dtype
+    return is_ready and 1 < rules <= _FEW_RULES and X.shape[1] >= _SHORT_ROW
 
 
 def _joined(parts: list[Any]) -> Any:
