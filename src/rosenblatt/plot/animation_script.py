@@ -108,7 +108,7 @@ class _Teller:
         wrong, tally = self._wrong(self.lesson.weights[steps])
         working = [self._state(self.weights[steps]), "", tally]
         if not made:
-            working.append("A whole pass needed no update: learning is over.")
+            working.append("A whole pass needed no update.")
         elif passes == len(self.mistakes):
             working.append("Training stops here.")
         caption = f"End of pass {passes:,}: {made:,} update{'' if made == 1 else 's'}"
