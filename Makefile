@@ -37,7 +37,11 @@ benchmarks: .venv/has-benchmarks
 PICTURES := docs/pictures
 STUDY := $(BIN)/rosenblatt study
 
-pictures: .venv/has-package
+pictures: $(CHECKERS)
+	$(BIN)/python $(PICTURES)/draw.py
+	$(BIN)/rosenblatt fit examples/planets.csv --plot $(PICTURES)/kepler.png
+	$(BIN)/rosenblatt fit examples/enzyme.csv --target rate --sigma rate_sd --by inhibitor \
+		--formula "Vmax*conc/(Km + conc)" --share Vmax --model linear --plot $(PICTURES)/enzyme.png
 	$(BIN)/rosenblatt demo --out $(PICTURES)
 	$(BIN)/rosenblatt demo xor --out $(PICTURES)
 	$(STUDY) multiply --runs 1e6 --plot $(PICTURES)/classic.png
