@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import njit, typeof, types
 from numba.extending import overload
 
 from rosenblatt.compiled.cache import DiskCache, fingerprint
+from rosenblatt.compiled.linking import AS_A_PART, Part
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,7 +41,12 @@ def inlined(function: Function) -> Function:
 
     So it need not count references to its arrays, which costs more than a short row's arithmetic.
     """
-    return njit(forceinline=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    return cast(Function, Part(function, forceinline=True, error_model="numpy", _nrt=False))
+
+
+def subroutine(function: Function) -> Function:
+    """`compiled`, for a function that only compiled code calls."""
+    return cast(Function, Part(function, error_model="numpy", fastmath=set(_REORDER_SUMS)))
 
 
 def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
@@ -54,7 +60,7 @@ def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[.
         raise TypeError(f"{choose.__name__} runs only in compiled code")
 
     options = {"forceinline": True, "error_model": "numpy", "fastmath": False, "_nrt": allocates}
-    overload(function, jit_options=options, strict=False)(choose)
+    overload(function, jit_options=options | AS_A_PART, strict=False)(choose)
     return function
 
 
@@ -75,6 +81,6 @@ def _cached(function: Any, nogil: bool = True, **options: Any) -> Any:
     # Numba names machine code after the function, so each product of a factory needs its own name.
     # This also reads the sources as they were imported, though they may be edited before a call.
     function.__qualname__ += f"_{fingerprint(function)}"
-    dispatcher = njit(error_model="numpy", nogil=nogil, **options)(function)
+    dispatcher = njit(error_model="numpy", nogil=nogil, no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = DiskCache(function)
     return dispatcher

@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
+from rosenblatt.compiled.linking import AS_A_PART
 from rosenblatt.compiled.memory import INT, Stretch, call, repeat
 
 BYTES = 64
@@ -200,7 +201,7 @@ def _define(operation: Callable[..., Any], emit: Callable[[Any, Any, Any], Any])
         kind = widest(a, b)
         return kind(kind, kind), lambda _, builder, __, args: emit(builder, *args)
 
-    @overload(operation, jit_options={"forceinline": True})
+    @overload(operation, jit_options={"forceinline": True, **AS_A_PART})
     def _(a, b):  # type: ignore[no-untyped-def]
         return (lambda a, b: apply(a, b)) if isinstance(widest(a, b), Vector) else None
 

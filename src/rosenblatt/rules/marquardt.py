@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.compiled.decorators import compiled, compiled_in_place, inlined
+from rosenblatt.compiled.decorators import inlined, subroutine
 from rosenblatt.compiled.lines import LANES, get
 from rosenblatt.compiled.vectors import broadcast, fused, total
 
@@ -27,14 +27,13 @@ MOST_RISES = 20  # In search of one step. They take λ from its least to above 1
 
 
 def descent(measure: Callable[..., Any], take_step: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile the descent for one kind of model.
+    """The descent for one kind of model, ready to be compiled.
 
     `measure(model, theta, gram)` fills the Gram matrix of (J, r), whose last cell is the squared
     error. `take_step(model, theta, move, trial)` puts θ + move in `trial`, and says whether that
     is worth trying.
     """
 
-    @compiled_in_place
     def descend(
         model: Any, theta: Floats, damped: Floats, steps: int, tolerance: float, floor: float,
         gram: Floats, trial: Floats, trial_gram: Floats, cholesky: Floats, move: Floats,
@@ -76,7 +75,7 @@ def descent(measure: Callable[..., Any], take_step: Callable[..., Any]) -> Calla
     return descend
 
 
-@compiled_in_place
+@inlined
 def add_products(J: Floats, rows: int, add: bool, gram: Floats) -> None:
     """Those of J's lines, the last of which is r. Each load of a line serves four products."""
     for p in range(len(gram)):
@@ -92,7 +91,7 @@ def add_products(J: Floats, rows: int, add: bool, gram: Floats) -> None:
                 gram[p, at] = gram[at, p] = products[at - q] + (gram[p, at] if add else 0.0)
 
 
-@compiled  # Its sums may be reordered, which makes them quick.
+@subroutine  # Its sums may be reordered, which makes them quick.
 def solve(gram: Floats, damping: float, damped: Floats, L: Floats, move: Floats) -> float:
     """The damped step, by Cholesky's method, and the fall in error that it promises."""
     P = len(move)

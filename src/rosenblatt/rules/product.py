@@ -204,4 +204,4 @@ def _step(model: Any, theta: Floats, move: Floats, trial: Floats) -> bool:
     return is_within
 
 
-_descend = descent(_measure, _step)
+_descend = compiled_in_place(descent(_measure, _step))

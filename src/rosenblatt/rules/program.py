@@ -147,7 +147,7 @@ def _log(u: Any) -> Any:
     return if_below(0.0, u, if_below(u, 1e308, log(u), np.inf), not_positive)
 
 
-@compiled_in_place
+@inlined
 def _rare(which: int, u: float) -> tuple[float, float]:
     """The value and the slope of one of `RARE_ONES`, which are not worth vectors."""
     sign = 1.0 if u > 0 else -1.0 if u < 0 else u

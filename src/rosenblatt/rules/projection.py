@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.compiled.decorators import compiled_exactly, compiled_in_place, inlined
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.rules.marquardt import BLOCK, add_products, descent, solve
 from rosenblatt.rules.program import linearise
 
@@ -43,7 +43,7 @@ def fit_each(
     return errors
 
 
-@compiled_in_place
+@inlined
 def _measure(model: Any, theta: Floats, gram: Floats) -> None:
     code, limits, data, link_scale, V, G, J, cholesky, move, needs_slopes = model
     P = len(move)
@@ -103,4 +103,4 @@ def _step(model: Any, theta: Floats, move: Floats, trial: Floats) -> bool:
     return True
 
 
-_descend = descent(_measure, _step)
+_descend = inlined(descent(_measure, _step))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import TINY, Floats, Integers
-from rosenblatt.compiled.decorators import compiled
+from rosenblatt.compiled.decorators import compiled, subroutine
 from rosenblatt.rules.additive.bins import Binned
 
 # The prior variances that training starts from, for scores such as log-odds or standard deviations.
@@ -179,7 +179,7 @@ def _solve(
     return evidence
 
 
-@compiled
+@subroutine
 def _smooth(target: Floats, precision: Floats, steps: Floats) -> tuple[Floats, Floats, float]:
     """A random walk with any level, seen through noise. C is the covariance of the targets.
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.arrays import TINY, Floats, Integers
-from rosenblatt.compiled.decorators import compiled
+from rosenblatt.compiled.decorators import compiled, subroutine
 from rosenblatt.rules.additive.bins import Binned, Cells, even_groups
 from rosenblatt.rules.additive.curve import trend_of
 
@@ -114,7 +114,7 @@ class Grid:
         self._prior = (squares + 1e-6 * self._prior) / (self.freedom + 1e-6)
 
 
-@compiled
+@subroutine
 def along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floats]:
     """The loss's downhill slope and its curvature for each weight, and each cell's precision."""
     slopes, precision = np.empty((len(U), len(V))), np.empty((len(U), len(V)))
@@ -124,7 +124,7 @@ def along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floa
     return _project(slopes, U, V), _project(precision, _times(U, U), _times(V, V)), precision
 
 
-@compiled
+@subroutine
 def evidence_of(slope: Floats, curvature: Floats, prior: float) -> float:
     """The log of the evidence for independent weights that start from 0, over none."""
     nats = 0.0
@@ -177,12 +177,12 @@ def _solve(
 # Arithmetic on whole arrays takes Numba seconds to compile, and these loops do not.
 
 
-@compiled
+@subroutine
 def _project(grid: Floats, U: Floats, V: Floats) -> Floats:
     return _turned(U) @ grid @ V
 
 
-@compiled
+@subroutine
 def _turned(A: Floats) -> Floats:
     turned = np.empty((A.shape[1], A.shape[0]))
     for a in range(A.shape[0]):
@@ -191,7 +191,7 @@ def _turned(A: Floats) -> Floats:
     return turned
 
 
-@compiled
+@subroutine
 def _times(A: Floats, B: Floats) -> Floats:
     product = np.empty(A.shape)
     for a in range(A.shape[0]):
@@ -200,7 +200,7 @@ def _times(A: Floats, B: Floats) -> Floats:
     return product
 
 
-@compiled
+@subroutine
 def _inner(A: Floats, B: Floats) -> float:
     total = 0.0
     for a in range(A.shape[0]):
@@ -209,7 +209,7 @@ def _inner(A: Floats, B: Floats) -> float:
     return total
 
 
-@compiled
+@subroutine
 def _add(A: Floats, factor: float, B: Floats) -> None:
     for a in range(A.shape[0]):
         for b in range(A.shape[1]):
