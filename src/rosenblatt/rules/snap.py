@@ -26,7 +26,7 @@ def choose(
     choice need only beat staying free; later ones must be sure.
     """
     for count in range(len(order)):
-        surest, pick, value = 0.0, np.intp(-1), 0.0
+        surest, pick, value = 0.0, -1, 0.0
         for p in range(len(estimate)):
             if not covariance[p, p] > 0:  # It is fixed already.
                 continue
