@@ -12,7 +12,11 @@ import rosenblatt
 from rosenblatt.cli import app, main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [page for folder in (ROOT, ROOT / "docs") for page in sorted(folder.glob("*.md"))]
+PAGES = [
+    page
+    for folder in (ROOT, ROOT / "docs", ROOT / "examples")
+    for page in sorted(folder.glob("*.md"))
+]
 
 
 def text_of(page):
@@ -78,6 +82,24 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def most_characters(line):
+    return 120 if line.startswith("|") or "](" in line else 100
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_lines_are_short_enough_to_review_in_a_diff(page):
+    if page.name == "benchmarks.md":
+        pytest.skip("Its tables are wide.")
+    assert [line for line in text_of(page).splitlines() if len(line) > most_characters(line)] == []
+
+
+def test_every_page_is_in_the_readme():
+    readme = text_of(ROOT / "README.md")
+    assert [
+        page for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in readme
+    ] == []
 
 
 def test_every_public_name_is_in_the_reference():
