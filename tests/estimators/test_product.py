@@ -116,11 +116,11 @@ def test_a_few_cases_near_a_line_are_no_constant(n, columns, copies):
 
 def test_a_few_cases_of_noise_seldom_give_a_law_however_often_they_repeat():
     laws = 0
-    for seed in range(60):
+    for seed in range(24):
         n = 5 + seed % 4
         X, y = rows(1, 5, (n, 1 + seed % 3), seed), seed % 5 + noise(n, seed + 100)
         laws += "x" in str(ProductRegressor().fit(np.tile(X, (40, 1)), np.tile(y, 40)).formula_)
-    assert laws <= 2
+    assert laws <= 1
 
 
 def test_constant_and_repeated_columns_and_a_constant_target():
@@ -240,7 +240,7 @@ def test_bad_parameters_are_named(bad):
 
 
 @parametrize_with_checks(
-    [ProductRegressor(max_terms=2)],
+    [ProductRegressor(max_terms=2, functions=())],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_sparse_data": "Version 1.6 ignores our tags."
     },

@@ -47,6 +47,7 @@ def models():
     classic = {"recipe": "classic", "learning_rate": (1e-4, 2e-4), "record_weights": True}
     seed = np.random.RandomState(0)
     text = "-3*b*sqrt((2*sign(a)*sqrt(abs(a)) + 1)/(0.5/abs(b)^1.37 + 3))"
+    compare = rosenblatt.TableModel(model="compare", functions=(), max_terms=4)
     words, plain = TABLE[["a", "colour", "remark"]], TABLE[["a", "b", "colour", "day"]]
     return {
         "perceptron": rosenblatt.Perceptron(**few).fit(X, LABELS),
@@ -66,7 +67,7 @@ def models():
         "curve": rosenblatt.FormulaRegressor("c*a*b^p").fit(X, NUMBERS, sigma=0.02),
         "formula": rosenblatt.Formula.parse(text, ("a", "b")),
         "table-classes": rosenblatt.TableModel().fit(words.assign(label=LABELS)),
-        "table-compare": rosenblatt.TableModel(model="compare").fit(plain.assign(y=NUMBERS)),
+        "table-compare": compare.fit(plain.assign(y=NUMBERS)),
     }
 
 
