@@ -7,7 +7,6 @@ from functools import cache
 import ironcalc
 import numpy as np
 import onnx
-import onnxruntime
 import openpyxl
 import pandas as pd
 import pytest
@@ -107,6 +106,7 @@ def in_excel(scorer, rows, folder):
 
 
 def in_onnx(scorer, rows, folder):
+    onnxruntime = pytest.importorskip("onnxruntime", reason="It has no build for Python 3.15.")
     onnx_export.write(scorer, folder / "model.onnx")
     onnx.checker.check_model(folder / "model.onnx", full_check=True)
     feed = {}
