@@ -1,7 +1,9 @@
 """Arguments that the verbs share."""
 
+import math
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -58,6 +60,20 @@ def check_picture(plot: Path, *inputs: str | Path) -> None:
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot {plot} must end in .png, .svg or .pdf.")
     check_destination(plot, *inputs, option="--plot")
+
+
+def read_start(text: str, units: int) -> dict[str, Any]:
+    """A square network's first weights, between commas, spaces or the demo's brackets."""
+    try:
+        weights = [float(word) for word in re.findall(r"[^\s,\[\]]+", text.replace("−", "-"))]
+    except ValueError:
+        weights = []
+    if len(weights) != 3 * units or not all(map(math.isfinite, weights)):
+        raise ValueError(
+            f"--start takes {3 * units} numbers, W unit by unit and then v, not {text!r}."
+        )
+    hidden = [weights[2 * unit : 2 * unit + 2] for unit in range(units)]
+    return {"hidden_init": hidden, "output_init": weights[2 * units :]}
 
 
 def load_table_model(path: Path) -> "TableModel":

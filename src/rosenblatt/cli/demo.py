@@ -1,14 +1,12 @@
 """`rosenblatt demo`: the two classic programs, XOR and division."""
 
-import math
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rosenblatt.cli.arguments import check_destination
+from rosenblatt.cli.arguments import check_destination, read_start
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_scikit_learn
 from rosenblatt.layout import say
@@ -74,7 +72,7 @@ def demo(
     )
     if animate is not None:
         _check_animation(animate, program, out)
-    first_weights = {} if start is None else _read_start(start)
+    first_weights = {} if start is None else read_start(start, units=2)
     import_scikit_learn()
     pictures = []
     settings = _given(seed=seed, rate=rate, steps=steps)
@@ -103,17 +101,6 @@ def _check_options(program: Program | None, given: dict[str, Any]) -> None:
         if program not in TAKEN_BY[option]:
             takers = ", ".join(taker for taker in TAKEN_BY[option] if taker)
             raise ValueError(f"demo {program} has no {option}. It is for: {takers}.")
-
-
-def _read_start(text: str) -> dict[str, Any]:
-    """Six numbers, between commas, spaces or the brackets that the demo prints."""
-    try:
-        weights = [float(word) for word in re.findall(r"[^\s,\[\]]+", text.replace("−", "-"))]
-    except ValueError:
-        weights = []
-    if len(weights) != 6 or not all(map(math.isfinite, weights)):
-        raise ValueError(f"--start takes 6 numbers, W unit by unit and then v, not {text!r}.")
-    return {"hidden_init": [weights[0:2], weights[2:4]], "output_init": weights[4:6]}
 
 
 def _check_animation(path: Path, program: Program | None, out: Path) -> None:

@@ -64,12 +64,10 @@ def multiply(
         "seed": _numbers("seed", seed),
     }
     if start is not None:
-        weights = _numbers("start", ",".join(start.replace(",", " ").split()))
-        if [len(weights) / 3] != options["n_units"]:
-            raise ValueError(f"--start takes 3 numbers for each of --units, not {len(weights)}.")
-        hidden = 2 * len(weights) // 3
-        options["hidden_init"] = list(zip(weights[:hidden:2], weights[1:hidden:2], strict=True))
-        options["output_init"] = weights[hidden:]
+        n_units, *others = options["n_units"]
+        if others or not isinstance(n_units, int) or n_units < 1:
+            raise ValueError(f"--start needs one whole number of --units from 1 up, not {units}.")
+        options |= arguments.read_start(start, n_units)
     _study("multiplication", options, out, plot, as_json, threads, scheduler)
 
 
