@@ -169,3 +169,43 @@ def test_a_test_table_leads_and_is_not_kept(anywhere, tmp_path):
 def test_a_role_that_cannot_be_played_is_refused(roles, message):
     with pytest.raises(ValueError, match=message):
         TableModel("fate", "averaged", **roles).fit(visits().assign(same=1, debt=-1))
+
+
+def plane(rows=200):
+    u, v, noise = np.random.default_rng(0).normal(size=(3, rows))
+    return pd.DataFrame({"u": u, "v": v, "y": u + v + noise / 3})
+
+
+@pytest.mark.parametrize(
+    "lopsided",
+    [
+        {"day": pd.to_datetime(["2020-01-01"] * 2 + ["2021-01-01"] * 198)},
+        {"day": pd.to_datetime(["2020-01-01"] * 199 + ["2021-01-01"])},
+        {"customer": ["guest"] * 196 + ["p", "p", "q", "r"]},
+    ],
+)
+def test_one_date_or_subject_in_nearly_all_rows_makes_no_second_score(lopsided):
+    report = TableModel("y", "linear").fit(plane().assign(**lopsided)).report_
+    assert [split.scheme for split in report.splits] == ["rows"]
+    assert report.score > 0.9
+
+
+def test_weights_that_leave_one_group_are_refused():
+    table = plane().assign(g=np.arange(200) // 20, w=[1] * 20 + [0] * 180)
+    with pytest.raises(ValueError, match="two different groups in 'g'"):
+        TableModel("y", "linear", group="g", weight="w").fit(table)
+
+
+def test_copies_in_different_groups_are_not_said_to_stay_together():
+    table = pd.concat([plane(), plane()]).assign(g=np.arange(400) // 10)
+    report = TableModel("y", "linear", group="g").fit(table).report_
+    assert not any("held out together" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("has_test", [False, True])
+def test_a_truth_table_may_be_written_in_words(has_test):
+    table = pd.DataFrame({"p": list("nnyy"), "q": list("nyny"), "both": list("nnny")})
+    report = TableModel(model="averaged", test=table if has_test else None).fit(table).report_
+    assert report.splits[-1].scheme == "training"
+    assert "truth table" in report.notes[0]
+    assert all(entry.effect > 0 for entry in report.ranking)

@@ -143,3 +143,25 @@ def test_a_category_that_stands_out_from_chance_keeps_the_size_of_its_weights(rn
         size = sum(part.share * part.weights[0][1] ** 2 for part in site.parts) ** 0.5
         kept.append(site.effect / size)
     assert min(kept) > 0.85
+
+
+def noisy_plane(rng):
+    u, v, noise = rng.normal(size=(3, 60))
+    return pd.DataFrame({"u": u, "v": v, "a": u + v + noise / 3})
+
+
+def test_no_parameter_has_the_name_of_the_target(rng):
+    model = TableModel(model="linear").fit(noisy_plane(rng))
+    assert len(model.parameters_) == 3 and "a" not in model.parameters_
+
+
+def test_formulas_that_tie_exactly_are_not_decided(rng):
+    model = TableModel(model="linear", formula=["k*u + m*v", "m*v + k*u"]).fit(noisy_plane(rng))
+    assert "do not decide between formulas" in str(model.report_)
+
+
+def test_the_last_second_of_the_calendar_has_a_reason(rng):
+    table = noisy_plane(rng).assign(ends=pd.date_range("2020-01-01", periods=60))
+    model = TableModel("a", "linear").fit(table)
+    [reason] = model.explain({"u": 0, "v": 0, "ends": "9999-12-31 23:59:59"}, most=1)
+    assert reason.text.startswith("ends is Friday 9999-12-31 23:59 ")

@@ -200,15 +200,16 @@ class Uncertainty:
             low, high = centre - reach, centre + reach
             return (scale * np.sinh(low), scale * np.sinh(high)) if scale else (low, high)
 
-    def renamed(self, names: Iterable[str]) -> Self:
-        """With other names for the columns. A parameter that has one of them gets an underscore."""
+    def renamed(self, names: Iterable[str], target: str | None = None) -> Self:
+        """With other names for the columns. A parameter named like a column gets an underscore."""
         names = tuple(names)
+        taken = {*names, target}
         values = parameters_of(self.formula.expression)
         tree = with_parameters_renamed(
-            self.formula.expression, {one: f"{one}_" for one in values if one in names}
+            self.formula.expression, {one: f"{one}_" for one in values if one in taken}
         )
         formula = replace(self.formula, expression=tree)
-        rivals = tuple((belief, rival.renamed(names)) for belief, rival in self.rivals)
+        rivals = tuple((belief, rival.renamed(names, target)) for belief, rival in self.rivals)
         words = dict(zip(map(quoted, formula.names), map(quoted, names), strict=True))
         snapped = tuple(
             one._replace(what=_NAME.sub(lambda found: words.get(found[0], found[0]), one.what))

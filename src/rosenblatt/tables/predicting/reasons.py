@@ -20,6 +20,9 @@ _UNKNOWN = "\0"  # Stands for a value that the model does not know.
 _CELLS_AT_ONCE = 2_000_000
 _MOST_REASONS = 1_000  # Each is a column of the answers.
 _MINUTES_IN_A_DAY = 1_440
+_EPOCH = datetime(1970, 1, 1)
+# Databases write 9999-12-31 23:59:59 for "never", and no later minute has a date.
+_LAST_MINUTE = (datetime.max - _EPOCH) // timedelta(minutes=1)
 
 
 class TableExplainer:
@@ -68,13 +71,16 @@ class TableExplainer:
         return read_new_rows(as_table(row), options, self.encoder.schema, explain)
 
     def _shown(self, column: str, cell: Any) -> str:
+        if cell == _UNKNOWN:
+            return "unknown to the model"
         if isinstance(cell, str):
-            return {"": "missing", _UNKNOWN: "unknown to the model"}.get(cell) or quoted(cell)
+            return quoted(cell) if cell else "missing"
         if np.isnan(cell):
             return "missing"
         if column not in self._dates:
             return cell_text(float(cell), as_date=False)
-        moment = datetime(1970, 1, 1) + timedelta(minutes=round(cell * _MINUTES_IN_A_DAY))
+        minutes = min(round(cell * _MINUTES_IN_A_DAY), _LAST_MINUTE)
+        moment = _EPOCH + timedelta(minutes=minutes)
         return f"{moment:%A %Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 

@@ -16,7 +16,7 @@ def print_hypotheses(report: Report) -> None:
     measure, text = ("relative error", percent) if relative else ("error", figure)
     grid = new_grid("--pick", "fitted numbers", "ΔAICc", measure, "verdict", "", right=range(4))
     for one in report.hypotheses:
-        gap = "too few rows" if one.aicc is None else f"{round(one.aicc, 1) + 0:,.1f}"
+        gap = "too few rows" if one.aicc is None else f"{one.aicc:z,.1f}"
         formula = one.formula if len(one.formula) <= _LONGEST else f"{one.formula[:_LONGEST]}…"
         style = "bold" if one.model == report.model else None
         name = str(one.number or _rival_name(one))
@@ -26,7 +26,7 @@ def print_hypotheses(report: Report) -> None:
     for other in report.hypotheses:
         if other.number is None:
             say(f"  {_against(other, chosen)}")
-        elif other is not chosen and abs(_gap(other, chosen) or _CLEAR) < _SLIGHT:
+        elif other is not chosen and _are_close(other, chosen):
             say(f"  The rows do not decide between formulas {chosen.number} and {other.number}.")
 
 
@@ -36,6 +36,11 @@ def _rival_name(one: Hypothesis) -> str:
 
 def _gap(other: Hypothesis, chosen: Hypothesis) -> float | None:
     return None if other.aicc is None or chosen.aicc is None else other.aicc - chosen.aicc
+
+
+def _are_close(other: Hypothesis, chosen: Hypothesis) -> bool:
+    gap = _gap(other, chosen)
+    return gap is not None and abs(gap) < _SLIGHT
 
 
 def _against(rival: Hypothesis, chosen: Hypothesis) -> str:

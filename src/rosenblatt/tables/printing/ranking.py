@@ -21,7 +21,7 @@ def print_ranking(report: Report) -> None:
     if shown[0].shape:
         _print_terms(report, shown)
         return
-    section("Columns that matter", f"to the {report.model} model, as fitted on the whole table")
+    section("Columns that matter", f"to the {report.model} model")
     say(f"  Effect is how far a column typically moves {report.effect_on} (a standard deviation).")
     with_values = sum(any(part.value is not None for part in entry.parts) for entry in shown)
     if with_values:
@@ -46,7 +46,7 @@ def print_ranking(report: Report) -> None:
 
 
 def _print_terms(report: Report, shown: tuple[ColumnEffect, ...]) -> None:
-    section("Terms that matter", f"to the {report.model} model, as fitted on the whole table")
+    section("Terms that matter", f"to the {report.model} model")
     if report.multiplies:
         say(
             f"  The terms multiply. Effect is the factor by which one typically moves "

@@ -59,8 +59,9 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
     if (rows := data.first_part()) is not None:
         notes += [] if trial.learner.is_given else giveaway_notes(schema, rows)
         sample = _some_complete_rows(rows)
-    if splits[0].scheme is Scheme.TRAINING:
-        notes += _truth_table_notes(trial, splits[0].score)
+    [deciding] = [one for one in splits if one.decided]
+    if deciding.scheme is Scheme.TRAINING:
+        notes += _truth_table_notes(trial, deciding.score)
     else:
         notes += _score_notes(data, trial, entrant.undefined) + outlier_notes(trial)
     ranking = rank(trial, sample)
@@ -197,8 +198,7 @@ def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
             f"Classes with under {FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
         )
     if not classes and data.summary.rows <= FEWEST_TO_SCORE:
-        others = data.summary.rows - 1
-        notes.append(f"Each held-out answer rests on only {others} rows, so the scores say little.")
+        notes.append(f"The table has only {data.summary.rows} rows, so scores on them say little.")
     if undefined:
         notes.append(
             f"In the folds, a formula was undefined on {counted(undefined, 'held-out row')}, where "
@@ -207,7 +207,7 @@ def _score_notes(data: Dataset, trial: Trial, undefined: int) -> list[str]:
     if trial.learner.searches and keeps_shape(trial.learner, trial.final):
         notes.append(
             "The formula's shape was picked on all rows, and the folds refit only its numbers, "
-            "which flatters the held-out scores."
+            "which flatters their scores."
         )
     if not trial.trees:
         notes.append(

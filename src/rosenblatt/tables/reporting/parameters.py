@@ -17,9 +17,12 @@ def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
         return None
     if hasattr(fit.estimator, "uncertainty_"):
         found = fit.estimator.uncertainty_
-        return found and found.renamed(fit.encoder.names())
-    X, (sigma, weight) = fit.plain_features(rows), bars_or_weights(rows)
-    return Uncertainty.of_formula(trial.formula, X, rows.target, sigma, weight=weight)
+    else:
+        X, (sigma, weight) = fit.plain_features(rows), bars_or_weights(rows)
+        found = Uncertainty.of_formula(trial.formula, X, rows.target, sigma, weight=weight)
+    # A given formula keeps its own names, to which --share and the tests of groups refer.
+    target = None if trial.learner.is_given else fit.encoder.schema.target.name
+    return found and found.renamed(fit.encoder.names(), target)
 
 
 def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> Law:

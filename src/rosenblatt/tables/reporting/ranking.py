@@ -71,6 +71,8 @@ def _chance_variances(trial: Trial, whole: LinearWeights) -> dict[str, float]:
         if own is None:  # The fold lacked a class.
             continue
         share = fold.statistics.rows / trial.final.statistics.rows
+        if share >= 1:  # A truth table holds nothing out, and has no chance in it.
+            continue
         values = {column.name: set(column.values) for column in fold.encoder.columns}
         for column in columns:
             change = coef[:, encoder.places[column.name]].copy()

@@ -53,5 +53,5 @@ def outlier_notes(trial: Trial) -> list[str]:
     target = quoted(trial.final.encoder.schema.target.name)
     return [
         f"The fit left out {counted(count, 'row')} whose {target} stands far apart from all "
-        "others, where no column explains that. The scores count all rows."
+        "others, where no column explains that. No score leaves out such rows."
     ]

@@ -11,12 +11,15 @@ from rosenblatt.reading import Column, Dataset, Kind, ReadOptions, Request, Rows
 from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.training.copies import is_truth_table, unexplained_copies
+from rosenblatt.tables.training.measures import FEWEST_TO_SCORE
 from rosenblatt.tables.training.row_weights import as_cases, with_weights
 from rosenblatt.tables.training.split import CopySplit, GroupSplit, NoSplit, Split, TimeSplit
 from rosenblatt.wording import counted, quoted
 
 _FEWEST_SUBJECTS = 3
 _FEWEST_ROWS_FOR_A_CHECK = 30  # On fewer, a second score could not be clearly worse.
+# A fit to the few rows that a larger fold leaves is worse for that reason alone.
+_LARGEST_FOLD = 0.75
 _MOSTLY_SINGLE = 0.9  # With so many values for each row, whole subjects are just rows.
 _MANY_COPIES = 0.01  # As a share of the rows. Fewer are not worth a note.
 _NOT_WHEN_RECORDED = re.compile(r"(?i).*(?:birth|born|dob).*")
@@ -55,7 +58,9 @@ class Roles:
 
         rows = data.first_part()
         copies = 0 if rows is None else unexplained_copies(rows)
-        if data.in_memory and copies >= _MANY_COPIES * data.summary.rows:
+        # Copies share their time and their subject, but may lie in different groups that are given.
+        stay_together = data.in_memory and self.group is None
+        if stay_together and copies >= _MANY_COPIES * data.summary.rows:
             data = narrowing.noting(
                 data,
                 f"The table has {counted(copies, 'copy', 'copies')} of other rows. A row and its "
@@ -91,12 +96,22 @@ class Cast:
         if self.group:
             name, groups = self.group.name, len(self.group.values)
             by_group = GroupSplit.by(name, groups, data, self.seed, slow=slow)
-            (checks if self.roles.group is None else asked).append(by_group)
+            if self.roles.group is None:
+                checks.append(by_group)
+            elif data.in_memory and _leaves_no_rows(by_group, data.sample(0)):
+                raise ValueError(f"--group needs rows of two different groups in {quoted(name)}.")
+            else:
+                asked.append(by_group)
         if self.time:
-            if by_time := TimeSplit.by(self.time.name, data, self.seed):
-                (checks if self.roles.time is None else asked).append(by_time)
-            elif self.roles.time is not None:
+            by_time = TimeSplit.by(self.time.name, data, self.seed)
+            if self.roles.time is None:
+                checks += [by_time] if by_time else []
+            elif by_time is None:
                 raise ValueError(f"--time needs two different times in {quoted(self.time.name)}.")
+            else:
+                asked.append(by_time)
+        if checks and (rows := data.first_part()) is not None:
+            checks = [split for split in checks if _is_fair_check(split, rows)]
         return [*(asked or [self._usual_split(data, slow=slow)]), *checks]
 
     def _usual_split(self, data: Dataset, *, slow: bool) -> Split:
@@ -104,6 +119,16 @@ class Cast:
         if data.schema.classes and has_each_case_once and is_truth_table(data.sample(self.seed)):
             return NoSplit(shares=1, folds=1, seed=self.seed, by_class=True)
         return (CopySplit if self.has_copies else Split).of(data, self.seed, slow=slow)
+
+
+def _leaves_no_rows(split: Split, rows: Rows) -> bool:
+    return bool(split.held_out_sizes(rows).max() == len(rows))
+
+
+def _is_fair_check(split: Split, rows: Rows) -> bool:
+    """Not if nearly all rows have one date or one subject, such as a customer called "guest"."""
+    sizes = split.held_out_sizes(rows)
+    return bool(sizes.sum() >= FEWEST_TO_SCORE and sizes.max() <= _LARGEST_FOLD * len(rows))
 
 
 def with_roles(schema: Schema, group: Column | None, time: Column | None, rows: Rows) -> Rows:

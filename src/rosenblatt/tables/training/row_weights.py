@@ -57,7 +57,7 @@ def as_cases(data: Dataset) -> Dataset:
     return narrowing.noting(
         data,
         f"The weights of the table's {counted(len(rows), 'row')} are taken for counts of cases. So "
-        f"it was read as {counted(len(cases), 'row')}, which were held out separately.",
+        f"it was read as {counted(len(cases), 'row')} before any were held out.",
     )
 
 

@@ -39,6 +39,10 @@ class Split:
     def held_out(self, data: Dataset, fold: int) -> Dataset:
         return data.changed(partial(self._held_out, fold))
 
+    def held_out_sizes(self, rows: Rows) -> Integers:
+        """How many of these rows each fold holds out."""
+        return np.bincount(self._deal(0, rows), minlength=self.shares)[: self.folds]
+
     def _training(self, fold: int, part: int, rows: Rows) -> Rows:
         return rows.where(self._deal(part, rows) != fold)
 
