@@ -42,6 +42,8 @@ def beside_the_examples(tmp_path, monkeypatch):
 @pages_with("python")
 def test_programs_run_and_print_what_their_comments_say(page, capsys):
     program = "\n".join(blocks(page, "python"))
+    if "import onnxruntime" in program:
+        pytest.importorskip("onnxruntime", reason="It has no build for Python 3.15.")
     exec(compile(program, page.name, "exec"), {})
     promised = re.findall(r"^print\(.*\)  # (.*)", program, re.MULTILINE)
     assert capsys.readouterr().out.splitlines() == promised

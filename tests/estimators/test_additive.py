@@ -30,7 +30,12 @@ def drawn_classes(truth, random):
     return random.random(len(truth)) < 1 / (1 + np.exp(-truth))
 
 
-@parametrize_with_checks([AdditiveClassifier(), AdditiveRegressor()])
+@parametrize_with_checks(
+    [AdditiveClassifier(), AdditiveRegressor()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_sparse_data": "Version 1.6 ignores our tags."
+    },
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -1,6 +1,5 @@
 """Workbooks in a formula engine, and graphs in onnxruntime, against `predict`."""
 
-import re
 import sys
 from functools import cache
 
@@ -261,5 +260,5 @@ def test_the_command_writes_both(tmp_path):
 def test_without_the_extra_the_message_names_it(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, onnx_export.__name__)
-    with pytest.raises(ValueError, match=re.escape("rosenblatt[onnx]")):
+    with pytest.raises(ValueError, match="pip install onnx"):
         export(fitted("linear", ()), "onnx", tmp_path / "y.onnx")

@@ -4,7 +4,7 @@ Every number is a double. The graph uses only operators that onnxruntime has for
 """
 
 from functools import reduce
-from math import inf, log, nan
+from math import inf, log, nan, pi
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,10 @@ from rosenblatt.reading import Kind
 try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError as error:
-    raise ValueError('Export to ONNX needs an extra: pip install "rosenblatt[onnx]"') from error
+    raise ValueError("Export to ONNX needs the package onnx: pip install onnx") from error
 
 _OPSETS = {"": 20, "ai.onnx.ml": 2}  # The first that can split and join text.
-_OPERATORS = {name: name.title() for name in ("abs", "sign", "exp", "log", "sin", "cos", "tanh")}
+_OPERATORS = {name: name.title() for name in ("abs", "sign", "exp", "log", "sin", "tanh")}
 _FORMS = {
     Kind.NUMBER: "A number, or NaN if it is missing.",
     Kind.DATE: "Days since 1970-01-01 00:00, with a fraction for the time, or NaN if missing.",
@@ -168,8 +168,10 @@ class _Graph:
         match function:
             case "log10":
                 return op("Div", op("Log", x), log(10))
+            case "cos":
+                return op("Sin", op("Add", x, pi / 2))
             case "tan":
-                return op("Div", op("Sin", x), op("Cos", x))
+                return op("Div", op("Sin", x), self.call("cos", x))
             case "cosh":
                 return op("Div", op("Add", op("Exp", x), op("Exp", op("Neg", x))), 2.0)
             case "sinh":

@@ -76,7 +76,7 @@ def _column_of(rows: Any, j: int) -> Cells:
         return (one_array(rows.column(j)),)
     if not hasattr(rows, "iloc"):
         column = rows.to_series(j)
-        is_foreign = column.dtype.is_object() or "Int128" in str(column.dtype)
+        is_foreign = str(column.dtype) in ("Object", "Int128", "UInt128")
         return _by_type(column.to_list()) if is_foreign else (column.to_arrow(),)
     column = rows.iloc[:, j]
     if column.dtype.name == "category":
