@@ -1,5 +1,7 @@
 """A category's values and their spellings, listed for targets that cannot tidy text themselves."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +10,8 @@ from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.expression import Levels, Lookup, Steps
 from rosenblatt.expression.walking import walk
 from rosenblatt.reading import MISSING, Column, ReadOptions, by_spelling_key, spelling_key, tidy
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class KnownValues:
             text = spelling if spelling in code_of else tidy(spelling, marks)
             return code_of.get(text) or alike.get(spelling_key(text), 0)
 
-        with_endings = [value + end for value in values for end in (".0", ".")]  # 2.0, and "yes."
-        likely = [*values, *in_trees, *with_endings, *sorted(marks)]
+        respelt = [spelling for value in values for spelling in likely_spellings(value)]
+        likely = [*values, *in_trees, *respelt, *sorted(marks)]
         exact = {spelling: code(spelling) for spelling in likely if code(spelling)}
         any_case = {}
         for spelling in exact:
@@ -54,6 +58,16 @@ class KnownValues:
         """The place of each code."""
         place_of, last = dict(zip(levels.values, levels.places, strict=True)), len(levels) - 1
         return [last, *(place_of.get(value, last) for value in self.values)]
+
+
+def likely_spellings(value: str) -> list[str]:
+    """Those that `predict` takes for this value, apart from case: "yes." for yes, and +2 for 2."""
+    key = spelling_key(value)
+    stems = [key, unicodedata.normalize("NFC", key), value]
+    forms = [*stems, *(f"{stem}." for stem in stems), f"{key}.0", f"+{key}"]
+    if _ISO_DATE.fullmatch(key):
+        forms.append(f"{key} 00:00:00")
+    return [form for form in dict.fromkeys(forms) if spelling_key(form) == key]
 
 
 def _spellings_in_trees(column: str, scorer: Scorer) -> Iterator[str]:

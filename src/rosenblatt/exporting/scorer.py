@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from math import isnan
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -117,7 +118,7 @@ def _spelt_out(tree: Expression) -> Expression:
         case WeightedSum() | Centred():
             return tree.spelt_out()
         case Parameter(name, value):
-            if value != value:
+            if isnan(value):
                 raise ValueError(f"The parameter {name!r} has no value yet.")
             return Constant(value)
     return with_children(tree, _spelt_out)

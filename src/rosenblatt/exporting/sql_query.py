@@ -1,11 +1,11 @@
 """A query that is built in steps, each of which names some values, and the reading of its cells."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from string import ascii_lowercase, ascii_uppercase
 
 from rosenblatt.exporting.dialects import DUCKDB, SQLITE, Dialect, identifier
+from rosenblatt.exporting.known_values import likely_spellings
 from rosenblatt.exporting.programs import Names, is_time
 from rosenblatt.reading import MISSING, Column, Kind, by_spelling_key, spelling_key
 
@@ -31,7 +31,8 @@ class Query:
         if text not in self._by_text:
             name = self._by_text[text] = identifier(self._names.new(title))
             needs = (self._step_of.get(other, 0) for other in _NAME.findall(text))
-            step = self._step_of[name] = 0 if is_raw else 1 + max(needs, default=0)
+            step = 0 if is_raw else 1 + max(needs, default=0)
+            self._step_of[name] = step
             if step == len(self._steps):
                 self._steps.append([])
             self._steps[step].append(f"{text} AS {name}")
@@ -46,8 +47,10 @@ class Query:
         source = ".".join(map(identifier, self.table.split("."))) + " AS t"
         titles, steps = Names(self.table.split(".")), []
         for number, values in enumerate(self._steps):
-            title = titles.new(f"step {number}" if number else "cells")
-            select = _select(["*", *values] if number else values or ["1 AS one"], source)
+            if number == 0:  # A constant model reads no cell, and must still select something.
+                title, select = titles.new("cells"), _select(values or ["1 AS one"], source)
+            else:
+                title, select = titles.new(f"step {number}"), _select(["*", *values], source)
             steps.append(f"{title} {self.dialect.step} ({indented([select])}{BREAK})")
             source = title
         return f"WITH {', '.join(steps)}{BREAK}{_select(answers, source)}".replace(BREAK, "\n")
@@ -76,7 +79,9 @@ class Query:
         dialect, raw = self.dialect, _raw(column.heading or column.name)
         if column.kind is Kind.DATE:
             # Dates such as 01/02/24 must have a date's type, or DuckDB would put the year first.
-            template = (column.format and dialect.read_time) or dialect.read_date
+            template = dialect.read_date
+            if column.format and dialect.read_time:
+                template = dialect.read_time
             text = f"{template.format(x=raw)} / 86400"
         elif not is_time(column):
             text = dialect.read_number.format(x=raw)
@@ -108,7 +113,7 @@ class Query:
         is_truth = self.dialect is SQLITE and alike.keys() <= {"true", "false", ""}
         for key, value in alike.items():
             if value:
-                spellings = _lower_spellings(value, key)
+                spellings = _lower_spellings(value)
                 if is_truth:  # SQLite stores them as 1 and 0.
                     spellings.append("1" if key == "true" else "0")
                 branches.append((self.among(folded, spellings), literal(value)))
@@ -135,15 +140,13 @@ def _is_number(key: str) -> bool:
     return key.removeprefix("-").replace(".", "", 1).isdecimal()
 
 
-def _lower_spellings(value: str, key: str) -> list[str]:
-    """What lower() makes of the usual spellings. Some databases lower only A to Z."""
-    forms = [key, value, value.upper(), value.title(), value.capitalize(), value.lower()]
-    forms += [unicodedata.normalize("NFC", form) + "." for form in forms]
-    forms.append(f"+{key}")
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", key):
-        forms.append(f"{key} 00:00:00")
-    lowered = [one for form in forms for one in (form.lower(), form.translate(_ASCII_LOWER))]
-    return [form for form in dict.fromkeys(lowered) if spelling_key(form) == key]
+def _lower_spellings(value: str) -> list[str]:
+    """What lower() makes of the likely spellings in any case. Some databases lower only A to Z."""
+    lowered = []
+    for spelling in likely_spellings(value):
+        for form in spelling, spelling.upper(), spelling.title(), spelling.capitalize():
+            lowered += [form.lower(), form.translate(_ASCII_LOWER)]
+    return [form for form in dict.fromkeys(lowered) if spelling_key(form) == spelling_key(value)]
 
 
 def case(branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:

@@ -51,9 +51,8 @@ class ClassScore:
         cls, truth: Integers, answers: Integers, classes: int, weight: Floats | None = None
     ) -> Self:
         cells = truth.astype(int) * classes + answers
-        counts, weights = (
-            np.bincount(cells, one, classes**2).reshape(classes, classes) for one in (None, weight)
-        )
+        counts = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+        weights = np.bincount(cells, weight, minlength=classes**2).reshape(classes, classes)
         return cls(counts, weights.astype(float), Amount.of(weight, len(truth)))
 
     def __add__(self, other: Self) -> Self:

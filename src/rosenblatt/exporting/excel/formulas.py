@@ -42,6 +42,7 @@ _LONGEST, _MOST_BRACKETS = 2_000, 28
 _FUNCTIONS = {"log": "LN"}  # Otherwise arcsin is ASIN, and exp is EXP.
 _EPOCH = "DATE(1970,1,1)"
 _THURSDAY = 3  # Its weekday.
+_FIRST_OF_MARCH_1900 = 61  # Excel's calendar has a 29 February 1900, and is a day out before this.
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,8 @@ class Formulas:
         if column.kind is reading.Kind.DATE:
             # To the millisecond, or a time on an edge could be a rounding error above it.
             days = f"ROUND(({value}-{_EPOCH})*86400,3)/86400"
-            # Excel's calendar has a 29 February 1900, and so is a day out before it.
-            heading, value = f"{name} in days since 1970", f"IF({value}<61,NA(),{days})"
+            heading = f"{name} in days since 1970"
+            value = f"IF({value}<{_FIRST_OF_MARCH_1900},NA(),{days})"
         elif is_time(column):
             heading, value = f"{name} in seconds", f"ROUND({value}*86400,6)"
         is_mark = f'SUMPRODUCT(1*EXACT({self.marks},LOWER(TRIM({cell}&""))))>0'

@@ -77,8 +77,11 @@ class _Case:
         self.scorer = scorer
         order = [column.name for column in scorer.inputs]
         sums = [contributions(tree, order) for tree in scorer.scores]
-        answers = 1 + len(scorer.classes) * scorer.has_probabilities
-        self.first_score = len(scorer.inputs) + answers * bool(scorer.classes)
+        self.first_score = len(scorer.inputs)
+        if scorer.classes:
+            self.first_score += 1  # The predicted class.
+        if scorer.has_probabilities:
+            self.first_score += len(scorer.classes)
         first_term = self.first_score + len(sums)
         self.formulas = Formulas(scorer, first_term + sum(len(terms) for _, terms in sums))
         self.example = {column.name: [self.example_of(column)] for column in scorer.inputs}
@@ -109,7 +112,7 @@ class _Case:
     def example_of(self, column: Column) -> Any:
         """A value from the middle of the training rows, as far as the model shows them."""
         if column.kind is Kind.CATEGORY:
-            return max(self.formulas.known[column.name].values[:2], key=bool)
+            return next((value for value in self.formulas.known[column.name].values if value), "")
         for node in (node for tree in self.scorer.scores for node in walk(tree)):
             for part in node.axes if isinstance(node, Steps) else (node,):
                 match part:

@@ -66,9 +66,9 @@ class Predictor:
                 X = self.encoder.encode(rows)
                 with held_warnings():  # They would be for this block, and name no column.
                     values = self.estimator.predict(X)
-                ranks = self.rare_class is not None and (rows.target >= 0).any()
+                needs_auc = self.rare_class is not None and (rows.target >= 0).any()
                 chances = None
-                if self.probabilities or self.threshold or (ranks and is_probable):
+                if self.probabilities or self.threshold or (needs_auc and is_probable):
                     chances = self.estimator.predict_proba(X)
                     values = self.threshold.answers(chances) if self.threshold else values
                 reasons = None
@@ -76,7 +76,7 @@ class Predictor:
                     places = values if len(self._classes) else np.zeros(len(rows), int)
                     reasons = self.explainer.texts(rows, places)
                 if len(self._classes):
-                    self._count_classes(rows, values, chances if ranks else None)
+                    self._count_classes(rows, values, chances if needs_auc else None)
                     values = self._classes[values]
                 else:
                     self._count_numbers(rows, values)

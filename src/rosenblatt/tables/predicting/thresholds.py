@@ -31,5 +31,7 @@ class Threshold:
 
     def answers(self, chances: Floats) -> Integers:
         """Below the threshold, the likeliest of the other classes."""
-        others = np.where(np.arange(chances.shape[1]) == self.positive, -1, chances).argmax(axis=1)
-        return np.where(chances[:, self.positive] >= self.probability, self.positive, others)
+        of_others = chances.copy()
+        of_others[:, self.positive] = -np.inf
+        is_likely_enough = chances[:, self.positive] >= self.probability
+        return np.where(is_likely_enough, self.positive, of_others.argmax(axis=1))

@@ -2,8 +2,9 @@
 
 from rosenblatt.expression.text import quoted
 from rosenblatt.layout import indent, new_grid, say, section
+from rosenblatt.tables.formula_report import FreeExponent, Law
 from rosenblatt.tables.printing.parameters import print_parameters
-from rosenblatt.tables.report import MOST_SHORT_TERMS, FreeExponent, Law, Report
+from rosenblatt.tables.report import MOST_SHORT_TERMS, Report
 from rosenblatt.tables.reporting.sentences import (
     chosen,
     score_lines,

@@ -1,7 +1,8 @@
 """The part of a report that ranks the user's formulas, and sets the search's best beside them."""
 
 from rosenblatt.layout import indent, new_grid, say, section
-from rosenblatt.tables.report import Hypothesis, Report
+from rosenblatt.tables.formula_report import Hypothesis
+from rosenblatt.tables.report import Report
 from rosenblatt.tables.reporting.sentences import by_relative_error, deciding, rows_of
 from rosenblatt.wording import figure, percent
 

@@ -2,7 +2,8 @@
 
 from rosenblatt.expression.text import quoted
 from rosenblatt.layout import indent, new_grid, say, section
-from rosenblatt.tables.report import Difference, FittedNumber, Law, Report
+from rosenblatt.tables.formula_report import Difference, FittedNumber, Law
+from rosenblatt.tables.report import Report
 from rosenblatt.tables.reporting.sentences import shown_parameters
 from rosenblatt.wording import figure, interval_text, listed, with_error
 

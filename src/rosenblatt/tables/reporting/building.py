@@ -10,9 +10,10 @@ from rosenblatt.expression import Formula
 from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
 from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder
+from rosenblatt.tables.formula_report import Law
 from rosenblatt.tables.learners import CLASSIFIER, Learner
 from rosenblatt.tables.narrowing import UNUSED
-from rosenblatt.tables.report import ColumnReport, Law, Report, Scheme, Standing, Weight
+from rosenblatt.tables.report import ColumnReport, Report, Scheme, Standing, Weight
 from rosenblatt.tables.reporting.classes import class_curves, class_figures
 from rosenblatt.tables.reporting.leaks import giveaway_notes
 from rosenblatt.tables.reporting.points import Points

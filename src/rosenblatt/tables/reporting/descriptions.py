@@ -52,11 +52,11 @@ def _of_values(side: Side, scores: Floats, errors: Floats) -> str:
         low, high = present[np.argsort(scores[present])]
         return f"higher for {_value(side, high)} than for {_value(side, low)}"
     phrases = []
-    for sign, word in (1, "high"), (-1, "low"):
+    for sign, word, superlative in (1, "high", "highest"), (-1, "low", "lowest"):
         if len(own := clear[sign * scores[clear] > 0]):
             b = own[np.argmax(sign * scores[own])]
             is_most = sign * scores[b] >= (sign * scores[present]).max()
-            phrases.append(f"{word}{'est' * bool(is_most)} for {_value(side, b)}")
+            phrases.append(f"{superlative if is_most else word} for {_value(side, b)}")
     return ", ".join(phrases)
 
 

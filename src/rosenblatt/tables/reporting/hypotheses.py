@@ -8,7 +8,8 @@ import numpy as np
 from rosenblatt.expression import to_text
 from rosenblatt.expression.digits import FEWEST_DIGITS
 from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
-from rosenblatt.tables.report import Hypothesis, Report
+from rosenblatt.tables.formula_report import Hypothesis
+from rosenblatt.tables.report import Report
 from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.hypotheses import Tried, rank_of

@@ -5,7 +5,7 @@ from math import isfinite
 
 from rosenblatt.curves import Uncertainty
 from rosenblatt.reading import Rows
-from rosenblatt.tables.report import FittedNumber, Law, SnappedNumber
+from rosenblatt.tables.formula_report import FittedNumber, Law, SnappedNumber
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.weighing import bars_or_weights
 

@@ -1,7 +1,8 @@
 """The words that the terminal and the sheet share. They come from the report alone."""
 
 from rosenblatt.reading import Kind
-from rosenblatt.tables.report import Entrant, FittedNumber, Law, Part, Report, Scheme, SplitScore
+from rosenblatt.tables.formula_report import FittedNumber, Law
+from rosenblatt.tables.report import Entrant, Part, Report, Scheme, SplitScore
 from rosenblatt.wording import counted, figure, percent, quoted, r_squared_text
 
 _MOST_PARAMETERS = 10  # Of a formula that was not given. The JSON has all.

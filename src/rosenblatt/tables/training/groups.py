@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from rosenblatt.estimators.formula import FormulaRegressor
 from rosenblatt.expression import Column, Expression, Parameter, add, multiply, substitute
 from rosenblatt.expression.walking import parameters_of
-from rosenblatt.tables.report import Difference
+from rosenblatt.tables.formula_report import Difference
 from rosenblatt.tables.training.shapes import Measurements, values_of
 
 _CLEARLY_LOWER = 0.999  # Two sums of squares that are nearer than this are one minimum.

@@ -17,7 +17,8 @@ _MOST_ALONE = 0.5  # The share of the rows that no row of another class has the 
 def with_weights(data: Dataset, column: Column) -> Dataset:
     """Give the rows their `weight`, and leave out those where it is 0."""
     schema, name = data.schema, quoted(column.name)
-    bad, *sizes = np.sum(list(data.map(partial(_count_weighted, schema, column))), 0).tolist()
+    in_each_part = list(data.map(partial(_count_weighted, schema, column)))
+    bad, *sizes = np.sum(in_each_part, axis=0).tolist()
     if bad:
         raise ValueError(
             f"A weight must be 0 or more, but {name} is negative or missing in "

@@ -138,8 +138,9 @@ class TimeSplit(Split):
         if len(times) < 2:
             return None
         share_held_out = 1 - np.cumsum(rows)[:-1] / rows.sum()
-        start = times[1:][np.abs(share_held_out - 1 / _SHARES).argmin()]
-        return cls(2, 1, seed, by_class=False, column=column, start=float(start))
+        nearest = np.abs(share_held_out - 1 / _SHARES).argmin()
+        start = float(times[nearest + 1])
+        return cls(shares=2, folds=1, seed=seed, by_class=False, column=column, start=start)
 
     def _deal(self, part: int, rows: Rows) -> Integers:
         assert rows.time is not None
