@@ -72,6 +72,21 @@ def test_the_rule_is_the_naive_rule(kernel, rules, periods):
     assert_allclose(support.weights[1:, :, : support.count], means[:, :, kept], atol=1e-5)
 
 
+@KERNELS
+@pytest.mark.parametrize(("rules", "periods", "budget"), [(1, 1, 90), (1, 3, 28), (5, 6, 90)])
+def test_a_short_table_is_learnt_as_a_long_one_is(kernel, rules, periods, budget, monkeypatch):
+    random = np.random.default_rng(rules)
+    X, eta = random.normal(size=(90, 3)), random.uniform(0.1, 0.5, 90)
+    label = np.argmax(X @ random.normal(size=(3, max(rules, 2))), axis=1).astype(np.int32)
+    space, rows = Space(np.zeros(3), np.ones(3), *kernel), np.arange(7, 90)
+    training = Training(space, X, label, eta, rules, periods, budget, 6, None)
+    short, short_rows, _ = training.run(rows)
+    monkeypatch.setattr("rosenblatt.rules.kernel.short.MOST_ROWS", 0)
+    long, long_rows, _ = training.run(rows)
+    assert_array_equal(np.sort(short_rows), np.sort(long_rows))
+    assert_allclose(short.scores(X, rows), long.scores(X, rows), atol=1e-3)
+
+
 @pytest.mark.parametrize("just_past", [False, True])
 def test_a_basis_that_spans_the_kernel_loses_nothing(just_past, monkeypatch):
     monkeypatch.setattr("rosenblatt.rules.kernel.budget._CHEAP_BASIS", 20)

@@ -3,9 +3,13 @@
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import compiled_in_place
 
 # Offsets move the boundary away from rare classes, so they must lower the loss by this share.
 _WORTH_OFFSETS = 0.02
+_NO_GAIN = 0.02  # In the summed loss: far less than the sampling error of the fit.
+# With classes of one size, nothing but its ridge would bound the share.
+_FACTOR_RIDGE, _SHARE_RIDGE = 1e-9, 1.0
 
 
 def probabilities(scores: Floats) -> Floats:
@@ -30,51 +34,72 @@ def calibrate(
     """
     S = _by_class(scores)
     classes, rows = S.shape
-    prior = np.log((counts + 1) / (counts + 1).max())[:, None]
+    prior = np.log((counts + 1) / (counts + 1).max())
     doubt = 1 / (np.bincount(label) + 2).take(label)
     # The sample holds more than their share of the rare classes.
     weight = weight * (counts / counts.sum() * rows).take(label) / np.bincount(label, weight)[label]
-    target = np.tile(doubt / (classes - 1), (classes, 1))
+    target = np.full(S.shape, doubt / (classes - 1))
     target[label, np.arange(rows)] = 1 - doubt
     target *= weight
     plain_loss, factor, _ = _newton(S, 0 * prior, target)
     loss, other_factor, share = _newton(S, prior, target)
     if loss > (1 - _WORTH_OFFSETS) * plain_loss:
         return factor, np.zeros(scores.shape[1])
-    offsets = share * prior[:, 0]
+    offsets = share * prior
     return other_factor, offsets if scores.shape[1] > 1 else offsets[1:] - offsets[0]
 
 
 def _newton(S: Floats, prior: Floats, target: Floats) -> tuple[float, float, float]:
     """The least log-loss of softmax(factor · S + share · prior), with its factor and share."""
-    weight, wanted = target.sum(0), np.array([np.vdot(target, S), np.sum(target * prior)])
-    ridge = np.array([1e-9, 1.0])  # With classes of one size, nothing else would bound the share.
-
-    def assess(theta: Floats) -> tuple[float, Floats]:
-        log_P = _log_softmax(theta[0] * S + theta[1] * prior)
-        return float(ridge @ theta**2 / 2 - np.vdot(target, log_P)), log_P
-
-    theta = np.array([2.0, 0.0])
-    loss, log_P = assess(theta)
+    factor, share, P = 2.0, 0.0, np.empty(len(S))
+    loss, gradient, hessian = _assess(S, prior, target, factor, share, P)
     for _ in range(30):
-        P = np.exp(log_P)
-        means = [(P * each).sum(0) for each in (S, prior)]
-        apart = S - means[0], prior - means[1]
-        hessian = np.diag(ridge) + [[(P * a * b).sum(0) @ weight for a in apart] for b in apart]
-        gradient = np.array(means) @ weight - wanted + ridge * theta
-        move = np.linalg.solve(hessian, gradient)
-        if move[0] > 0.9 * theta[0]:  # The factor stays positive, and the share goes on.
-            move[0] = 0.9 * theta[0]
-            move[1] = (gradient[1] - hessian[1, 0] * move[0]) / hessian[1, 1]
-        if move @ gradient < 0.02:  # Far less than the sampling error of the fit.
+        (by_factor, by_share), (a, b, c) = gradient, hessian  # The matrix is [[a, b], [b, c]].
+        factor_fall = (c * by_factor - b * by_share) / max(a * c - b * b, 1e-300)
+        factor_fall = min(factor_fall, 0.9 * factor)  # The factor stays positive.
+        share_fall = (by_share - b * factor_fall) / c
+        if factor_fall * by_factor + share_fall * by_share < _NO_GAIN:
             break
         for _ in range(30):
-            trial = assess(theta - move)
+            trial = _assess(S, prior, target, factor - factor_fall, share - share_fall, P)
             if trial[0] <= loss:
-                theta, (loss, log_P) = theta - move, trial
+                factor, share = factor - factor_fall, share - share_fall
+                loss, gradient, hessian = trial
                 break
-            move /= 2
-    return loss, float(theta[0]), float(theta[1])
+            factor_fall, share_fall = factor_fall / 2, share_fall / 2
+    return loss, factor, share
+
+
+@compiled_in_place
+def _assess(
+    S: Floats, prior: Floats, target: Floats, factor: float, share: float, P: Floats
+) -> tuple[float, tuple[float, float], tuple[float, float, float]]:
+    """The log-loss, with its first and second derivatives by the factor and the share."""
+    loss = (_FACTOR_RIDGE * factor * factor + _SHARE_RIDGE * share * share) / 2
+    by_factor, by_share = _FACTOR_RIDGE * factor, _SHARE_RIDGE * share
+    a, b, c = _FACTOR_RIDGE, 0.0, _SHARE_RIDGE
+    for i in range(S.shape[1]):
+        top, total, weight, mean_score, mean_prior = -np.inf, 0.0, 0.0, 0.0, 0.0
+        for k in range(len(S)):
+            top = max(top, factor * S[k, i] + share * prior[k])
+        for k in range(len(S)):
+            behind = top - (factor * S[k, i] + share * prior[k])
+            P[k] = np.exp(-behind)
+            loss += target[k, i] * behind
+            total += P[k]
+            weight += target[k, i]
+            mean_score += P[k] * S[k, i]
+            mean_prior += P[k] * prior[k]
+        loss += weight * np.log(total)
+        for k in range(len(S)):
+            score_gap, prior_gap = S[k, i] - mean_score / total, prior[k] - mean_prior / total
+            by_factor -= target[k, i] * score_gap
+            by_share -= target[k, i] * prior_gap
+            expected = weight * P[k] / total
+            a += expected * score_gap * score_gap
+            b += expected * score_gap * prior_gap
+            c += expected * prior_gap * prior_gap
+    return loss, (by_factor, by_share), (a, b, c)
 
 
 def _by_class(scores: Floats) -> Floats:
@@ -82,8 +107,3 @@ def _by_class(scores: Floats) -> Floats:
     if scores.shape[1] == 1:
         return np.vstack([np.zeros(len(scores)), scores.T])
     return np.ascontiguousarray(scores.T, np.float64)
-
-
-def _log_softmax(S: Floats) -> Floats:
-    S = S - S.max(0)
-    return S - np.log(np.exp(S).sum(0))

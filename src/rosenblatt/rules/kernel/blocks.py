@@ -15,8 +15,8 @@ from rosenblatt.compiled.decorators import compiled, compiled_exactly, inlined
 from rosenblatt.compiled.threads import in_threads
 from rosenblatt.compiled.vectors import BYTES, aligned, broadcast, fused, load, store
 
-_WIDTH = BYTES // 4
-LANES = 2 * _WIDTH
+WIDTH = BYTES // 4
+LANES = 2 * WIDTH
 _STRIP = 128  # Support vectors at a time: their kernel values stay in the nearest cache.
 _SHARE = 40_000_000  # Multiplications for a thread to take at once: some half a millisecond.
 _LOG2_E = 1 / log(2)
@@ -65,16 +65,31 @@ def block_scores(kernel: Kernel, S: Floats, A: Floats, Z: Floats) -> Floats:
     return out
 
 
+def gram(kernel: Kernel, S: Floats) -> Floats:
+    """k(Sᵢ, Sⱼ). Spare columns fill the last block, so that each row starts at a cache line."""
+    width = -(-len(S) // LANES) * LANES
+    out = aligned(len(S) * width, np.float32).reshape(len(S), width)
+    _fill_gram(kernel, S, out, False, Scratch.new(S.shape[1], 0, len(S)))
+    return out
+
+
 def lower_gram(kernel: Kernel, S: Floats) -> Floats:
     """k(Sᵢ, Sⱼ), at least where i ≥ j, in Fortran order."""
-    out = np.zeros((len(S), len(S)), np.float32, "F")
-    scratch = Scratch.new(S.shape[1], 0, len(S))
+    out = np.zeros((len(S), len(S)), np.float32)
+    _fill_gram(kernel, S, out, True, Scratch.new(S.shape[1], 0, len(S)))
+    return out.T
+
+
+@compiled_exactly
+def _fill_gram(kernel: Kernel, S: Floats, out: Floats, half: bool, scratch: Scratch) -> None:
     for first in range(0, len(S), LANES):
-        block = S[first : first + LANES]
-        scratch.lanes[:] = np.resize(block, (LANES, S.shape[1])).T
-        compare(kernel, S[first:], scratch)
-        out[first:, first : first + LANES] = scratch.values[: len(S) - first, : len(block)]
-    return out
+        others = S[: first + LANES] if half else S
+        _lay(S[first : first + LANES], scratch.lanes)
+        compare(kernel, others, scratch)
+        for i in range(len(others)):
+            part = out[i, first : first + LANES]
+            for b in range(len(part)):
+                part[b] = scratch.values[i, b]
 
 
 @compiled_exactly
@@ -90,9 +105,7 @@ def add_scores(
     kernel: Kernel, S: Floats, A: Floats, block: Floats, s: Floats, scratch: Scratch
 ) -> None:
     """Lay a block in the lanes, and add Σⱼ A[k, j] k(Sⱼ, block[b]) to s[k, b]."""
-    for j in range(block.shape[1]):
-        for b in range(LANES):  # A short block repeats its first row.
-            scratch.lanes[j, b] = block[b if b < len(block) else 0, j]
+    _lay(block, scratch.lanes)
     for first in range(0, len(S), _STRIP):
         strip = S[first : first + _STRIP]
         compare(kernel, strip, scratch)
@@ -100,6 +113,13 @@ def add_scores(
         for k in range(len(A)):
             for b in range(LANES):
                 s[k, b] += scratch.sums[k, b]
+
+
+@inlined
+def _lay(block: Floats, lanes: Floats) -> None:
+    for j in range(block.shape[1]):
+        for b in range(LANES):  # A short block repeats its first row.
+            lanes[j, b] = block[b if b < len(block) else 0, j]
 
 
 @compiled
@@ -113,11 +133,11 @@ def compare(kernel: Kernel, S: Floats, scratch: Scratch) -> None:
             for b in range(LANES):
                 K[j, b] = _power_of_two(rate * K[j, b]) + coef0
     else:
-        for at in range(0, len(S) * LANES, _WIDTH):
-            value = base = fused(load(K, at, _WIDTH), gamma, coef0)
+        for at in range(0, len(S) * LANES, WIDTH):
+            value = base = fused(load(K, at, WIDTH), gamma, coef0)
             for _ in range(kernel.degree - 1):
                 value = value * base
-            store(K, at, _WIDTH, value)
+            store(K, at, WIDTH, value)
 
 
 @inlined
@@ -130,13 +150,13 @@ def _sums(R: Floats, start: Any, size: int, lanes: Floats, out: Floats, apart: A
         R2, R3 = R[min(r + 2, last), start:], R[min(r + 3, last), start:]
         a = b = c = d = e = f = g = h = broadcast(lanes, 0)
         for j in range(size):
-            u, v = load(lanes, j * LANES, _WIDTH), load(lanes, j * LANES + _WIDTH, _WIDTH)
+            u, v = load(lanes, j * LANES, WIDTH), load(lanes, j * LANES + WIDTH, WIDTH)
             a, b = _add(a, R0[j], u, apart), _add(b, R0[j], v, apart)
             c, d = _add(c, R1[j], u, apart), _add(d, R1[j], v, apart)
             e, f = _add(e, R2[j], u, apart), _add(f, R2[j], v, apart)
             g, h = _add(g, R3[j], u, apart), _add(h, R3[j], v, apart)
         for place, sums in enumerate((a, b, c, d, e, f, g, h)):
-            store(out, r * LANES + place * _WIDTH, _WIDTH, sums)
+            store(out, r * LANES + place * WIDTH, WIDTH, sums)
 
 
 @inlined

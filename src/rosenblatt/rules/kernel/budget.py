@@ -20,6 +20,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.threads import one_thread
+from rosenblatt.rules.kernel import short
 from rosenblatt.rules.kernel.blocks import Kernel, Scratch, block_scores, lower_gram, scores
 from rosenblatt.rules.kernel.rule import learn
 from rosenblatt.rules.kernel.space import CHUNK
@@ -36,7 +37,7 @@ class Support:
     def __init__(
         self, kernel: Kernel, label: Integers, columns: int, rules: int, periods: int, budget: int
     ) -> None:
-        room = min(3 * budget + CHUNK, len(label))
+        room = min(max(3 * budget + CHUNK, short.MOST_ROWS), len(label))
         self.kernel, self.label, self.budget, self.count = kernel, label, budget, 0
         self.S = np.empty((room, columns), np.float32)
         self.weights = np.zeros((1 + periods, rules, room), np.float32)
@@ -64,6 +65,16 @@ class Support:
             changes = shares.clip(0, 1)[:, None] * A[:, : len(updated)]
             self.weights[:, :, self._places(rows[updated], S[: len(updated)])] += changes
         return lead
+
+    def take(self, rows: Integers, S: Floats, M: Floats) -> None:
+        """Add support vectors whose mean weights are known."""
+        self.weights[1:, :, self._places(rows, S)] += M
+
+    def finish(self) -> tuple[Floats, Floats, Integers]:
+        """S, M and the rows of the support vectors that the budget allows."""
+        self.project()
+        kept = slice(self.count)
+        return self.S[kept].copy(), self.weights[1:, :, kept].copy(), self.rows[kept]
 
     def _places(self, rows: Integers, S: Floats) -> Integers:
         """A row that is a support vector already keeps its place, and the others get new ones."""

@@ -1,17 +1,23 @@
 """The kernel perceptron's passes over the rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.rows import Rows
+from rosenblatt.rules.kernel import short
+from rosenblatt.rules.kernel.blocks import gram
 from rosenblatt.rules.kernel.budget import Support
+from rosenblatt.rules.kernel.rule import REST
 from rosenblatt.rules.kernel.space import Machine, Space
 
-_REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
 _FOLDS = 5
 _RARE_ROWS = 10  # Of each class, to show how its scores stand against the others'.
+
+# The support vectors S, their weights M, the rows that they are, and the passes made.
+Learnt = tuple[Floats, Floats, Integers, int]
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,36 @@ class Training:
 
     def run(self, rows: Integers) -> tuple[Machine, Integers, int]:
         """Learn from some rows. Returns the model, the rows that support it, and the passes."""
-        space, columns = self.space, self.X.shape[1]
-        support = Support(space.kernel, self.label, columns, self.rules, self.periods, self.budget)
+        learn = self._learn_short if len(self.label) <= short.MOST_ROWS else self._learn_long
+        S, M, support, passes = learn(rows)
+        return Machine(self.space, S, M, offsets=np.zeros(self.rules)), support, passes
+
+    def _learn_short(self, rows: Integers) -> Learnt:
+        Z, G = self._short_table
+        key = -1 if self.random is None else int(self.random.integers(2**62))
+        M, passes = short.learn_short(
+            G, rows, self.label, self.eta, self.rules, self.periods, self.passes, key
+        )
+        kept = np.flatnonzero(M.any(axis=(0, 1)))
+        S, M = Z[kept], M.take(kept, axis=2)
+        if len(kept) <= self.budget:
+            return S, M, kept, passes
+        support = self._support()
+        support.take(kept, S, M)
+        return *support.finish(), passes
+
+    @cached_property
+    def _short_table(self) -> tuple[Floats, Floats]:
+        """All rows as z, and the kernel's values between them."""
+        Z = np.concatenate([Z for _, Z in self.space.chunks(self.X, np.arange(len(self.label)))])
+        return Z, gram(self.space.kernel, Z)
+
+    def _support(self) -> Support:
+        kernel, columns = self.space.kernel, self.X.shape[1]
+        return Support(kernel, self.label, columns, self.rules, self.periods, self.budget)
+
+    def _learn_long(self, rows: Integers) -> Learnt:
+        space, support = self.space, self._support()
         wake = np.full(len(self.label), np.inf, np.float32)  # The pass for which a row is next due.
         few, due = np.bincount(self.label) // 200, rows
         for done in range(self.passes):
@@ -44,13 +78,9 @@ class Training:
             updates = np.bincount(self.label[order[lead < 1]], minlength=len(few))
             if (updates < few).all():  # Every class is as good as separated.
                 break
-            wake[order] = done + _REST * (lead - 1)
+            wake[order] = done + REST * (lead - 1)
             due = np.flatnonzero(wake < done + 1)
-        support.project()
-        kept = slice(support.count)
-        S, M = support.S[kept].copy(), support.weights[1:, :, kept].copy()
-        machine = Machine(space, S, M, offsets=np.zeros(M.shape[1]))
-        return machine, support.rows[kept], done + 1
+        return *support.finish(), done + 1
 
     def fresh_scores(
         self, machine: Machine, count: int, random: np.random.Generator
