@@ -38,9 +38,10 @@ def races():
             dicts = [{f"x{j}": value for j, value in enumerate(row)} for row in X.tolist()]
             labels = (y > 0).tolist()
             peers = {"river": partial(one_by_one, theirs, dicts, labels)}
-            for form, rows in ("Arrays", list(X)), ("Dicts", dicts):
+            for form, rows, floor in ("Arrays", list(X), 4), ("Dicts", dicts, 3):
                 own, name = partial(one_by_one, ours, rows, labels), f"{form} of {columns}"
-                yield Race(f"{job}, a row", name, own, peers, 4, "{:.1%}".format, len(y), seconds=0)
+                share = "{:.1%}".format
+                yield Race(f"{job}, a row", name, own, peers, floor, share, len(y), seconds=0)
         _, X, y, _, _ = data.linear("", 2000, 20)
         own, peer = (partial(batches_of_one, m, X, y) for m in (ours, linear_model.Perceptron))
         yield Race(

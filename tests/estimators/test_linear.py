@@ -201,6 +201,21 @@ def test_dicts_with_names_that_come_and_go_are_rows_with_zeros(cls, tmp_path):
     assert pickle.dumps(named) == before
 
 
+@pytest.mark.parametrize(("names", "dtype"), [("a", float), ("abcd", float), ("abcd", np.float32)])
+def test_whole_dicts_are_learnt_as_arrays_are(cls, names, dtype):
+    rows = X[:, : len(names)].astype(dtype)
+    named = cls().partial_fit(pd.DataFrame(rows, columns=list(names)), y)
+    plain = cls().partial_fit(rows, y)
+    for row, label in zip(rows, 1 - y, strict=True):
+        x = dict(zip(names[::-1], row[::-1].tolist(), strict=True))
+        assert named.predict_one(x) == plain.predict_one(row)
+        assert_allclose(named.learn_one(x, label).coef_, plain.learn_one(row, label).coef_, 1e-4)
+    for value, cause in (np.nan, "NaN"), ("3", "not a number"), (10**400, "not a number"):
+        for call in named.predict_one, lambda x: named.learn_one(x, 0):
+            with pytest.raises(ValueError, match=cause):
+                call(x | {"a": value})
+
+
 @pytest.mark.parametrize("keep", [save, joblib.dump])
 def test_a_stream_goes_on_from_a_file_as_it_would_have(cls, keep, tmp_path):
     model, path = cls().partial_fit(X, y), tmp_path / "model"

@@ -6,6 +6,7 @@ X is a C-ordered array or a `Sparse`:
         j, x = entry(X, i, at)
 """
 
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,6 +28,7 @@ class Sparse(NamedTuple):
 
 
 Rows: TypeAlias = Floats | Sparse
+Row: TypeAlias = Floats | bytes
 
 
 def part_of(X: Rows, rows: slice) -> Rows:
@@ -56,6 +58,14 @@ def entry(X: Any, i: Any, at: Any) -> Any:
     if is_dense(X):
         return lambda X, i, at: (at, X[i, at])
     return lambda X, i, at: (X.columns[at], X.values[at])
+
+
+@partial(by_layout, allocates=True)
+def unpacked(x: Any, W: Any) -> Any:
+    """A single row as an array, without a copy. It may come as the bytes of numbers like W's."""
+    if is_dense(x):
+        return lambda x, W: x
+    return lambda x, W: np.frombuffer(x, W.dtype)
 
 
 @compiled_exactly

@@ -12,7 +12,7 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_in_place, inlined
 from rosenblatt.compiled.linear import dots
 from rosenblatt.compiled.prefetching import fetch_weights
-from rosenblatt.compiled.rows import Rows, entry, span
+from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.vectors import between, broadcast, load, load_over, lowest_bit, width
 
 
@@ -78,8 +78,9 @@ def winner(s: Floats) -> int:
 
 
 @compiled_briefly
-def forward_one(W: Floats, b: Floats, s: Floats, x: Floats) -> int:
+def forward_one(W: Floats, b: Floats, s: Floats, row: Row) -> int:
     """The class of one row, or −1 if it does not fit the weights or a score is not finite."""
+    x = unpacked(row, W)
     if len(x) != W.shape[1]:
         return -1
     X, finite = x[None, :], True

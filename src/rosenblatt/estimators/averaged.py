@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rosenblatt.arrays import Floats
 from rosenblatt.cluster import connected
+from rosenblatt.compiled.rows import Row
 from rosenblatt.compiled.scaling import LARGEST
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.averaging.averager import USUAL_MARGIN, Averager
@@ -151,12 +152,12 @@ class AveragedPerceptron(StreamingClassifier):
         self._keep(columns, batch.names, batch.classes, batch.closed, W, b)
         self._averager, self._class_counts, self.n_iter_ = averager, counts, 1
 
-    def _stepper(self) -> Step | None:
+    def _stepper(self, like: Row) -> Step | None:
         W, b = self._weights()
         own = W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
         if self.class_weight is not None or len(self.classes_) < 2 or not own or W.dtype != float:
             return None
-        return self._averager.one_by_one(W, b, self._class_counts)
+        return self._averager.one_by_one(W, b, self._class_counts, like)
 
     def _widen(self, columns: int) -> None:
         self._averager = self._averager.widened(columns)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import machine_code
-from rosenblatt.compiled.rows import UNWEIGHTED, Rows
+from rosenblatt.compiled.rows import UNWEIGHTED, Row, Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
@@ -37,7 +37,7 @@ class Perceptron(StreamingClassifier):
 
         if y (w·x + b) ≤ 0:    w ← w + eta0 · y x,    b ← b + eta0 · y
 
-    With more than two classes, each has a rule of its own against the rest. NamedColumns are taken
+    With more than two classes, each has a rule of its own against the rest. Columns are taken
     as they are; `AveragedPerceptron` is the better choice for a real table.
 
     Parameters
@@ -218,7 +218,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         replay = Replay(*kept, epoch, trainer.strengths, range(len(start.b))[seen])
         return History(history.mistakes, rows, weights[:, seen], replay)
 
-    def _stepper(self) -> Step | None:
+    def _stepper(self, like: Row) -> Step | None:
         if (
             not self._stream_rules
             or self.penalty
@@ -232,10 +232,10 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
         settings = float(self.eta0), float(self.fit_intercept), bool(self.update_on_tie)
         held = W, b, *room, self._class_counts, *settings
-        learn = partial(machine_code(train_one, *held, np.empty(0, W.dtype), 0), *held)
+        learn = partial(machine_code(train_one, *held, like, 0), *held)
         histories = [History(made) for made in np.arange(len(W) + 1)[:, None]]
 
-        def step(x: Floats, label: int) -> bool:
+        def step(x: Row, label: int) -> bool:
             if (mistakes := learn(x, label)) < 0:
                 return False
             state["t_"] += 1  # Not through `self`, which would end the shortcut.

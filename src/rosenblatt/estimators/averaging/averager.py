@@ -11,7 +11,7 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.linear import zero_weights
-from rosenblatt.compiled.rows import Rows, part_of
+from rosenblatt.compiled.rows import Row, Rows, part_of
 from rosenblatt.estimators.saving import Saved
 from rosenblatt.rules.averaged import shrinkage
 from rosenblatt.rules.averaged.evidence import (
@@ -155,13 +155,15 @@ class Averager:
             if self.rows == self.tune_at:
                 self.tune(self.evidence())
 
-    def one_by_one(self, W: Floats, b: Floats, counts: Floats) -> Callable[[Floats, int], bool]:
-        """`learn` for single rows, which also renews W, b and the counts. It never tunes."""
+    def one_by_one(
+        self, W: Floats, b: Floats, counts: Floats, like: Row
+    ) -> Callable[[Row, int], bool]:
+        """`learn` for a row `like` this, which also renews W, b and the counts. It never tunes."""
         room, tune_at = np.full(self.V.shape[1] + 2 * len(W), self.bias), self.tune_at
         held = self.state, self.tallies, self.first_step, W, b, counts, room
-        kernel = partial(machine_code(stream_one, *held, np.empty(0), 0, 0), *held)
+        kernel = partial(machine_code(stream_one, *held, like, 0, 0), *held)
 
-        def learn(x: Floats, label: int) -> bool:
+        def learn(x: Row, label: int) -> bool:
             if self.rows + 1 >= tune_at or not kernel(x, label, self.steps):
                 return False
             self.steps += 1

@@ -1,6 +1,6 @@
 """Rows that come as dicts of named numbers."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from math import inf
 from operator import itemgetter
@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats
+
+Packer = Callable[[dict[Any, Any]], bytes]
 
 
 @dataclass
@@ -27,21 +29,27 @@ class NamedColumns:
 
     def __post_init__(self) -> None:
         self.places = {name: j for j, name in enumerate(self.names)}
-        # With a single name, itemgetter would not give a tuple.
-        self._values = itemgetter(*self.names) if len(self.names) > 1 else None
-        self._pack = Struct(f"{len(self.names)}d").pack
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NamedColumns, (self.names, self.open)
 
-    def whole_row(self, x: dict[Any, Any]) -> Floats | None:
-        """The usual case, quickly: x has just these names. Otherwise None."""
-        if self._values and len(x) == len(self.names):
+    def packer(self, dtype: np.dtype[Any]) -> Packer:
+        """For the usual dict, of numbers under just these names. Any other gives no bytes.
+
+        Compiled code reads the bytes as an array, which would take longer to make in Python.
+        """
+        count = len(self.names)
+        values, pack = itemgetter(*self.names), Struct(f"{count}{dtype.char}").pack
+
+        def packed(x: dict[Any, Any]) -> bytes:
+            if len(x) != count:
+                return b""
             try:
-                return np.frombuffer(self._pack(*self._values(x)))
+                return pack(*values(x)) if count > 1 else pack(values(x))
             except (KeyError, OverflowError, StructError):
-                pass
-        return None
+                return b""
+
+        return packed
 
     def row(self, x: Mapping[Any, Any]) -> Floats:
         """The values of the known names. Others are passed over."""

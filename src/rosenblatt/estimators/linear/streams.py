@@ -12,6 +12,7 @@ from scipy import sparse
 
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import machine_code
+from rosenblatt.compiled.rows import Row
 from rosenblatt.compiled.scores import forward_one
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_size
@@ -23,9 +24,12 @@ from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.saving import Saved
 
 # Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
-Step = Callable[[Floats, int], bool]
-# The function from a row to its class's place, the type that it takes, and the classes.
-Chooser = tuple[Callable[[Floats], int], Any, list[Any]]
+Step = Callable[[Row, int], bool]
+# A shortcut holds a compiled function of a row, the form that the row must be given in, and the
+# classes. That form is a type of number for an array, and a `Packer` for a dict.
+Chooser = tuple[Callable[[Row], int], Any, list[Any]]
+Learner = tuple[Step, Any, dict[Any, int]]
+_NO_SHORTCUTS = dict.fromkeys(["_predicts", "_predicts_dict", "_learns", "_learns_dict"])
 
 
 class StreamingClassifier(LinearClassifier):
@@ -35,7 +39,9 @@ class StreamingClassifier(LinearClassifier):
     """
 
     _predicts: Chooser | None = None
-    _learns: tuple[Step, Any, dict[Any, int]] | None = None
+    _predicts_dict: Chooser | None = None
+    _learns: Learner | None = None
+    _learns_dict: Learner | None = None
     _columns: NamedColumns | None = None
 
     def predict_one(self, x: Any) -> Any:
@@ -43,12 +49,15 @@ class StreamingClassifier(LinearClassifier):
 
         The row is an array, a list, or a dict of named numbers.
         """
-        shortcut = self._predicts or self._predicting()
+        if type(x) is dict and (shortcut := self._predicts_dict or self._predicting_dicts()):
+            choose, packed, classes = shortcut
+            if (chosen := choose(packed(x))) >= 0:
+                return classes[chosen]
+        shortcut = self._predicts or self._predicting_arrays()
         if shortcut is None:
             return None
         if type(x) is not ndarray and hasattr(x, "keys"):
-            whole = self._columns.whole_row(x) if self._columns and type(x) is dict else None
-            x = self._by_name(x) if whole is None else whole
+            x = self._by_name(x)
         elif type(x) is MaskedArray:
             inputs.refuse_masked(x)
         choose, dtype, classes = shortcut
@@ -63,14 +72,20 @@ class StreamingClassifier(LinearClassifier):
 
     def learn_one(self, x: Any, y: Any) -> Self:
         """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
+        if type(x) is dict and (shortcut := self._learns_dict or self._learning_dicts()):
+            step, packed, places = shortcut
+            try:
+                place = places[y]
+            except (KeyError, TypeError):
+                pass
+            else:
+                if step(packed(x), place):
+                    return self
         if type(x) is not ndarray and hasattr(x, "keys"):
-            row = self._columns.whole_row(x) if self._columns and type(x) is dict else None
-            if row is None:
-                return self._learn_named(x, y)
-            x = row
-        elif type(x) is MaskedArray:
+            return self._learn_named(x, y)
+        if type(x) is MaskedArray:
             inputs.refuse_masked(x)
-        if shortcut := self._learns or self._learning():
+        if shortcut := self._learns or self._learning_arrays():
             step, dtype, places = shortcut
             try:
                 row, place = ascontiguousarray(x, dtype), places[y]
@@ -106,47 +121,68 @@ class StreamingClassifier(LinearClassifier):
     def _learn(self, batch: Batch) -> None:
         raise NotImplementedError
 
-    def _stepper(self) -> Step | None:
-        """A function that learns a row in place, if the settings allow one."""
+    def _stepper(self, like: Row) -> Step | None:
+        """A function that learns rows `like` this one in place, if the settings allow one."""
         raise NotImplementedError
 
     def _widen(self, columns: int) -> None:
         """Add columns that have been 0 so far. Earlier arrays stay as they are."""
         raise NotImplementedError
 
-    def _predicting(self) -> Chooser | None:
+    def _predicting_arrays(self) -> Chooser | None:
         if not self.__sklearn_is_fitted__():
             return None
+        dtype = self._weights()[0].dtype
+        return self._predicting("_predicts", np.empty(0, dtype), dtype)
+
+    def _predicting_dicts(self) -> Chooser | None:
+        if self._columns is None:
+            return None
+        packer = self._columns.packer(self._weights()[0].dtype)
+        return self._predicting("_predicts_dict", b"", packer)
+
+    def _predicting(self, name: str, like: Row, form: Any) -> Chooser:
         W, b = self._weights()
         held = W, b, np.empty(len(W), W.dtype)
-        choose = partial(machine_code(forward_one, *held, np.empty(0, W.dtype)), *held)
+        choose = partial(machine_code(forward_one, *held, like), *held)
         # Python's own values are quicker to use than NumPy's, but a date would become a number.
         labels = list(self.classes_) if self.classes_.dtype.kind in "mM" else self.classes_.tolist()
         if len(labels) == 1:  # A score of either sign gets the only class that is known.
             labels *= 2
-        shortcut = choose, W.dtype, labels
+        shortcut = choose, form, labels
         if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
-            self.__dict__["_predicts"] = shortcut
+            self.__dict__[name] = shortcut
         return shortcut
 
-    def _learning(self) -> tuple[Step, Any, dict[Any, int]] | None:
-        if self.__sklearn_is_fitted__():
-            self._check_params()
-            self._check_state()
-            if step := self._stepper():
-                places = {label: k for k, label in enumerate(self.classes_.tolist())}
-                self.__dict__["_learns"] = step, self.coef_.dtype, places
-        return self._learns
+    def _learning_arrays(self) -> Learner | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        dtype = self._weights()[0].dtype
+        return self._learning("_learns", np.empty(0, dtype), dtype)
+
+    def _learning_dicts(self) -> Learner | None:
+        if self._columns is None:
+            return None
+        return self._learning("_learns_dict", b"", self._columns.packer(self._weights()[0].dtype))
+
+    def _learning(self, name: str, like: Row, form: Any) -> Learner | None:
+        self._check_params()
+        self._check_state()
+        if (step := self._stepper(like)) is None:
+            return None
+        places = {label: k for k, label in enumerate(self.classes_.tolist())}
+        shortcut = self.__dict__[name] = step, form, places
+        return shortcut
 
     def __setattr__(self, name: str, value: Any) -> None:
         """The shortcuts for single rows hold weights and settings, so any change ends them."""
         super().__setattr__(name, value)
-        if self._predicts or self._learns:
-            self.__dict__.update(_predicts=None, _learns=None)
+        if self._predicts or self._predicts_dict or self._learns or self._learns_dict:
+            self.__dict__.update(_NO_SHORTCUTS)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__().items()
-        return {name: value for name, value in state if name not in ("_predicts", "_learns")}
+        return {name: value for name, value in state if name not in _NO_SHORTCUTS}
 
     def _to_saved(self) -> dict[str, Any]:
         names = list(self._columns.names) if self._columns and self._columns.open else None
@@ -162,7 +198,7 @@ class StreamingClassifier(LinearClassifier):
     def _is_one_row(self, X: Any, y: Any, classes: Any) -> bool:
         """Whether a batch is one plain row of a known class, which `learn_one` takes faster."""
         single = (type(X) is list or (type(X) is ndarray and X.ndim == 2)) and len(X) == 1
-        if not single or not (shortcut := self._learns or self._learning()):
+        if not single or not (shortcut := self._learns or self._learning_arrays()):
             return False
         rows, labels = np.asarray(X), np.asarray(y)
         plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)

@@ -15,7 +15,7 @@ from rosenblatt.compiled.elementary import log
 from rosenblatt.compiled.linear import add_outer, dots
 from rosenblatt.compiled.prefetching import fetch_weights, look_ahead
 from rosenblatt.compiled.random import shuffle
-from rosenblatt.compiled.rows import Rows, entry, span
+from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.scaling import COUNT, LARGEST, blank_row, standardise, tally
 from rosenblatt.rules.averaged.evidence import ERROR, tally_class
 from rosenblatt.rules.averaged.rule import MEAN_SHARE, errors, step
@@ -103,12 +103,13 @@ def stream(
 @compiled_briefly
 def stream_one(
     state: State, tallies: Tallies, first_step: float, W: Floats, b: Floats, counts: Floats,
-    room: Floats, x: Floats, y: int, t: int,
+    room: Floats, row: Row, y: int, t: int,
 ) -> bool:  # fmt: skip
     """`stream` one row, count it and `read_out`. False, and no change, if it is not fit to learn.
 
     `room` holds a blank row, and then two sets of scores.
     """
+    x = unpacked(row, W)
     (rules, d), fit = W.shape, len(x) == W.shape[1]
     for value in x:
         fit &= abs(value) < LARGEST

@@ -9,7 +9,7 @@ from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, i
 from rosenblatt.compiled.linear import dots
 from rosenblatt.compiled.prefetching import look_ahead
 from rosenblatt.compiled.random import bits, shuffle
-from rosenblatt.compiled.rows import Rows
+from rosenblatt.compiled.rows import Row, Rows, unpacked
 from rosenblatt.compiled.scores import add_intercept, suspects
 from rosenblatt.compiled.vectors import assume
 from rosenblatt.rules.perceptron.penalty import Penalty, clip, shrink
@@ -109,12 +109,13 @@ def train(
 @compiled_briefly
 def train_one(
     W: Floats, b: Floats, s: Floats, found: Integers, counts: Floats,
-    eta: float, bias: float, on_tie: bool, x: Floats, label: int,
+    eta: float, bias: float, on_tie: bool, row: Row, label: int,
 ) -> int:  # fmt: skip
     """Learn and count one row, and return the number of mistakes.
 
     Return −1, and change nothing, if the row has the wrong length or a score is not finite.
     """
+    x = unpacked(row, W)
     if len(x) != W.shape[1]:
         return -1
     X, own = x[None, :], label - (len(W) == 1)
