@@ -50,7 +50,7 @@ def cell_text(number: float, *, as_date: bool) -> str:
     if as_date:
         return str(date(1970, 1, 1) + timedelta(number))
     # Four digits may be a year, which takes no thousands mark.
-    return figure(number, 6) if abs(number) >= 10_000 else f"{number:.6g}"
+    return figure(number, 6) if abs(number) >= 10_000 else f"{number:z.6g}"
 
 
 def with_error(value: float, error: float | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import isfinite
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -107,18 +108,23 @@ class Explainer:
         found = self.contributions(table, predicted).T
         sizes = np.where(np.isnan(found), np.inf, np.abs(found))
         largest = np.argsort(-sizes, axis=1, kind="stable")[:, :most]
-        values = np.take_along_axis(found, largest, axis=1).tolist()
+        groups, values = largest.tolist(), np.take_along_axis(found, largest, axis=1).tolist()
+
+        # Cells and amounts repeat, and putting a number into words is most of the work.
+        shown, amount, texts = cache(shown), cache(self._amount), self.sums[0].texts
+        cells = cache(lambda name: np.asarray(table[name], object).tolist())
 
         def reason(row: int, label: int, columns: Columns, value: float) -> Reason:
             facts = [
-                self._words(name, table[name][row], label, value)
-                or f"{name} is {shown(name, table[name][row])}"
+                self._words(name, cells(name)[row], label, value)
+                if name in texts
+                else f"{name} is {shown(name, cells(name)[row])}"
                 for name in columns
             ]
-            return Reason(columns, value, f"{' and '.join(facts)} ({self._amount(value, label)})")
+            return Reason(columns, value, f"{' and '.join(facts)} ({amount(value, label)})")
 
-        for row, (label, groups) in enumerate(zip(predicted.tolist(), largest, strict=True)):
-            pairs = zip(groups.tolist(), values[row], strict=True)
+        for row, label in enumerate(predicted.tolist()):
+            pairs = zip(groups[row], values[row], strict=True)
             yield [reason(row, label, self.groups[g], value) for g, value in pairs if value]
 
     def _toward(self, k: int, predicted: Any) -> Any:
@@ -128,7 +134,7 @@ class Explainer:
         return 2 * predicted - 1 if self.classes else 1
 
     def _amount(self, value: float, label: int) -> str:
-        if not np.isfinite(value):
+        if not isfinite(value):
             return "undefined"
         if self.classes:
             side = "toward" if value > 0 else "against"
@@ -137,11 +143,9 @@ class Explainer:
             return f"×{figure(np.exp(value), 3)}"
         return ("+" if value > 0 else "") + figure(value, 3)
 
-    def _words(self, name: str, cell: Any, label: int, value: float) -> str | None:
+    def _words(self, name: str, cell: Any, label: int, value: float) -> str:
         """For a column of text, the words that push furthest the way that the whole cell does."""
-        if (node := self.sums[0].texts.get(name)) is None:
-            return None
-        scores = self._word_scores(name, label)
+        node, scores = self.sums[0].texts[name], self._word_scores(name, label)
         pushes = [(scores.get(w, 0.0) * value, w) for w in words_in(cell, pairs=node.pairs)]
         words = [word for push, word in sorted(pushes, reverse=True)[:_MOST_WORDS] if push > 0]
         return f"{name} has {', '.join(map(quoted, words))}" if words else f"the words {name} lacks"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ class TableExplainer:
             return "unknown to the model"
         if isinstance(cell, str):
             return quoted(cell) if cell else "missing"
-        if np.isnan(cell):
+        if isnan(cell):
             return "missing"
         if column not in self._dates:
             return cell_text(float(cell), as_date=False)
