@@ -29,6 +29,7 @@ class Race:
     calls: int = 1  # How often the job is done in one call.
     read: int | None = None  # Bytes of rows that our call must read.
     seconds: float = 1.0  # The least time for all the turns.
+    once: bool = False  # For a slow job that has no peer, and that an earlier call would not help.
 
 
 class Finish(NamedTuple):
@@ -39,6 +40,8 @@ class Finish(NamedTuple):
 
 def run(race):
     """Each entrant's best of at least three turns, ours first."""
+    if race.once:
+        return [with_memory(race.ours)]
     race.ours()  # Compiles.
     jobs = [race.ours, *race.peers.values()]
     first = [with_memory(job) for job in jobs]

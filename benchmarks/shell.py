@@ -1,4 +1,4 @@
-"""The command from start to end, beside a pandas script and Vowpal Wabbit.
+"""The command from start to end, beside pandas scripts and Vowpal Wabbit.
 
 Each job is a process of its own. The files are in the page cache for every job alike.
 """
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from contextlib import chdir, contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,21 @@ model = pickle.load(open("script.model", "rb"))
 X = pd.get_dummies(pd.read_csv(sys.argv[1]).drop(columns="label"))
 X = X.fillna(X.mean()) if X.isna().any(axis=None) else X
 pd.DataFrame({"prediction": model.predict(X)}).to_csv("answers", index=False)
+"""
+# It cross-validates as we do, and then fits on all rows.
+BOOST = """
+import sys, lightgbm, numpy as np, pandas as pd
+X = pd.read_csv(sys.argv[1])
+X = X.astype({name: "category" for name in X.select_dtypes(exclude="number")})
+y = X.pop(X.columns[-1])
+objective = "regression" if y.dtype == float else "binary"
+y = y if y.dtype == float else y.cat.codes
+train = lambda X, y: lightgbm.train({"objective": objective, "verbose": -1}, lightgbm.Dataset(X, y))
+share = np.random.default_rng(0).permutation(len(X)) % 5
+for fold in range(5 if len(X) < 10_000 else 1):
+    held = share == fold
+    print(np.mean((train(X[~held], y[~held]).predict(X[held]) - y[held]) ** 2))
+train(X, y).save_model("script.model")
 """
 VW = """
 import sys, vowpalwabbit
@@ -99,6 +115,30 @@ def write(rows, columns, mixed=False, vw=False):
     return f"{'Mixed' if mixed else 'Numbers'}, {rows:,} × {columns}"
 
 
+def write_survey(name, rows, classes=False):
+    """Related columns, categories, bends and a pair, under much noise. It holds no law."""
+    draw = data.random()
+    Z = draw.normal(size=(12, rows)) + 0.6 * draw.normal(size=rows)
+    table = pd.DataFrame(Z.T.round(3)).add_prefix("x")
+    for j in range(3):
+        table[f"x{j}"] = pd.qcut(Z[j], 5, ["least", "low", "middle", "high", "most"])
+    y = Z[0] - Z[1] + 2 * (Z[3] > 0.5) + np.abs(Z[4]) + np.tanh(2 * Z[5]) + (Z[6] > 0) * Z[7]
+    y += 0.3 * Z[8] + draw.logistic(size=rows)
+    table["y"] = np.where(y > np.median(y), "yes", "no") if classes else y.round(3)
+    table.to_csv(name, index=False)
+    return f"{'Classes' if classes else 'Numbers'}, {rows:,} × 12"
+
+
+def write_laws():
+    """A short curve, and a law of three columns. Both have a little noise."""
+    draw, t = data.random(), np.linspace(0, 10, 30)
+    curve = pd.DataFrame({"t": t, "y": 5 * np.exp(-0.4 * t) + draw.normal(1, 0.03, len(t))})
+    curve.round(4).to_csv("curve.csv", index=False)
+    law = pd.DataFrame(draw.uniform(1, 5, (1000, 3)), columns=["a", "b", "c"])
+    law["y"] = law.a * law.b / law.c**2 * draw.normal(1, 0.01, len(law))
+    law.round(5).to_csv("law.csv", index=False)
+
+
 def accuracy(process):
     """Of the model that a process has saved, on new rows."""
     truth = pd.read_csv("test.csv")["label"]
@@ -132,13 +172,20 @@ def races():
                 peers = {"a script": partial(script, PREDICT, "train.csv")}
                 yield Race("`rosenblatt predict`", name, predict, peers)
                 Path("script.model").unlink()
+        for rows, classes in product((5000, 50_000), (True, False)):
+            name = write_survey("survey.csv", rows, classes)
+            ours = partial(rosenblatt, "fit", "survey.csv", "--out", "our.model")
+            peers = {"a LightGBM script": partial(script, BOOST, "survey.csv")}
+            yield Race("`rosenblatt fit`", name, ours, peers, 2)
         name = write(2_000_000, 20, vw=True)
-        for passes in 1, 3:
+        duckdb.read_csv("train.csv").write_parquet("train.parquet")
+        for passes, form, floor in (1, "CSV", 1), (1, "Parquet", 2), (3, "CSV", 2):
             again = ["--passes", passes, "-c", "-k", "--holdout_off"] if passes > 1 else []
             options = "-d", "train.vw", "--loss_function=logistic", "-f", "vw.model", *again
             peers = {"Vowpal Wabbit": partial(script, VW, *options)}
             job = f"`rosenblatt fit --passes {passes}`"
-            yield Race(job, name, partial(fit, "--passes", passes), peers, 2, accuracy)
+            words = "fit", f"train.{form.lower()}", "--passes", passes, "--out", "our.model"
+            yield Race(job, f"{name}, {form}", partial(rosenblatt, *words), peers, floor, accuracy)
 
 
 def first_runs():
@@ -150,17 +197,23 @@ def first_runs():
 
     with scratch():
         write(1000, 12, mixed=True)
+        write_survey("survey.csv", 1000)
+        write_laws()
         rosenblatt("fit", "train.csv", "--out", "our.model")
         for command in [
             "fit train.csv",
             "fit train.csv --model perceptron",
             "fit train.csv --model kernel",
-            "fit train.csv --target x11",
+            "fit survey.csv",
+            "fit curve.csv",
+            "fit law.csv",
             "predict our.model train.csv",
             "show our.model",
+            "export our.model --to sql",
             "study multiply",
             "study moons",
             "demo",
+            "demo xor",
             "demo divide",
         ]:
-            yield Race("First run", f"`{command}`", partial(first, *command.split()), {}, seconds=0)
+            yield Race("First run", f"`{command}`", partial(first, *command.split()), {}, once=True)
