@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.decorators import compiled_in_place, inlined
 from rosenblatt.rules.marquardt import BLOCK, add_products, descent, solve
 from rosenblatt.rules.program import linearise
 
@@ -20,7 +20,6 @@ _HELD = 1e200  # A damping under which a parameter does not move.
 _SOLVED = 1e-9  # Of the squared error. A smaller gain is not worth another pass over the rows.
 
 
-@compiled_exactly
 def fit_each(
     code: Integers, starts: Floats, limits: Floats, data: Floats, link_scale: float,
     steps: int, tolerance: float,
@@ -34,13 +33,22 @@ def fit_each(
     grams, moves = np.empty((4, P + 1, P + 1)), np.empty((2, P))
     trial, errors = np.empty((1, starts.shape[1])), np.empty(len(starts))
     model = code, limits, data, link_scale, V, G, J, grams[3], moves[1], steps > 0
+    _descend_from_each(model, starts, steps, tolerance, grams, trial, moves[0], errors)
+    return errors
+
+
+@compiled_in_place
+def _descend_from_each(
+    model: Any, starts: Floats, steps: int, tolerance: float, grams: Floats, trial: Floats,
+    move: Floats, errors: Floats,
+) -> None:  # fmt: skip
+    limits, P = model[1], len(move)
     for s in range(len(starts)):
         _descend(
             model, starts[s : s + 1], limits[DAMPED], steps, tolerance, 0.0, grams[0],
-            trial, grams[1], grams[2], moves[0],
+            trial, grams[1], grams[2], move,
         )  # fmt: skip
         errors[s] = grams[0, P, P] if grams[0, P, P] < np.inf else np.inf
-    return errors
 
 
 @inlined

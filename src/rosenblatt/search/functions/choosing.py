@@ -78,7 +78,8 @@ def _search(
 
     used = [names.index(plain.formula.names[j]) for j in plain.formula.used]
     for j in _curve_columns(samples[0], used):
-        found = fit_shapes(samples, names, j, settings.functions, check_time)
+        error_of_others = plain.error if set(used) - {j} else inf
+        found = fit_shapes(samples, names, j, settings.functions, check_time, error_of_others)
         laws += [law.snapped() if settings.snap else law for law in found[:_FINALISTS]]
     if any(law.exact for law in laws) or len(samples[0]) < _FEWEST_FOR_UNITS:
         return

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import count, product
+from functools import cache, partial
+from itertools import chain, count, product
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from rosenblatt.arrays import TINY, Floats
+from rosenblatt.compiled.threads import in_threads
 from rosenblatt.expression import (
     Call,
     Column,
@@ -111,9 +112,12 @@ _USUAL_PARTS, _FIRST_PARTS = PARTS[:4], PARTS[2:4]
 
 def fit_shapes(
     samples: list[Sample], names: tuple[str, ...], j: int, functions: frozenset[str],
-    check_time: Callable[[], None],
+    check_time: Callable[[], None], error_of_others: float,
 ) -> list[Law]:  # fmt: skip
-    """Each shape in column j, and sums of shapes. `samples` are the same rows under each loss."""
+    """Each shape in column j, and sums of shapes. `samples` are the same rows under each loss.
+
+    `error_of_others` is the RMS error of a formula that needs other columns, or infinity.
+    """
     x, y = samples[0].X[:, j], samples[0].y
     low, high = x.min(keepdims=True), x.max(keepdims=True)
     centre = round_number_near(low[0], high[0]) if far_from_zero(low, high)[0] else 0.0
@@ -146,19 +150,23 @@ def fit_shapes(
         for _ in range(_MOST_PARTS):
             if not _leaves_a_pattern(law, x):
                 return
-            sums = [extended(law, part, law.sample) for part in allowed(parts, law.spare)]
+            sums = in_threads(partial(extended, law, sample=law.sample), allowed(parts, law.spare))
             yield from sums
             if (best := min([law, *sums], key=lambda one: one.score)) is law:
                 return
             law = best
 
-    laws = [extended(None, shape, one) for shape in allowed(SHAPES, len(y)) for one in searched]
+    def afresh(start: tuple[Shape, Sample]) -> list[Law]:
+        return list(grown(extended(None, *start), _USUAL_PARTS))
+
+    laws = in_threads(lambda job: extended(None, *job), product(allowed(SHAPES, len(y)), searched))
     laws.sort(key=lambda law: law.score)
     if laws and _leaves_a_pattern(laws[0], x):
         laws += grown(laws[0], PARTS)
-        # The best curve may only imitate a sum, and under the wrong loss. So start afresh too.
-        for part, sample in product(allowed(_FIRST_PARTS, len(y)), searched):
-            laws += grown(extended(None, part, sample), _USUAL_PARTS)
+        # The best curve may only imitate a sum, and under the wrong loss. So start afresh too,
+        # unless other columns explain more than any curve so far.
+        if error_of_others == inf or any(_rms_error(law) < error_of_others for law in laws):
+            laws += chain(*in_threads(afresh, product(allowed(_FIRST_PARTS, len(y)), searched)))
         laws.sort(key=lambda law: law.score)
     return [with_usual_signs(law) for law in laws if law.score < laws[0].score + _HOPELESS]
 
@@ -185,6 +193,11 @@ def _written(
         roles[names[name]] = _ROLES.get(stem, Role.OTHER)
     tree = with_parameters_renamed(substitute(_tree(shape.text), {"x": Column("\0")}), names)
     return substitute(tree, {"\0": variable}), roles
+
+
+def _rms_error(law: Law) -> float:
+    misses = law.values_of(law.tree) - law.sample.y
+    return float(np.sqrt(np.average(misses**2, weights=law.sample.weight)))
 
 
 def _leaves_a_pattern(law: Law, x: Floats) -> bool:
