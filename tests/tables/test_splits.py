@@ -209,3 +209,25 @@ def test_a_truth_table_may_be_written_in_words(has_test):
     assert report.splits[-1].scheme == "training"
     assert "truth table" in report.notes[0]
     assert all(entry.effect > 0 for entry in report.ranking)
+
+
+@pytest.mark.parametrize("ends_level", [False, True])
+def test_latest_rows_that_only_vary_less_do_not_lead(ends_level):
+    steps = np.arange(200)
+    table = plane().assign(day=pd.date_range("2020-01-01", periods=200))
+    if ends_level:
+        table.loc[160:, ["u", "v", "y"]] = 0
+    else:
+        table["y"] += steps / 2
+        table[["u", "v"]] = table[["u", "v"]].to_numpy()[::-1]
+    at_random, latest = TableModel("y", "linear").fit(table).report_.splits
+    assert (at_random.scheme, latest.scheme) == ("rows", "latest")
+    assert latest.score < at_random.score - 0.02
+
+
+def test_a_contingency_table_of_shares_keeps_each_cell_together():
+    cells = [(sex, deck, fate) for sex in "fm" for deck in "abcd" for fate in ("lived", "died")]
+    table = pd.DataFrame(cells, columns=["sex", "deck", "fate"])
+    table["share"] = np.where((table.sex == "f") == (table.fate == "lived"), 0.1, 0.025)
+    report = TableModel("fate", "averaged", weight="share").fit(table).report_
+    assert report.score == pytest.approx(0.8)

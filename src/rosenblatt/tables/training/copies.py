@@ -24,6 +24,11 @@ def row_keys(rows: Rows) -> NDArray[np.uint64]:
     return keys
 
 
+def input_keys(rows: Rows) -> NDArray[np.uint64]:
+    """A hash of each row without its target."""
+    return row_keys(replace(rows, target=np.zeros(len(rows))))
+
+
 def unexplained_copies(rows: Rows) -> int:
     """Count the rows that repeat an earlier one, or give 0 if chance explains them.
 
@@ -50,8 +55,7 @@ def is_truth_table(rows: Rows) -> bool:
         return False
     if any(len(np.unique(cells)) != 2 for cells in (*rows.numbers.T, *rows.codes.T)):
         return False
-    keys = row_keys(replace(rows, target=np.zeros(len(rows))))
-    return len(np.unique(keys)) == 2**inputs
+    return len(np.unique(input_keys(rows))) == 2**inputs
 
 
 def _equal_pairs(keys: NDArray[np.uint64]) -> int:

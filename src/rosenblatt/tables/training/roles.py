@@ -12,8 +12,15 @@ from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.training.copies import is_truth_table, unexplained_copies
 from rosenblatt.tables.training.measures import FEWEST_TO_SCORE
-from rosenblatt.tables.training.row_weights import as_cases, with_weights
-from rosenblatt.tables.training.split import CopySplit, GroupSplit, NoSplit, Split, TimeSplit
+from rosenblatt.tables.training.row_weights import as_cases, is_contingency_table, with_weights
+from rosenblatt.tables.training.split import (
+    CellSplit,
+    CopySplit,
+    GroupSplit,
+    NoSplit,
+    Split,
+    TimeSplit,
+)
 from rosenblatt.wording import counted, quoted
 
 _FEWEST_SUBJECTS = 3
@@ -22,6 +29,10 @@ _FEWEST_ROWS_FOR_A_CHECK = 30  # On fewer, a second score could not be clearly w
 _LARGEST_FOLD = 0.75
 _MOSTLY_SINGLE = 0.9  # With so many values for each row, whole subjects are just rows.
 _MANY_COPIES = 0.01  # As a share of the rows. Fewer are not worth a note.
+_WHOLE_CELLS = (
+    "The table has a row for each cell and class, but its weights are no counts. So whole cells "
+    "were held out, which are harder to predict than new cases in the same cells."
+)
 _NOT_WHEN_RECORDED = re.compile(r"(?i).*(?:birth|born|dob).*")
 
 
@@ -66,7 +77,13 @@ class Roles:
                 f"The table has {counted(copies, 'copy', 'copies')} of other rows. A row and its "
                 "copies were held out together.",
             )
-        return as_cases(data), Cast(self, group, time, weight, bool(copies), options, seed)
+        at_random = CopySplit if copies else Split
+        if is_contingency_table(data):
+            if cases := as_cases(data):
+                data = cases
+            elif self.group is None and self.time is None:
+                data, at_random = narrowing.noting(data, _WHOLE_CELLS), CellSplit
+        return data, Cast(self, group, time, weight, at_random, options, seed)
 
 
 @dataclass(frozen=True)
@@ -77,7 +94,8 @@ class Cast:
     group: Column | None
     time: Column | None
     weight: Column | None
-    has_copies: bool
+    at_random: type[Split]
+    """How rows are held out where no column says how."""
     options: ReadOptions
     """For the test table."""
     seed: int
@@ -118,7 +136,7 @@ class Cast:
         has_each_case_once = data.summary.rows == 2 ** len(data.schema.inputs)
         if data.schema.classes and has_each_case_once and is_truth_table(data.sample(self.seed)):
             return NoSplit(shares=1, folds=1, seed=self.seed, by_class=True)
-        return (CopySplit if self.has_copies else Split).of(data, self.seed, slow=slow)
+        return self.at_random.of(data, self.seed, slow=slow)
 
 
 def _leaves_no_rows(split: Split, rows: Rows) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rosenblatt.reading import Column, Dataset, Rows, Schema
 from rosenblatt.tables import narrowing
-from rosenblatt.tables.training.copies import row_keys
+from rosenblatt.tables.training.copies import input_keys, row_keys
 from rosenblatt.wording import counted, listed, quoted
 
 _MOST_CASES = 200_000  # With more, each row stands for several.
@@ -42,16 +42,27 @@ def weighted(schema: Schema, column: Column, rows: Rows) -> Rows:
     return replace(rows, weight=weights).where(weights > 0)
 
 
-def as_cases(data: Dataset) -> Dataset:
-    """Turn a contingency table, which has a row for each cell and class, into its cases.
+def is_contingency_table(data: Dataset) -> bool:
+    """Whether it has one weighted row for each cell and class.
 
     To hold out a cell's survivors while training on its dead would teach the opposite of the truth.
+    A table on disk has so many cells that no one of them shapes the model.
     """
     if not (data.schema.classes and data.in_memory):
-        return data
+        return False
     rows = data.sample(0)
-    if (counts := rows.weight) is None or (counts % 1).any() or not _is_tabulated(rows):
-        return data
+    if rows.weight is None or len(np.unique(row_keys(rows))) < len(rows):
+        return False
+    _, classes_in_cell = np.unique(input_keys(rows), return_counts=True)
+    alone = int(np.sum(classes_in_cell == 1))
+    return len(classes_in_cell) > 1 and alone <= _MOST_ALONE * len(rows)
+
+
+def as_cases(data: Dataset) -> Dataset | None:
+    """A contingency table with a row for each case, or None if its weights are no counts."""
+    rows = data.sample(0)
+    if (counts := rows.weight) is None or (counts % 1).any():
+        return None
     copies = np.ceil(counts * min(_MOST_CASES / counts.sum(), 1)).astype(int)
     cases = replace(rows, weight=counts / copies).take(np.repeat(np.arange(len(rows)), copies))
     data = _with_sizes(data.holding(cases), np.bincount(cases.target).tolist())
@@ -60,13 +71,6 @@ def as_cases(data: Dataset) -> Dataset:
         f"The weights of the table's {counted(len(rows), 'row')} are taken for counts of cases. So "
         f"it was read as {counted(len(cases), 'row')} before any were held out.",
     )
-
-
-def _is_tabulated(rows: Rows) -> bool:
-    if len(np.unique(row_keys(rows))) < len(rows):
-        return False
-    cells = row_keys(replace(rows, target=np.zeros(len(rows))))
-    return bool(np.sum(np.unique(cells, return_counts=True)[1] == 1) <= _MOST_ALONE * len(rows))
 
 
 def _with_sizes(data: Dataset, sizes: list[int]) -> Dataset:

@@ -10,7 +10,7 @@ import numpy as np
 from rosenblatt.arrays import Integers
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.tables.report import Scheme
-from rosenblatt.tables.training.copies import row_keys
+from rosenblatt.tables.training.copies import input_keys, row_keys
 
 _SHARES = 5
 _MOST_TO_HOLD_OUT_SINGLY = 10
@@ -122,6 +122,14 @@ class CopySplit(GroupSplit):
     @staticmethod
     def _groups(rows: Rows) -> Integers:
         return (row_keys(rows) % _BUCKETS).astype(int)
+
+
+class CellSplit(CopySplit):
+    """Deals the cells of a contingency table at random, each with its rows of all classes."""
+
+    @staticmethod
+    def _groups(rows: Rows) -> Integers:
+        return (input_keys(rows) % _BUCKETS).astype(int)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -17,6 +17,7 @@ from rosenblatt.tables.training.held_out import Answerer, HeldOut, score_trials
 from rosenblatt.tables.training.split import Split
 
 Compete: TypeAlias = Callable[[Dataset, Split], Contest]
+Score: TypeAlias = ClassScore | NumberScore
 
 # A score is clearly worse if it is lower by a point, its shortfall from 1 is 15% larger, and
 # chance, at 95%, does not explain that.
@@ -75,7 +76,7 @@ def validate(compete: Compete, data: Dataset, splits: Sequence[Split]) -> Valida
     """Compare on the first split. If another is clearly harder, compare again on that."""
     found = Validation.of(data, compete(data, splits[0]), splits[0]).checked_on(splits[1:])
     usual = found.scores[0]
-    worse = [one for one in found.scores[1:] if is_clearly_worse(one.score, usual.score)]
+    worse = [one for one in found.scores[1:] if _is_harder(one, usual)]
     if not worse:
         return found
     lead = max(worse, key=lambda one: one.score.shortfall)
@@ -116,10 +117,22 @@ def refolded(trial: Trial, data: Dataset, split: Split) -> Trial:
     return Trial(trial.learner, final, tuple(folds))
 
 
-def is_clearly_worse(score: ClassScore | NumberScore, usual: ClassScore | NumberScore) -> bool:
+def _is_harder(check: Scored, usual: Scored) -> bool:
+    """R² also falls where the target varies less, as the end of a trend does. Errors must grow."""
+    if not is_clearly_worse(check.score, usual.score):
+        return False
+    if isinstance(check.score, ClassScore):
+        return True
+    return _is_clear_growth(check.loss / usual.loss, check.score, usual.score)
+
+
+def is_clearly_worse(score: Score, usual: Score) -> bool:
     if score.shortfall < usual.shortfall + _A_POINT:
         return False
-    if usual.shortfall <= 0:
-        return True
+    return usual.shortfall <= 0 or _is_clear_growth(score.shortfall / usual.shortfall, score, usual)
+
+
+def _is_clear_growth(ratio: float, score: Score, usual: Score) -> bool:
+    """For a ratio of the errors behind two scores."""
     error = sqrt(score.shortfall_variance + usual.shortfall_variance)
-    return log(score.shortfall / usual.shortfall) > max(log(_LARGER), _STANDARD_ERRORS * error)
+    return log(ratio) > max(log(_LARGER), _STANDARD_ERRORS * error)
