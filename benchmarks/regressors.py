@@ -7,7 +7,7 @@ import data
 import numpy as np
 from linear import fits, predictions
 from pyoperon.sklearn import SymbolicRegressor
-from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.linear_model import Ridge, RidgeCV, SGDRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -15,6 +15,7 @@ from rosenblatt import ProductRegressor, QuadraticRegressor, SquareNetwork
 
 NEW = 20_000
 PATIENCE = 10  # Seconds, after which pyoperon counts as it stands.
+SMALL_SHAPES = [(100, 2), (100, 20), (200, 5), (300, 15), (1000, 10), (5000, 3), (5000, 12)]
 LAWS = {
     "a·b/c²": (3, 1000, 0, lambda a, b, c: a * b / c**2),
     "(a + b)/(1 + a·b/c²), 1% noise": (3, 1000, 0.01, lambda a, b, c: (a + b) / (1 + a * b / c**2)),
@@ -70,7 +71,10 @@ def races():
         peers = {"ridge": products(Ridge()), "SGD": products(SGDRegressor())}
         table = quadratic(rows, columns, 2, noise=0, linear=False)
         yield from fit_and_predict(SquareNetwork(random_state=0), table, peers, None, columns > 2)
-    for rows, columns, rank in (200, 5, 2), (5_000, 20, 4), (20_000, 50, 50), (100_000, 100, 4):
+    for rows, columns in SMALL_SHAPES:
+        table, peers = quadratic(rows, columns, 2, 0.1, True), {"RidgeCV": products(RidgeCV())}
+        yield from fit_and_predict(QuadraticRegressor(), table, peers, 2, predicts=False)
+    for rows, columns, rank in (5_000, 20, 4), (20_000, 50, 50), (100_000, 100, 4):
         table, peers = quadratic(rows, columns, rank, 0.1, True), {"ridge": products(Ridge())}
         floor = 10 if columns == 100 else None
         yield from fit_and_predict(QuadraticRegressor(), table, peers, floor, columns == 20)

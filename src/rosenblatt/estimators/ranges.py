@@ -15,6 +15,7 @@ from rosenblatt.wording import counted
 
 # A column that nearly touches zero may do so in new rows: this share of its width is allowed.
 _NEAR_ZERO = 0.01
+_NARROW = 20  # Columns.
 
 
 class RangeWarning(UserWarning):
@@ -30,6 +31,8 @@ class Ranges:
 
     @classmethod
     def of(cls, X: Floats) -> Self:
+        # NumPy is slow along rows of a few numbers, so a narrow table goes column by column.
+        X = np.asfortranarray(X) if X.shape[1] <= _NARROW else X
         return cls(X.min(axis=0).astype(float), X.max(axis=0).astype(float))
 
     @cached_property

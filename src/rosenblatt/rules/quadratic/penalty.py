@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import compiled_exactly
 
 # As shares of the largest eₖ: three to a decade where noise puts them, and then down to rounding.
 _PENALTIES = 10 ** np.concatenate([np.arange(2, -5, -1 / 3), np.arange(-5, -15, -1)])
@@ -47,20 +48,37 @@ def best_penalty(features: Features, most: float = np.inf) -> Penalty:
     penalties = np.minimum(_PENALTIES * e[-1], most)
     gains = 1 / (e[:, None] + penalties)
     C, freedom = pull[:, None] * gains, e @ gains
-    squared_residuals = np.square(t[:, None] - F @ C)
-    leverage = np.square(F) @ gains
-    leverage += (weight / rows)[:, None]  # The intercept's.
-    losses = squared_residuals / np.square(np.maximum(1 - leverage, 1e-12))
-    errors = losses.sum(axis=0)
-    if others := rows - len(t):
-        all_squares = rows - 2 * pull @ C + e @ C**2
-        their_squares = np.maximum(all_squares - squared_residuals.sum(axis=0), 0)
-        their_leverage = (1 + freedom - leverage.sum(axis=0)) / others
-        errors += their_squares / np.maximum(1 - their_leverage, 1e-3) ** 2
-    # A fit that passes through every row has losses of rounding over rounding.
-    errors[1 + freedom > 0.9999 * rows] = np.inf
-
+    all_squares = rows - 2 * pull @ C + e @ C**2
+    losses, errors = _leave_out(rows, t, weight, F @ C, np.square(F) @ gains, all_squares, freedom)
     best = int(errors.argmin())
     if errors[best] < _ROUNDING * rows:
         best = -1
     return Penalty(penalties[best], errors[best] / rows, losses[:, best], freedom[best])
+
+
+@compiled_exactly
+def _leave_out(
+    rows: int, t: Floats, weight: Floats, fitted: Floats, leverages: Floats,
+    all_squares: Floats, freedom: Floats,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """The loss of each row of t when it is left out, and the sum of the losses of all rows."""
+    losses, count = np.empty(fitted.shape), len(freedom)
+    errors, listed_squares, listed_leverage = np.zeros(count), np.zeros(count), np.zeros(count)
+    for i in range(len(t)):
+        intercepts = weight[i] / rows
+        for k in range(count):
+            residual, leverage = t[i] - fitted[i, k], leverages[i, k] + intercepts
+            left_out = residual / max(1 - leverage, 1e-12)
+            losses[i, k] = left_out * left_out
+            errors[k] += losses[i, k]
+            listed_squares[k] += residual * residual
+            listed_leverage[k] += leverage
+    others = rows - len(t)
+    for k in range(count):
+        if others:
+            spare = max(1 - (1 + freedom[k] - listed_leverage[k]) / others, 1e-3)
+            errors[k] += max(all_squares[k] - listed_squares[k], 0) / (spare * spare)
+        # A fit that passes through every row has losses of rounding over rounding.
+        if 1 + freedom[k] > 0.9999 * rows:
+            errors[k] = np.inf
+    return losses, errors

@@ -10,7 +10,7 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.rules.quadratic.estimate import Estimate
 from rosenblatt.rules.quadratic.penalty import Features, Penalty, best_penalty
-from rosenblatt.rules.quadratic.sample import Sample, blocks
+from rosenblatt.rules.quadratic.sample import EPSILON, Sample, blocks
 
 # ρ: slopes are held back far less than products. On real tables, 100 to 1,000 do about as well.
 LINEAR_LEEWAY = 300.0
@@ -72,9 +72,12 @@ def on_terms(sample: Sample, terms: Integers) -> Ridge:
 
     # A term that is scaled up is penalised less. A product of two columns stands twice in A.
     scale = np.sqrt(np.where(i == 0, LINEAR_LEEWAY, 1 + (i != j)))[1:, None]
-    e, E = _eigen(gram[1:, 1:] * scale * scale.T)
-    E *= scale
     centred = F[1:] - means[1:, None] * root[far]
+    if F.shape[1] == rows < len(terms) - 1:
+        e, E = _eigen_by_rows(centred * scale)
+    else:
+        e, E = _eigen(gram[1:, 1:] * scale * scale.T)
+    E *= scale
     features = Features(rows, e, pull[1:] @ E, centred.T @ E, t[far], sample.weight[far])
     penalty = best_penalty(features)
     c = np.zeros(len(terms))
@@ -96,6 +99,13 @@ def on_terms(sample: Sample, terms: Integers) -> Ridge:
 def _eigen(gram: Floats) -> tuple[Floats, Floats]:
     e, E = np.linalg.eigh(gram)
     return np.maximum(e, 0), E
+
+
+def _eigen_by_rows(F: Floats) -> tuple[Floats, Floats]:
+    """Those of F Fᵀ that are more than rounding, from the smaller Fᵀ F."""
+    e, U = _eigen(F.T @ F)
+    real = e > len(e) * EPSILON * e[-1]
+    return e[real], F @ (U[:, real] / np.sqrt(e[real]))
 
 
 def _fewest_units(

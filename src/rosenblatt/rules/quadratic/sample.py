@@ -49,7 +49,7 @@ class Sample(NamedTuple):
         """Those of a full quadratic, the lowest degree first."""
         columns = np.arange(self.Z.shape[1])
         first_partner = columns + self.two_valued
-        return np.argwhere(first_partner[:, None] <= columns)
+        return np.array((first_partner[:, None] <= columns).nonzero()).T
 
 
 class Standardisation(NamedTuple):

@@ -36,7 +36,7 @@ def select(sample: Sample, start: Floats) -> Iterator[Selected]:
 
     def unexplained(values: Floats) -> Floats:
         values = values - (share * values) @ Z @ start @ start.T @ Z.T
-        return values - (share * values) @ taken.T @ taken
+        return values - (share * values) @ taken.T @ taken if len(taken) else values
 
     # Entry (i, j) is for the term zᵢzⱼ: the variance that the terms taken leave in it.
     variances = np.zeros((width, width))
