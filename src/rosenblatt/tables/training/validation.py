@@ -1,6 +1,6 @@
 """Score the winner in each way that new rows could differ, and let the honest score lead."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import log, sqrt
 from typing import Any, Self, TypeAlias
@@ -62,10 +62,11 @@ class Validation:
         scored = Scored(model, contest.held, split.scheme, split.column, split.folds, decided=True)
         return cls(data, contest, [scored])
 
-    def checked_on(self, splits: Sequence[Split]) -> Self:
+    def checked_on(self, splits: Sequence[Split], known: Mapping[Split, HeldOut]) -> Self:
+        """The winner is refitted for each split, unless its score there is `known`."""
         scores, winner = list(self.scores), self.contest.winner
         for split in splits:
-            held = _rescored(self.contest, [winner], self.data, split).held
+            held = known.get(split) or _rescored(self.contest, [winner], self.data, split).held
             scores.append(
                 Scored(winner.learner.name, held, split.scheme, split.column, split.folds)
             )
@@ -74,7 +75,7 @@ class Validation:
 
 def validate(compete: Compete, data: Dataset, splits: Sequence[Split]) -> Validation:
     """Compare on the first split. If another is clearly harder, compare again on that."""
-    found = Validation.of(data, compete(data, splits[0]), splits[0]).checked_on(splits[1:])
+    found = Validation.of(data, compete(data, splits[0]), splits[0]).checked_on(splits[1:], {})
     usual = found.scores[0]
     worse = [one for one in found.scores[1:] if _is_harder(one, usual)]
     if not worse:
@@ -84,13 +85,14 @@ def validate(compete: Compete, data: Dataset, splits: Sequence[Split]) -> Valida
 
     if lead.scheme is Scheme.LATEST:
         contest = _rescored(found.contest, found.contest.trials, data, hardest)
+        known = {splits[0]: found.contest.held}
     else:
         data = narrowing.without_inputs(data, {str(lead.column): _ONLY_NAMES_GROUPS})
-        contest = compete(data, hardest)
+        contest, known = compete(data, hardest), {}
     rival = Validation.of(data, contest, hardest)
     if rival.scores[0].loss < _WORTH_A_CHANGE * lead.loss:
         others = [split for split in splits if split is not hardest]
-        return replace(rival.checked_on(others), flattering=usual)
+        return replace(rival.checked_on(others, known), flattering=usual)
     scores = [lead, *(one for one in found.scores if one is not lead)]
     return replace(found, scores=scores, flattering=usual)
 
