@@ -7,6 +7,8 @@ from numpy import cos, exp, log, pi, sin
 
 import rosenblatt
 from rosenblatt import Formula, ProductRegressor, TableModel
+from rosenblatt.expression import Call, columns_of
+from rosenblatt.expression.walking import walk
 
 
 def table(rows=300, seed=0):
@@ -114,3 +116,23 @@ def test_a_table_counts_a_curves_numbers_and_saves_it(tmp_path):
     assert np.array_equal(rosenblatt.load(tmp_path / "model").predict(X), model.predict(X))
     plain = TableModel(model="product", functions="none").fit(X.assign(y=y))
     assert "exp" not in str(plain.formula_)
+
+
+def test_a_flag_stays_out_of_functions():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, 2, (100, 2)), columns=["p", "q"])
+    X["x"] = random.uniform(1, 3, 100)
+    y = X.x * np.where(X.p == X.q, 1, 0.7) + random.normal(0, 0.02, 100)
+    for candidate in ProductRegressor().fit(X, y).candidates_:
+        calls = [part for part in walk(candidate.formula.expression) if isinstance(part, Call)]
+        assert not {"p", "q"} & {name for call in calls for name in columns_of(call)}
+
+
+def test_a_date_gets_no_root_and_no_log():
+    X, y = curve(lambda days: 30 * log(days), 4000, 19000, 16, noise=0.3)
+    rows = pd.DataFrame({"day": pd.to_datetime(X.x, unit="D"), "y": y})
+    model = TableModel(model="product", target="y", functions="log", max_terms=3).fit(rows)
+    before_1970 = model.estimator_.formula_.evaluate(np.array([[-100.0], [0.0]]))
+    assert np.isfinite(before_1970).all()
+    line = np.polyval(np.polyfit(X.x, y, 1), X.x)
+    assert np.std(model.predict(rows) - y) < np.std(line - y) / 2

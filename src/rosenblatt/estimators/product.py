@@ -98,18 +98,28 @@ class ProductRegressor(Explains, CurveRegressor):
         self.pick = pick
         self.functions = functions
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
-        """Learn from X, of shape (rows, inputs), with relative weights or with y's error bars."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None,
+        dates: Sequence[int] = (),
+    ) -> Self:  # fmt: skip
+        """Learn from X, of shape (rows, inputs), with relative weights or with y's error bars.
+
+        `dates` are the places of columns whose zero is arbitrary. They get no root, pole or log.
+        """
         self._check_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         seed = inputs.random_key(self.random_state)
         bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
         losses = LOSSES[self.loss if bars is None else "squared"]
+        columns = column_names(names, X.shape[1])
+        for place in dates:
+            inputs.check_number("A place in dates", place, 0, len(columns) - 1, whole=True)
         settings = Settings(
-            losses, self.max_terms, bool(self.snap), deadline, seed, self.pick, self._functions()
-        )
-        found = find_formula(X, y, weight, column_names(names, X.shape[1]), settings, bars)
+            losses, self.max_terms, bool(self.snap), deadline, seed, self.pick, self._functions(),
+            dates=frozenset(columns[place] for place in dates),
+        )  # fmt: skip
+        found = find_formula(X, y, weight, columns, settings, bars)
         inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
         self.formula_, self.exponents_ = found.formula, found.exponents

@@ -63,7 +63,7 @@ def _find_formula(
     with np.errstate(all="ignore"), one_thread():
         inputs = Inputs(names, places, np.zeros(len(places)))
         found = _find(rows, inputs, settings)
-        centres = _centres_to_try(rows.X, found)[places]
+        centres = _centres_to_try(rows.X, found, _are_dates(names, settings))[places]
         if centres.any() and not found.timed_out:
             second = _find(rows, inputs._replace(centres=centres), settings)
             is_better = _centres_helped(second, found)
@@ -105,7 +105,8 @@ def _sample_of(rows: Rows, inputs: Inputs) -> Sample:
 
 def _search_once(sample: Sample, rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
     fits, timed_out = search(sample, settings)
-    fits = [fit for fit in fits if _has_whole_powers(fit, inputs.centres != 0)]
+    has_no_true_zero = (inputs.centres != 0) | _are_dates(inputs.names, settings)[inputs.places]
+    fits = [fit for fit in fits if _has_whole_powers(fit, has_no_true_zero)]
     return replace(finding_of(fits, rows, inputs, settings.snap), timed_out=timed_out)
 
 
@@ -117,23 +118,31 @@ def _other_loss_helped(second: Finding, first: Finding) -> bool:
     return is_shorter and second.error < _AS_CLOSE * first.error
 
 
-def _centres_to_try(X: Floats, found: Finding) -> Floats:
-    """A round centre for each column that is far from zero, as a year or a timestamp is; or 0."""
+def _are_dates(names: tuple[str, ...], settings: Settings) -> Booleans:
+    return np.array([name in settings.dates for name in names], bool)
+
+
+def _centres_to_try(X: Floats, found: Finding, is_date: Booleans) -> Floats:
+    """A round centre for each date, and each column that is far from zero as a year is; or 0."""
     low, high, centres = X.min(axis=0), X.max(axis=0), np.zeros(X.shape[1])
     is_far = far_from_zero(low, high, _FAR)
     if found.verdict is Verdict.EXACT:
         may_help = has_centres(found.formula.expression)  # Its numbers then gain digits.
     else:
         is_very_far = far_from_zero(low, high, _VERY_FAR)
-        may_help = bool(is_far[found.formula.used].any() or is_very_far.any())
+        may_help = bool(is_far[found.formula.used].any() or is_very_far.any() or is_date.any())
     if may_help:
         for j in np.flatnonzero(is_far):
             centres[j] = round_number_near(float(low[j]), float(high[j]))
+        is_beside_zero = (low < high) & ((low > 0) | (high < 0))
+        for j in np.flatnonzero(is_date & is_beside_zero & ~is_far):
+            third = (high[j] - low[j]) / 3  # Among the rows, where no power can imitate a curve.
+            centres[j] = round_number_near(float(low[j] + third), float(high[j] - third))
     return centres
 
 
 def _has_whole_powers(fit: FittedNetwork, columns: Booleans) -> bool:
-    """A centre is arbitrary, so a root of the distance from it, or a pole at it, means nothing."""
+    """A root of the distance from an arbitrary zero, or a pole at it, means nothing."""
     network = fit.network
     exponents, odd = network.exponents[:, columns], network.odd[:, columns]
     is_odd_power = (exponents % 2 == 1) & fit.sample.summary.has_both_signs[columns]

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     seed: int
     pick: int | None = None
     functions: frozenset[str] = frozenset()
+    dates: frozenset[str] = frozenset()  # The columns whose zero is arbitrary.
 
 
 def search(sample: Sample, settings: Settings) -> tuple[list[FittedNetwork], bool]:

@@ -11,14 +11,12 @@ from rosenblatt.expression import Call, Expression, Power
 from rosenblatt.expression.text import is_sum
 from rosenblatt.expression.walking import children, parameters_of, walk
 from rosenblatt.search.functions.deciding import best_finding
-from rosenblatt.search.functions.exploring import FOR_EACH_NUMBER, Explorer, budget_for
+from rosenblatt.search.functions.exploring import FOR_EACH_NUMBER, Budget, Explorer, budget_for
 from rosenblatt.search.functions.laws import Law
+from rosenblatt.search.functions.plausible import misuses_a_date
 from rosenblatt.search.functions.shapes import fit_shapes
 from rosenblatt.search.functions.views import View
-from rosenblatt.search.results import (
-    Finding,
-    Rows,
-)
+from rosenblatt.search.results import Finding, Rows
 from rosenblatt.search.sample import Sample
 from rosenblatt.search.searching import OutOfTime
 from rosenblatt.search.stages import Settings
@@ -35,7 +33,8 @@ _WAVE_PER_ROW, _OTHER_PER_ROW = 0.08, 0.02
 # The mean squared step in the target's rank between neighbouring rows, as a share of noise's. A
 # column counts as a curve below the first, or below the second if no formula has used any column.
 _SMOOTH, _FAINTLY_SMOOTH = 0.3, 0.8
-_SAME_MISFIT = 0.05
+_FEWEST_VALUES = 4  # Of a column. Almost any shape passes through three points.
+_SAME_MISFIT = 0.05  # Nats.
 
 
 def with_functions(
@@ -79,28 +78,36 @@ def _search(
     used = [names.index(plain.formula.names[j]) for j in plain.formula.used]
     for j in _curve_columns(samples[0], used):
         error_of_others = plain.error if set(used) - {j} else inf
-        found = fit_shapes(samples, names, j, settings.functions, check_time, error_of_others)
+        found = fit_shapes(samples, names, j, settings, check_time, error_of_others)
         laws += [law.snapped() if settings.snap else law for law in found[:_FINALISTS]]
     if any(law.exact for law in laws) or len(samples[0]) < _FEWEST_FOR_UNITS:
         return
     budget = _budget(plain, laws, rows)
-    budget = min(budget, _BUDGET_FOR_A_CURVE) if len(names) == 1 else budget
+    if len(names) == 1:
+        budget = Budget(min(budget.work, _BUDGET_FOR_A_CURVE))
     constant = frozenset(np.flatnonzero(np.ptp(samples[0].X, axis=0) == 0).tolist())
     explorer = Explorer(View(tuple(samples), names, hidden=constant), settings, budget)
     try:
         explorer.explore()
     finally:
-        new = (law for law in explorer.laws if law.score < inf and law.has_function)
-        laws += [law for law in new if not _has_kink(law) and not law.memorises_a_row]
+        laws += [law for law in explorer.laws if _is_worth_keeping(law, settings)]
 
 
-def _budget(plain: Finding, shapes: list[Law], rows: Rows) -> float:
+def _is_worth_keeping(law: Law, settings: Settings) -> bool:
+    """A mere network is left to the plain search."""
+    if not law.score < inf or law.is_network:
+        return False
+    return not (_has_kink(law) or misuses_a_date(law.tree, settings.dates) or law.memorises_a_row)
+
+
+def _budget(plain: Finding, shapes: list[Law], rows: Rows) -> Budget:
     """Much work is of use only where the rows hold a pattern that no formula has yet caught."""
     if shapes and min(shapes, key=lambda law: law.score).leaves_only_noise:
-        return 0.0
+        return Budget(0.0)
     if plain.verdict is Verdict.FITS:
         tree = with_parameters(plain.formula.expression, plain.formula.names, tied=True)
-        return FOR_EACH_NUMBER * int(np.clip(len(parameters_of(tree)) - 1, 0, _MOST_NUMBERS))
+        spare_numbers = int(np.clip(len(parameters_of(tree)) - 1, 0, _MOST_NUMBERS))
+        return Budget(FOR_EACH_NUMBER * spare_numbers)
     spread = rows.rms_error(np.full(len(rows.y), np.average(rows.y, weights=rows.weight)))
     return budget_for(1 - (plain.error / spread) ** 2)
 
@@ -119,12 +126,14 @@ def _curve_columns(sample: Sample, used: list[int]) -> list[int]:
     """The one column that seems to matter, if there is one. A switch has no curve."""
     order = np.argsort(sample.X, axis=0, kind="stable")
     ranks = np.argsort(np.argsort(sample.y))
-    roughness = np.mean(np.diff(ranks[order], axis=0) ** 2.0, axis=0) / (2 * ranks.var())
+    steps = np.diff(ranks[order], axis=0)
+    roughness = np.mean(steps**2.0, axis=0) / (2 * ranks.var())  # Von Neumann's ratio, halved.
     smoothest = int(roughness.argmin())
+    most_roughness = _SMOOTH if used else _FAINTLY_SMOOTH
     columns = set(used) if len(used) == 1 else set()
-    if sample.width == 1 or roughness[smoothest] < (_SMOOTH if used else _FAINTLY_SMOOTH):
+    if sample.width == 1 or roughness[smoothest] < most_roughness:
         columns.add(smoothest)
-    return [j for j in sorted(columns) if len(np.unique(sample.X[:, j])) > 3]
+    return [j for j in sorted(columns) if len(np.unique(sample.X[:, j])) >= _FEWEST_VALUES]
 
 
 def _terms_in(node: Expression) -> int:
@@ -132,8 +141,11 @@ def _terms_in(node: Expression) -> int:
     if isinstance(node, Call):
         return 1
     counts = [_terms_in(child) for child in children(node)]
+    if is_sum(node) and counts:
+        return sum(counts)
+    terms = 1 + sum(count - 1 for count in counts)  # The factors' first terms make one together.
     is_below = isinstance(node, Power) and is_sum(node.base)
-    return sum(counts) if is_sum(node) and counts else 1 + sum(n - 1 for n in counts) + is_below
+    return terms + 1 if is_below else terms
 
 
 def _priced(law: Law, rows: Rows) -> Law:

@@ -99,12 +99,16 @@ def _written(law: Law, rows: Rows, names: tuple[str, ...]) -> Written:
 
 def _wins(best: Written, plain: Finding, rows: Rows) -> bool:
     law, rival = best.law, _rival(plain.formula, rows)
-    if not law.has_function and np.allclose(best.fitted, rival.fitted, _SAME_CURVE, 0):
+    if law.is_network and np.allclose(best.fitted, rival.fitted, _SAME_CURVE, 0):
         # One curve is better known by a shape's names, such as K, unless it is a mere polynomial.
         return any(isinstance(part, Power) and is_sum(part.base) for part in walk(law.tree))
     if not law.exact and _serves_one_row(best, rival, rows):
         return False
-    margin = -_FOR_A_CURVE * law.is_curve if plain.formula.used else _BEYOND_A_CONSTANT
+    margin = 0.0
+    if not plain.formula.used:
+        margin = _BEYOND_A_CONSTANT
+    elif law.is_curve:
+        margin = -_FOR_A_CURVE
     return law.score + margin < plain.score and _judged(best, rows, [rival]) is not Reason.OUTDONE
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,16 +33,26 @@ _SIMPLE_SHARE = 0.6  # A wave with a simple rate goes first if it has this share
 _QUICK, _CLOSER, _FULL = 0.02, 0.15, 1.0
 _LOOKED_AT, _LOOKED_CLOSER, _SEARCHED_FULLY = 10, 4, 2
 FOR_EACH_NUMBER = 0.2  # More work, for a shorter formula, once one leaves only noise.
-# The whole work, by the best formula's R². Only precise rows can show a long law.
-_BUDGETS, _LEAST_BUDGET = ((0.99, 4.0), (0.8, 1.2)), 0.3
+_WORK_FOR_A_CELL = 1e-7  # Of the tests for arguments, for each pair of columns.
 _MOST_IN_A_LAW = 6  # Numbers. An exact fit with more may be an imitation.
-_MOST_REFITS = 4
+_MOST_REFITS, _MOST_REFITS_IF_EXACT = 4, 6
 _MOVED = 3.0  # Nats that refitting a unit must gain for the search to start again.
 _NETWORKS_REFITTED = 3
 
 
-def budget_for(explained: float) -> float:
-    return next((budget for least, budget in _BUDGETS if explained >= least), _LEAST_BUDGET)
+class Budget(NamedTuple):
+    """With no `work`, only single products are tried."""
+
+    work: float
+    may_grow: bool = False
+    """Whether a formula that explains more earns more work."""
+
+
+def budget_for(explained: float) -> Budget:
+    """By the best formula's R². Only precise rows can show a long law."""
+    if explained >= 0.99:
+        return Budget(4.0)
+    return Budget(1.2 if explained >= 0.8 else 0.3, may_grow=True)
 
 
 @dataclass(eq=False)
@@ -56,11 +67,11 @@ class Trial:
 
 
 class Explorer:
-    """`budget` is in the seconds of `work`. With none, only single products are tried."""
+    """It gathers `laws` until one is exact, or its `work` passes the budget."""
 
-    def __init__(self, root: View, settings: Settings, budget: float) -> None:
-        self.root, self.settings, self.budget = root, settings, budget
-        self.may_work_longer = len(root.names) > 1 and budget in (_LEAST_BUDGET, _BUDGETS[-1][1])
+    def __init__(self, root: View, settings: Settings, budget: Budget) -> None:
+        self.root, self.settings = root, settings
+        self.budget, self.may_work_longer = budget.work, budget.may_grow
         self.trials: list[Trial] = []
         self.laws: list[Law] = []
         self.favourites: list[View] = []  # Likely enough for a closer look, whatever a first shows.
@@ -152,7 +163,8 @@ class Explorer:
                 break
             fixed = simple.fixed
             moved = view.with_numbers({**law.values, **simple.fixed})
-            if not moved.is_sound or refit >= _MOST_REFITS + 2 * simple.exact:
+            most_refits = _MOST_REFITS_IF_EXACT if simple.exact else _MOST_REFITS
+            if not moved.is_sound or refit >= most_refits:
                 break
             trial.view, trial.search = moved, self._started(moved)
         trial.spent = budget
@@ -166,14 +178,16 @@ class Explorer:
         if law.leaves_only_noise:
             self.budget = min(self.budget, self.work + FOR_EACH_NUMBER * max(len(law.values), 1))
         elif self.may_work_longer:  # A fast wave looks like noise until it is found.
-            self.budget = max(self.budget, budget_for(law.explained))
+            self.budget = max(self.budget, budget_for(law.explained).work)
 
     def _children(self, parent: Trial) -> Iterator[View]:
         view, functions = parent.view, self.settings.functions
-        table, columns = LogTable.of(view.X, view.y), _telling_columns(parent)
+        table, columns = LogTable.of(view.X, view.y), _columns_for_arguments(parent)
+        if not columns:
+            return
         arguments = likely_arguments(table, columns, _ARGUMENTS)
         singles = [Argument(((j, 1),)) for j in columns]
-        self.work += 1e-7 * view.X.size * len(columns) ** 2
+        self.work += _WORK_FOR_A_CELL * view.X.size * len(columns) ** 2
         as_factors = [unit for one in arguments for unit in units.factors(table, one, functions)]
         by_parent: list[list[Unit]] = [[]]
         if self.budget:
@@ -219,15 +233,18 @@ def _with_units(fits: list[FittedNetwork], view: View) -> list[FittedNetwork]:
     return [fit for fit in fits if fit.network.used[new].any() or not new.any()]
 
 
-def _telling_columns(trial: Trial) -> list[int]:
-    """All of them, or in a wide table those that the best networks use."""
+def _columns_for_arguments(trial: Trial) -> list[int]:
+    """In a wide table, those that the best networks use come first.
+
+    A 0/1 flag is no quantity. Its function would only be an obscure way to write two numbers.
+    """
     view = trial.view
-    if len(view.X) <= _MOST_COLUMNS:
-        return list(range(len(view.X)))
+    is_flag = [np.isin(x, (0, 1)).all() for x in view.X]
     used = (
         view.shown[j] for fit in trial.search.ranking.fits for j in np.flatnonzero(fit.network.used)
     )
-    return sorted(list(dict.fromkeys([*used, *range(len(view.X))]))[:_MOST_COLUMNS])
+    in_order = dict.fromkeys([*used, *range(len(view.X))])
+    return sorted([j for j in in_order if not is_flag[j]][:_MOST_COLUMNS])
 
 
 def _parents(search: Search) -> list[FittedNetwork]:

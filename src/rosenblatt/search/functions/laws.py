@@ -104,15 +104,15 @@ class Law:
         return len(self.program.columns) == 1
 
     @property
-    def has_function(self) -> bool:
-        """Whether it is beyond a network, with a function or with a fitted power of a sum."""
+    def is_network(self) -> bool:
+        """Whether the plain search could find it: it has no function, nor a sum's fitted power."""
         for part in walk(self.tree):
             match part:
                 case Call(function) if function not in ("abs", "sign"):
-                    return True
+                    return False
                 case Power(base, Parameter()) if is_sum(base):
-                    return True
-        return False
+                    return False
+        return True
 
     def values_of(self, part: Expression) -> Floats:
         """On the sample's rows."""

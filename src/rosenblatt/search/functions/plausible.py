@@ -1,6 +1,6 @@
 """What a person would not believe of a fitted shape, and how they would write its numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from math import inf, log, nan, pi, remainder
 from string import digits
@@ -10,12 +10,14 @@ import numpy as np
 from rosenblatt.arrays import TINY, Floats
 from rosenblatt.expression import (
     Call,
+    Centred,
     Column,
     Constant,
     Expression,
     Formula,
     Parameter,
     Power,
+    Product,
     terms_of,
 )
 from rosenblatt.expression.walking import parameters_of, walk, with_values
@@ -31,6 +33,8 @@ _EFFORT = 0.1  # Of `least_error`'s, for phases alone.
 _LEAST_EXPONENT = 0.01  # Below it exp(u) is 1 + u.
 _MOST_ROWS = 0.99  # A bend that only the other rows show is no bend.
 _LARGEST_POWER = 12  # Of a unit.
+_FURTHEST = 2.0  # Ranges beyond the rows, from which a centre is no more far-fetched.
+_LEAST_CHARGE = 0.1  # Nats. Less would only break ties.
 
 
 def is_imitation(tree: Expression, values_of: Callable[[Expression], Floats]) -> bool:
@@ -52,6 +56,28 @@ def is_imitation(tree: Expression, values_of: Callable[[Expression], Floats]) ->
     return False
 
 
+def misuses_a_date(tree: Expression, dates: Collection[str]) -> bool:
+    """Whether it has a date's root, pole or log, which depend on the day that counts as zero."""
+
+    def scales_with_a_date(node: Expression) -> bool:
+        match node:
+            case Column(name) | Centred(name):
+                return name in dates
+            case Product(factors):
+                return any(map(scales_with_a_date, factors))
+            case Power(inner) | Call("abs", inner):
+                return scales_with_a_date(inner)
+        return False
+
+    for part in walk(tree):
+        match part:
+            case Power(_, Constant(exponent)) if exponent > 0 and exponent % 1 == 0:
+                continue
+            case Power(inner) | Call("log", inner) if scales_with_a_date(inner):
+                return True
+    return False
+
+
 def checked(law: Law, j: int) -> Law:
     """Refuse a pole or a spike between the rows, and charge for what is far-fetched.
 
@@ -70,8 +96,8 @@ def checked(law: Law, j: int) -> Law:
     cancelling = log(np.abs(terms).sum() / (np.abs(curve).sum() + TINY) + TINY)
     centres = [value for name, value in law.values.items() if name.rstrip(digits) in ("m", "K")]
     astray = sum(max(x[0] - centre, centre - x[-1], 0) for centre in centres) / np.ptp(x)
-    charge = cancelling + _ASTRAY * min(astray, 2) + _unseen(law)
-    return replace(law, cost=law.cost + charge) if charge > 0.1 else law
+    charge = cancelling + _ASTRAY * min(astray, _FURTHEST) + _unseen(law)
+    return replace(law, cost=law.cost + charge) if charge > _LEAST_CHARGE else law
 
 
 def _without_aliases(law: Law, step: float) -> Law:

@@ -16,6 +16,7 @@ from rosenblatt.expression import (
     Column,
     Expression,
     add,
+    columns_of,
     parse,
     substitute,
     terms_of,
@@ -26,6 +27,7 @@ from rosenblatt.expression.walking import parameters_of, walk, with_parameters_r
 from rosenblatt.search.functions.laws import Law, Role
 from rosenblatt.search.functions.plausible import checked, with_usual_signs
 from rosenblatt.search.sample import Sample
+from rosenblatt.search.stages import Settings
 
 _ROLES = {"k": Role.RATE, "w": Role.RATE, "phi": Role.PHASE, "m": Role.CENTRE, "n": Role.EXPONENT}
 # Of `least_error`'s. There are many shapes, and all are short.
@@ -111,7 +113,7 @@ _USUAL_PARTS, _FIRST_PARTS = PARTS[:4], PARTS[2:4]
 
 
 def fit_shapes(
-    samples: list[Sample], names: tuple[str, ...], j: int, functions: frozenset[str],
+    samples: list[Sample], names: tuple[str, ...], j: int, settings: Settings,
     check_time: Callable[[], None], error_of_others: float,
 ) -> list[Law]:  # fmt: skip
     """Each shape in column j, and sums of shapes. `samples` are the same rows under each loss.
@@ -142,8 +144,11 @@ def fit_shapes(
         )
 
     def allowed(shapes: tuple[Shape, ...], spare: int) -> Iterator[Shape]:
-        short = (shape for shape in shapes if len(parameters_of(_tree(shape.text))) < spare - 1)
-        return (shape for shape in short if _functions_in(shape) <= functions)
+        for shape in shapes:
+            is_short = len(parameters_of(_tree(shape.text))) < spare - 1
+            suits_column = names[j] not in settings.dates or _suits_a_date(shape)
+            if is_short and suits_column and _functions_in(shape) <= settings.functions:
+                yield shape
 
     def grown(law: Law, parts: tuple[Shape, ...]) -> Iterator[Law]:
         """Add the best part again and again, while that pays and a pattern is left."""
@@ -179,6 +184,12 @@ def _tree(text: str) -> Expression:
 def _functions_in(shape: Shape) -> set[str]:
     called = {part.function for part in walk(_tree(shape.text)) if isinstance(part, Call)}
     return called | ({shape.needs} - {""})
+
+
+def _suits_a_date(shape: Shape) -> bool:
+    """Whether it is the same curve wherever x has its zero, as one about a centre m is."""
+    tree = _tree(shape.text)
+    return shape.may_shift or "m" in parameters_of(tree) or not columns_of(tree)
 
 
 def _written(

@@ -20,7 +20,7 @@ from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.regression import column_names
 from rosenblatt.expression import Expression, Formula
 from rosenblatt.expression.digits import has_inner_numbers
-from rosenblatt.reading import Dataset, Recoding, Rows
+from rosenblatt.reading import Dataset, Kind, Recoding, Rows
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder, learn_encoder
 from rosenblatt.tables.learners import Learner
@@ -234,7 +234,11 @@ def fit_on(learner: Learner, data: Dataset, seed: int) -> Fit:
         rows = data.sample(seed)
         if not (learner.classifies or learner.has_terms):
             rows = rows.where(complete_in(rows, required_columns(rows)))
-        estimator.fit(fit.features(rows), rows.target, **_weighing(learner, estimator, rows))
+        options: dict[str, Any] = _weighing(learner, estimator, rows)
+        if has_fit_parameter(estimator, "dates"):
+            numbers = encoder.schema.numbers
+            options["dates"] = [j for j, column in enumerate(numbers) if column.kind is Kind.DATE]
+        estimator.fit(fit.features(rows), rows.target, **options)
     else:
         estimator.fit_parts(data.loaders(partial(_lesson, fit)), data.client)
     if isinstance(estimator, LeastSquares | LinearClassifier):  # Their weights may be set.
