@@ -192,9 +192,8 @@ def moons(
     )  # fmt: skip
     perceptron = rule(max_iter=1).fit(X, y)
     separator = rule(max_iter=epochs, n_iter_no_change=epochs + 1).fit(X, y)
-    errors, left = (
-        int(np.count_nonzero(model.predict(X) != y)) for model in (perceptron, separator)
-    )
+    errors = int(np.count_nonzero(perceptron.predict(X) != y))
+    left = int(np.count_nonzero(separator.predict(X) != y))
     mistakes = separator.history_.mistakes
     needed = int(np.count_nonzero(mistakes))
     return MoonsRun(perceptron, X, y, int(mistakes[0]), errors, needed, separator, left)

@@ -28,6 +28,8 @@ FULLY = 1e-13  # Near the rounding of a long sum.
 _PROGRESS = 1 - 1e-6
 _MOST_ROUNDS, _PATIENCE = 40, 2  # Rounds in all, and without progress for each parameter to redraw.
 _MOST_WORK = 3e9  # Rows times operations, over all passes: some two seconds.
+_FROM_THE_WINNER, _TWO_GROUPS = 0.6, 0.3  # Shares of the starts in a later round.
+_ROWS_COMPARED = 40  # Two curves that agree on so many are the same.
 _SAME_CURVE = 1e-7  # Of the residuals' size.
 _MOST_TURNED = 12  # Parameters among which equal curves are looked for.
 
@@ -54,11 +56,10 @@ def least_error(
 
 def nearest_minimum(problem: Problem, start: ArrayLike) -> tuple[Floats, float]:
     """Descend to the last digit. On a long table, most of the way is gone on some of its rows."""
-    starts = np.minimum(
-        np.maximum(np.array(start, ndmin=2), problem.limits[LOW]), problem.limits[HIGH]
-    )
+    starts = np.clip(np.array(start, ndmin=2), problem.limits[LOW], problem.limits[HIGH])
     if len(problem) > 2 * _ROWS_FOR_APPROACH:
-        some = problem.take(slice(None, None, len(problem) // _ROWS_FOR_APPROACH | 1))
+        stride = len(problem) // _ROWS_FOR_APPROACH | 1  # Odd, in case the rows alternate.
+        some = problem.take(slice(None, None, stride))
         nearer, [error] = some.fit(starts, LAST_STEPS, _ROUGHLY)
         starts = nearer if error < np.inf else starts
     ends, errors = problem.fit(starts, LAST_STEPS, FULLY)
@@ -71,7 +72,7 @@ def _search(
     """The best few minima."""
     program, curved = problem.program, np.flatnonzero(problem.limits[DAMPED])
     if not len(curved):
-        return np.clip(np.zeros((1, len(program.parameters))), *problem.limits[:DAMPED])
+        return np.clip(np.zeros((1, len(program.parameters))), *problem.limits[[LOW, HIGH]])
     waves = sum(
         isinstance(part, Call) and part.function in ("sin", "cos")
         for part in walk(program.expression)
@@ -135,15 +136,16 @@ def _groups(expression: Expression, names: tuple[str, ...], curved: Integers) ->
 def _mixed(draws: Floats, best: Floats, groups: Floats, random: np.random.Generator) -> Floats:
     """Mostly the winner, or else a runner-up, with one or two groups from a fresh draw."""
     count = len(draws)
-    parents = best[np.where(random.random(count) < 0.6, 0, random.integers(len(best), size=count))]
+    takes_winner = random.random(count) < _FROM_THE_WINNER
+    parents = best[np.where(takes_winner, 0, random.integers(len(best), size=count))]
     first, second = groups[random.integers(len(groups), size=(2, count))]
-    is_fresh = first | (second & (random.random((count, 1)) < 0.3))
+    is_fresh = first | (second & (random.random((count, 1)) < _TWO_GROUPS))
     return np.where(is_fresh, draws, parents)
 
 
 def _plainest(problem: Problem, values: Floats, limits: Floats) -> Floats:
     """Of parameters that give the same curve: positive widths and rates, and phases within ±π."""
-    problem = problem.take(slice(None, None, len(problem) // 40 + 1))
+    problem = problem.take(slice(None, None, len(problem) // _ROWS_COMPARED + 1))
     residuals = problem.linearised(values)[-1]
     allowed = _SAME_CURVE * np.abs(problem.y * problem.root_weight).max()
 

@@ -103,11 +103,9 @@ def _exactly(simple: float) -> float:
     """Without the rounding of the arithmetic that gave it."""
     if isclose(nearest_fraction(simple), simple, rel_tol=1e-12):
         return nearest_fraction(simple)
-    return (
-        1 / nearest_fraction(1 / simple)
-        if isclose(nearest_fraction(1 / simple) * simple, 1)
-        else simple
-    )
+    if isclose(nearest_fraction(1 / simple) * simple, 1):
+        return 1 / nearest_fraction(1 / simple)
+    return simple
 
 
 def _has_own_scale(factor: Expression) -> bool:

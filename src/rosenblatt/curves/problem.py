@@ -105,7 +105,9 @@ class Problem:
         Times the machine's precision, that is the rounding where terms cancel.
         """
         code, numbers = self.program.code.copy(), self.program.numbers.copy()
-        code[:, 3], numbers[: len(values)] = code[:, 0] != COLUMN, values
+        numbers[: len(values)] = values
+        operations, varies = code[:, 0], code[:, 3]
+        varies[:] = operations != COLUMN  # So the constants get slopes too.
         every = replace(self, program=replace(self.program, code=code))
         return np.abs(numbers) @ np.abs(every.linearised(numbers)[:-1])
 

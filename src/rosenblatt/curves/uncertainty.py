@@ -107,7 +107,9 @@ class Uncertainty:
         is_real = lengths > _DEPENDENT * lengths.max(initial=0)
         spare, length = len(problem) - int(is_real.sum()), float(np.hypot.reduce(R[:, -1]))
         is_known = sigma is not None and not (spare and chdtrc(spare, length**2) < _TOO_SMALL)
-        s = 1.0 if is_known else length / np.sqrt(spare) if spare else np.inf
+        s = 1.0
+        if not is_known:
+            s = length / np.sqrt(spare) if spare else np.inf
 
         unit = problem.unit
         noise = Noise(s * unit, link_scale=problem.link_scale)

@@ -66,8 +66,8 @@ class _FactorLocator(Locator):
         low, high = sorted(self.axis.get_view_interval())
         step = next((f for f in _FACTORS if np.log(f) * _MOST_TICKS >= high - low), _FACTORS[-1])
         logs = np.log(step) * np.arange(ceil(low / np.log(step)), high / np.log(step))
-        room = np.log(step) / 6
-        return np.log([roundest(np.exp(one - room), np.exp(one + room)) for one in logs])
+        slack = np.log(step) / 6
+        return np.log([roundest(np.exp(one - slack), np.exp(one + slack)) for one in logs])
 
 
 def terms(model: Any, most: int = MOST_TERMS, figure: FigureBase | None = None) -> FigureBase:
@@ -110,9 +110,10 @@ def size_for(count: int) -> tuple[float, float]:
 
 
 def _caption(shown: Sequence[Term], count: int) -> str:
-    some = f"The first {len(shown)} of {count} terms, each"
-    text = f"{some if len(shown) < count else 'Each term is'} measured from its average, with 95% "
-    text += "intervals. Grey bars show where the rows lie."
+    text = (
+        f"The first {len(shown)} of {count} terms, each" if len(shown) < count else "Each term is"
+    )
+    text += " measured from its average, with 95% intervals. Grey bars show where the rows lie."
     if any(len(term.bins) == 2 for term in shown):
         text += "\nA map shows what a pair adds to its two columns' own terms, and is hatched "
         text += "where there is no row."
@@ -135,7 +136,11 @@ def _look(k: int) -> dict[str, Any]:
 
 def _curve(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float, float]) -> None:
     scores, errors = by_class(term)
-    first, stop = int(0 in side.codes), len(side.values) - (len(side.values) - 1 in side.codes)
+    first, stop = 0, len(side.values)
+    if first in side.codes:  # A code such as −999 is drawn beside the curve, as a gap is.
+        first += 1
+    if stop - 1 in side.codes:
+        stop -= 1
     bins, bounds = np.arange(first, stop), side.bounds[first : stop + 1].copy()
     for b, code in side.codes.items():  # The next value is as far beyond the edge as the code.
         bounds[-1 if b else 0] = 2 * bounds[-1 if b else 0] - code
@@ -230,8 +235,10 @@ def _bars(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float, 
     ax.set_yticks(range(len(shown)), names, fontsize=8)
     spare = max(4 - len(shown), 0) / 2
     ax.set(xlim=limits, ylim=(len(shown) - 0.4 + spare, -0.6 - spare))
-    some = f"\nthe {len(shown)} of {len(present):,} values that matter most"
-    ax.set_xlabel(score.label + some * (len(shown) < len(present)), fontsize=9)
+    label = score.label
+    if len(shown) < len(present):
+        label += f"\nthe {len(shown)} of {len(present):,} values that matter most"
+    ax.set_xlabel(label, fontsize=9)
     ax.axvline(0, color="0.5", linewidth=0.8)
     ax.grid(False, axis="y")
     score.mark(ax.xaxis)
@@ -267,5 +274,5 @@ def _map_ticks(side: Side, bins: Integers) -> dict[float, str]:
     step = ceil(len(numbers) / _MOST_TICKS) or 1
     if side.exact_values is not None:
         return ticks | {i + 0.5: side.span(b, b) for i, b in list(enumerate(numbers))[::step]}
-    edges = range(1, len(numbers) - len(ticks) * (step > 1), step)
-    return ticks | {i: side.edge_text(numbers[i]) for i in edges}
+    stop = len(numbers) - 1 if ticks and step > 1 else len(numbers)  # Clear of "missing".
+    return ticks | {i: side.edge_text(numbers[i]) for i in range(1, stop, step)}

@@ -21,9 +21,7 @@ from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, tidy
 
 MOST_POINTS = 4000
 MARGIN = 0.6  # Around a few points, as a share of their range, so that the boundary stays in sight.
-LIKE_RANGES = (
-    3  # Columns whose ranges are within this ratio share a scale, so that angles are true.
-)
+LIKE_RANGES = 3  # Columns whose ranges are within this ratio share a scale, for true angles.
 GREY, GREEN = "0.4", COLOURS[2]
 NO_BOUNDARY = "While w is zero, there is no boundary."
 

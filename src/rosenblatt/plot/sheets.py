@@ -57,27 +57,22 @@ def sheet(
         pictures: list[Callable[..., object]] = [_errors]
         if model.points_ is not None:
             pictures = [curve, fitted, residuals] if model.points_.column else [fitted, residuals]
-        size = max(4.4 * len(pictures), 11), 5.5
+        width, height = max(4.4 * len(pictures), 11), 5.5
     else:
         title, score = _class_heading(report)
         pictures = [confusion, weights] if report.ranking else [confusion]
         columns = 2 if report.class_curves else len(pictures)
-        size = 6.2 * columns, 7.2 if len(report.classes) > 6 else 5.4
-    heights = [size[1] - _TITLE_HEIGHT]
+        width = 6.2 * columns
+        height = 7.2 if len(report.classes) > 6 else 5.4
+    heights = [height - _TITLE_HEIGHT]
     if report.class_curves:
         heights.append(_CURVES_HEIGHT)
     if drawn_terms:
-        width, height = size_for(drawn_terms)
-        heights.append(height)
-        size = max(size[0], width), size[1]
-    size = size[0], size[1] + sum(heights[1:])
-    figure = new_figure(*size) if figure is None else figure
-    # The title ends in empty lines, on which the scores are written in a lighter hand.
-    room = "\n " * len(score.splitlines())
-    heading = figure.suptitle(title + room, fontweight="bold", fontsize=13, linespacing=1.5)
-    below = Annotation(score, (0.5, 0), (0, 5), heading, "offset points", annotation_clip=False)
-    below.set(horizontalalignment="center", fontsize=10, color="0.3", linespacing=1.6)
-    figure.add_artist(below)
+        terms_width, terms_height = size_for(drawn_terms)
+        heights.append(terms_height)
+        width = max(width, terms_width)
+    figure = new_figure(width, height + sum(heights[1:])) if figure is None else figure
+    _write_heading(figure, title, score)
     top: FigureBase = figure
     if len(heights) > 1:
         grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
@@ -92,6 +87,15 @@ def sheet(
     for picture, ax in zip(pictures, axes, strict=True):
         picture(model, ax=ax)
     return figure
+
+
+def _write_heading(figure: FigureBase, title: str, scores: str) -> None:
+    """The title ends in empty lines, on which the scores are written in a lighter hand."""
+    empty_lines = "\n " * len(scores.splitlines())
+    heading = figure.suptitle(title + empty_lines, fontweight="bold", fontsize=13, linespacing=1.5)
+    below = Annotation(scores, (0.5, 0), (0, 5), heading, "offset points", annotation_clip=False)
+    below.set(horizontalalignment="center", fontsize=10, color="0.3", linespacing=1.6)
+    figure.add_artist(below)
 
 
 def _class_heading(report: Report) -> tuple[str, str]:

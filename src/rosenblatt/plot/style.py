@@ -78,9 +78,8 @@ def panel(ax: Axes | None, title: str) -> Axes:
 
 def plain(text: object) -> str:
     """Keep a user's text from being read as mathematics."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in str(text)).replace(
-        "$", r"\$"
-    )
+    printable = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text))
+    return printable.replace("$", r"\$")
 
 
 def brief(text: object, most: int = 32) -> str:

@@ -27,15 +27,15 @@ MOST_PAIRS = 60
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """The `rows` that count, with their weights and their columns in bins."""
+class BinnedRows:
+    """The rows that count: their `places` in X, their weights, and their columns in bins."""
 
-    rows: Integers
+    places: Integers
     weight: Floats
     cuts: list[Cut]
     monotone: dict[int, int]
 
-    def curves(self, loss: Loss) -> Training:
+    def fit_curves(self, loss: Loss) -> Training:
         training = Training([cut.binned for cut in self.cuts], loss, self.monotone)
         training.fit_curves()
         return training
@@ -63,7 +63,7 @@ class AdditiveModel(Explains, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _lesson(self, frame: Frame, y: Floats, weight: Floats | None) -> Lesson:
+    def _binned_rows(self, frame: Frame, y: Floats, weight: Floats | None) -> BinnedRows:
         inputs.check_number("max_pairs", self.max_pairs, 0, whole=True)
         names = frame.names
         if len(set(names)) < len(names):
@@ -86,7 +86,7 @@ class AdditiveModel(Explains, BaseEstimator):
                 return cut_category(names[j], column._replace(codes=column.codes[rows]), weight)
             return cut_numbers(names[j], column.take(rows), weight)
 
-        return Lesson(rows, weight, in_threads(cut, range(len(names))), monotone)
+        return BinnedRows(rows, weight, in_threads(cut, range(len(names))), monotone)
 
     def _directions(self, frame: Frame, columns: Sequence[Floats | Category]) -> dict[int, int]:
         if not isinstance(self.monotone, Mapping | None):

@@ -72,15 +72,17 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
             weight = by_class if weight is None else by_class * weight
 
         with one_thread():
-            lesson = self._lesson(frame, label, weight)
-            if lesson.monotone and len(classes) > 2:
+            binned = self._binned_rows(frame, label, weight)
+            if binned.monotone and len(classes) > 2:
                 raise ValueError(f"monotone is for two classes, and y has {len(classes)}.")
-            loss: Loss = Softmax(label[lesson.rows], lesson.weight, len(classes))
+            loss: Loss
             if len(classes) == 2:
-                loss = Logistic(label[lesson.rows].astype(float), lesson.weight)
-            training = lesson.curves(loss)
+                loss = Logistic(label[binned.places].astype(float), binned.weight)
+            else:
+                loss = Softmax(label[binned.places], binned.weight, len(classes))
+            training = binned.fit_curves(loss)
             training.fit_pairs(self.max_pairs)
-            self._keep(frame, *terms_of(training, lesson.cuts, unit=1.0))
+            self._keep(frame, *terms_of(training, binned.cuts, unit=1.0))
         self.classes_ = classes
         return self
 

@@ -24,22 +24,27 @@ def evidence_in(columns: Sequence[Floats], y: Floats, weight: Floats) -> tuple[I
     inputs = _fingerprints(columns, len(y))[rows]
     if repeats := len(rows) - _distinct(inputs):
         whole = inputs + _fingerprints([y], len(y))[rows]
-        _, first, group, sizes = np.unique(whole, True, True, True)
+        _, first, group, sizes = np.unique(
+            whole, return_index=True, return_inverse=True, return_counts=True
+        )
         disagreeing = len(first) - (len(rows) - repeats)
-        if disagreeing <= _MOST_DISAGREEING * repeats and _has_room(columns, rows[first]):
+        if disagreeing <= _MOST_DISAGREEING * repeats and _repeats_are_no_chance(
+            columns, rows[first]
+        ):
             in_order = np.argsort(first)
             rows, weight = rows[first[in_order]], np.bincount(group, weight)[in_order]
             copies = sizes[in_order].astype(float)
     ordinary = np.quantile(copies, _ORDINARY, method="higher") if repeats else 1.0
-    return rows, weight * (weight.sum() / (weight @ (weight * np.minimum(ordinary / copies, 1))))
+    squares = weight @ (weight * np.minimum(ordinary / copies, 1))
+    return rows, weight * (weight.sum() / squares)
 
 
-def _has_room(columns: Sequence[Floats], rows: Integers) -> bool:
+def _repeats_are_no_chance(columns: Sequence[Floats], rows: Integers) -> bool:
     """Whether the columns' values combine in so many ways that rows would not meet by chance."""
-    room = -log(_ODDS_AGAINST_CHANCE * len(rows))
+    log_odds = -log(_ODDS_AGAINST_CHANCE * len(rows))
     for column in columns:
-        room += log(_distinct(column[rows]))
-        if room > 0:
+        log_odds += log(_distinct(column[rows]))
+        if log_odds > 0:
             return True
     return False
 

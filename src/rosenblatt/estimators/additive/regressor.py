@@ -11,7 +11,7 @@ from sklearn.base import RegressorMixin
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.compiled.threads import in_threads, one_thread
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.additive.base import MOST_PAIRS, AdditiveModel, Lesson
+from rosenblatt.estimators.additive.base import MOST_PAIRS, AdditiveModel, BinnedRows
 from rosenblatt.estimators.additive.frames import Frame
 from rosenblatt.estimators.additive.terms import terms_of
 from rosenblatt.estimators.lazy import in_memory
@@ -23,6 +23,7 @@ from rosenblatt.rules.additive.training import Training
 
 _LINKS = "auto", "identity", "log"
 _FOR_THE_LOG = 1.03  # Terms that add are easier to read, and may err so much more.
+_LEAST_SPARE = 0.01  # Of the rows, so that curves which fit them all still have a finite error.
 _BULK = 0.9  # The share of the targets that lie nearest their median.
 # An outlier is so many times further from the median than those, and lies beyond an empty stretch
 # that is as long as the whole way to it. A long tail has no such gap.
@@ -83,18 +84,20 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
         if self.link not in _LINKS:
             raise ValueError(f'link must be "auto", "identity" or "log", not {self.link!r}.')
         with one_thread():
-            lesson = self._lesson(frame, y, inputs.read_weights(sample_weight, len(y)))
-            y = y[lesson.rows]
-            is_outlier = _outliers(lesson, y)
-            lesson = replace(lesson, weight=np.where(is_outlier, 0.0, lesson.weight))
+            binned = self._binned_rows(frame, y, inputs.read_weights(sample_weight, len(y)))
+            y = y[binned.places]
+            is_outlier = _outliers(binned, y)
+            binned = replace(binned, weight=np.where(is_outlier, 0.0, binned.weight))
             y = np.where(is_outlier, np.median(y), y)
-            fits = in_threads(lambda link: _Fit.of(lesson, y, link), self._links_for(y))
+            fits = in_threads(lambda link: _Fit.of(binned, y, link), self._links_for(y))
             fit = min(fits, key=_Fit.error)
             fit.training.fit_pairs(self.max_pairs)
-            terms, intercept = terms_of(fit.training, lesson.cuts, fit.unit)
+            terms, intercept = terms_of(fit.training, binned.cuts, fit.unit)
         self._keep(frame, terms, intercept + fit.origin)
-        self.link_, self.outliers_ = fit.link, lesson.rows[is_outlier]
-        self.limits_ = 0.0 if y.min() >= 0 else -inf, float(y.max()) if fit.link == "log" else inf
+        self.link_, self.outliers_ = fit.link, binned.places[is_outlier]
+        low = 0.0 if y.min() >= 0 else -inf
+        high = float(y.max()) if fit.link == "log" else inf
+        self.limits_ = low, high
         return self
 
     def _links_for(self, y: Floats) -> list[str]:
@@ -129,7 +132,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
         super()._from_saved(saved)
         low, high = saved.array("limits", 2).tolist()
         self.link_, self.limits_, self.outliers_ = saved["link"], (low, high), saved["outliers"]
-        if self.link_ not in _LINKS[1:] or np.size(self.intercept_) != 1:
+        if self.link_ not in ("identity", "log") or np.size(self.intercept_) != 1:
             raise ValueError("the link or the scores do not fit a regressor")
 
 
@@ -144,16 +147,16 @@ class _Fit:
     unit: float
 
     @classmethod
-    def of(cls, lesson: Lesson, y: Floats, link: str) -> Self:
-        weight, size = lesson.weight, np.abs(y).max() or 1.0
+    def of(cls, binned: BinnedRows, y: Floats, link: str) -> Self:
+        weight, size = binned.weight, np.abs(y).max() or 1.0
         y = y / size
         mean = float(np.average(y, weights=weight))
         if link == "log":
             amounts = Poisson(y / mean, weight)
-            return cls(link, amounts, lesson.curves(amounts), log(mean * size), 1.0)
+            return cls(link, amounts, binned.fit_curves(amounts), log(mean * size), 1.0)
         spread = float(np.sqrt(np.average((y - mean) ** 2, weights=weight)))
         numbers = Squared((y - mean) / spread if np.ptp(y) else 0 * y, weight)
-        return cls(link, numbers, lesson.curves(numbers), mean * size, spread * size)
+        return cls(link, numbers, binned.fit_curves(numbers), mean * size, spread * size)
 
     def misses(self) -> Floats:
         return self.loss.y - self.loss.means(self.training.scores[0])
@@ -162,19 +165,20 @@ class _Fit:
         """The share of the variance left on new rows, by generalised cross-validation."""
         y, weight = self.loss.y, self.loss.weight
         variance = weight @ (y - np.average(y, weights=weight)) ** 2
-        spare = max(1 - self.training.freedom / weight.sum(), 0.01)
+        spare = max(1 - self.training.freedom / weight.sum(), _LEAST_SPARE)
         error = weight @ self.misses() ** 2 / (variance or 1.0) / spare**2
         return float(error * _FOR_THE_LOG if self.link == "log" else error)
 
 
-def _outliers(lesson: Lesson, y: Floats) -> Booleans:
+def _outliers(binned: BinnedRows, y: Floats) -> Booleans:
     """The rows whose target stands far apart, unless the columns explain half of that."""
-    distances = np.abs(y / 2 - np.median(y / 2))
+    distances = np.abs(y / 2 - np.median(y / 2))  # Halved, so that nothing overflows.
     ordered = np.sort(distances[distances > 0])  # Most targets may be the same, such as 0.
     tail = ordered[int(_BULK * (len(ordered) - 1)) :]
-    beyond_gaps = tail[1:][(tail[1:] / _GAP > tail[:-1]) & (tail[1:] / _FAR_OUT > tail[:1])]
+    follows_a_gap, is_far_out = tail[1:] / _GAP > tail[:-1], tail[1:] / _FAR_OUT > tail[:1]
+    beyond_gaps = tail[1:][follows_a_gap & is_far_out]
     if not len(beyond_gaps):
         return np.zeros(len(y), bool)
-    fit = _Fit.of(lesson, y, "identity")
+    fit = _Fit.of(binned, y, "identity")
     apart = np.abs(fit.loss.y - np.median(fit.loss.y))
     return (distances >= beyond_gaps[0]) & (np.abs(fit.misses()) > apart / 2)

@@ -54,14 +54,18 @@ class Training:
         doubtful = sum(curve.evidence < _EVIDENCE_FOR_A_CURVE for curve in curves)
         # Of many columns with no sign of use, some would pass a fixed bar by luck.
         bar = _EVIDENCE_FOR_A_CURVE + log((doubtful + 1) / (len(curves) - doubtful + 1) + 1)
-        bears_all = self.loss.weight.sum() >= _ROWS_FOR_EACH_COLUMN * len(curves)
+        starts_with_all = self.loss.weight.sum() >= _ROWS_FOR_EACH_COLUMN * len(curves)
         telling = [curve for curve in curves if curve.evidence > bar]
-        new = curves if bears_all else telling
+        new = curves if starts_with_all else telling
         for _ in range(_ROUNDS_OF_CURVES):
             self.terms += new
             self._sweep(_SWEEPS_FOR_NEW_CURVES)
             self._drop(self._useless(set(telling), bar))
-            new = [] if bears_all else [c for c in self._new_curves(_TUNINGS) if c.evidence > bar]
+            new = (
+                []
+                if starts_with_all
+                else [c for c in self._new_curves(_TUNINGS) if c.evidence > bar]
+            )
             if not new:
                 break
 
@@ -77,8 +81,8 @@ class Training:
             known = {term.columns for term in self.terms if isinstance(term, Grid)}
             residuals, precision = self._all_residuals()
             pairs = screened(sides, known, residuals * precision, _cautious(residuals, precision))
-            room = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
-            if not (pairs := convincing(pairs, evidence, len(known))[:room]):
+            allowed = min(ceil(most / _ROUNDS_OF_PAIRS), most - len(known))
+            if not (pairs := convincing(pairs, evidence, len(known))[:allowed]):
                 break
             self.terms += [Grid(a, b, len(self.scores), prior) for a, b, _, prior in pairs]
             self._sweep(_SWEEPS_FOR_NEW_PAIRS)

@@ -26,6 +26,11 @@ _RATIOS = 1, -1, 2, -2, 0.5, -0.5, 3, -3, 1 / 3, -1 / 3  # Of two columns in a s
 _LARGE_QUANTILE = 0.75  # Rows with a larger target weigh no more.
 _RIDGE = 1e-10
 _FACTOR = 1.2  # Nats for each further column, beside the cost of saying which.
+_LOGGED = 2.0  # Nats for a logarithm in an argument.
+# On many precise rows any further column helps a little, so it pays again for each so many rows.
+_ROWS_TO_PAY_AGAIN = 500
+_MOST_FACTORS, _MOST_FACTORS_SORTED = 5, 3
+_MOST_COLUMNS_FOR_RATIOS = 5  # With more, only plain sums and differences are tried.
 
 
 class Argument(NamedTuple):
@@ -37,8 +42,12 @@ class Argument(NamedTuple):
 
     @property
     def columns(self) -> set[int]:
-        inner = self.pair[:2] if self.pair else () if self.logged is None else (self.logged,)
-        return {j for j, _ in self.factors} | set(inner)
+        columns = {j for j, _ in self.factors}
+        if self.pair:
+            columns.update(self.pair[:2])
+        elif self.logged is not None:
+            columns.add(self.logged)
+        return columns
 
     @property
     def is_plain(self) -> bool:
@@ -71,11 +80,8 @@ class Argument(NamedTuple):
     def cost(self, width: int) -> float:
         """Beyond that of one column, in nats."""
         further = len(self.columns) - 1
-        return (
-            further * _FACTOR
-            + log(comb(width, further + 1) / width)
-            + 2 * (self.logged is not None)
-        )
+        cost = further * _FACTOR + log(comb(width, further + 1) / width)
+        return cost if self.logged is None else cost + _LOGGED
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +105,8 @@ class LogTable:
         logs = np.log(np.abs(np.vstack([self.X, self.y])))
         is_finite = np.isfinite(logs)
         logs = np.where(is_finite, logs, 0)
-        means = logs.sum(axis=1, keepdims=True) / np.maximum(
-            is_finite.sum(axis=1, keepdims=True), 1
-        )
+        counts = np.maximum(is_finite.sum(axis=1, keepdims=True), 1)
+        means = logs.sum(axis=1, keepdims=True) / counts
         return np.where(is_finite, logs - means, 0)
 
     def basis(self, weight: Floats, *more: Floats) -> Floats:
@@ -136,9 +141,8 @@ class LogTable:
     def bends(self, U: Floats, is_product: bool) -> Floats:
         """The share of the error that a curve in each line of U leaves: (weights, arguments)."""
         t = np.log(np.abs(U) + TINY) if is_product else U
-        low, middle, high = np.quantile(t[:, :: len(t.T) // 100 + 1], [0.1, 0.5, 0.9], axis=1)[
-            ..., None
-        ]
+        some = t[:, :: t.shape[1] // 100 + 1]  # A hundred rows are enough to scale it.
+        low, middle, high = np.quantile(some, [0.1, 0.5, 0.9], axis=1, keepdims=True)
         t = np.clip((t - middle) / (high - low + TINY), -1.5, 1.5).astype(np.float32)
         square = t * t
         powers = np.stack([square, square * t, square * square, t], axis=1)
@@ -147,9 +151,8 @@ class LogTable:
             new = (powers * weight).reshape(-1, len(weight))
             new = (new - new @ basis.T @ basis).reshape(powers.shape)
             gram, pull = (new @ new.transpose(0, 2, 1)).astype(float), (new @ residual)[..., None]
-            gram += 1e-5 * np.trace(gram, axis1=1, axis2=2)[:, None, None] * np.eye(
-                4
-            ) + 1e-20 * np.eye(4)
+            ridge = 1e-5 * np.trace(gram, axis1=1, axis2=2) + 1e-20  # For float32's rounding.
+            gram += ridge[:, None, None] * np.eye(4)
             left.append(1 - (np.linalg.solve(gram, pull) * pull).sum(axis=(1, 2)))
         return np.array(left)
 
@@ -168,7 +171,7 @@ def likely_arguments(table: LogTable, columns: Sequence[int], count: int) -> lis
     """The best `count` by each test and each guess at the noise, the very best first."""
     is_positive = table.X.min(axis=1) > 0
     products, others = list(_products(columns)), list(_others(columns, is_positive))
-    few = [one for one in products if len(one.factors) <= 3][:_MOST_SORTED]
+    few = [one for one in products if len(one.factors) <= _MOST_FACTORS_SORTED][:_MOST_SORTED]
     arguments = few + others + products[len(few) :]
     by_steps, by_bends = np.full((2, len(table.weights), len(arguments)), np.inf)
     parts = (
@@ -186,8 +189,8 @@ def likely_arguments(table: LogTable, columns: Sequence[int], count: int) -> lis
             if start < len(few) + len(others):
                 by_steps[:, some] = np.where(is_finite, table.steps(U)[0], np.inf)
 
-    # On many precise rows any further column helps a little, so it must pay for each row too.
-    costs = np.array([one.cost(len(columns)) for one in arguments]) * (1 + len(table.y) / 500)
+    costs = np.array([one.cost(len(columns)) for one in arguments])
+    costs *= 1 + len(table.y) / _ROWS_TO_PAY_AGAIN
     misfits = len(table.y) / 2 * np.log(np.maximum(np.vstack([by_steps, by_bends]), 1e-12))
     best = np.argsort(np.nan_to_num(misfits, nan=np.inf) + costs, axis=1, kind="stable")[:, :count]
     return [arguments[i] for i in dict.fromkeys(best.T.ravel().tolist()) if by_bends[0, i] < np.inf]
@@ -195,8 +198,8 @@ def likely_arguments(table: LogTable, columns: Sequence[int], count: int) -> lis
 
 def _products(columns: Sequence[int]) -> Iterator[Argument]:
     """Each stands for its powers too, so its first exponent is above 0."""
-    room = _MOST_PRODUCTS
-    for size in range(1, 6):
+    count = 0
+    for size in range(1, _MOST_FACTORS + 1):
         patterns: list[tuple[float, ...]] = [
             (1, *signs) for signs in product((1, -1), repeat=size - 1)
         ]
@@ -204,17 +207,17 @@ def _products(columns: Sequence[int]) -> Iterator[Argument]:
             patterns += [
                 (*one[:k], 2 * one[k], *one[k + 1 :]) for one in patterns for k in range(size)
             ]
-        room -= comb(len(columns), size) * len(patterns)
-        for chosen in combinations(columns, size) if room >= 0 else ():
+        count += comb(len(columns), size) * len(patterns)
+        if count > _MOST_PRODUCTS:
+            return
+        for chosen in combinations(columns, size):
             yield from (Argument(tuple(zip(chosen, one, strict=True))) for one in patterns)
 
 
 def _others(columns: Sequence[int], is_positive: Floats) -> Iterator[Argument]:
+    ratios = _RATIOS if len(columns) <= _MOST_COLUMNS_FOR_RATIOS else (1, -1)
     for first, second in combinations(columns, 2):
-        yield from (
-            Argument(pair=(first, second, ratio))
-            for ratio in _RATIOS[: 10 if len(columns) < 6 else 2]
-        )
+        yield from (Argument(pair=(first, second, ratio)) for ratio in ratios)
         for j, e in product(columns, (1, -1)):
             if j not in (first, second):
                 yield Argument(((j, e),), (first, second, -1))

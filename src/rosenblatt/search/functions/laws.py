@@ -47,7 +47,7 @@ class Role(Enum):
 _RATES = {1.0: 0.7, 2.0: 2.2, 0.5: 2.2, 3.0: 3.5, 4.0: 4.0, 1.5: 4.5, 5.0: 5.0, 10.0: 5.0}
 _RATES |= {1 / rate: cost + 0.5 for rate, cost in _RATES.items() if 1 / rate not in _RATES}
 _RATES |= {
-    rate: 3.0 if top <= 2 >= under else 5.0 for rate, (top, under, _) in PI_MULTIPLES.items()
+    rate: 3.0 if max(top, under) <= 2 else 5.0 for rate, (top, under, _) in PI_MULTIPLES.items()
 }
 SIMPLE: dict[Role, dict[float, float]] = {
     Role.RATE: _RATES | {-rate: cost for rate, cost in _RATES.items()},

@@ -101,15 +101,16 @@ SHAPES = (
     Shape("a*exp(-k*x)*sin(w*x + phi) + c", 2.0, may_shift=True),
 )
 # What may be added to a curve that leaves a pattern.
-PARTS = (
-    Shape("c", 2.0),
-    Shape("b*x", 3.0, may_shift=True),
+_DECAY_AND_PEAK = (
     Shape("a*exp(-k*x)", 2.0, may_shift=True),
     Shape("a*exp(-(x - m)^2/(2*s^2))", 3.0),
+)
+_USUAL_PARTS = (Shape("c", 2.0), Shape("b*x", 3.0, may_shift=True), *_DECAY_AND_PEAK)
+PARTS = (
+    *_USUAL_PARTS,
     Shape("a/(1 + ((x - m)/s)^2)", 4.0),
     Shape("a*sin(w*x + phi)", 2.0, may_shift=True),
 )
-_USUAL_PARTS, _FIRST_PARTS = PARTS[:4], PARTS[2:4]
 
 
 def fit_shapes(
@@ -171,7 +172,8 @@ def fit_shapes(
         # The best curve may only imitate a sum, and under the wrong loss. So start afresh too,
         # unless other columns explain more than any curve so far.
         if error_of_others == inf or any(_rms_error(law) < error_of_others for law in laws):
-            laws += chain(*in_threads(afresh, product(allowed(_FIRST_PARTS, len(y)), searched)))
+            starts = product(allowed(_DECAY_AND_PEAK, len(y)), searched)
+            laws += chain(*in_threads(afresh, starts))
         laws.sort(key=lambda law: law.score)
     return [with_usual_signs(law) for law in laws if law.score < laws[0].score + _HOPELESS]
 

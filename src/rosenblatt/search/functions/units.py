@@ -20,7 +20,9 @@ _SMALLEST_ARGUMENT, _LARGEST_ARGUMENT = 0.03, 20.0  # Of a function, on a typica
 _MOST_WAVES, _ROWS_FOR_A_CYCLE = 1200, 7
 _SIMPLE_WAVES = [rate for rate, cost in SIMPLE[Role.RATE].items() if rate > 0 and cost <= 3]
 LEAST_TURN = 0.3  # Radians. Over less, a wave is a line.
-_NOTHING_NEW = 1e-9
+_NOTHING_NEW = 1e-9  # The share of a line's squares that rounding may leave outside a basis.
+_E_FOLDS = 0.5, 1, 2, 4, 8, 16  # By which an exponential may change over most of the rows.
+_TANH_REACHES = 1, 2, 4, 8  # Its largest argument: from hardly bent to nearly a step.
 
 
 class Kind(NamedTuple):
@@ -36,12 +38,14 @@ class Kind(NamedTuple):
 EXP = Kind("exp", "exp(k*u)", 1.5, lambda z: z, (1, -1))
 LOG = Kind("log", "log(k*u)", 2.0, lambda z: np.log(np.abs(np.log(z))))
 SIN = Kind("sin", "sin(k*u + phi)", 1.5, lambda z: np.log(np.abs(np.sin(z))))
+TANH = Kind("tanh", "tanh(k*u)", 3.0, lambda z: np.log(np.abs(np.tanh(z))))
+LINE = Kind("exp", "1 + k*u", 2.5, lambda z: np.log(1 + z), (1, -1))  # Under a fitted power.
 BENDS = (
     Kind("exp", "exp(k*u) - 1", 3.0, lambda z: np.log(np.abs(np.expm1(z))), (1, -1)),
     Kind("exp", "1 + exp(k*u)", 3.5, lambda z: np.logaddexp(z, 0), (1, -1)),
     Kind("exp", "exp(k*u) + exp(-k*u)", 4.0, lambda z: np.logaddexp(z, -z)),
-    Kind("tanh", "tanh(k*u)", 3.0, lambda z: np.log(np.abs(np.tanh(z)))),
-    Kind("exp", "1 + k*u", 2.5, lambda z: np.log(1 + z), (1, -1)),
+    TANH,
+    LINE,
 )
 
 
@@ -119,7 +123,11 @@ def _bends(
 ) -> Iterator[tuple[Kind, float, float, float, float]]:
     """Each kind, with a power of the argument, its best rate, no phase, and the error left."""
     is_product = argument.pair is None and argument.logged is None
-    powers = (1, -1, 2, -2, 0.5, -0.5) if is_product else (1, 2) if argument.pair else (1,)
+    powers: tuple[float, ...] = (1,)
+    if is_product:
+        powers = 1, -1, 2, -2, 0.5, -0.5
+    elif argument.pair:
+        powers = 1, 2
     for exponent in powers:
         z = u**exponent
         if not np.isfinite(z).all():
@@ -131,7 +139,9 @@ def _bends(
             rates = np.append(1, np.geomspace(0.1 / z.max(), 10 / z.min(), 2 * _RATES_TRIED))
             lefts, _ = test(LOG.log_of_size(rates[:, None] * z))
             yield from ((LOG, 1, float(rates[i]), 0.0, lefts[i]) for i in (0, lefts.argmin()))
-        for kind in BENDS if abs(exponent) == 1 and argument.logged is None else ():
+        if abs(exponent) != 1 or argument.logged is not None:
+            continue
+        for kind in BENDS:
             if kind.function in functions:
                 rate, left = best_rate(lambda logs: test(logs)[0], kind, z)
                 yield kind, exponent, rate, 0.0, left
@@ -225,7 +235,7 @@ def terms(
     return found
 
 
-_FUNCTIONS = {EXP: np.exp, LOG: np.log, SIN: np.sin, BENDS[3]: np.tanh}
+_FUNCTIONS = {EXP: np.exp, LOG: np.log, SIN: np.sin, TANH: np.tanh}
 
 
 def _usual_units(u: Floats, argument: Argument, functions: frozenset[str]) -> Iterator[Unit]:
@@ -233,11 +243,11 @@ def _usual_units(u: Floats, argument: Argument, functions: frozenset[str]) -> It
         yield from (Unit(SIN, argument, 1, *wave) for wave in _simple_waves(u))
     if "log" in functions and u.min() > 0 and len(argument.columns) == 1:
         yield Unit(LOG, argument, 1, 1.0)
-    for exponent in (1, -1, 2) if argument.logged is None else (1,):
-        low, high = np.quantile(u**exponent, [0.05, 0.95])
-        for change in (0.5, 1, 2, 4, 8, 16) if "exp" in functions and high > low else ():
-            yield from (
-                Unit(EXP, argument, exponent, sign * change / (high - low)) for sign in (1, -1)
-            )
-    for change in (1, 2, 4, 8) if "tanh" in functions else ():
-        yield Unit(BENDS[3], argument, 1, change / np.abs(u).max())
+    if "exp" in functions:
+        for exponent in (1, -1, 2) if argument.logged is None else (1,):
+            low, high = np.quantile(u**exponent, [0.05, 0.95])
+            if high > low:
+                rates = (sign * change / (high - low) for change in _E_FOLDS for sign in (1, -1))
+                yield from (Unit(EXP, argument, exponent, rate) for rate in rates)
+    if "tanh" in functions:
+        yield from (Unit(TANH, argument, 1, reach / np.abs(u).max()) for reach in _TANH_REACHES)

@@ -18,6 +18,7 @@ from rosenblatt.expression import (
     Expression,
     Formula,
     Power,
+    Product,
     columns_of,
     multiply,
     parse,
@@ -45,6 +46,7 @@ from rosenblatt.search.sample import Sample, Summary
 _LARGEST = 1e250  # Of a unit's values, either way up.
 _UNIT_ROUNDING = 1e-13  # A function magnifies the rounding of its argument.
 _OF_AN_ANGLE = 2.5  # Nats for a sine or cosine with no rate and no phase.
+_OF_A_POWER = 0.8  # Nats for an argument that is squared, or under a root.
 _UNIT = "\0"  # Starts the name of a unit's column, which no real one has.
 
 
@@ -145,13 +147,10 @@ class View:
         tree = with_parameters_renamed(
             substitute(tree, {"u": Column(_UNIT)}), {"k": rate, "phi": phase}
         )
-        cost = argument.cost(len(self.X))
-        new = [
-            Derived(
-                substitute(tree, {_UNIT: _raised(u, unit.power)}),
-                unit.kind.cost + cost + 0.8 * (abs(unit.power) != 1),
-            )
-        ]
+        cost = unit.kind.cost + argument.cost(len(self.X))
+        if abs(unit.power) != 1:
+            cost += _OF_A_POWER
+        new = [Derived(substitute(tree, {_UNIT: _raised(u, unit.power)}), cost)]
         if argument.pair and argument.factors and unit.kind is SIN:  # As in sin(u)/u.
             new.append(Derived(u, 0.0))
         return replace(
@@ -222,12 +221,9 @@ class View:
 
 def _raised(u: Expression, exponent: float) -> Expression:
     """(a/b)² as a²/b², where that cannot lose a sign."""
-    factors = getattr(u, "factors", (u,))
-    return (
-        multiply(*(power(one, exponent) for one in factors))
-        if exponent % 1 == 0
-        else power(u, exponent)
-    )
+    if isinstance(u, Product) and exponent % 1 == 0:
+        return multiply(*(power(factor, exponent) for factor in u.factors))
+    return power(u, exponent)
 
 
 def _with_power_taken_in(

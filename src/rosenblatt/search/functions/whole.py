@@ -10,9 +10,9 @@ import numpy as np
 
 from rosenblatt.arrays import TINY, Floats
 from rosenblatt.search.functions.arguments import Argument, LogTable
-from rosenblatt.search.functions.units import BENDS, EXP, Unit, best_rate, gain_of
+from rosenblatt.search.functions.units import BENDS, EXP, LINE, Unit, best_rate, gain_of
 
-_KINDS = EXP, *BENDS[:4]
+_KINDS = EXP, *(kind for kind in BENDS if kind is not LINE)
 _POWERS_OUTSIDE = np.arange(-3.0, 4.0)  # Of the argument, beside the unit.
 _DEGREE = 4  # Of the polynomial that stands in for the unit.
 _ROWS = 400
