@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from rosenblatt import classics
@@ -140,6 +141,36 @@ def test_a_start_and_a_rate_for_each_layer(tmp_path, capsys):
     assert "first  W = [[ 0.1000 -0.2000] [ 0.3000  0.4000]]" in classic
     assert classic.count("v = [ 0.5000 -0.6000]") == 2
     assert classic.count("before") == 3
+
+
+def test_a_classic_trace_can_be_checked_by_hand_and_a_safe_one_says_why_not(tmp_path, capsys):
+    assert run("multiply", "--steps", 5, "--rate", 0.5, "--trace", "--out", tmp_path) == 0
+    classic, safe = capsys.readouterr().out.split("Safe recipe")
+    before, slope, after = (
+        np.array([line.split()[-6:] for line in classic.splitlines() if word in line], float)
+        for word in ("before", "slope", "after")
+    )
+    assert slope.shape == (5, 6)
+    assert after == pytest.approx(before - 0.5 * slope, abs=2e-4)
+    assert "in 5 steps. It is trapped for as long as" in classic  # It gets out, given more.
+    assert "whitened" in safe
+    assert "whitened" not in classic
+
+
+@pytest.mark.parametrize("output", [(1, -1), (1, 1)])
+def test_a_start_at_zero_is_not_said_to_need_more_steps(output):
+    still = classics.multiply(hidden_init=np.zeros((2, 2)), output_init=output)
+    assert "no weight moves" in str(still)
+
+
+def test_the_answers_to_the_lesson():
+    def ending(size, rate):
+        hidden, output = size * np.array([[1, 1], [1, -1]]), np.array([1, -1]) / (4 * size**2)
+        return classics.multiply(rate=rate, hidden_init=hidden, output_init=output).outcome
+
+    assert (ending(0.5, 1), ending(1, 1), ending(1, 0.1)) == ("converged", "diverged", "converged")
+    passes = [classics.moons(gap=0.1, order=order).passes_needed for order in ("class", "shuffled")]
+    assert passes == [2, 1]
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from rosenblatt.layout import say
 VERDICTS = {
     "converged": "It converged: the network has learnt to multiply.",
     "diverged": "It did not converge: it diverged, with a weight past a million at step {steps}.",
-    "trapped": "It did not converge: it is trapped. Both output weights have one sign, "
-    "but a*b takes both.",
+    "trapped": "It did not converge in {steps} steps. It is trapped for as long as its output "
+    "weights have one sign, as a*b takes both.",
     "unfinished": "It did not converge in {steps} steps: it is unfinished.",
 }
 FAILURES = {
@@ -29,8 +29,13 @@ def print_multiplication(run: Any, trace: bool = False) -> None:
         rows = " ".join(map(_numbers, hidden[step]))
         say(f"  {label:<6} W = [{rows}]  v = {_numbers(output[step])}")
     say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [0 0 1]")
-    verdict = VERDICTS[run.outcome].format(steps=len(output) - 1)
-    say(f"  {verdict}", "cyan" if run.outcome == "converged" else "yellow")
+    say(f"  {_verdict(run)}", "cyan" if run.outcome == "converged" else "yellow")
+
+
+def _verdict(run: Any) -> str:
+    if not run.network.hidden_weights_.any():
+        return "It cannot learn: with W at zero every slope is zero, so no weight moves."
+    return VERDICTS[run.outcome].format(steps=len(run.trajectory.output) - 1)
 
 
 def print_moons(run: Any, trace: bool = False) -> None:

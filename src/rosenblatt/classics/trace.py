@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
+import numpy as np
+
+from rosenblatt.arrays import Floats
 from rosenblatt.layout import say
 
 LONGEST_LULL = 20  # Of the steps in a row that change nothing, so many are listed.
@@ -11,10 +14,8 @@ WIDTH = 8  # Of a number.
 
 
 def say_perceptron_steps(model: Any) -> None:
-    say(
-        f"\n{_heading()}  {'update':<6}  {_over('w and bias, before', 3)}  {_over('after', 3)}",
-        "dim",
-    )
+    weights = f"{_over('w and bias, before', 3)}  {_over('after', 3)}"
+    say(f"\n{_heading('label', 'score')}  {'update':<6}  {weights}", "dim")
     for updated, steps in groupby(model.history_.steps(), lambda step: step["updated"]):
         for step in islice(steps, None if updated else LONGEST_LULL):
             before = _numbers([*step["weights_before"], step["bias_before"]])
@@ -27,18 +28,37 @@ def say_perceptron_steps(model: Any) -> None:
 
 
 def say_network_steps(model: Any) -> None:
-    say(f"\n{_heading()}  {'':<6}  {_over('W, unit by unit', 4)}  {_over('v', 2)}", "dim")
+    """A classic step is the rate times the slopes, so those are shown, to check by hand."""
+    classic = model.recipe == "classic"
+    if not classic:
+        say("\nThese steps are damped, and taken on whitened inputs, so they are not the", "dim")
+        say("plain slopes. W is converted back, to fit the inputs shown.", "dim")
+    say(f"\n{_heading('y', 'out')}  {'':<6}  {_over('W, unit by unit', 4)}  {_over('v', 2)}", "dim")
     for step in model.history_.steps():
         opening = _opening(step, step["label"])
-        for when in "before", "after":
-            hidden = [weight for unit in step[f"hidden_{when}"] for weight in unit]
-            say(f"{opening}  {when:<6}  {_numbers(hidden)}  {_numbers(step[f'output_{when}'])}")
-            opening = " " * len(opening)
+        blank = " " * len(opening)
+        say(f"{opening}  before  {_layers(step['hidden_before'], step['output_before'])}")
+        if classic:
+            say(f"{blank}  slope   {_layers(*_slopes(step))}")
+        say(f"{blank}  after   {_layers(step['hidden_after'], step['output_after'])}")
     say()
 
 
-def _heading() -> str:
-    return f"{'pass':>4} {'row':>5}  {_over('inputs', 2)} {'label':>{WIDTH}} {'score':>{WIDTH}}"
+def _slopes(step: dict[str, Any]) -> tuple[Floats, Floats]:
+    """Those of the loss e²/2, along W and along v."""
+    x, W, v = (np.array(step[key]) for key in ("inputs", "hidden_before", "output_before"))
+    z = W @ x
+    e = step["score"] - step["label"]
+    delta = 2 * e * v * z
+    return np.outer(delta, x), e * z**2
+
+
+def _layers(hidden: Any, output: Any) -> str:
+    return f"{_numbers(np.ravel(hidden).tolist())}  {_numbers(output)}"
+
+
+def _heading(wanted: str, found: str) -> str:
+    return f"{'pass':>4} {'row':>5}  {_over('inputs', 2)} {wanted:>{WIDTH}} {found:>{WIDTH}}"
 
 
 def _opening(step: dict[str, Any], label: float) -> str:

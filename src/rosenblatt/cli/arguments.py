@@ -70,7 +70,7 @@ def read_start(text: str, units: int) -> dict[str, Any]:
         weights = []
     if len(weights) != 3 * units or not all(map(math.isfinite, weights)):
         raise ValueError(
-            f"--start takes {3 * units} numbers, W unit by unit and then v, not {text!r}."
+            f"--start takes {3 * units} decimal numbers, W unit by unit and then v, not {text!r}."
         )
     hidden = [weights[2 * unit : 2 * unit + 2] for unit in range(units)]
     return {"hidden_init": hidden, "output_init": weights[2 * units :]}

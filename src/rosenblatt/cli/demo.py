@@ -45,7 +45,7 @@ def demo(
     start: Annotated[
         str | None,
         typer.Option(
-            metavar="WEIGHTS", help="multiply: the classic start, W unit by unit, then v."
+            metavar="WEIGHTS", help='multiply: W unit by unit, then v, as in "1 0 0 1 1 -1".'
         ),
     ] = None,
     gap: Annotated[

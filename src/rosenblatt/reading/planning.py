@@ -143,7 +143,7 @@ def _target(
     if corrections.task:
         task = corrections.task
     elif request.classifies is not None:
-        task = Task(request.classifies, "the model was named")
+        task = Task(request.classifies, "that is what the chosen model predicts")
     elif given is not None:
         task = Task(given is not Kind.NUMBER, f"its kind was given as {given}")
     elif j in table.categorical or not survey.filled:  # Marks such as - and None may be labels.
