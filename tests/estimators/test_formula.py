@@ -217,3 +217,16 @@ def test_a_change_of_units_does_not_change_a_searched_curve(rng):
     y = 2.4 * x[:, 0] / (4.03 + x[:, 0]) + rng.normal(0, 0.01, 16)
     one, other = (ProductRegressor().fit(unit * x, y).predict(unit * x) for unit in (1, 1000))
     np.testing.assert_allclose(one, other, rtol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["squared", "relative"])
+@pytest.mark.parametrize("step", ["(mid/x0)^h", "(x0/mid)^h", "exp((log(mid) - log(x0))/h)"])
+def test_the_ends_of_an_s_curve_keep_their_names(step, loss):
+    text = f"bottom + (top - bottom)/(1 + {step})"
+    truth = {"bottom": 0.3, "top": 2.4, "mid": 4.0, "h": 1.2}
+    dose = np.tile(np.geomspace(0.05, 100, 9), 4)
+    curve = Formula.parse(text)({"x0": dose} | {k: np.full(36, v) for k, v in truth.items()})
+    for seed in range(4):
+        y = curve + np.random.default_rng(seed).normal(0, 0.01, len(dose))
+        found = FormulaRegressor(text, loss=loss).fit(dose[:, None], y).parameters_
+        assert {name: one.value for name, one in found.items()} == pytest.approx(truth, rel=0.1)

@@ -1,6 +1,7 @@
 """A user's formulas, groups, error bars and intervals, against SciPy and textbook statistics."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -218,3 +219,10 @@ def test_bad_wishes_are_refused(options, message):
     table = two_states()
     with pytest.raises(ValueError, match=message):
         TableModel(**options).fit(table.assign(bar=0.0) if "sigma" in options else table)
+
+
+def test_a_shape_that_the_search_writes_in_two_ways_is_ranked_once():
+    path = Path(__file__).parents[2] / "examples" / "enzyme.csv"
+    ranked = TableModel(target="rate", sigma="rate_sd", by="inhibitor").fit(path).report_.hypotheses
+    assert np.diff([one.aicc for one in ranked]).min() > 1e-3
+    assert sorted(one.number for one in ranked) == list(range(1, len(ranked) + 1))

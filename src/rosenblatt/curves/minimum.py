@@ -6,6 +6,7 @@ has left. Stop when that no longer helps.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -29,7 +30,6 @@ _PROGRESS = 1 - 1e-6
 _MOST_ROUNDS, _PATIENCE = 40, 2  # Rounds in all, and without progress for each parameter to redraw.
 _MOST_WORK = 3e9  # Rows times operations, over all passes: some two seconds.
 _FROM_THE_WINNER, _TWO_GROUPS = 0.6, 0.3  # Shares of the starts in a later round.
-_ROWS_COMPARED = 40  # Two curves that agree on so many are the same.
 _SAME_CURVE = 1e-7  # Of the residuals' size.
 _MOST_TURNED = 12  # Parameters among which equal curves are looked for.
 
@@ -145,7 +145,6 @@ def _mixed(draws: Floats, best: Floats, groups: Floats, random: np.random.Genera
 
 def _plainest(problem: Problem, values: Floats, limits: Floats) -> Floats:
     """Of parameters that give the same curve: positive widths and rates, and phases within ±π."""
-    problem = problem.take(slice(None, None, len(problem) // _ROWS_COMPARED + 1))
     residuals = problem.linearised(values)[-1]
     allowed = _SAME_CURVE * np.abs(problem.y * problem.root_weight).max()
 
@@ -166,9 +165,22 @@ def _plainest(problem: Problem, values: Floats, limits: Floats) -> Floats:
         if values[p] < 0 and p not in phases:
             turned = _with_sign_turned(values, p, matters, phases, limits[DAMPED])
             values = next(filter(is_same, turned), values)
+        if values[p] < 0 and p not in phases and limits[DAMPED, p]:
+            mirrored = _with_linear_solved(problem, changed((p,), -1), residuals)
+            values = mirrored if is_same(mirrored) else values
     wrapped = values.copy()
     wrapped[phases] = np.pi - (np.pi - values[phases]) % (2 * np.pi)
     return wrapped if is_same(wrapped) else values
+
+
+def _with_linear_solved(problem: Problem, values: Floats, residuals: Floats) -> Floats:
+    """The linear parameters that come nearest to the curve which left these residuals.
+
+    So the two ends of an S-curve change places when its slope is turned.
+    """
+    curve = replace(problem, y=problem.y + residuals / problem.root_weight)
+    [solved], _ = curve.fit(values[None], 0, 0.0)
+    return np.asarray(solved)
 
 
 def _with_sign_turned(

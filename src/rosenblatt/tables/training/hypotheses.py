@@ -11,7 +11,7 @@ from rosenblatt.curves.hypothesis import MAX_PARAMETERS
 from rosenblatt.curves.naming import with_parameters
 from rosenblatt.expression import Expression, Formula, columns_of, to_text
 from rosenblatt.expression.walking import parameters_of
-from rosenblatt.reading import Column, Dataset
+from rosenblatt.reading import Column, Dataset, Rows
 from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.tables.encoding import learn_encoder
 from rosenblatt.tables.learners import LEARNERS, Learner
@@ -26,6 +26,8 @@ from rosenblatt.wording import counted, listed, quoted
 _MOST_GROUPS = 50
 _GROUPS_SEARCHED, _MOST_SHAPES = 3, 8
 _FEWEST_TO_SEARCH = 4  # Rows of a group.
+_BESIDE = 0.05  # Of the way from a row to the mean: off the rows, yet within their range.
+_SAME_CURVE = 1e-5  # Of the target's range. Two descents to one minimum end nearer than this.
 
 
 @dataclass(frozen=True)
@@ -94,9 +96,10 @@ def try_shapes(
     progress: Callable[[str], None],
 ) -> list[Tried]:  # fmt: skip
     _check_groups(shapes, by, wishes.share)
-    rows, tried = data.sample(split.seed), []
+    rows, tried = data.sample(split.seed), list[Tried]()
     statistics = Statistics.of(data.schema, rows)
-    for number, shape in enumerate(shapes, 1):
+    for shape in shapes:
+        number = len(tried) + 1
         name = f"formula {number}" if len(shapes) > 1 else "formula"
         progress(f"Fitting {name}")
         columns = frozenset([*columns_of(shape), *([by.name] if by else [])])
@@ -114,8 +117,12 @@ def try_shapes(
         # A model file holds a formula as text.
         estimator = grouped.fit(measured).set_params(formula=to_text(grouped.tree), start=None)
         trial = Trial(learner, replace(fit, estimator=estimator), ())
+        size = len(grouped.meanings)
+        alike = [one.trial.final for one in tried if len(one.grouped.meanings) == size]
+        if not wishes.formulas and any(_is_same_curve(one, trial.final, rows) for one in alike):
+            continue  # The search wrote one shape in two ways.
         trial = with_refitted_folds(trial, grouped.tree, data, split)
-        fitted, size = trial.final.predict(rows), len(grouped.meanings)
+        fitted = trial.final.predict(rows)
         criterion = aicc(rows, fitted, size, relative=trial.is_relative)
         tried.append(Tried(number, trial, grouped, measured, criterion))
     return tried
@@ -132,6 +139,14 @@ def favourite(tried: Sequence[Tried], pick: int | None) -> Tried:
 
 def rank_of(one: Tried) -> tuple[float, int]:
     return inf if one.aicc is None else one.aicc, len(one.grouped.meanings)
+
+
+def _is_same_curve(one: Fit, other: Fit, rows: Rows) -> bool:
+    """Judged beside the rows, since different curves can meet on a few doses."""
+    inwards = rows.numbers.mean(axis=0) - rows.numbers
+    beside = replace(rows, numbers=rows.numbers + _BESIDE * inwards)
+    allowed = _SAME_CURVE * np.ptp(rows.target)
+    return np.allclose(one.predict(beside), other.predict(beside), rtol=0, atol=allowed)
 
 
 def _check_groups(shapes: Sequence[Expression], by: Column | None, share: Sequence[str]) -> None:
