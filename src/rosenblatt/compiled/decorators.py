@@ -1,9 +1,10 @@
 """How code is compiled: on first use, and from the disk cache afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit, typeof, types
 from numba.extending import overload
 
@@ -14,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, but NaN and infinity keep their meaning, unlike under fastmath=True.
 _REORDER_SUMS = frozenset({"contract", "reassoc", "nsz"})
+_machine_codes: dict[Hashable, Callable[..., Any]] = {}
 
 
 def compiled(function: Function) -> Function:
@@ -74,7 +76,17 @@ def machine_code(function: Any, *args: Any) -> Callable[..., Any]:
 
     So the caller must see to it that arrays keep their type, dimensions and layout.
     """
-    return function.compile(tuple(map(typeof, args)))
+    key = function, _kind(args)  # Numba takes as long to find the types as to learn 100 rows.
+    if key not in _machine_codes:
+        _machine_codes[key] = function.compile(tuple(map(typeof, args)))
+    return _machine_codes[key]
+
+
+def _kind(value: Any) -> Any:
+    """All that Numba's type of an array, a tuple, bytes or a small number depends on."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
 
 
 def _cached(function: Any, nogil: bool = True, **options: Any) -> Any:

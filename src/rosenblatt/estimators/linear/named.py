@@ -13,7 +13,8 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 
-Packer = Callable[[dict[Any, Any]], bytes]
+Packer = tuple[int, Callable[[Any], tuple[Any, ...]], Callable[..., bytes]]  # count, values, pack
+CANNOT_PACK = (KeyError, TypeError, OverflowError, StructError)
 
 
 @dataclass
@@ -34,22 +35,14 @@ class NamedColumns:
         return NamedColumns, (self.names, self.open)
 
     def packer(self, dtype: np.dtype[Any]) -> Packer:
-        """For the usual dict, of numbers under just these names. Any other gives no bytes.
+        """For the usual dict x, which has just these names: `pack(*values(x))` is its row as bytes.
 
-        Compiled code reads the bytes as an array, which would take longer to make in Python.
+        Compiled code reads them as an array, which would take longer to make in Python.
         """
-        count = len(self.names)
-        values, pack = itemgetter(*self.names), Struct(f"{count}{dtype.char}").pack
-
-        def packed(x: dict[Any, Any]) -> bytes:
-            if len(x) != count:
-                return b""
-            try:
-                return pack(*values(x)) if count > 1 else pack(values(x))
-            except (KeyError, OverflowError, StructError):
-                return b""
-
-        return packed
+        count, first = len(self.names), self.names[0]
+        # With a single name, itemgetter would not give a tuple.
+        values = itemgetter(*self.names) if count > 1 else lambda x: (x[first],)
+        return count, values, Struct(f"{count}{dtype.char}").pack
 
     def row(self, x: Mapping[Any, Any]) -> Floats:
         """The values of the known names. Others are passed over."""

@@ -19,7 +19,7 @@ from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.linear.base import LinearClassifier
-from rosenblatt.estimators.linear.named import NamedColumns
+from rosenblatt.estimators.linear.named import CANNOT_PACK, NamedColumns
 from rosenblatt.estimators.linear.scoring import Scorer
 from rosenblatt.estimators.saving import Saved
 
@@ -50,9 +50,12 @@ class StreamingClassifier(LinearClassifier):
         The row is an array, a list, or a dict of named numbers.
         """
         if type(x) is dict and (shortcut := self._predicts_dict or self._predicting_dicts()):
-            choose, packed, classes = shortcut
-            if (chosen := choose(packed(x))) >= 0:
-                return classes[chosen]
+            choose, (count, values, pack), classes = shortcut
+            try:
+                if len(x) == count and (chosen := choose(pack(*values(x)))) >= 0:
+                    return classes[chosen]
+            except CANNOT_PACK:
+                pass
         shortcut = self._predicts or self._predicting_arrays()
         if shortcut is None:
             return None
@@ -73,14 +76,12 @@ class StreamingClassifier(LinearClassifier):
     def learn_one(self, x: Any, y: Any) -> Self:
         """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
         if type(x) is dict and (shortcut := self._learns_dict or self._learning_dicts()):
-            step, packed, places = shortcut
+            step, (count, values, pack), places = shortcut
             try:
-                place = places[y]
-            except (KeyError, TypeError):
-                pass
-            else:
-                if step(packed(x), place):
+                if len(x) == count and step(pack(*values(x)), places[y]):
                     return self
+            except CANNOT_PACK:  # Or the label is new.
+                pass
         if type(x) is not ndarray and hasattr(x, "keys"):
             return self._learn_named(x, y)
         if type(x) is MaskedArray:
