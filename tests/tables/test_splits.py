@@ -154,6 +154,14 @@ def test_a_test_table_leads_and_is_not_kept(anywhere, tmp_path):
         assert again.report_ == model.report_
 
 
+def test_a_class_that_only_the_test_table_has_is_a_mistake():
+    train, test = visits().drop(columns="id"), visits(seed=1).drop(columns="id")
+    test.loc[:59, "fate"], test.loc[60:69, "fate"] = "gone", None
+    model = TableModel(model="averaged", test=test).fit(train)
+    right = (model.predict(test.drop(columns="fate")) == test.fate).sum()
+    assert model.report_.score == pytest.approx(right / 470)
+
+
 @pytest.mark.parametrize(
     ("roles", "message"),
     [

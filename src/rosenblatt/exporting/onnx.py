@@ -28,6 +28,7 @@ from rosenblatt.expression import (
     Steps,
     Sum,
 )
+from rosenblatt.expression.evaluation import CANCELLED
 from rosenblatt.expression.nodes import split_fraction
 from rosenblatt.reading import Kind
 
@@ -132,7 +133,7 @@ class _Graph:
             case Power(base, Constant(0.5)):
                 x = self.value(base)
                 if may_cancel(base):
-                    lowest = self.op("Mul", -1e-14, self.value(gross(base)))
+                    lowest = self.op("Mul", -CANCELLED, self.value(gross(base)))
                     x = self.op("Where", self.op("Less", lowest, x), self.op("Max", x, 0.0), x)
                 return self.op("Sqrt", x)
             case Power(base, exponent):

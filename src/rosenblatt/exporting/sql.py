@@ -24,6 +24,7 @@ from rosenblatt.expression import (
     Sum,
     Words,
 )
+from rosenblatt.expression.evaluation import CANCELLED
 from rosenblatt.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.expression.text import joined_terms
 from rosenblatt.expression.walking import walk
@@ -174,7 +175,7 @@ class _Printer:
             x = self._named(base, "under root")
             branches = [(f"{x} >= 0", f"sqrt({x})")]
             if may_cancel(base):
-                branches.append((f"{x} > -1e-14 * {self.value(gross(base))}", "0.0"))
+                branches.append((f"{x} > {-CANCELLED} * {self.value(gross(base))}", "0.0"))
             return case(branches)
         if self.dialect is not POSTGRES or exponent in _PLAIN_EXPONENTS:
             return f"power({self.value(base)}, {self.value(exponent)})"

@@ -29,7 +29,7 @@ from rosenblatt.expression.nodes import (
     Words,
 )
 
-_ROUNDING = 1e-14  # A few dozen last digits: what is left where the terms of a sum cancel.
+CANCELLED = 1e-14  # A few dozen last digits: what is left where the terms of a sum cancel.
 
 
 def evaluate(
@@ -128,7 +128,7 @@ def _raised(base: Expression, exponent: float, columns: _Numbers) -> Any:
     value = _value(base, columns)
     if abs(exponent) == 0.5 and np.any(value < 0):
         # A distance of nothing may come out just below zero, and still has a root.
-        is_rounding = (value < 0) & (-value < _ROUNDING * _gross(base, columns))
+        is_rounding = (value < 0) & (-value < CANCELLED * _gross(base, columns))
         value = np.where(is_rounding, 0.0, value)
     return value if exponent == 1 else value**exponent
 

@@ -45,6 +45,8 @@ class ClassScore:
     probabilities: ProbabilityScore | None = None
     by_auc: bool = False
     """Whether the AUC leads, and not the accuracy."""
+    strangers: int = 0
+    """Further rows, of classes that the model lacks. Each is a mistake of average weight."""
 
     @classmethod
     def of(
@@ -63,6 +65,7 @@ class ClassScore:
             self.amount + other.amount,
             own + theirs if own and theirs else own or theirs,  # A part may have no rows.
             self.by_auc or other.by_auc,
+            self.strangers + other.strangers,
         )
 
     @property
@@ -72,7 +75,8 @@ class ClassScore:
     @property
     def value(self) -> float:
         """The accuracy."""
-        return float(np.trace(self.weights) / self.weights.sum())
+        known_share = self.rows / (self.rows + self.strangers)
+        return float(np.trace(self.weights) / self.weights.sum()) * known_share
 
     def precision(self, k: int) -> float | None:
         """The share of the answers of class k that are right, if there are any."""

@@ -34,6 +34,7 @@ from rosenblatt.expression import (
     Sum,
     columns_of,
 )
+from rosenblatt.expression.evaluation import CANCELLED
 from rosenblatt.expression.nodes import split_fraction
 
 CASE = 1  # The row of the case, from 0. The headings are above it.
@@ -100,7 +101,7 @@ class Formulas:
                 return "/".join([formula, *map(self.factor, below)])
             case Power(base, Constant(0.5)) if may_cancel(base):
                 x, size = self.step("under a root", self.of(base), base), self.factor(gross(base))
-                return f"SQRT(IF({x}>-1E-14*{size},MAX({x},0),{x}))"
+                return f"SQRT(IF({x}>{-CANCELLED:.0E}*{size},MAX({x},0),{x}))"
             case Power(base, Constant(0.5)):
                 return f"SQRT({self.part(base)})"
             case Power(base, exponent):  # Not `^`, with which Excel takes -x^2 for (-x)^2.

@@ -14,7 +14,9 @@ _OTHER_OWNER = "case|school|class|household|hh|family|child|account|cust|emp|pat
 _NUMBERED = "id|no|nr|num|number|code"
 _NAMES_A_SUBJECT = re.compile(rf"(?i)(?:{_SUBJECT}|id)(?:[ _.-]?(?:{_NUMBERED}))?")
 _NAMES_A_KEY = re.compile(rf"(?i:.*[ _.-]id|id[ _.-].*|(?:{_OTHER_OWNER})id)|.*[a-z]I[dD]")
-_NAMES_A_TIME = re.compile(r"(?i).*(?:year|yr|month|week|day|date|hour|time|period|age).*")
+_NAMES_A_TIME = re.compile(
+    r"(?i).*(?:year|month|week|day|hour|time|period|(?<![a-z])(?:yr|date|age)).*"
+)
 
 _FEWEST_RUNS = 10  # With fewer, chance could make a quantity look like a label.
 _MOSTLY = 0.9

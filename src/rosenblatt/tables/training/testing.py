@@ -1,5 +1,6 @@
 """Score the chosen model on another table, which had no part in fitting or choosing it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,27 +33,39 @@ def with_test(found: Validation, cast: Cast) -> Validation:
             rows = replace(rows, numbers=rows.numbers[:, :-1])
         return rows
 
-    def score(table: Iterator[NewRows]) -> tuple[list[HeldOut], int]:
-        parts, passed_over = [], 0
+    def score(table: Iterator[NewRows]) -> tuple[list[HeldOut], int, int]:
+        parts, passed_over, strangers = [], 0, 0
         for new in table:
             rows = scored(new.rows)
+            labels = new.unknown.get(schema.target.name, Counter())
+            strangers += labels.total() - labels[""]
             passed_over += len(new.rows) - len(rows)
             if len(rows):
                 parts.append(score_rows(measure, {winner.learner.name: winner.final}, {}, rows))
-        return parts, passed_over
+        return parts, passed_over - strangers, strangers
 
     try:
-        parts, passed_over = read_new_rows(cast.roles.test, cast.options, schema, score)
+        parts, passed_over, strangers = read_new_rows(cast.roles.test, cast.options, schema, score)
     except ValueError as error:
         raise ValueError(f"With --test: {error}") from error
     if not parts:
         known = "a class that the model knows" if schema.classes else "a number"
         raise ValueError(f"No row of the test table has {known} in {quoted(schema.target.name)}.")
     if passed_over:
-        lacks = "no target, or a class that is not in training" if schema.classes else "no target"
-        lacks += ", or no weight" if cast.weight else ""
+        lacks = "no target or no weight" if cast.weight else "no target"
         data = narrowing.noting(
             data, f"The score leaves out {counted(passed_over, 'test row')} with {lacks}."
         )
-    scores = [Scored(winner.learner.name, add_up(parts), Scheme.TEST), *found.scores]
+    model, held = winner.learner.name, add_up(parts)
+    if strangers:
+        own, usual = (
+            replace(one, strangers=strangers) for one in (held.scores[model], held.baseline)
+        )
+        held = replace(held, scores={model: own}, baseline=usual)
+        data = narrowing.noting(
+            data,
+            f"The test table has {counted(strangers, 'more row')} of classes that are not in "
+            "training. They are mistakes in the accuracy, and the other figures leave them out.",
+        )
+    scores = [Scored(model, held, Scheme.TEST), *found.scores]
     return replace(found, data=data, scores=scores, flattering=None)
