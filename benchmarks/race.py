@@ -29,6 +29,7 @@ class Race:
     calls: int = 1  # How often the job is done in one call.
     read: int | None = None  # Bytes of rows that our call must read.
     seconds: float = 1.0  # The least time for all the turns.
+    turns: int = 3  # The fewest.
     once: bool = False  # For a slow job that has no peer, and that an earlier call would not help.
 
 
@@ -39,7 +40,7 @@ class Finish(NamedTuple):
 
 
 def run(race):
-    """Each entrant's best of at least three turns, ours first."""
+    """Each entrant's best of its turns, ours first."""
     if race.once:
         return [with_memory(race.ours)]
     race.ours()  # Compiles.
@@ -48,7 +49,7 @@ def run(race):
     again = [place for place, each in enumerate(first) if not place or each.seconds < SLOW]
     best = [math.inf if place in again else each.seconds for place, each in enumerate(first)]
     turns, end = 0, time.perf_counter() + race.seconds
-    while turns < 3 or time.perf_counter() < end:
+    while turns < race.turns or time.perf_counter() < end:
         for place in again:
             best[place] = min(best[place], *turn(jobs[place]))
         turns += 1

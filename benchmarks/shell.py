@@ -159,24 +159,25 @@ def scratch():
 
 
 def races():
+    race = partial(Race, turns=2)  # Each takes seconds.
     fit = partial(rosenblatt, "fit", "train.csv", "--model", "averaged", "--out", "our.model")
     predict = partial(rosenblatt, "predict", "our.model", "train.csv", "--out", "answers")
     with scratch():
         peers = {"importing `sklearn.base`": partial(script, "import sklearn.base")}
-        yield Race("`rosenblatt --help`", "", partial(rosenblatt, "--help"), peers, 2)
+        yield race("`rosenblatt --help`", "", partial(rosenblatt, "--help"), peers, 2)
         for rows, columns, mixed in (1000, 12, True), (600_000, 24, False), (600_000, 24, True):
             name, floor = write(rows, columns, mixed), 1.5 if rows > 1000 else None
             peers = {"a script": partial(script, FIT, "train.csv")}
-            yield Race("`rosenblatt fit --model averaged`", name, fit, peers, floor, accuracy)
+            yield race("`rosenblatt fit --model averaged`", name, fit, peers, floor, accuracy)
             if Path("script.model").exists():
                 peers = {"a script": partial(script, PREDICT, "train.csv")}
-                yield Race("`rosenblatt predict`", name, predict, peers)
+                yield race("`rosenblatt predict`", name, predict, peers)
                 Path("script.model").unlink()
         for rows, classes in product((5000, 50_000), (True, False)):
             name = write_survey("survey.csv", rows, classes)
             ours = partial(rosenblatt, "fit", "survey.csv", "--out", "our.model")
             peers = {"a LightGBM script": partial(script, BOOST, "survey.csv")}
-            yield Race("`rosenblatt fit`", name, ours, peers, 2)
+            yield race("`rosenblatt fit`", name, ours, peers, 2)
         name = write(2_000_000, 20, vw=True)
         duckdb.read_csv("train.csv").write_parquet("train.parquet")
         for passes, form, floor in (1, "CSV", 1), (1, "Parquet", 2), (3, "CSV", 2):
@@ -185,7 +186,7 @@ def races():
             peers = {"Vowpal Wabbit": partial(script, VW, *options)}
             job = f"`rosenblatt fit --passes {passes}`"
             words = "fit", f"train.{form.lower()}", "--passes", passes, "--out", "our.model"
-            yield Race(job, f"{name}, {form}", partial(rosenblatt, *words), peers, floor, accuracy)
+            yield race(job, f"{name}, {form}", partial(rosenblatt, *words), peers, floor, accuracy)
 
 
 def first_runs():
