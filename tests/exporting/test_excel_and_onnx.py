@@ -262,3 +262,14 @@ def test_without_the_extra_the_message_names_it(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, onnx_export.__name__)
     with pytest.raises(ValueError, match="pip install onnx"):
         export(fitted("linear", ()), "onnx", tmp_path / "y.onnx")
+
+
+@both
+@pytest.mark.parametrize("labels", [(False, True), tuple(LABELS)])
+def test_a_threshold_chooses_as_in_predict(run, labels, tmp_path):
+    model = fitted("averaged", labels)
+    rows = new_rows(Scorer.of(model))
+    for positive, threshold in zip(labels, (0.05, 0.95, 0.05), strict=False):
+        found, _ = run(Scorer.of(model).with_threshold(threshold, positive), rows, tmp_path)
+        expected = model.predict(rows, threshold=threshold, positive=positive).tolist()
+        assert found == expected != model.predict(rows).tolist()

@@ -29,20 +29,22 @@ OTHER_SPELLINGS = [" north ", "NORTH", "north.", "KÖLN", "new   york", "AA", "n
 LABELS = np.array(["it's", 'say "no"\n--', "{__import__('os')}\\"])
 
 
-def in_duckdb(model, table):
+def in_duckdb(model, table, **options):
     with duckdb.connect() as database:
         database.register("data", table)
-        return database.execute(export(model, "sql")).df()
+        return database.execute(export(model, "sql", **options)).df()
 
 
-def in_sqlite(model, table):
+def in_sqlite(model, table, **options):
     with closing(sqlite3.connect(":memory:")) as database:
         table.to_sql("my rows", database, index=False)
-        return pd.read_sql(export(model, "sql", table="my rows", dialect="sqlite"), database)
+        return pd.read_sql(
+            export(model, "sql", table="my rows", dialect="sqlite", **options), database
+        )
 
 
-def in_python(model, table):
-    exec(export(model, "python"), program := {})
+def in_python(model, table, **options):
+    exec(export(model, "python", **options), program := {})
     rows = table.to_dict("records")
     answers = pd.DataFrame({"prediction": [program["predict"](row) for row in rows]})
     if "predict_proba" in program:
@@ -123,6 +125,27 @@ def test_an_export_answers_as_predict_does(run, name, classes):
     model = fitted(name, classes)
     table = new_rows(model)
     assert_agrees(run(model, table), model, table)
+
+
+@everywhere
+@pytest.mark.parametrize(("classes", "positive"), [(2, None), (2, LABELS[0]), (3, LABELS[2])])
+def test_an_export_keeps_a_threshold(run, classes, positive):
+    model = fitted("averaged", classes)
+    table = new_rows(model)
+    for threshold in 0.1, 0.9:
+        expected = model.predict(table, threshold=threshold, positive=positive).tolist()
+        found = run(model, table, threshold=threshold, positive=positive)
+        assert found["prediction"].tolist() == expected != model.predict(table).tolist()
+
+
+def test_the_command_exports_a_threshold_only_for_probabilities(tmp_path, capsys):
+    for name, status in ("averaged", 0), ("perceptron", 1):
+        rosenblatt.save(fitted(name, 3), path := tmp_path / name)
+        with pytest.raises(SystemExit, match=str(status)):
+            main(["export", str(path), "--to", "json", "--threshold", "0.2"])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["threshold"] == 0.2
+    assert "this model gives none" in printed.err
 
 
 def test_the_tested_model_has_each_kind_of_table():

@@ -20,6 +20,13 @@ TablePaths = Annotated[
         help="Files of delimited text, Parquet, xlsx or LIBSVM, or folders; - for a pipe.",
     ),
 ]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", help="Answer with the positive class from this probability on."),
+]
+Positive = Annotated[
+    str | None, Option(metavar="LABEL", help="The class for --threshold.  [default: the rarest]")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fit --out.")]
 Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
 Scheduler = Annotated[

@@ -28,6 +28,8 @@ def export(
         list[str] | None,
         Option(metavar="COLUMN", help="Select a column beside SQL's answers. Can be repeated."),
     ] = None,
+    threshold: arguments.Threshold = None,
+    positive: arguments.Positive = None,
 ) -> None:
     """Write a saved model in a form that runs without rosenblatt."""
     if out:
@@ -35,7 +37,16 @@ def export(
     from rosenblatt import load
 
     fitted = load(model)
-    text = exporting.export(fitted, to, out, table=table, dialect=dialect, keep=keep or None)
+    text = exporting.export(
+        fitted,
+        to,
+        out,
+        table=table,
+        dialect=dialect,
+        keep=keep or None,
+        threshold=threshold,
+        positive=positive,
+    )
     if out:
         note(f"Wrote {out}.", "dim")
     elif text:

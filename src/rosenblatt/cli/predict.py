@@ -31,14 +31,8 @@ def predict(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
-    threshold: Annotated[
-        float | None,
-        Option(metavar="P", help="Answer with the positive class from this probability on."),
-    ] = None,
-    positive: Annotated[
-        str | None,
-        Option(metavar="LABEL", help="The class for --threshold.  [default: the rarest]"),
-    ] = None,
+    threshold: arguments.Threshold = None,
+    positive: arguments.Positive = None,
     keep: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Copy a column beside the answers. Can be repeated."),

@@ -19,6 +19,8 @@ def export(
     table: str | None = None,
     dialect: str | None = None,
     keep: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    positive: Any = None,
 ) -> str | None:
     """Write a fitted model or a `Formula` as "sql", "python", "excel", "onnx", "latex" or "json".
 
@@ -26,6 +28,9 @@ def export(
 
     SQL reads the `table` ("data" by default) in a `dialect`: "duckdb" (the default), "sqlite" or
     "postgres". The columns in `keep` stand before its answers.
+
+    With a `threshold`, the answer is the class `positive` wherever its probability is at least
+    that, as in `TableModel.predict`.
 
     >>> from rosenblatt import Formula
     >>> program = {}
@@ -43,6 +48,8 @@ def export(
     if options and to != "sql":
         raise ValueError(f"The option {next(iter(options))!r} is for sql, not for {to}.")
     scorer, printer = Scorer.of(model), import_module(f"{__name__}.{to}")
+    if threshold is not None or positive is not None:
+        scorer = scorer.with_threshold(threshold, positive)
     if to in FILE_FORMATS:
         if path is None:
             raise ValueError(f"The format {to} needs a file to write: give --out, or a path.")

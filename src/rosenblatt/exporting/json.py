@@ -7,7 +7,7 @@ from rosenblatt.expression.plain_data import to_data
 
 
 def to_text(scorer: Scorer) -> str:
-    plain = {
+    plain: dict[str, object] = {
         "target": scorer.target,
         "link": scorer.link.value,
         "classes": list(scorer.classes),
@@ -15,4 +15,7 @@ def to_text(scorer: Scorer) -> str:
         "missing": list(scorer.missing),
         "scores": [to_data(tree) for tree in scorer.scores],
     }
+    if scorer.threshold:
+        plain["positive"] = scorer.classes[scorer.threshold.positive]
+        plain["threshold"] = scorer.threshold.probability
     return json.dumps(plain, indent=2, allow_nan=False, default=str) + "\n"

@@ -20,6 +20,8 @@ def to_text(scorer: Scorer) -> str:
             "This model is a set of tables, with a score for each bin or word, and has no formula "
             "for LaTeX. Export it to json, or draw it with show --plot."
         )
+    if scorer.threshold:
+        raise ValueError("A threshold is for the formats that run, and LaTeX is for reading.")
     lines = _for_numbers(scorer) if scorer.link is Link.IDENTITY else _for_classes(scorer)
     # A bracket at the start of a line would be taken for an option of the line break.
     body = " \\\\\n".join(f"{{}}{line}" if line.startswith("[") else line for line in lines)

@@ -109,7 +109,15 @@ class _Graph:
         labels = np.array(classes)
         if labels.dtype.kind not in "bif":
             labels = np.array([str(label) for label in classes], object)
-        winner = self.op("Gather", labels, self.op("ArgMax", table, axis=1, keepdims=0))
+        ranked = table
+        if threshold := self.scorer.threshold:  # Its class goes to the top, or to the bottom.
+            is_enough = self.op(
+                "GreaterOrEqual", self.op("Softmax", table, axis=1), threshold.probability
+            )
+            is_positive = np.arange(len(classes)) == threshold.positive
+            top_or_bottom = self.op("Where", is_enough, np.inf, -np.inf)
+            ranked = self.op("Where", is_positive, top_or_bottom, table)
+        winner = self.op("Gather", labels, self.op("ArgMax", ranked, axis=1, keepdims=0))
         kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
         outputs = [self.output("prediction", winner, kind, ["rows"])]
         if self.scorer.has_probabilities:

@@ -31,7 +31,11 @@ class Names:
 
 def notes(scorer: Scorer) -> list[str]:
     """Lines for a comment: what is predicted, and from what."""
-    lines = [f"Predicts {scorer.target}. Exported by rosenblatt.", "", "It reads these columns:"]
+    lines = [f"Predicts {scorer.target}. Exported by rosenblatt."]
+    if threshold := scorer.threshold:
+        label, least = scorer.classes[threshold.positive], threshold.probability
+        lines.append(f"It answers {label!r} wherever that has a probability of at least {least}.")
+    lines += ["", "It reads these columns:"]
     lines += [f"  {column.name}: {_described(column)}" for column in scorer.inputs] or ["  none"]
     return [visible(line) for line in lines]
 

@@ -33,7 +33,9 @@ from rosenblatt.expression.text import joined_terms
 from rosenblatt.reading import MISSING, MISSING_NUMBER, Kind, ReadOptions, by_spelling_key
 
 _LINE = 92  # Characters, which leaves room for the indentation.
-_OWN_NAMES = "row word scores predict predict_proba CLASSES MISSING MISSING_NUMBER"
+_OWN_NAMES = (
+    "row word scores predict predict_proba CLASSES POSITIVE THRESHOLD MISSING MISSING_NUMBER"
+)
 
 _PREDICT_NUMBER = '''def predict(row: dict) -> float:
     """The prediction for one row, which maps each column's name to its cell."""
@@ -41,6 +43,12 @@ _PREDICT_NUMBER = '''def predict(row: dict) -> float:
 _PREDICT_CLASS = '''def predict(row: dict):
     """The class of one row, which maps each column's name to its cell."""
     return CLASSES[highest(scores(row))]'''
+_PREDICT_BY_THRESHOLD = '''def predict(row: dict):
+    """The POSITIVE class if it is likely enough, and otherwise the likeliest other class."""
+    chances = predict_proba(row)
+    if chances.pop(POSITIVE) >= THRESHOLD:
+        return POSITIVE
+    return max(chances, key=chances.get)'''
 _PREDICT_PROBA = '''def predict_proba(row: dict) -> dict:
     """The probability of each class."""
     return dict(zip(CLASSES, softmax(scores(row))))'''
@@ -49,13 +57,17 @@ _PREDICT_PROBA = '''def predict_proba(row: dict) -> dict:
 def to_text(scorer: Scorer) -> str:
     """The model comes first, then its tables, and last the helpers that read cells."""
     printer = _Printer(scorer)
-    parts = [_PREDICT_NUMBER if scorer.link is Link.IDENTITY else _PREDICT_CLASS]
+    predict_class = _PREDICT_BY_THRESHOLD if scorer.threshold else _PREDICT_CLASS
+    parts = [_PREDICT_NUMBER if scorer.link is Link.IDENTITY else predict_class]
     if scorer.has_probabilities:
         parts.append(_PREDICT_PROBA)
     parts.append(printer.scores())
     helpers = needed_by("\n".join([*parts, *printer.tables]))
 
     tables = [f"CLASSES = {_literal(list(scorer.classes))}"] if scorer.classes else []
+    if scorer.threshold:
+        tables.append(f"POSITIVE = {_literal(scorer.classes[scorer.threshold.positive])}")
+        tables.append(f"THRESHOLD = {scorer.threshold.probability!r}")
     marks = ReadOptions(missing=scorer.missing).marks
     for name, usual in ("MISSING", MISSING), ("MISSING_NUMBER", MISSING_NUMBER):
         if any(name in helper.needs for helper in helpers.values()):

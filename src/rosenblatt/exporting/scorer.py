@@ -1,7 +1,7 @@
 """`Scorer`: all that a printer must know of a model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from math import isnan
 from typing import TYPE_CHECKING, Any, Self
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.regression import column_names
+from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.expression import (
     Bins,
     Centred,
@@ -61,6 +62,10 @@ class Scorer:
     """For numbers, the same as a person would write it, if the model has a formula."""
     uncertainty: "Uncertainty | None" = None
     """The standard errors of that formula's numbers."""
+    rarest_class: Any = None
+    """Only a `TableModel` knows it."""
+    threshold: Threshold | None = None
+    """If there is one, it chooses the class in place of the link."""
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -85,7 +90,8 @@ class Scorer:
             inputs = tuple(column for column in schema.inputs if column.name in used)
         link = _link(model.estimator_, trees, schema.classes)
         target = schema.target.name
-        return cls(inputs, trees, link, schema.classes, target, schema.missing, *_law(model))
+        scorer = cls(inputs, trees, link, schema.classes, target, schema.missing, *_law(model))
+        return replace(scorer, rarest_class=model.report_.rarest_class)
 
     @classmethod
     def _of_estimator(cls, model: Any) -> Self:
@@ -97,6 +103,16 @@ class Scorer:
             raise ValueError("The model has seen only one class, so it has nothing to decide.")
         link = _link(model, trees, classes)
         return cls(_inputs(trees, names), trees, link, classes, "y", (), *_law(model))
+
+    def with_threshold(self, probability: float | None, positive: Any) -> Self:
+        if probability is None:
+            raise ValueError("A positive class is for a threshold, and none was given.")
+        if not self.has_probabilities:
+            raise ValueError("A threshold is for probabilities, and this model gives none.")
+        label = self.rarest_class if positive is None else positive
+        if label is None:
+            raise ValueError("Name the class that the threshold is for, with positive=LABEL.")
+        return replace(self, threshold=Threshold.of(probability, label, self.classes))
 
     @property
     def has_probabilities(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
 
+from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.exporting.dialects import DIALECTS, DUCKDB, POSTGRES, identifier
 from rosenblatt.exporting.programs import entries, gross, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
@@ -97,8 +98,20 @@ class _Printer:
             chances = self._softmax(scores, top) if scorer.has_probabilities else []
         if not scorer.has_probabilities:
             return {"prediction": winner}
+        if scorer.threshold:
+            winner = self._by_threshold(scorer.threshold, chances, labels)
         names = [f"probability_{label}" for label in scorer.classes]
         return {"prediction": winner, **dict(zip(names, chances, strict=True))}
+
+    def _by_threshold(self, threshold: Threshold, chances: list[str], labels: list[str]) -> str:
+        k, least = threshold.positive, self.literal(threshold.probability)
+        others = [j for j in range(len(labels)) if j != k]
+        branches = [(f"{chances[k]} >= {least}", labels[k])]
+        if len(others) == 1:
+            return case([*branches, (f"{chances[k]} < {least}", labels[others[0]])])
+        top = _in_groups([chances[j] for j in others], self._greatest)
+        top = self.query.named(top, "top of the others")
+        return case([*branches, *((f"{chances[j]} = {top}", labels[j]) for j in others)])
 
     def _softmax(self, scores: list[str], top: str) -> list[str]:
         odds = [

@@ -12,6 +12,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
 from rosenblatt import expression
+from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.exporting.excel.formulas import CASE, Formulas, contributions
 from rosenblatt.exporting.excel.tables import TableSheet
 from rosenblatt.exporting.programs import is_time, notes
@@ -157,14 +158,32 @@ class _Case:
             total = f"SUMPRODUCT(EXP({every}-MAX({every})))"
             formulas = [f"EXP({cell}-MAX({every}))/{total}" for cell in cells]
         labels = self.formulas.tables.add("The classes", ["label"], [[one] for one in classes])
+        weights = np.exp(np.subtract(scores, max(scores)))
+        chances = weights / weights.sum()
         best = classes[int(np.argmax(scores))]
+        if threshold := self.scorer.threshold:
+            best = classes[threshold.answers(chances[None]).item()]
+            winner = _by_threshold(threshold, range(first - len(classes), first))
         found = [_Cell("prediction", "answer", best, f"INDEX({labels.cells(0)},{winner})")]
         if self.scorer.has_probabilities:
-            weights = np.exp(np.subtract(scores, max(scores)))
-            for label, weight, formula in zip(classes, weights, formulas, strict=True):
-                chance = float(weight / weights.sum())
+            for label, chance, formula in zip(classes, chances.tolist(), formulas, strict=True):
                 found.append(_Cell(f"probability_{label}", "answer", chance, formula, "0.0000"))
         return found
+
+
+def _by_threshold(threshold: Threshold, columns: range) -> str:
+    """A formula for the class's place, from 1. The probabilities are in these `columns`."""
+    k, cells = threshold.positive, [xl_rowcol_to_cell(CASE, j) for j in columns]
+    before, after = f"{cells[0]}:{cells[k - 1]}", f"{cells[(k + 1) % len(cells)]}:{cells[-1]}"
+    best_before = f"MATCH(MAX({before}),{before},0)"
+    best_after = f"{k + 1}+MATCH(MAX({after}),{after},0)"
+    if k == 0:
+        other = best_after
+    elif k == len(cells) - 1:
+        other = best_before
+    else:
+        other = f"IF(MAX({before})>=MAX({after}),{best_before},{best_after})"
+    return f"IF({cells[k]}>={threshold.probability!r},{k + 1},{other})"
 
 
 def _plain(value: float, column: Column) -> float:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.inputs import read_weights
 from rosenblatt.estimators.regression import read_target
+from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.expression.reasons import Reason
 from rosenblatt.files import atomic_write
 from rosenblatt.reading import Column, NewRows, ReadOptions, Schema, read_new_rows
@@ -22,7 +23,6 @@ from rosenblatt.tables.learners import CLASSIFIER
 from rosenblatt.tables.predicting.answers import Answers, Predictions, writer_for
 from rosenblatt.tables.predicting.predictor import Band, Predictor, Score
 from rosenblatt.tables.predicting.reasons import TableExplainer
-from rosenblatt.tables.predicting.thresholds import Threshold
 from rosenblatt.tables.report import Report
 from rosenblatt.tables.scores import NumberScore
 from rosenblatt.warning import warn

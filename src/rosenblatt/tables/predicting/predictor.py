@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.expression import columns_of
 from rosenblatt.reading import NewRows, Rows
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
@@ -15,7 +16,6 @@ from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.predicting.answers import Answers
 from rosenblatt.tables.predicting.novelty import Novelty, UnknownValues
 from rosenblatt.tables.predicting.reasons import TableExplainer
-from rosenblatt.tables.predicting.thresholds import Threshold
 from rosenblatt.tables.scores import NumberScore
 from rosenblatt.warning import held_warnings, warn
 from rosenblatt.wording import counted, listed
