@@ -31,7 +31,7 @@ def test_a_grid_as_json_and_csv(tmp_path, capsys):
     ("args", "words"),
     [
         (["multiply"], "are trapped"),
-        (["multiply", "--rate=1,3"], "commonest at learning_rate 3"),
+        (["multiply", "--rate=1,3"], "commonest at learning_rate 3:\n"),
         (["multiply", "--start=0.5 0.5 0.5 -0.5 1 -1"], "No run failed"),
         (["multiply", "--start=[[0.5 0.5] [0.5 -0.5]] [1 -1]"], "No run failed"),
         (["moons", "--gap=-1,2"], "interlock"),

@@ -145,3 +145,10 @@ def test_arrays_set_by_hand_never_lead_out_of_bounds(model):
                 setattr(edited, name, change(getattr(edited, name)))
                 if hasattr(edited, method):
                     answers_or_names_the_cause(getattr(edited, method), *args)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_column_of_words_is_named(library):
+    table = pytest.importorskip(library).DataFrame({"width": [1.0, 2.0], "sex": ["M", "F"]})
+    with pytest.raises(ValueError, match=r"column 'sex' must hold numbers.*'M'"):
+        rosenblatt.Perceptron().fit(table, [0, 1])

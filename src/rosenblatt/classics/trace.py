@@ -44,6 +44,7 @@ def say_network_steps(model: Any) -> None:
     say()
 
 
+@np.errstate(over="ignore", invalid="ignore")  # The last step of a run that diverges.
 def _slopes(step: dict[str, Any]) -> tuple[Floats, Floats]:
     """Those of the loss e²/2, along W and along v."""
     x, W, v = (np.array(step[key]) for key in ("inputs", "hidden_before", "output_before"))

@@ -33,7 +33,7 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
     """X as numbers, without a copy where possible, and its column names. NaN is not looked for."""
     if is_lazy(X):
         X = X.compute()
-    names = None
+    given, names = X, None
     if hasattr(X, "columns"):
         columns = getattr(X.columns, "tolist", lambda: X.columns)()  # Quicker than iterating.
         if all(isinstance(name, str) for name in columns):
@@ -44,12 +44,32 @@ def read_matrix(X: Any) -> tuple[Matrix, Names]:
     plain = type(X) is np.ndarray or sparse.issparse(X)
     if not (plain and X.ndim == 2 and X.dtype.kind in "fiub" and 0 not in X.shape):
         refuse_masked(X)
-        X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
-        if X.dtype.kind not in "fiub":
-            X = X.astype(np.float64)
+        try:
+            X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+            if X.dtype.kind not in "fiub":
+                X = X.astype(np.float64)
+        except ValueError:
+            _refuse_words(given, names)
+            raise
     if max(X.shape) > MAX_SIDE:
         raise ValueError(f"X has shape {X.shape}; the limit is {MAX_SIDE:,} rows or columns.")
     return (_canonical(X) if sparse.issparse(X) else X), names
+
+
+def _refuse_words(table: Any, names: Names) -> None:
+    """Name the column that holds words. scikit-learn names only the word."""
+    if names is None:
+        return
+    for name in names:
+        try:
+            np.asarray(table[name]).astype(np.float64)
+        except TypeError:  # A missing value, which is no word.
+            continue
+        except ValueError as error:
+            raise ValueError(
+                f"The column {name!r} must hold numbers: {error}. Code its values as numbers, "
+                "or use TableModel, which takes categories."
+            ) from None
 
 
 def one_row(x: Any) -> Unnamed:

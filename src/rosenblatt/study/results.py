@@ -166,9 +166,8 @@ def print_sweep(results: Sweep) -> None:
     if len(results) > 1 and worst.failures:
         settings_of = worst.settings.to_dict() | {"runs": worst.runs}
         where = ", ".join(f"{name} {shown(settings_of[name])}" for name in results.varied)
-        say(f"Failure is commonest at {where or 'these settings'}. {worst.cause}")
-    else:
-        say(worst.cause)
+        say(f"Failure is commonest at {where or 'these settings'}:")
+    say(worst.cause)
 
 
 def _findings(result: Study) -> dict[str, str]:
