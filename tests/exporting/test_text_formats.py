@@ -250,6 +250,21 @@ def test_latex_gives_the_formula_with_its_errors():
     assert r"&= \frac{1}{1 + e^{-s}}" in text
 
 
+def test_latex_gives_the_shape_of_groups_once_with_a_table():
+    y = [2.1, 3.9, 6.2, 7.8, 3.1, 5.9, 9.2, 11.8]
+    table = pd.DataFrame({"x": [1, 2, 3, 4] * 2, "dose": ["0%"] * 4 + ["5%"] * 4, "y": y})
+    model = TableModel(model="linear", formula="k*x + c", by="dose", share=["c"]).fit(table)
+    assert export(model, "latex").splitlines()[1:-1] == [
+        r"y &= k \cdot x + c \\",
+        r"c &= 0.15 \pm 0.16 \\",
+        r"&\begin{array}{lc}",
+        r"\text{dose} & k \\ \hline",
+        r"\text{0\%} & 1.94 \pm 0.06 \\",
+        r"\text{5\%} & 2.94 \pm 0.06",
+        r"\end{array}",
+    ]
+
+
 def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
     area = Formula.parse("a*b")
     wide = Formula.parse(" + ".join(f"x{i}" for i in range(1700)))

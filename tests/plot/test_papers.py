@@ -39,3 +39,13 @@ def test_two_inputs_are_refused():
     X = np.column_stack([t, t**2])
     with pytest.raises(ValueError, match="one column of numbers"):
         plot.paper(FormulaRegressor("a*x0 + b*x1").fit(X, y), X, y)
+
+
+def test_a_row_ten_times_too_low_stands_out_like_one_ten_times_too_high():
+    X = np.geomspace(1, 1e4, 9)[:, None]
+    ratios = np.array([1, 1, 1, 10, 1, 0.1, 1, 1, 1])
+    measured = 3 * X[:, 0] * ratios
+    model = FormulaRegressor("a*x0", loss="relative").fit(X, measured)
+    below = plot.paper(model, X, measured).axes[1]
+    assert below.get_yscale() == "log"
+    assert below.lines[0].get_ydata() == pytest.approx(ratios, rel=1e-3)

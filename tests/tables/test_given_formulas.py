@@ -226,3 +226,29 @@ def test_a_shape_that_the_search_writes_in_two_ways_is_ranked_once():
     ranked = TableModel(target="rate", sigma="rate_sd", by="inhibitor").fit(path).report_.hypotheses
     assert np.diff([one.aicc for one in ranked]).min() > 1e-3
     assert sorted(one.number for one in ranked) == list(range(1, len(ranked) + 1))
+
+
+def test_plain_errors_on_a_target_that_spans_decades_are_noted():
+    mass = np.geomspace(0.01, 1e4, 20)
+    scatter = np.random.default_rng(0).lognormal(0, 0.3, 20)
+    table = pd.DataFrame({"mass": mass, "brain": 9 * mass**0.75 * scatter})
+
+    def is_noted(model):
+        return any("--loss relative" in note for note in model.report_.notes)
+
+    assert is_noted(fit(table, "a*mass^b"))
+    assert not is_noted(fit(table, "a*mass^b", loss="relative"))
+    assert not is_noted(fit(enzyme()))
+    with pytest.raises(ValueError, match="must be a column alone"):
+        fit(table, "log(brain) = a + b*log(mass)")
+
+
+def test_a_held_out_error_that_one_row_makes_is_explained():
+    def is_noted(times):
+        noise = np.random.default_rng(0).normal(0, 0.05, len(times))
+        table = pd.DataFrame({"t": times, "y": np.sqrt(times) + noise})
+        notes = fit(table, "a + b*t + c*t^2").report_.notes
+        return any("One row makes most" in note for note in notes)
+
+    assert is_noted([*range(1, 12), 200])
+    assert not is_noted(range(1, 13))

@@ -3,10 +3,10 @@
 import re
 
 from rosenblatt.exporting.programs import entries
-from rosenblatt.exporting.scorer import Link, Scorer
+from rosenblatt.exporting.scorer import Groups, Link, Scorer
 from rosenblatt.expression import Column, Expression, Lookup, Steps, Sum, Words, add, multiply
 from rosenblatt.expression.digits import FEWEST_DIGITS
-from rosenblatt.expression.latex import to_latex
+from rosenblatt.expression.latex import as_text, to_latex
 from rosenblatt.expression.text import joined_terms
 from rosenblatt.expression.walking import terms_of, walk, with_children
 from rosenblatt.wording import with_error
@@ -32,12 +32,34 @@ def _for_numbers(scorer: Scorer) -> list[str]:
     target = _name(scorer.target)
     if scorer.formula is None:
         return _equation(target, _with_flags(scorer.scores[0], scorer), FEWEST_DIGITS)
+    if scorer.groups is not None:
+        shape = _equation(target, scorer.groups.shape, scorer.formula.digits)
+        return shape + _parameters_by_group(scorer.groups)
     lines = _equation(target, scorer.formula.expression, scorer.formula.digits)
     if scorer.uncertainty is not None and scorer.uncertainty.parameters:
         lines += _equation("", scorer.uncertainty.formula.expression, scorer.formula.digits)
         for name, estimate in scorer.uncertainty.parameters.items():
             lines.append(f"{_name(name)} &= {_with_error(estimate.value, estimate.error)}")
     return lines
+
+
+def _parameters_by_group(groups: Groups) -> list[str]:
+    """A line for each shared parameter, and a table of the others with a row for each group."""
+    lines, rows = [], dict[str, dict[str, str]]()
+    for (group, name), estimate in groups.estimates.items():
+        if group is None:
+            lines.append(f"{_name(name)} &= {_with_error(*estimate)}")
+        else:
+            rows.setdefault(group, {})[name] = _with_error(*estimate)
+    if not rows:
+        return lines
+    names = list(next(iter(rows.values())))
+    heading = " & ".join([as_text(groups.by), *map(_name, names)])
+    body = " \\\\\n".join(
+        " & ".join([as_text(group or "missing"), *cells.values()]) for group, cells in rows.items()
+    )
+    begin = rf"&\begin{{array}}{{l{'c' * len(names)}}}"
+    return [*lines, "\n".join([begin, rf"{heading} \\ \hline", body, r"\end{array}"])]
 
 
 def _for_classes(scorer: Scorer) -> list[str]:
@@ -82,7 +104,7 @@ def _name(name: str) -> str:
     return to_latex(Column(name), FEWEST_DIGITS)
 
 
-def _with_error(value: float, error: float) -> str:
+def _with_error(value: float, error: float | None) -> str:
     text = with_error(value, error).replace("±", r"\pm")
     text = text.replace("(not determined)", r"\text{ (not determined)}")
     return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)

@@ -23,6 +23,7 @@ from rosenblatt.expression import (
     WeightedSum,
     Words,
     columns_of,
+    parse,
 )
 from rosenblatt.expression.walking import walk, with_children
 from rosenblatt.reading import Column, Kind
@@ -42,6 +43,16 @@ class Link(Enum):
     """Each class has a score. The highest wins, and the first of equals."""
     HIGHEST = "highest"
     """The class is chosen as by the two links above, but there are no probabilities."""
+
+
+@dataclass(frozen=True)
+class Groups:
+    """One `shape`, fitted to each value of the column `by`."""
+
+    by: str
+    shape: Expression
+    estimates: dict[tuple[str | None, str], tuple[float, float | None]]
+    """The value and standard error, by group and parameter. A shared parameter has no group."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,8 @@ class Scorer:
     """Only a `TableModel` knows it."""
     threshold: Threshold | None = None
     """If there is one, it chooses the class in place of the link."""
+    groups: Groups | None = None
+    """The same again, if the formula is one shape with parameters for each group."""
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -91,7 +104,9 @@ class Scorer:
         link = _link(model.estimator_, trees, schema.classes)
         target = schema.target.name
         scorer = cls(inputs, trees, link, schema.classes, target, schema.missing, *_law(model))
-        return replace(scorer, rarest_class=model.report_.rarest_class)
+        return replace(
+            scorer, rarest_class=model.report_.rarest_class, groups=_groups(model.report_)
+        )
 
     @classmethod
     def _of_estimator(cls, model: Any) -> Self:
@@ -142,6 +157,13 @@ def _spelt_out(tree: Expression) -> Expression:
 
 def _law(model: Any) -> "tuple[Formula | None, Uncertainty | None]":
     return getattr(model, "formula_", None), getattr(model, "uncertainty_", None)
+
+
+def _groups(report: Any) -> Groups | None:
+    if report.by is None:
+        return None
+    estimates = {(one.group, one.name): (one.value, one.error) for one in report.law.parameters}
+    return Groups(report.by, parse(report.law.shape), estimates)
 
 
 def _link(estimator: Any, trees: tuple[Expression, ...], classes: tuple[Any, ...]) -> Link:

@@ -69,10 +69,14 @@ def to_latex(expression: Expression, digits: int) -> str:
     return _product(expression, digits)
 
 
+def as_text(words: str) -> str:
+    return rf"\text{{{visible(words).translate(_ESCAPES)}}}"
+
+
 def _name(name: str) -> str:
     if short := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
         return f"{short[1]}_{{{short[2]}}}" if short[2] else name
-    text = rf"\text{{{visible(name).translate(_ESCAPES)}}}"
+    text = as_text(name)
     return text if name.isidentifier() else f"[{text}]"
 
 

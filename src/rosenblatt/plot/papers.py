@@ -23,6 +23,8 @@ _STEPS = 300
 _LONGEST_TITLE = 110  # Characters of a formula's text.
 _MOST_LISTED = 8  # Numbers in the legend.
 _MOST_IN_LEGEND = 20  # Groups.
+# Beyond this factor, percentages hide the low rows: a tenth is −90%, but ten times is +900%.
+_MOST_FOR_PERCENT = 3
 _MARGIN = 0.15  # How far a curve may stretch the axis beyond the points, as a share of their range.
 
 
@@ -116,18 +118,22 @@ def _draw_points(above: Axes, below: Axes, curves: Curves, numbers: list[Any]) -
         above.errorbar(along, measured, bars, elinewidth=0.9, label=label, **style)
     if calls_for_log(curves.along):
         use_log(below, "x", curves.along)
-    left, label = curves.measured - fitted, "residual"
+    left, label, perfect = curves.measured - fitted, "residual", 0
     if curves.sigma is not None:
         left, label = left / curves.sigma, "residual / σ"
     if calls_for_log(curves.measured) and (fitted > 0).all():
         use_log(above, "y", curves.measured)
-        if curves.sigma is None:
+        ratios = curves.measured / fitted
+        if curves.sigma is None and np.abs(np.log(ratios)).max() > np.log(_MOST_FOR_PERCENT):
+            left, label, perfect = ratios, "measured / fitted", 1
+            use_log(below, "y", ratios)
+        elif curves.sigma is None:
             left, label = 100 * left / fitted, "residual, %"
     for group in range(len(curves.flags) or 1):
         own, marker = curves.groups == group, MARKERS[group % len(MARKERS)]
         colour = _colour(curves, group)
         below.plot(curves.along[own], left[own], marker, color=colour, markersize=size, mew=0)
-    below.axhline(0, color="0.3", linewidth=0.9)
+    below.axhline(perfect, color="0.3", linewidth=0.9)
     below.set_ylabel(label)
     below.margins(y=_MARGIN)
     for ax in above, below:

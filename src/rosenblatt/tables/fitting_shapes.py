@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+import numpy as np
+
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.expression import Expression, columns_of
 from rosenblatt.reading import Column, Dataset
@@ -11,7 +13,7 @@ from rosenblatt.tables.learners import Learner
 from rosenblatt.tables.reporting.building import Outcome, describe
 from rosenblatt.tables.reporting.hypotheses import with_hypotheses
 from rosenblatt.tables.training.comparing import Contest
-from rosenblatt.tables.training.fits import fit_trials
+from rosenblatt.tables.training.fits import Trial, fit_trials
 from rosenblatt.tables.training.held_out import score_trials
 from rosenblatt.tables.training.hypotheses import (
     favourite,
@@ -34,6 +36,14 @@ _SHAPE_SAW_ALL = (
 _FOLDS_TOO_SMALL = (
     "A formula has more parameters than a fold has rows. There the mean answers for it, so its "
     "held-out scores say nothing."
+)
+_LARGEST_ROWS_DECIDE = (
+    "The target spans decades, and plain errors were fitted, so the largest rows decide the "
+    "parameters. If the errors grow with the value, give --loss relative."
+)
+_ONE_WILD_MISS = (
+    "One row makes most of the held-out error: refitted without that row's fold, the formula "
+    "misses it by more than the target's whole range. So some parameter rests on very few rows."
 )
 
 
@@ -68,7 +78,22 @@ def fit_shapes(
     notes = report.notes if wishes.formulas else (*report.notes, _SHAPE_SAW_ALL)
     if any(fold.estimator is None for one in tried for fold in one.trial.folds):
         notes = (*notes, _FOLDS_TOO_SMALL)
+    if wishes.loss is None and NumberMeasure.of(rows).relative:
+        notes = (*notes, _LARGEST_ROWS_DECIDE)
+    if not measure.relative and _has_one_wild_miss(chosen.trial, data, split):
+        notes = (*notes, _ONE_WILD_MISS)
     return replace(outcome, report=replace(report, by=by.name if by else None, notes=notes))
+
+
+def _has_one_wild_miss(trial: Trial, data: Dataset, split: Split) -> bool:
+    """As when a fast decay is refitted without the first rows, which alone show it."""
+    held_out = [split.held_out(data, fold).sample(split.seed) for fold in range(split.folds)]
+    misses = [
+        fit.predict(rows) - rows.target for fit, rows in zip(trial.folds, held_out, strict=True)
+    ]
+    sizes = np.abs(np.concatenate([[0.0], *misses]))
+    *others, worst = np.sort(sizes[np.isfinite(sizes)])
+    return bool(worst > max(np.hypot.reduce(others), np.ptp(data.sample(split.seed).target)))
 
 
 def _found_shapes(

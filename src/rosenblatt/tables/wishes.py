@@ -10,11 +10,12 @@ from rosenblatt.expression import columns_of, parse
 from rosenblatt.reading import Heading, Kind, Request
 from rosenblatt.tables.error_bars import is_named_as_error
 from rosenblatt.tables.learners import ADDITIVE, AUTO, COMPARE, Learner
-from rosenblatt.wording import listed
+from rosenblatt.wording import listed, quoted
 
 _LOSSES = "auto", "squared", "relative"
 _SEARCH = "product"
 _EQUATION = re.compile(r"\s*(?:`([^`]+)`|(\w+))\s*[=~](.*)", re.DOTALL)
+_FUNCTION_ON_LEFT = re.compile(r"\s*\w+\(.*\)\s*[=~]")
 _NAME = re.compile(r"`[^`]*`|[^\W\d]\w*")
 
 
@@ -35,6 +36,12 @@ class Wishes:
     def __post_init__(self) -> None:
         if not all(isinstance(formula, str) for formula in self.formulas):
             raise ValueError('A formula is given as text, such as "a*x + b".')
+        for formula in self.formulas:
+            if _FUNCTION_ON_LEFT.match(formula):
+                raise ValueError(
+                    f"The left side of {quoted(formula)} must be a column alone. In place of a fit "
+                    'to logarithms, write the law itself, as "y = a*x^b", with --loss relative.'
+                )
         if self.share and self.by is None:
             raise ValueError(
                 "--share holds a parameter in common between groups, so it needs --by."
