@@ -252,3 +252,13 @@ def test_a_held_out_error_that_one_row_makes_is_explained():
 
     assert is_noted([*range(1, 12), 200])
     assert not is_noted(range(1, 13))
+
+
+def test_a_search_in_groups_fits_the_tail_when_errors_grow_with_the_value():
+    t = np.tile(np.arange(1.0, 13), 2)
+    truth = np.repeat([300, 150], 12) * np.exp(-np.repeat([0.6, 0.5], 12) * t)
+    y = truth * np.random.default_rng(0).lognormal(0, 0.1, 24)
+    table = pd.DataFrame({"t": t, "who": np.repeat(["a", "b"], 12), "y": y})
+    model = TableModel(target="y", by="who").fit(table)
+    assert model.estimator_.loss_ == "relative"
+    assert model.predict(table) == pytest.approx(truth, rel=0.15)

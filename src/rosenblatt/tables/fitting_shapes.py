@@ -78,7 +78,7 @@ def fit_shapes(
     notes = report.notes if wishes.formulas else (*report.notes, _SHAPE_SAW_ALL)
     if any(fold.estimator is None for one in tried for fold in one.trial.folds):
         notes = (*notes, _FOLDS_TOO_SMALL)
-    if wishes.loss is None and NumberMeasure.of(rows).relative:
+    if wishes.formulas and wishes.loss is None and NumberMeasure.of(rows).relative:
         notes = (*notes, _LARGEST_ROWS_DECIDE)
     if not measure.relative and _has_one_wild_miss(chosen.trial, data, split):
         notes = (*notes, _ONE_WILD_MISS)

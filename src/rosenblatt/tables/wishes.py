@@ -65,11 +65,14 @@ class Wishes:
         return bool(self.formulas) or self.by is not None
 
     @property
+    def loss_or_default(self) -> str:
+        """A search that is compared with the user's formulas is fitted on their terms."""
+        return self.loss or ("squared" if self.formulas else "auto")
+
+    @property
     def search_params(self) -> dict[str, Any]:
-        # A search is compared with the user's formulas on their terms.
-        loss = self.loss or ("squared" if self.fits_shapes else "auto")
         return {
-            "loss": loss, "max_terms": self.max_terms, "snap": self.snap,
+            "loss": self.loss_or_default, "max_terms": self.max_terms, "snap": self.snap,
             "functions": self.functions,
         }  # fmt: skip
 

@@ -111,6 +111,7 @@ class Grouped:
             }
             with suppress(ValueError):  # The formula may be undefined at such a mixture.
                 fits.append(measured.fit(tree, start))
+                measured = replace(measured, loss=fits[0].loss_)  # Only like squares compare.
         return _lowest(fits) if fits else measured.fit(tree)
 
 

@@ -113,7 +113,7 @@ def try_shapes(
                 f"{quoted(to_text(shape))} has {len(grouped.meanings)} numbers to fit, and the "
                 f"table only {counted(len(rows), 'row')}."
             )
-        measured = Measurements.of(fit, rows, wishes.loss or "squared")
+        measured = Measurements.of(fit, rows, wishes.loss_or_default)
         # A model file holds a formula as text.
         estimator = grouped.fit(measured).set_params(formula=to_text(grouped.tree), start=None)
         trial = Trial(learner, replace(fit, estimator=estimator), ())
