@@ -109,6 +109,24 @@ def test_auto_skips_the_search_where_there_is_no_law():
     assert any("search for a formula was skipped" in note for note in report.notes)
 
 
+def test_auto_skips_the_search_where_noise_swamps_the_curves():
+    table = survey(4000)
+    table["y"] += np.random.default_rng(1).normal(0, 3, len(table))
+    report = TableModel().fit(table).report_
+    assert 0 < report.score < 0.2  # So the mean's error is within a quarter of the curves'.
+    assert "product" not in [entrant.model for entrant in report.comparison]
+
+
+@pytest.mark.parametrize(("seed", "winner"), [(1, "additive"), (3, "quadratic")])
+def test_a_long_formula_that_fits_wins_a_tie_only_with_the_smaller_error(seed, winner):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(500, 7)), columns=list("abcdefg"))
+    table["y"] = table.abs().sum(axis=1) + random.normal(0, 3, len(table))
+    report = TableModel(model=["quadratic", "additive"]).fit(table).report_
+    assert {one.standing for one in report.comparison} == {"chosen", "tied"}
+    assert report.model == min(report.comparison, key=lambda one: one.error).model == winner
+
+
 def test_a_noisy_law_in_many_related_columns_still_wins():
     table = np.exp(survey().drop(columns="y") / 4)
     noise = np.random.default_rng(1).normal(1, 0.1, len(table))

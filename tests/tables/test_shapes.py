@@ -92,3 +92,25 @@ def test_numbers_are_curves_categories_bars_and_pairs_maps(table):
 def test_another_model_has_no_terms_to_draw(table):
     with pytest.raises(ValueError, match="not an additive model"):
         plot.terms(TableModel(model="linear").fit(table))
+
+
+def test_a_few_values_of_unlike_sizes_are_drawn_apart():
+    staff = np.tile([1, 10, 20, 100, 500, 1000, 5000, 10_000], 50)
+    pay = np.log(staff) + np.random.default_rng(0).normal(0, 0.3, len(staff))
+    model = TableModel(model="additive").fit(pd.DataFrame({"staff": staff, "pay": pay}))
+    [ax] = plot.terms(model).axes
+    places = ax.transData.transform([(tick, 0) for tick in ax.get_xticks()])[:, 0]
+    assert ax.get_xscale() != "linear"
+    assert np.diff(places).min() > ax.bbox.width / 12
+
+
+def test_the_picture_of_precision_and_recall_names_thresholds():
+    random = np.random.default_rng(0)
+    x = random.normal(size=2000)
+    table = pd.DataFrame({"x": x, "y": 2 * x + random.logistic(size=len(x)) > 2})
+    model = TableModel(model="additive").fit(table)
+    marks = [one for one in plot.precision_recall(model).texts if one.get_text()[0] == "0"]
+    assert len(marks) == 6
+    for mark in marks:
+        caught = model.predict(table, threshold=float(mark.get_text()))[table.y]
+        assert caught.mean() == pytest.approx(mark.xy[0], abs=0.06)

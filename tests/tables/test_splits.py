@@ -239,3 +239,30 @@ def test_a_contingency_table_of_shares_keeps_each_cell_together():
     table["share"] = np.where((table.sex == "f") == (table.fate == "lived"), 0.1, 0.025)
     report = TableModel("fate", "averaged", weight="share").fit(table).report_
     assert report.score == pytest.approx(0.8)
+
+
+def animals(count):
+    """Each has a size, and a luck that all of its rows share."""
+    random = np.random.default_rng(0)
+    size, luck = random.normal(size=(2, count)).repeat(12, axis=1)
+    week = np.tile(np.arange(12.0), count)
+    gain = 2 * size + week + 2 * luck + random.normal(0, 0.3, len(week))
+    return pd.DataFrame(
+        {"animal": np.arange(count).repeat(12), "size": size, "week": week, "gain": gain}
+    )
+
+
+@pytest.mark.parametrize("how", [{"model": "linear"}, {"formula": "a*size + b*week + c"}])
+def test_standard_errors_are_clustered_by_the_groups(how, tmp_path):
+    table = animals(40)
+    rosenblatt.save(TableModel(group="animal", **how).fit(table), tmp_path / "model")
+    X = np.c_[table["size"], table.week, np.ones(len(table))]
+    residuals = table.gain.to_numpy() - X @ np.linalg.lstsq(X, table.gain)[0]
+    pulls = (X * residuals[:, None]).reshape(40, 12, 3).sum(axis=1) @ np.linalg.inv(X.T @ X)
+    errors = [one.error for one in rosenblatt.load(tmp_path / "model").parameters_.values()]
+    np.testing.assert_allclose(errors, np.sqrt((pulls**2).sum(axis=0) * 40 / 39), 1e-5)
+
+
+def test_a_few_groups_are_too_few_to_cluster_by():
+    report = TableModel(model="linear", group="animal").fit(animals(5)).report_
+    assert any("take the rows as independent" in note for note in report.notes)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc, stdtrit
 
-from rosenblatt.arrays import TINY, Booleans, Floats
+from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.curves.hypothesis import MAX_PARAMETERS
 from rosenblatt.curves.naming import with_parameters
 from rosenblatt.curves.problem import Problem
@@ -136,6 +136,25 @@ class Uncertainty:
         named, program = replace(formula, expression=tree, on_table=None), Program.of(tree)
         problem = Problem.of(program, formula.names, X, y, weight, sigma, relative)
         return cls.of(problem, program.values, named, sigma)
+
+    def clustered(self, X: Floats, y: Floats, weight: Floats | None, groups: Integers) -> Self:
+        """For rows whose errors are alike within `groups`, numbered from 0: the sandwich estimate.
+
+        Each group pulls on the parameters by (J Jᵀ)⁻¹ J r, summed over its own rows. Their
+        covariance is the sum of the pulls' squares, times G / (G − 1) for G groups.
+        """
+        program, relative = Program.of(self.formula.expression), bool(self.noise.link_scale)
+        problem = Problem.of(program, self.formula.names, X, y, weight, None, relative)
+        count, directions = int(groups.max()) + 1, self.spread.shape[1]
+        gram, sums = np.zeros((directions, directions)), np.zeros((count, directions))
+        for rows in problem.blocks():
+            linearised = problem.take(rows).linearised(program.values)
+            slopes, residuals = linearised[:-1].T @ self.spread, linearised[-1]
+            gram += slopes.T @ slopes
+            np.add.at(sums, groups[rows], slopes * residuals[:, None])
+        pulls = sums @ np.linalg.pinv(gram) * np.sqrt(count / (count - 1))
+        _, lengths, axes = np.linalg.svd(pulls, full_matrices=False)
+        return replace(self, spread=self.spread @ axes.T * lengths, spare=count - 1)
 
     @cached_property
     def covariance(self) -> Floats:

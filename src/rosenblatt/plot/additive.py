@@ -24,6 +24,7 @@ _ACROSS, _PANEL_WIDTH, _PANEL_HEIGHT = 3, 4.3, 3.1
 _BAND = 1.96  # Standard errors, for 95%.
 _MOST_BARS, _MOST_POINTS, _MOST_TICKS, _SPREAD_BARS = 14, 31, 6, 40
 _CROWDED = 0.3  # If 90% of the rows take less of a linear axis, its ends are squeezed.
+_HUDDLED = 0.05  # So they are if half of the bins take less.
 _TICK_LETTERS = 36  # So many fit side by side under a panel.
 _SPREAD_HEIGHT = 0.16  # Of a panel.
 _FACTORS = 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 100, 1e4
@@ -167,7 +168,7 @@ def _curve(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float,
 
     if as_points:
         places, shares = to_axis(side.values[bins]), side.shares[bins]
-        thickness = min(0.7 * np.diff(places).min(initial=width), width / 15)
+        thickness = np.clip(0.7 * np.diff(places).min(initial=width), width / 80, width / 15)
     else:
         cuts, thickness = np.linspace(start, end, _SPREAD_BARS + 1), width / _SPREAD_BARS
         below = np.interp(from_axis(cuts), bounds, np.append(0, np.cumsum(side.shares[bins])))
@@ -177,13 +178,15 @@ def _curve(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float,
     heights, on_floor = _SPREAD_HEIGHT * shares / shares.max(), ax.get_xaxis_transform()
     ax.bar(left, heights, right - left, align="edge", color="0.8", transform=on_floor, zorder=0.6)
 
-    if as_points and len(bins) <= _MOST_TICKS + 2 and ax.get_xscale() == "linear":
+    closest = np.diff(side.values[bins]).min(initial=width)
+    has_room = len(bins) <= _MOST_TICKS + 2 and closest >= width / (2 * _MOST_TICKS)
+    if as_points and has_room and ax.get_xscale() == "linear":
         ticks = side.values[bins].tolist()
     else:
         ticks = _ticks(ax, side, bounds, from_axis(np.linspace(start, end, 3 * _MOST_TICKS - 1)))
     labels = [*map(side.text, ticks), *apart.values()]
     ax.set_xticks([*ticks, *beside], labels, fontsize=8)
-    if max(map(len, labels), default=0) * len(labels) > _TICK_LETTERS:
+    if max(map(len, labels), default=0) * len(labels) >= _TICK_LETTERS:
         ax.tick_params(axis="x", labelrotation=30)
     ax.set_xlim(*from_axis(np.array([start - 0.04 * width, max(*places, end) + 0.06 * width])))
     ax.set_ylim(limits[0] - _SPREAD_HEIGHT * 1.2 * (limits[1] - limits[0]), limits[1])
@@ -199,9 +202,12 @@ def _scale(ax: Axes, side: Side, bins: Integers, bounds: Floats) -> tuple[Any, A
     shares = np.zeros(len(side.values))
     shares[bins] = side.shares[bins]
     low, median, high = side.quantiles([0.05, 0.5, 0.95], shares)
-    if side.is_date or high - low >= _CROWDED * np.ptp(bounds) or len(bins) < _MOST_TICKS:
+    is_crowded = high - low < _CROWDED * np.ptp(bounds)
+    is_huddled = np.abs(bounds[[0, -1]] - np.median(bounds)).min() < _HUDDLED * np.ptp(bounds)
+    if side.is_date or not (is_crowded or is_huddled) or len(bins) < _MOST_TICKS:
         return np.asarray, np.asarray
-    unit = np.ptp(side.quantiles([0.25, 0.75], shares)) / 2 or np.median(np.diff(bounds))
+    to_quartiles = np.abs(side.quantiles([0.25, 0.75], shares) - median)
+    unit = to_quartiles.min() or to_quartiles.mean() or np.median(np.diff(bounds))
     functions = (lambda x: np.arcsinh((x - median) / unit)), (lambda u: median + unit * np.sinh(u))
     ax.set_xscale("function", functions=functions)
     ax.set_xlabel("long tails are squeezed", fontsize=8, color="0.35")

@@ -12,9 +12,11 @@ from rosenblatt.plot.data import coded, labels_of
 from rosenblatt.plot.style import COLOURS, MARKERS, brief, new_figure, panel, remark
 from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.report import ClassCurves, Scheme
+from rosenblatt.wording import figure
 
 _MOST_NUMBERED = 15
 _MOST_NAMED = 30
+_MARKED_RECALLS = 0.2, 0.35, 0.5, 0.65, 0.8, 0.9
 
 
 def confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -88,12 +90,24 @@ def precision_recall(model: Any, *, ax: Axes | None = None) -> Axes:
     key = "A dot marks the model's own answers." if len(ax.lines) > len(drawn) else ""
     if len(drawn) == 1:
         ax.axhline(drawn[0].share, color="0.6", linestyle="--", linewidth=1)
-        key += " Guessing gives the dashes."
+        _mark_thresholds(ax, drawn[0])
+        key = f"The numbers are thresholds. Guessing gives the dashes.\n{key}"
     ax.set(xlabel="recall: the share that is caught", ylabel="precision: the share that is right")
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
     _name_classes(ax, lines, drawn)
     remark(ax, key.strip())
     return ax
+
+
+def _mark_thresholds(ax: Axes, curves: ClassCurves) -> None:
+    for k in np.unique(np.searchsorted(curves.recalls, _MARKED_RECALLS)):
+        place = curves.recalls[k], curves.precisions[k]
+        ax.plot(*place, "|", color="0.2", markersize=7)
+        rise = -13 if place[1] > 0.9 else 6  # Points. Near the top there is no room above.
+        ax.annotate(
+            figure(curves.thresholds[k], 2), place, (0, rise), textcoords="offset points",
+            ha="center", size=8,
+        )  # fmt: skip
 
 
 def _curves_of(model: Any) -> tuple[ClassCurves, ...]:

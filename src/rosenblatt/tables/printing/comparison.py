@@ -24,8 +24,10 @@ def print_comparison(report: Report) -> None:
     for entrant in report.comparison:
         undefined = f"undefined on {counted(entrant.undefined, 'row')}"
         standing = _STANDINGS.get(entrant.standing, undefined)
-        if entrant.standing is Standing.TIED and ADDITIVE in (entrant.model, report.model):
+        if entrant.standing is Standing.TIED and entrant.model == ADDITIVE:
             standing = "as good, within chance, but no simpler"
+        elif entrant.standing is Standing.TIED and report.model == ADDITIVE:
+            standing = "as good, within chance, but no easier to read"
         elif entrant.standing is Standing.RULED_OUT and entrant.model == ADDITIVE:
             standing = "as good here, but the formula from all rows leaves only noise"
         style = "bold" if entrant.standing is Standing.CHOSEN else None

@@ -3,7 +3,7 @@
 from rosenblatt.expression.text import quoted
 from rosenblatt.layout import indent, new_grid, say, section
 from rosenblatt.tables.formula_report import Difference, FittedNumber, Law
-from rosenblatt.tables.report import Report
+from rosenblatt.tables.report import Report, Scheme
 from rosenblatt.tables.reporting.sentences import shown_parameters
 from rosenblatt.wording import figure, interval_text, listed, with_error
 
@@ -33,6 +33,12 @@ def print_parameters(report: Report, law: Law) -> None:
         say(f"  Snapped to {snapped.simple:.6g}: {snapped.what}. Left free, it is {free}.")
     if report.by and law.differences:
         _print_differences(report.by, law.differences)
+        if (lead := report.splits[0]).scheme is Scheme.GROUPS:
+            say(
+                "  These tests take the rows as independent. Where rows with the same "
+                f"{quoted(str(lead.column))} are alike, p is too small.",
+                "yellow",
+            )
 
 
 def _print_differences(by: str, differences: tuple[Difference, ...]) -> None:

@@ -73,12 +73,21 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
     if sample is not None and trial.formula is not None:
         # The parts of SciPy that judge a formula are slow to import.
         from rosenblatt.tables.reporting.law import describe_formula, formula_notes, rivals_to_draw
-        from rosenblatt.tables.reporting.parameters import uncertainty_of, with_uncertainty
+        from rosenblatt.tables.reporting.parameters import (
+            allowing_for_groups,
+            uncertainty_of,
+            with_uncertainty,
+        )
 
         formula, law = describe_formula(contest, trial, sample)
         notes += formula_notes(contest, trial)
         rivals = rivals_to_draw(contest, trial, law)
-        if uncertainty := uncertainty_of(trial, contest.judged[entrant.model].rows):
+        judged = contest.judged[entrant.model]
+        if uncertainty := uncertainty_of(trial, judged.rows):
+            if splits[0].scheme is Scheme.GROUPS and not judged.is_exact:
+                column = str(splits[0].column)
+                uncertainty, note = allowing_for_groups(uncertainty, trial, judged.rows, column)
+                notes.append(note)
             law = with_uncertainty(law, uncertainty, has_sigma=sample.sigma is not None)
     if (
         sample is not None

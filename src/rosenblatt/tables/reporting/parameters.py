@@ -3,11 +3,16 @@
 from dataclasses import replace
 from math import isfinite
 
+import numpy as np
+
 from rosenblatt.curves import Uncertainty
 from rosenblatt.reading import Rows
 from rosenblatt.tables.formula_report import FittedNumber, Law, SnappedNumber
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.weighing import bars_or_weights
+from rosenblatt.wording import quoted
+
+_FEWEST_GROUPS = 10  # With fewer, or under two for each parameter, their spread tells too little.
 
 
 def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
@@ -23,6 +28,26 @@ def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
     # A given formula keeps its own names, to which --share and the tests of groups refer.
     target = None if trial.learner.is_given else fit.encoder.schema.target.name
     return found and found.renamed(fit.encoder.names(), target)
+
+
+def allowing_for_groups(
+    uncertainty: Uncertainty, trial: Trial, rows: Rows, column: str
+) -> tuple[Uncertainty, str]:
+    """Rows of one group tell less than as many separate rows. The note says what was assumed."""
+    assert rows.group is not None
+    own_groups = -1 - np.arange(len(rows))  # For the rows that have none.
+    labels, groups = np.unique(
+        np.where(rows.group < 0, own_groups, rows.group), return_inverse=True
+    )
+    are_enough = len(labels) >= max(_FEWEST_GROUPS, 2 * uncertainty.spread.shape[1])
+    if not are_enough or rows.sigma is not None or not np.isfinite(uncertainty.spread).all():
+        return uncertainty, (
+            "The standard errors take the rows as independent. They are too small if rows with the "
+            f"same {quoted(column)} are alike."
+        )
+    X, (_, weight) = trial.final.plain_features(rows), bars_or_weights(rows)
+    note = f"The standard errors allow for rows with the same {quoted(column)} being alike."
+    return uncertainty.clustered(X, rows.target, weight, groups), note
 
 
 def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> Law:

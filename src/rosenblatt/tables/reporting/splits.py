@@ -23,6 +23,11 @@ def why_it_leads(found: Validation) -> str | None:
         reason = f"rows with the same {column} are alike, which flatters any other"
     why = f"The first score leads, since {reason}."
     if any(one is found.flattering for one in found.scores):
+        if lead.scheme is Scheme.GROUPS:
+            why += (
+                f" {column} stays among the inputs, though it can help only for those in this "
+                f"table. To leave it out, give --group {column}."
+            )
         return why
     usual = _split_score(found.flattering, found.contest.measure)
     by_auc = getattr(found.flattering.score, "by_auc", False)

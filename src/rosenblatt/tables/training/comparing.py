@@ -109,7 +109,13 @@ class Contest:
             return tied
         if any(trial.weights and trial.learner.name in tied for trial in self.trials):
             return _without(tied, [ADDITIVE])
-        no_laws = [model for model, one in self.judged.items() if not one.fits]
+        # Where noise swamps all else, any formula "fits". So a law must also predict no worse.
+        losses = self._complete_losses
+        no_laws = [
+            model
+            for model, one in self.judged.items()
+            if not one.fits or losses.mean(Answerer(model)) > losses.mean(Answerer(ADDITIVE))
+        ]
         return _without(tied, [m for m in no_laws if (sizes[m] or 0) > MOST_SHORT_TERMS])
 
     def _has_law(self, field: list[str], sizes: Mapping[str, int | None]) -> bool:

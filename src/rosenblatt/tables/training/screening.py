@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.tables.learners import Learner
-from rosenblatt.tables.training.fits import Fit, Trial, fit_on, fit_trials
+from rosenblatt.tables.training.fits import Trial, fit_on, fit_trials
 from rosenblatt.tables.training.measures import NumberMeasure
 from rosenblatt.tables.training.split import Split
 
@@ -59,7 +60,12 @@ def _may_have_law(search: Learner, curves: Trial, data: Dataset, split: Split) -
     formula = fit_on(brief, data.holding(rows.take(some)), split.seed)
     if (complete := measure.complete(held)).any():  # A filled gap would hide a law.
         held = held.where(complete)
-    return _loss(formula, measure, held) <= _SLACK * _loss(curves.folds[0], measure, held)
+    of_formula = _loss(formula.predict(held), measure, held)
+    of_curves = _loss(curves.folds[0].predict(held), measure, held)
+    of_mean = _loss(np.full(len(held), np.average(rows.target, weights=rows.weight)), measure, held)
+    # Where the curves explain little, even the mean is within the slack.
+    has_half_their_gain = of_formula <= max(of_curves, (of_curves + of_mean) / 2)
+    return has_half_their_gain and of_formula <= _SLACK * of_curves
 
 
 def _look_designed(columns: Sequence[str], data: Dataset, seed: int) -> bool:
@@ -75,5 +81,5 @@ def _look_designed(columns: Sequence[str], data: Dataset, seed: int) -> bool:
     return bool(np.abs(np.triu(correlations, 1)).max() < bar)
 
 
-def _loss(fit: Fit, measure: NumberMeasure, rows: Rows) -> float:
-    return float(np.average(measure.losses(rows, fit.predict(rows)), weights=rows.weight))
+def _loss(answers: Floats, measure: NumberMeasure, rows: Rows) -> float:
+    return float(np.average(measure.losses(rows, answers), weights=rows.weight))
