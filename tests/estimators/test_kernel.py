@@ -122,9 +122,11 @@ def test_memory_stays_small_on_pure_noise():
     assert peak < 20e6
 
 
-def test_a_rare_class_far_from_the_rest_gets_into_the_budget():
+@pytest.mark.parametrize("signal", [0, 1])
+def test_a_rare_class_far_from_the_rest_gets_into_the_budget(signal):
     random = np.random.default_rng(0)
-    rows, labels = random.normal(size=(20_000, 2)), random.integers(2, size=20_000)
+    rows = random.normal(size=(20_000, 2))
+    labels = (signal * rows[:, 0] + random.normal(size=20_000) > 0).astype(int)
     rows[:10], labels[:10] = random.normal(7, 0.2, (10, 2)), 2
     assert (KernelPerceptron(budget=50).fit(rows, labels).predict(rows[:10]) == 2).all()
 

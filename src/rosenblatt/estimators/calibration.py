@@ -7,6 +7,7 @@ from rosenblatt.compiled.decorators import compiled_in_place
 
 # Offsets move the boundary away from rare classes, so they must lower the loss by this share.
 _WORTH_OFFSETS = 0.02
+_ROOM_FOR_NEW_ROWS = 0.8  # They may lead by a little less than any row in the sample.
 _NO_GAIN = 0.02  # In the summed loss: far less than the sampling error of the fit.
 # With classes of one size, nothing but its ridge would bound the share.
 _FACTOR_RIDGE, _SHARE_RIDGE = 1e-9, 1.0
@@ -45,8 +46,21 @@ def calibrate(
     loss, other_factor, share = _newton(S, prior, target)
     if loss > (1 - _WORTH_OFFSETS) * plain_loss:
         return factor, np.zeros(scores.shape[1])
-    offsets = share * prior
+    offsets = min(share, other_factor * _harmless_share(S, label, prior)) * prior
     return other_factor, offsets if scores.shape[1] > 1 else offsets[1:] - offsets[0]
+
+
+def _harmless_share(S: Floats, label: Integers, prior: Floats) -> float:
+    """The most prior, for a factor of 1, that overturns no class which the scores tell apart.
+
+    The loss alone would give up a tiny class that lies far from all others.
+    """
+    answer = S.argmax(0)
+    confused = np.union1d(label[answer != label], answer[answer != label])
+    rows = np.flatnonzero(~np.isin(label, confused))
+    lead, handicap = S[label[rows], rows] - S[:, rows], prior[:, None] - prior[label[rows]]
+    shares = lead[handicap > 0] / handicap[handicap > 0]
+    return _ROOM_FOR_NEW_ROWS * float(shares.min(initial=np.inf))
 
 
 def _newton(S: Floats, prior: Floats, target: Floats) -> tuple[float, float, float]:
