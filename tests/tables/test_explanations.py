@@ -108,3 +108,21 @@ def test_the_curve_of_one_column_runs_through_its_partial_residuals(rng):
     ax = plot.curve(TableModel(model="linear").fit(table))
     across, up = ax.collections[-1].get_offsets().T
     assert np.abs(up - np.interp(across, *ax.lines[0].get_data())).max() < 0.05
+
+
+def test_curves_of_columns_that_move_together_are_named(rng):
+    date, other = rng.uniform(2000, 2015, (2, 1000))
+    table = pd.DataFrame({"year": np.floor(date), "date": date, "other": other})
+    table["y"] = 3 * (date % 1) + table.year + other + rng.normal(0, 0.1, 1000)
+    table.loc[:9, "date"] = None
+    [note] = TableModel(model="additive", pairs=0).fit(table).report_.notes
+    assert all(words in note for words in ("move together", "'year'", "'date'"))
+    assert "'other'" not in note
+
+
+def test_the_number_of_an_invoice_is_no_input(rng):
+    names = "Invoice no.", "policy_number", "atomic number"
+    table = pd.DataFrame({name: rng.permutation(30) for name in (*names, "y")})
+    for rows, inputs in (30, names[2:]), (10, names):
+        model = TableModel(model="linear").fit(table[:rows])
+        assert tuple(column.name for column in model.schema_.inputs) == inputs

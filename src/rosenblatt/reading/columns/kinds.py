@@ -31,6 +31,11 @@ _NAMES_ROWS = re.compile(
     r"(?i:|id|.*[ _.-]id|id[ _.-].*|uuid|row[ _.]?(names?|number|id)|unnamed: \d+"
     r"|__index_level_\d+__)|.*[a-z]I[dD]"
 )
+# In a short table, an "order number" may be a quantity, as that of a spectrum's line is.
+_NUMBERS_RECORDS = re.compile(
+    r"(?i)(?:order|invoice|receipt|ticket|booking|transaction|application|contract|account|loan"
+    r"|policy|claim|case|record|serial)[ _.-]?(?:no|nr|num|number|#)\.?"
+)
 _WITH_UNIT = re.compile(r"[-+~(]? ?9[9.,]* ?[^9]{1,8}")
 _BEYOND_A_LIMIT = re.compile(r"[<>≤≥]=? ?[-+9.,eE]+")
 
@@ -67,7 +72,8 @@ class Survey:
         kind = self._kind()
         names_rows = _NAMES_ROWS.fullmatch(header) and (header or kind is not Kind.DATE)
         is_label = kind is Kind.NUMBER and names_a_label(header) and self._is_whole()
-        if (names_rows or is_label) and self.distinct() == self.filled:
+        numbers_records = self.filled > _MANY and _NUMBERS_RECORDS.fullmatch(header)
+        if (names_rows or is_label or numbers_records) and self.distinct() == self.filled:
             return Kind.IDENTIFIER
         return Kind.CATEGORY if is_label else kind
 

@@ -91,10 +91,10 @@ def describe(found: Validation, not_tried: Sequence[str]) -> Outcome:
             law = with_uncertainty(law, uncertainty, has_sigma=sample.sigma is not None)
     if (
         sample is not None
-        and not (trial.learner.is_given or trial.learner.has_terms)
+        and not trial.learner.is_given
         and (law is None or law.verdict != "exact")
     ):
-        notes += overlap_notes(ranking, trial.final, sample)
+        notes += overlap_notes(ranking, trial, sample)
 
     score, lead = found.scores[0].score, splits[0]
     by_auc = isinstance(contest.measure, ClassMeasure) and contest.measure.has_rare_class

@@ -152,19 +152,19 @@ def largest_parts(weights: Floats, column: Column, encoder: Encoder) -> tuple[Pa
     return tuple(parts)
 
 
-def overlap_notes(ranking: Sequence[ColumnEffect], fit: Fit, sample: Rows) -> list[str]:
+def overlap_notes(ranking: Sequence[ColumnEffect], trial: Trial, sample: Rows) -> list[str]:
     """Name leading columns that nearly repeat each other."""
-    places = fit.encoder.places
-    leading = [entry.column for entry in ranking[:_MOST_COMPARED] if entry.effect]
-    # A number is one feature, and so in effect is a category of two values.
-    names = [name for name in leading if places[name].stop - places[name].start <= 2]
-    if len(names) < 2 or len(sample) < _FEWEST_TO_COMPARE:
+    if len(sample) < _FEWEST_TO_COMPARE:
         return []
-    cells = fit.features(sample)[:, [places[name].start for name in names]]
+    leading = [entry.column for entry in ranking[:_MOST_COMPARED] if entry.effect]
+    if trial.learner.has_terms:
+        names, cells = _as_numbers(leading, trial.final, sample)
+    else:
+        names, cells = _as_features(leading, trial.final, sample)
+    if len(names) < 2:
+        return []
     with np.errstate(all="ignore"):
-        correlation = np.corrcoef(
-            cells.toarray() if sparse.issparse(cells) else cells, rowvar=False
-        )
+        correlation = np.corrcoef(cells, rowvar=False)
     count, group = connected_components(np.abs(correlation) > _OVERLAP)
     groups = [[name for name, g in zip(names, group, strict=True) if g == k] for k in range(count)]
     if not (texts := [listed(members, _MOST_COMPARED) for members in groups if len(members) > 1]):
@@ -173,3 +173,19 @@ def overlap_notes(ranking: Sequence[ColumnEffect], fit: Fit, sample: Rows) -> li
         f"Some columns move together, with a correlation above {_OVERLAP}: {'; '.join(texts)}. "
         "They share one effect, or offset each other, so read each group as a whole."
     ]
+
+
+def _as_numbers(columns: list[str], fit: Fit, sample: Rows) -> tuple[list[str], Floats]:
+    """Those that are numbers or dates, with their cells. A gap counts as the mean."""
+    places = {column.name: j for j, column in enumerate(fit.encoder.schema.numbers)}
+    names = [name for name in columns if name in places]
+    cells = np.ma.masked_invalid(sample.numbers[:, [places[name] for name in names]])
+    return names, (cells - cells.mean(axis=0)).filled(0)
+
+
+def _as_features(columns: list[str], fit: Fit, sample: Rows) -> tuple[list[str], Floats]:
+    """Those that are one feature, as a number is and, in effect, a category of two values."""
+    places = fit.encoder.places
+    names = [name for name in columns if places[name].stop - places[name].start <= 2]
+    cells = fit.features(sample)[:, [places[name].start for name in names]]
+    return names, cells.toarray() if sparse.issparse(cells) else cells
