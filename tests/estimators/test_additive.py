@@ -201,3 +201,14 @@ def test_threads_change_nothing():
 def test_bad_parameters_are_named(params, cause):
     with pytest.raises(ValueError, match=cause):
         AdditiveClassifier(**params).fit(table(30)[0], np.arange(30) % 3)
+
+
+def test_single_huge_bills_seldom_make_spikes():
+    along, climbs = np.column_stack([np.linspace(0, 1, 500), np.full(500, 0.5)]), []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X = random.uniform(size=(5000, 2))
+        bills = np.exp(3 * X[:, 0] + random.normal(0, 1.8, len(X)))
+        curve = AdditiveRegressor(link="identity").fit(X, bills).predict(along)
+        climbs.append(np.abs(np.diff(curve)).sum() / bills.mean())
+    assert np.sum(np.array(climbs) > 11) <= 1  # The true curve climbs 3 means in all.

@@ -25,6 +25,7 @@ _ROWS_FOR_EACH_COLUMN = 3  # With fewer, the curves together could pass the nois
 # for a step longer than this.
 _LONGEST_STEP = 8.0
 _LEAST_CURVATURE, _LEAST_NOISE = 1e-6, 1e-10
+_NORMAL_KURTOSIS = 3.0
 _MOST_HALVINGS = 12
 _LEAST_SPARE = 0.1  # The share of the rows that count toward the noise, however free the terms are.
 # A curve needs so many nats beside the other terms, or alone. Then related columns share the work.
@@ -41,7 +42,7 @@ class Training:
         self.intercept = loss.start()
         self.scores = np.repeat(self.intercept[:, None], len(loss.weight), axis=1)
         self.terms: list[Learnt] = []
-        self.noise = 1.0
+        self.noise, self._kurtosis = 1.0, 0.0
 
     @property
     def freedom(self) -> float:
@@ -133,7 +134,10 @@ class Training:
             for k, loss in enumerate(for_each_score(self.loss, self.scores)):
                 self._sweep_one_score(k, loss, [] if sweep else curves)
             for term in self.terms:
-                term.retune()
+                if isinstance(term, Curve):
+                    term.retune(self._kurtosis)
+                else:
+                    term.retune()
             self._measure_noise()
 
     def _sweep_one_score(self, k: int, loss: ScoreLoss, together: list[Curve]) -> None:
@@ -185,8 +189,10 @@ class Training:
         if isinstance(loss, Squared | Poisson):
             means, rows = loss.means(self.scores[0]), loss.weight.sum()
             spare = max(1 - self.freedom / rows, _LEAST_SPARE)
-            squares = loss.weight @ (loss.y - means) ** 2 / (loss.weight @ loss.variances(means))
-            self.noise = max(float(squares / spare), _LEAST_NOISE)
+            squares, variances = (loss.y - means) ** 2, loss.variances(means)
+            noise = loss.weight @ squares / (loss.weight @ variances) / spare
+            self.noise = max(float(noise), _LEAST_NOISE)
+            self._kurtosis = _kurtosis_of_mean(squares / variances, loss.weight)
 
     def _drop(self, terms: Sequence[Learnt]) -> None:
         """Their average stays behind in the intercept."""
@@ -197,6 +203,12 @@ class Training:
             self.intercept += average
         dropped = set(terms)
         self.terms = [term for term in self.terms if term not in dropped]
+
+
+def _kurtosis_of_mean(squares: Floats, weight: Floats) -> float:
+    """The excess kurtosis of the mean of residuals with these squares."""
+    shares = squares / (weight @ squares + TINY)
+    return max(float(weight @ shares**2 - _NORMAL_KURTOSIS / weight.sum()), 0.0)
 
 
 def _cautious(residuals: Floats, precision: Floats) -> Floats:
