@@ -27,6 +27,7 @@ _FINALISTS = 8
 _MOST_NUMBERS = 8  # A formula that fits with more earns no further work.
 _BUDGET_FOR_A_CURVE = 0.6  # In one column the usual shapes leave little to find.
 _FEWEST_FOR_UNITS = 20  # Rows. On fewer, any of a thousand units fits by luck.
+_ROWS_TO_TRUST_THE_COLUMNS = 200  # On so many, a formula that fits takes no column by luck.
 _LAW_LIKE = 0.8  # R². Below it the noise, or what the table lacks, hides the shape.
 # There a function must pay for each row too. On many rows, any wiggle would otherwise be worth it.
 _WAVE_PER_ROW, _OTHER_PER_ROW = 0.08, 0.02
@@ -76,7 +77,9 @@ def _search(
             raise OutOfTime
 
     used = [names.index(plain.formula.names[j]) for j in plain.formula.used]
-    for j in _curve_columns(samples[0], used):
+    has_plenty = len(rows.y) >= _ROWS_TO_TRUST_THE_COLUMNS
+    needs_several = has_plenty and len(used) > 1 and plain.verdict is Verdict.FITS
+    for j in [] if needs_several else _curve_columns(samples[0], used):
         error_of_others = plain.error if set(used) - {j} else inf
         found = fit_shapes(samples, names, j, settings, check_time, error_of_others)
         laws += [law.snapped() if settings.snap else law for law in found[:_FINALISTS]]
