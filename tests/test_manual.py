@@ -92,8 +92,6 @@ def most_characters(line):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_lines_are_short_enough_to_review_in_a_diff(page):
-    if page.name == "benchmarks.md":
-        pytest.skip("Its tables are wide.")
     assert [line for line in text_of(page).splitlines() if len(line) > most_characters(line)] == []
 
 
