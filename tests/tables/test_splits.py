@@ -266,3 +266,10 @@ def test_standard_errors_are_clustered_by_the_groups(how, tmp_path):
 def test_a_few_groups_are_too_few_to_cluster_by():
     report = TableModel(model="linear", group="animal").fit(animals(5)).report_
     assert any("take the rows as independent" in note for note in report.notes)
+
+
+def test_a_fold_may_weigh_rare_values_that_the_whole_table_leaves_out():
+    makers = [f"m{i}" for i in [*range(45), *list(range(45, 53)) * 10]]
+    labels = np.random.default_rng(0).choice(["yes", "no"], len(makers))
+    model = TableModel(model="averaged").fit(pd.DataFrame({"maker": makers, "y": labels}))
+    assert [one.column for one in model.report_.ranking] == ["maker"]

@@ -73,12 +73,14 @@ def _chance_variances(trial: Trial, whole: LinearWeights) -> dict[str, float]:
         share = fold.statistics.rows / trial.final.statistics.rows
         if share >= 1:  # A truth table holds nothing out, and has no chance in it.
             continue
-        values = {column.name: set(column.values) for column in fold.encoder.columns}
+        values = {column.name: column.values for column in fold.encoder.columns}
         for column in columns:
             change = coef[:, encoder.places[column.name]].copy()
-            if known := values.get(column.name):  # Some of the column's, in the same order.
+            if known := values.get(column.name):  # Either may lack values, but the order is one.
                 weights = between_classes(own.coef[:, fold.encoder.places[column.name]])
-                change[:, [value in known for value in column.values]] -= weights
+                shared = set(known).intersection(column.values)
+                in_whole = [value in shared for value in column.values]
+                change[:, in_whole] -= weights[:, [value in shared for value in known]]
             estimates[column.name].append(
                 part_variance(change, column, encoder) * share / (1 - share)
             )
