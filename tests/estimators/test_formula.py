@@ -207,7 +207,12 @@ def test_a_runner_up_can_be_picked(rng):
         ProductRegressor(pick=99).fit(x, y)
 
 
-@parametrize_with_checks([FormulaRegressor()])
+@parametrize_with_checks(
+    [FormulaRegressor()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_sparse_data": "Version 1.6 ignores our tags."
+    },
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

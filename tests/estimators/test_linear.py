@@ -223,7 +223,8 @@ def test_a_stream_goes_on_from_a_file_as_it_would_have(cls, keep, tmp_path):
     loaded = load(path) if keep is save else joblib.load(path, mmap_mode="r")
     for each in model, loaded:
         each.learn_one(X[0], y[0]).partial_fit(X, 1 - y)
-    assert_array_equal(loaded.coef_, model.coef_)
+    # A read-only model takes its first row as a batch, which may round differently.
+    assert_allclose(loaded.coef_, model.coef_, rtol=0 if keep is save else 1e-13)
 
 
 def test_a_sparse_row_and_a_label_in_an_array_are_learnt_like_plain_ones(cls):

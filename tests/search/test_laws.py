@@ -72,7 +72,7 @@ def test_no_exponent_of_one_is_printed_without_snapping():
 
 def test_a_power_that_only_tells_zero_from_the_rest_is_a_sign():
     a, b = (X := rows(0, 4, 2).round(1) * (rows(0, 1, 2) > 0.3)).T
-    assert text_of(X, 5 * (a > 0) + b) == "x1 + 5*sign(x0)"
+    assert str(ProductRegressor(max_terms=1).fit(X, 5 * (a > 0) * b).formula_) == "5*x1*sign(x0)"
 
 
 @pytest.mark.parametrize("snap", [True, False])

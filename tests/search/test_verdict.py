@@ -125,7 +125,7 @@ def test_one_wrong_row_among_many_is_seen(rng):
 
 
 def test_a_sum_of_many_sparse_columns(rng):
-    X = sparse.random_array((4000, 1200), density=0.01, rng=rng, format="csr")
+    X = sparse.random_array((4000, 1200), density=0.01, random_state=rng, format="csr")
     weights = rng.normal(size=1200)
     names = tuple(map(str, range(1200)))
     formula, fitted = Formula(names, WeightedSum(names, tuple(weights))), X @ weights

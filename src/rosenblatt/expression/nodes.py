@@ -6,7 +6,7 @@ There is no node for minus or for division: a − b is a + (−1)·b, and a / b 
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
-from math import inf, nan, prod
+from math import inf, isnan, nan, prod
 from typing import TypeAlias
 
 import numpy as np
@@ -43,6 +43,16 @@ class Parameter:
 
     name: str
     value: float = nan
+
+    def __eq__(self, other: object) -> bool:
+        """Two that are not fitted are equal, though NaN is not NaN."""
+        return isinstance(other, Parameter) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[str, float | None]:
+        return self.name, None if isnan(self.value) else self.value
 
 
 @dataclass(frozen=True, slots=True)
