@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.exporting.known_values import KnownValues
-from rosenblatt.exporting.programs import gross, is_time, may_cancel
+from rosenblatt.exporting.programs import is_time, may_cancel
 from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.expression import (
     Axis,
@@ -28,7 +28,7 @@ from rosenblatt.expression import (
     Steps,
     Sum,
 )
-from rosenblatt.expression.evaluation import CANCELLED
+from rosenblatt.expression.evaluation import CANCELLED, gross
 from rosenblatt.expression.nodes import split_fraction
 from rosenblatt.reading import Kind
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from itertools import count
 
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression import Call, Expression, Levels, Lookup, Product, Sum
+from rosenblatt.expression import Call, Expression, Levels, Lookup
+from rosenblatt.expression.evaluation import gross
 from rosenblatt.expression.text import visible
 from rosenblatt.reading import Column, Kind
 
@@ -56,16 +57,6 @@ def entries(table: Lookup | Levels, column: Column) -> dict[str, float]:
     numbers = table.scores if isinstance(table, Lookup) else table.places
     by_value: dict[str, float] = dict(zip(table.values, numbers, strict=True))
     return {value: by_value[value] for value in column.values or by_value if value in by_value}
-
-
-def gross(tree: Expression) -> Expression:
-    """The size that a sum of products would have if no terms cancelled."""
-    match tree:
-        case Sum(terms):
-            return Sum(tuple(map(gross, terms)))
-        case Product(factors) if any(isinstance(factor, Sum) for factor in factors):
-            return Product(tuple(map(gross, factors)))
-    return Call("abs", tree)
 
 
 def may_cancel(tree: Expression) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.exporting.copying import definitions, needed_by
-from rosenblatt.exporting.programs import Names, entries, gross, is_time, may_cancel, notes
+from rosenblatt.exporting.programs import Names, entries, is_time, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
 from rosenblatt.expression import (
     Axis,
@@ -28,6 +28,7 @@ from rosenblatt.expression import (
     Sum,
     Words,
 )
+from rosenblatt.expression.evaluation import gross
 from rosenblatt.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.expression.text import joined_terms
 from rosenblatt.reading import MISSING, MISSING_NUMBER, Kind, ReadOptions, by_spelling_key

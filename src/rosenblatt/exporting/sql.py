@@ -6,7 +6,7 @@ from math import inf
 
 from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.exporting.dialects import DIALECTS, DUCKDB, POSTGRES, identifier
-from rosenblatt.exporting.programs import entries, gross, may_cancel, notes
+from rosenblatt.exporting.programs import entries, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
 from rosenblatt.exporting.sql_query import BREAK, Query, case, indented
 from rosenblatt.expression import (
@@ -25,7 +25,7 @@ from rosenblatt.expression import (
     Sum,
     Words,
 )
-from rosenblatt.expression.evaluation import CANCELLED
+from rosenblatt.expression.evaluation import CANCELLED, gross
 from rosenblatt.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.expression.text import joined_terms
 from rosenblatt.expression.walking import walk

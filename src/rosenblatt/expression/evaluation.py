@@ -1,7 +1,6 @@
 """The value of an expression on each row of a table."""
 
 from collections.abc import Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -128,16 +127,16 @@ def _raised(base: Expression, exponent: float, columns: _Numbers) -> Any:
     value = _value(base, columns)
     if abs(exponent) == 0.5 and np.any(value < 0):
         # A distance of nothing may come out just below zero, and still has a root.
-        is_rounding = (value < 0) & (-value < CANCELLED * _gross(base, columns))
+        is_rounding = (value < 0) & (-value < CANCELLED * _value(gross(base), columns))
         value = np.where(is_rounding, 0.0, value)
     return value if exponent == 1 else value**exponent
 
 
-def _gross(expression: Expression, columns: _Numbers) -> Any:
+def gross(tree: Expression) -> Expression:
     """The size that a sum of products would have if no terms cancelled."""
-    match expression:
+    match tree:
         case Sum(terms):
-            return sum(_gross(term, columns) for term in terms)
-        case Product(factors):
-            return prod(_gross(factor, columns) for factor in factors)
-    return np.abs(_value(expression, columns))
+            return Sum(tuple(map(gross, terms)))
+        case Product(factors) if any(isinstance(factor, Sum) for factor in factors):
+            return Product(tuple(map(gross, factors)))
+    return Call("abs", tree)

@@ -32,7 +32,7 @@ from rosenblatt.tables.training.roles import Cast, Roles
 from rosenblatt.tables.training.screening import fit_screened
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.training.testing import with_test
-from rosenblatt.tables.training.validation import refolded, validate
+from rosenblatt.tables.training.validation import validate, with_folds
 from rosenblatt.tables.wishes import Wishes
 from rosenblatt.warning import held_warnings, warn
 
@@ -129,7 +129,7 @@ class Job:
             trials, skipped = fit_screened(learners, data, split, self.progress)
         else:
             trials, skipped = fit_trials(learners, data, split, self.progress), []
-        trials = [one if one.folds else refolded(one, data, split) for one in trials]
+        trials = with_folds(trials, data, split)
         measure, judged = _measure_and_verdicts(trials, data, self.seed, self.wishes.loss)
         held = score_trials(trials, data, split, measure)
         return Contest(trials, measure, held, judged, not_tried=skipped)

@@ -25,7 +25,7 @@ from rosenblatt.tables.training.measures import NumberMeasure
 from rosenblatt.tables.training.roles import Cast
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.training.testing import with_test
-from rosenblatt.tables.training.validation import Validation, refolded
+from rosenblatt.tables.training.validation import Validation, with_folds
 from rosenblatt.tables.training.verdicts import judge_trials
 from rosenblatt.tables.wishes import Wishes
 
@@ -68,8 +68,7 @@ def fit_shapes(
         chosen, trials = favourite(tried, wishes.pick), [one.trial for one in tried]
         if wishes.formulas and (rows.numbers != rows.numbers[0]).any():
             rivals = [replace(learner, columns=columns) for learner in rivals]
-            for rival in fit_trials(rivals, data, split, progress):
-                trials.append(rival if rival.folds else refolded(rival, data, split))
+            trials += with_folds(fit_trials(rivals, data, split, progress), data, split)
         measure = NumberMeasure.of(rows, "relative" if chosen.trial.is_relative else "squared")
         held, judged = score_trials(trials, data, split, measure), judge_trials(trials, rows)
         contest = Contest(trials, measure, held, judged, chosen.trial.learner.name)

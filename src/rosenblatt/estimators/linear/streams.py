@@ -28,7 +28,7 @@ Step = Callable[[Row, int], bool]
 # A shortcut holds a compiled function of a row, the form that the row must be given in, and the
 # classes. That form is a type of number for an array, and a `Packer` for a dict.
 Chooser = tuple[Callable[[Row], int], Any, list[Any]]
-Learner = tuple[Step, Any, dict[Any, int]]
+Stepper = tuple[Step, Any, dict[Any, int]]
 _NO_SHORTCUTS = dict.fromkeys(["_predicts", "_predicts_dict", "_learns", "_learns_dict"])
 
 
@@ -40,8 +40,8 @@ class StreamingClassifier(LinearClassifier):
 
     _predicts: Chooser | None = None
     _predicts_dict: Chooser | None = None
-    _learns: Learner | None = None
-    _learns_dict: Learner | None = None
+    _learns: Stepper | None = None
+    _learns_dict: Stepper | None = None
     _columns: NamedColumns | None = None
 
     def predict_one(self, x: Any) -> Any:
@@ -155,18 +155,18 @@ class StreamingClassifier(LinearClassifier):
             self.__dict__[name] = shortcut
         return shortcut
 
-    def _learning_arrays(self) -> Learner | None:
+    def _learning_arrays(self) -> Stepper | None:
         if not self.__sklearn_is_fitted__():
             return None
         dtype = self._weights()[0].dtype
         return self._learning("_learns", np.empty(0, dtype), dtype)
 
-    def _learning_dicts(self) -> Learner | None:
+    def _learning_dicts(self) -> Stepper | None:
         if self._columns is None:
             return None
         return self._learning("_learns_dict", b"", self._columns.packer(self._weights()[0].dtype))
 
-    def _learning(self, name: str, like: Row, form: Any) -> Learner | None:
+    def _learning(self, name: str, like: Row, form: Any) -> Stepper | None:
         self._check_params()
         self._check_state()
         if (step := self._stepper(like)) is None:

@@ -15,7 +15,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from rosenblatt import reading
 from rosenblatt.exporting.excel.tables import TableSheet, bin_labels
 from rosenblatt.exporting.known_values import KnownValues
-from rosenblatt.exporting.programs import gross, is_time, may_cancel
+from rosenblatt.exporting.programs import is_time, may_cancel
 from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.expression import (
     Axis,
@@ -34,7 +34,7 @@ from rosenblatt.expression import (
     Sum,
     columns_of,
 )
-from rosenblatt.expression.evaluation import CANCELLED
+from rosenblatt.expression.evaluation import CANCELLED, gross
 from rosenblatt.expression.nodes import split_fraction
 
 CASE = 1  # The row of the case, from 0. The headings are above it.

@@ -107,7 +107,8 @@ class Grid:
         self._weights[k] += share * (self._marked - self._weights[k])
         self.scores[k] = (self._U @ self._weights[k] @ self._V.T).ravel()
 
-    def retune(self) -> None:
+    def retune(self, kurtosis: float = 0.0) -> None:
+        """Its weights share one variance, so no cell can stray, whatever the `kurtosis`."""
         self.evidence, self._gathered = self._gathered, 0.0
         self.freedom = self._weights.size - float(self._weight_variances.sum()) / self._prior
         squares = float(np.vdot(self._weights, self._weights))

@@ -62,11 +62,9 @@ class Training:
             self.terms += new
             self._sweep(_SWEEPS_FOR_NEW_CURVES)
             self._drop(self._useless(set(telling), bar))
-            new = (
-                []
-                if starts_with_all
-                else [c for c in self._new_curves(_TUNINGS) if c.evidence > bar]
-            )
+            if starts_with_all:
+                break
+            new = [curve for curve in self._new_curves(_TUNINGS) if curve.evidence > bar]
             if not new:
                 break
 
@@ -134,10 +132,7 @@ class Training:
             for k, loss in enumerate(for_each_score(self.loss, self.scores)):
                 self._sweep_one_score(k, loss, [] if sweep else curves)
             for term in self.terms:
-                if isinstance(term, Curve):
-                    term.retune(self._kurtosis)
-                else:
-                    term.retune()
+                term.retune(self._kurtosis)
             self._measure_noise()
 
     def _sweep_one_score(self, k: int, loss: ScoreLoss, together: list[Curve]) -> None:

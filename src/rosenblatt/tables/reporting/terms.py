@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
+from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.reading import Kind, Rows, Schema
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
 from rosenblatt.tables.report import FirstTerms
@@ -34,10 +34,10 @@ def first_terms(trial: Trial, rows: Rows, *, by_auc: bool) -> FirstTerms | None:
     def score(count: int) -> float:
         total = parts[:, :count].sum(axis=1) + model.intercept_
         if by_auc:
-            chances = softmax(total if total.ndim > 1 else np.outer(total, [0, 1]), axis=1)
+            chances = probabilities(total.reshape(len(rows), -1))
             ranked = ClassScore.of(rows.target, chances.argmax(axis=1), chances.shape[1])
-            probabilities = ProbabilityScore.of(rows.target, chances, rows.weight)
-            return replace(ranked, probabilities=probabilities).auc or _GUESSING
+            of_chances = ProbabilityScore.of(rows.target, chances, rows.weight)
+            return replace(ranked, probabilities=of_chances).auc or _GUESSING
         if trial.final.encoder.schema.classes:
             answers = model.classes_.take(total.argmax(axis=1) if total.ndim > 1 else total > 0)
             return float(np.average(answers == rows.target, weights=rows.weight))

@@ -35,10 +35,11 @@ def unexplained_copies(rows: Rows) -> int:
     Rows of a few flags or grades repeat by chance. Those of fine measurements do not.
     """
     keys = row_keys(rows)
-    pairs, copies = _equal_pairs(keys), len(keys) - len(np.unique(keys))
+    copies = len(keys) - len(np.unique(keys))
     if not copies or is_truth_table(rows):
         return 0
-    all_pairs, has_near_copies = len(keys) * (len(keys) - 1) / 2, False
+    pairs, all_pairs = _equal_pairs(keys), len(keys) * (len(keys) - 1) / 2
+    has_near_copies = False
     for hashes in islice(_hashed_columns(rows), _MOST_COLUMNS_TRIED):
         equal_elsewhere = _equal_pairs(keys - hashes)
         by_chance = equal_elsewhere * _equal_pairs(hashes) / all_pairs

@@ -98,11 +98,16 @@ def validate(compete: Compete, data: Dataset, splits: Sequence[Split]) -> Valida
 
 
 def _rescored(contest: Contest, trials: Sequence[Trial], data: Dataset, split: Split) -> Contest:
-    trials = [refolded(trial, data, split) for trial in trials]
+    trials = [_refolded(trial, data, split) for trial in trials]
     return replace(contest, trials=trials, held=score_trials(trials, data, split, contest.measure))
 
 
-def refolded(trial: Trial, data: Dataset, split: Split) -> Trial:
+def with_folds(trials: Sequence[Trial], data: Dataset, split: Split) -> list[Trial]:
+    """Give folds to those that `fit_trials` left without, since they keep their shape."""
+    return [trial if trial.folds else _refolded(trial, data, split) for trial in trials]
+
+
+def _refolded(trial: Trial, data: Dataset, split: Split) -> Trial:
     """The same final fit, with the folds of this split."""
     learner, final = trial.learner, trial.final
     if learner.searches and keeps_shape(learner, final):
