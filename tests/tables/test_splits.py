@@ -273,3 +273,14 @@ def test_a_fold_may_weigh_rare_values_that_the_whole_table_leaves_out():
     labels = np.random.default_rng(0).choice(["yes", "no"], len(makers))
     model = TableModel(model="averaged").fit(pd.DataFrame({"maker": makers, "y": labels}))
     assert [one.column for one in model.report_.ranking] == ["maker"]
+
+
+def test_a_model_that_takes_no_subjects_does_not_claim_to():
+    random = np.random.default_rng(0)
+    traits = np.repeat(random.normal(size=(12, 4)), 10, axis=0)
+    table = pd.DataFrame(traits[:, :3], columns=list("abc")).assign(id=np.repeat(range(12), 10))
+    table["y"] = traits[:, 3] + random.normal(0, 0.1, 120)
+    model = TableModel(model="quadratic").fit(table)
+    assert model.report_.splits[0].scheme == "groups"
+    assert column(model, "id").left_out == "this model takes no column of subjects"
+    assert "among the inputs" not in model.report_.why_it_leads

@@ -263,6 +263,9 @@ def _columns(data: Dataset, fit: Fit, learner: Learner) -> tuple[ColumnReport, .
     for column in schema.inputs:
         if learner.is_given and column.name not in features:
             by_name[column.name] = ColumnReport(column.name, column.kind, left_out=UNUSED)
+        elif learner.columns is not None and column.name not in learner.columns:
+            why = "this model takes no column of subjects"
+            by_name[column.name] = replace(by_name[column.name], left_out=why)
     return tuple(by_name[name] for name in schema.names if name in by_name)
 
 

@@ -23,7 +23,8 @@ def why_it_leads(found: Validation) -> str | None:
         reason = f"rows with the same {column} are alike, which flatters any other"
     why = f"The first score leads, since {reason}."
     if any(one is found.flattering for one in found.scores):
-        if lead.scheme is Scheme.GROUPS:
+        is_an_input = lead.column in found.contest.winner.final.encoder.places
+        if lead.scheme is Scheme.GROUPS and is_an_input:
             why += (
                 f" {column} stays among the inputs, though it can help only for those in this "
                 f"table. To leave it out, give --group {column}."
