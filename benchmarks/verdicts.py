@@ -19,7 +19,7 @@ from itertools import product
 import numpy as np
 
 from rosenblatt import ProductRegressor
-from rosenblatt.search.verdicts.verdict import judge
+from rosenblatt.inference.verdicts.verdict import judge
 
 ROWS = (8, 10, 12, 15, 20, 30, 100, 1000)
 NOISES = ("even", "growing", "heavy tails", "rounded", "replicates", "patchy", "skewed")

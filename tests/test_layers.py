@@ -10,6 +10,7 @@ from pathlib import Path
 import rosenblatt
 
 SOURCE = Path(rosenblatt.__file__).parent
+KINDS = {"linear", "kernel", "networks", "quadratic", "additive", "formulas"}
 LAYERS = [
     {"cli"},
     {"plot"},
@@ -17,11 +18,10 @@ LAYERS = [
     {"model_file"},
     {"tables", "study"},
     {"exporting"},
+    KINDS,
     {"estimators", "reading"},
-    {"search"},
-    {"curves"},
-    {"expression"},
-    {"rules"},
+    {"inference"},
+    {"model"},
     {"compiled"},
     {"datasets", "repeats", "files", "cluster", "layout", "screen"},
     {"arrays", "wording", "warning"},

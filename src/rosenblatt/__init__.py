@@ -8,35 +8,35 @@ if TYPE_CHECKING:
     from rosenblatt import datasets as datasets
     from rosenblatt import plot as plot
     from rosenblatt import study as study
-    from rosenblatt.estimators.additive import AdditiveClassifier as AdditiveClassifier
-    from rosenblatt.estimators.additive import AdditiveRegressor as AdditiveRegressor
-    from rosenblatt.estimators.averaged import AveragedPerceptron as AveragedPerceptron
-    from rosenblatt.estimators.formula import FormulaRegressor as FormulaRegressor
-    from rosenblatt.estimators.kernel import KernelPerceptron as KernelPerceptron
-    from rosenblatt.estimators.least_squares import LeastSquares as LeastSquares
-    from rosenblatt.estimators.perceptron import Perceptron as Perceptron
-    from rosenblatt.estimators.product import ProductRegressor as ProductRegressor
-    from rosenblatt.estimators.quadratic import QuadraticRegressor as QuadraticRegressor
-    from rosenblatt.estimators.square import SquareNetwork as SquareNetwork
+    from rosenblatt.additive import AdditiveClassifier as AdditiveClassifier
+    from rosenblatt.additive import AdditiveRegressor as AdditiveRegressor
     from rosenblatt.exporting import export as export
-    from rosenblatt.expression import Formula as Formula
+    from rosenblatt.formulas.given import FormulaRegressor as FormulaRegressor
+    from rosenblatt.formulas.product import ProductRegressor as ProductRegressor
+    from rosenblatt.kernel.estimator import KernelPerceptron as KernelPerceptron
+    from rosenblatt.linear.averaged.estimator import AveragedPerceptron as AveragedPerceptron
+    from rosenblatt.linear.least_squares import LeastSquares as LeastSquares
+    from rosenblatt.linear.perceptron.estimator import Perceptron as Perceptron
+    from rosenblatt.model.expression import Formula as Formula
     from rosenblatt.model_file import load as load
     from rosenblatt.model_file import save as save
+    from rosenblatt.networks.square.estimator import SquareNetwork as SquareNetwork
+    from rosenblatt.quadratic.estimator import QuadraticRegressor as QuadraticRegressor
     from rosenblatt.tables import TableModel as TableModel
 
 # Names load on first use, since Numba and scikit-learn take most of a second to import.
 _HOMES = {
-    "AdditiveClassifier": "estimators.additive",
-    "AdditiveRegressor": "estimators.additive",
-    "AveragedPerceptron": "estimators.averaged",
-    "Formula": "expression",
-    "FormulaRegressor": "estimators.formula",
-    "KernelPerceptron": "estimators.kernel",
-    "LeastSquares": "estimators.least_squares",
-    "Perceptron": "estimators.perceptron",
-    "ProductRegressor": "estimators.product",
-    "QuadraticRegressor": "estimators.quadratic",
-    "SquareNetwork": "estimators.square",
+    "AdditiveClassifier": "additive",
+    "AdditiveRegressor": "additive",
+    "AveragedPerceptron": "linear.averaged.estimator",
+    "Formula": "model.expression",
+    "FormulaRegressor": "formulas.given",
+    "KernelPerceptron": "kernel.estimator",
+    "LeastSquares": "linear.least_squares",
+    "Perceptron": "linear.perceptron.estimator",
+    "ProductRegressor": "formulas.product",
+    "QuadraticRegressor": "quadratic.estimator",
+    "SquareNetwork": "networks.square.estimator",
     "TableModel": "tables",
     "export": "exporting",
     "load": "model_file",

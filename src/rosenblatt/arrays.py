@@ -1,9 +1,11 @@
-"""Names for arrays, by what they hold. They are for the reader: no precision is checked."""
+"""Names for arrays, by what they hold, and the few sums that all models need."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
+# These are for the reader: no precision is checked.
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
 Booleans: TypeAlias = NDArray[Any]
@@ -12,3 +14,17 @@ TINY = 1e-300
 """Added to a size that may be zero, before it divides or has its logarithm taken."""
 ROOT_OF_TINY = 1e-150
 """The same for a size that will be squared."""
+
+
+def rms(values: Floats, weight: Floats | None = None) -> float:
+    """The root mean square, also of values whose squares would overflow."""
+    largest = np.abs(values).max()
+    if not largest:
+        return 0.0
+    return float(largest * np.sqrt(np.average((values / largest) ** 2, weights=weight)))
+
+
+def read_only(array: Floats) -> Floats:
+    """The same array, which from now on refuses any edit."""
+    array.flags.writeable = False
+    return array

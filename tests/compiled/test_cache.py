@@ -31,12 +31,12 @@ def scaled(factor):
 """
 PROGRAM = """
 import logging, sys, types
-import rosenblatt.rules
-rosenblatt.rules.__path__.append(".")
+import rosenblatt.linear
+rosenblatt.linear.__path__.append(".")
 for name in "rosenblatt.toys", "rosenblatt.more_toys":
     sys.modules[name] = package = types.ModuleType(name)
     package.__path__, package.__file__ = ["."], "empty.py"
-from rosenblatt.rules.toy_kernel import scaled
+from rosenblatt.linear.toy_kernel import scaled
 
 logging.basicConfig()
 logging.getLogger("rosenblatt.compile").setLevel("INFO")

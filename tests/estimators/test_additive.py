@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 import rosenblatt
 from rosenblatt import AdditiveClassifier, AdditiveRegressor
-from rosenblatt.expression import evaluate
-from rosenblatt.expression.plain_data import from_data, to_data
+from rosenblatt.model.expression import evaluate
+from rosenblatt.model.expression.plain_data import from_data, to_data
 
 
 def table(rows=2000, seed=0):

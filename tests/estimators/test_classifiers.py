@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 from rosenblatt import AveragedPerceptron, KernelPerceptron, Perceptron
-from rosenblatt.expression import evaluate
+from rosenblatt.model.expression import evaluate
 
 
 @pytest.mark.parametrize("cls", [Perceptron, AveragedPerceptron, KernelPerceptron])

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 
 from rosenblatt import AveragedPerceptron
-from rosenblatt.estimators.averaging import mixing
+from rosenblatt.linear.averaged import mixing
 
 
 def table(classes, rows=24_000):

@@ -18,9 +18,9 @@ from rosenblatt.cli import main
 from rosenblatt.exporting import excel
 from rosenblatt.exporting import onnx as onnx_export
 from rosenblatt.exporting.scorer import Link, Scorer
-from rosenblatt.expression import Bins, Call, Column, Steps, add, evaluate, multiply, parse
-from rosenblatt.expression.nodes import FUNCTIONS
-from rosenblatt.expression.walking import walk
+from rosenblatt.model.expression import Bins, Call, Column, Steps, add, evaluate, multiply, parse
+from rosenblatt.model.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.walking import walk
 from rosenblatt.reading import Column as Input
 from rosenblatt.reading import Kind, ReadOptions
 

@@ -16,10 +16,10 @@ import pytest
 import rosenblatt
 from rosenblatt import Formula, TableModel, export
 from rosenblatt.cli import main
-from rosenblatt.expression import Bins, Levels, Steps, add, evaluate
-from rosenblatt.expression.nodes import FUNCTIONS
-from rosenblatt.expression.plain_data import from_data
-from rosenblatt.expression.walking import walk
+from rosenblatt.model.expression import Bins, Levels, Steps, add, evaluate
+from rosenblatt.model.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.plain_data import from_data
+from rosenblatt.model.expression.walking import walk
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import sympy
 
-from rosenblatt.expression import Formula, parse
+from rosenblatt.model.expression import Formula, parse
 
 RATIO = Formula.parse("sqrt((2.5*abs(N)^1.5/S^2 + 7)/(9 - sign(S)/abs(S)^0.37))")
 

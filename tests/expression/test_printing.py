@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from rosenblatt.expression import Formula, parse, to_text
-from rosenblatt.expression.arranging import arranged
-from rosenblatt.expression.centring import about_round_centres, round_number_near
+from rosenblatt.model.expression import Formula, parse, to_text
+from rosenblatt.model.expression.arranging import arranged
+from rosenblatt.model.expression.centring import about_round_centres, round_number_near
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sympy
 
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Call,
     Centred,
     Column,
@@ -35,8 +35,8 @@ from rosenblatt.expression import (
     terms_of,
     to_text,
 )
-from rosenblatt.expression.arranging import arranged
-from rosenblatt.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.arranging import arranged
+from rosenblatt.model.expression.nodes import FUNCTIONS
 
 NAMES = (
     "x", "µ", "lambda", "pi", "sqrt", "ln", "e5", "2nd", "", " ", "a b", "a`b", "a\\", "\\n",

@@ -12,11 +12,11 @@ import pytest
 
 from rosenblatt import Perceptron, load, save
 from rosenblatt.cli.report import print_report
-from rosenblatt.estimators.square import SquareStop
-from rosenblatt.estimators.textbook.history import StopReason
+from rosenblatt.inference.verdicts.verdict import Verdict
+from rosenblatt.linear.perceptron.history import StopReason
 from rosenblatt.model_file.format_1.objects import ObjectReader
+from rosenblatt.networks.square.estimator import SquareStop
 from rosenblatt.reading import Kind
-from rosenblatt.search.verdicts.verdict import Verdict
 from rosenblatt.tables.report import Standing
 
 FIXTURES = Path(__file__).parent / "fixtures" / "version-1"

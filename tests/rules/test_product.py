@@ -3,11 +3,11 @@ import pytest
 from scipy.optimize import least_squares
 
 from rosenblatt.compiled import elementary
-from rosenblatt.rules.product import RESIDUAL
-from rosenblatt.rules.snap import choose
-from rosenblatt.search.fitting import Fitter
-from rosenblatt.search.network import Network
-from rosenblatt.search.sample import Sample, Summary
+from rosenblatt.formulas.search.fitting import Fitter
+from rosenblatt.formulas.search.network import Network
+from rosenblatt.formulas.search.rule import RESIDUAL
+from rosenblatt.formulas.search.sample import Sample, Summary
+from rosenblatt.formulas.search.snap import choose
 
 
 def test_exp_and_log_are_right_to_rounding():

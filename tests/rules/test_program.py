@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from rosenblatt.curves.problem import Problem
-from rosenblatt.curves.program import Program
-from rosenblatt.expression import derivative, evaluate, parse
-from rosenblatt.expression.nodes import FUNCTIONS
-from rosenblatt.expression.walking import with_values
+from rosenblatt.inference.problem import Problem
+from rosenblatt.inference.program import Program
+from rosenblatt.model.expression import derivative, evaluate, parse
+from rosenblatt.model.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.walking import with_values
 
 TEXTS = [
     *(

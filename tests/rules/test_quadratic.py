@@ -3,12 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from rosenblatt.rules.quadratic import fit_quadratic, ridge
-from rosenblatt.rules.quadratic.estimate import Estimate
-from rosenblatt.rules.quadratic.network import WhitenedRows, train, whole_forms
-from rosenblatt.rules.quadratic.penalty import Features, best_penalty
-from rosenblatt.rules.quadratic.sample import standardise, whitening
-from rosenblatt.rules.quadratic.selection import select
+from rosenblatt.quadratic import fit_quadratic, ridge
+from rosenblatt.quadratic.estimate import Estimate
+from rosenblatt.quadratic.network import WhitenedRows, train, whole_forms
+from rosenblatt.quadratic.penalty import Features, best_penalty
+from rosenblatt.quadratic.sample import standardise, whitening
+from rosenblatt.quadratic.selection import select
 
 
 def sample_of(rows, columns, noise=0.3):

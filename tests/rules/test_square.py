@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from rosenblatt.rules.square.run import Recipe, train
+from rosenblatt.networks.square.run import Recipe, train
 from rosenblatt.study.lanes import LANES, draw_inputs, keys_of, trainer
 from rosenblatt.study.outcome import Outcome, outcome
 

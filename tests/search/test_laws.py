@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 from rosenblatt import Formula, ProductRegressor
-from rosenblatt.expression.polynomials import degree, multiplied_out
+from rosenblatt.model.expression.polynomials import degree, multiplied_out
 
 LAWS = {
     "a product": lambda a, b, c: 6.7e-11 * a * b / c**2,

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from rosenblatt.expression import Formula, WeightedSum
-from rosenblatt.search.verdicts import patterns
-from rosenblatt.search.verdicts.judging import judge_formula
-from rosenblatt.search.verdicts.numbers import slopes_of
-from rosenblatt.search.verdicts.residuals import Residuals, orthogonal_part, span
-from rosenblatt.search.verdicts.rounding import coarse_rounding, fine_rounding
-from rosenblatt.search.verdicts.verdict import Reason, Rival, judge
+from rosenblatt.inference.verdicts import patterns
+from rosenblatt.inference.verdicts.judging import judge_formula
+from rosenblatt.inference.verdicts.numbers import slopes_of
+from rosenblatt.inference.verdicts.residuals import Residuals, orthogonal_part, span
+from rosenblatt.inference.verdicts.rounding import coarse_rounding, fine_rounding
+from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge
+from rosenblatt.model.expression import Formula, WeightedSum
 
 
 def judged(X, y, *terms, **options):

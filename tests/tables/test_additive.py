@@ -8,8 +8,8 @@ import pytest
 
 import rosenblatt
 from rosenblatt import TableModel
-from rosenblatt.expression import evaluate
-from rosenblatt.expression.plain_data import from_data, to_data
+from rosenblatt.model.expression import evaluate
+from rosenblatt.model.expression.plain_data import from_data, to_data
 
 
 def shop(rows=1500, seed=0):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.estimators.least_squares import LeastSquares
 from rosenblatt.estimators.ranges import RangeWarning
-from rosenblatt.expression import Formula
+from rosenblatt.linear.least_squares import LeastSquares
+from rosenblatt.model.expression import Formula
 from rosenblatt.tables import TableModel
 from rosenblatt.tables.training import fits
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from rosenblatt import TableModel
-from rosenblatt.expression import evaluate
-from rosenblatt.expression.plain_data import from_data
+from rosenblatt.model.expression import evaluate
+from rosenblatt.model.expression.plain_data import from_data
 from rosenblatt.tables.report import Report
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -20,16 +20,16 @@ from rosenblatt.classics.printing import (
 )
 from rosenblatt.datasets import make_arithmetic, make_double_moon
 from rosenblatt.estimators.inputs import check_number
-from rosenblatt.estimators.perceptron import Perceptron
-from rosenblatt.estimators.square import SquareNetwork
-from rosenblatt.expression import Formula
 from rosenblatt.layout import Printed
-from rosenblatt.rules.square.run import Trajectory
+from rosenblatt.linear.perceptron.estimator import Perceptron
+from rosenblatt.model.expression import Formula
+from rosenblatt.networks.square.estimator import SquareNetwork
+from rosenblatt.networks.square.run import Trajectory
 from rosenblatt.study.outcome import Outcome, outcome
 from rosenblatt.study.separating import check_moons
 
 if TYPE_CHECKING:
-    from rosenblatt.estimators.product import ProductRegressor
+    from rosenblatt.formulas.product import ProductRegressor
 
 MOST_STEPS = 1_000_000
 XOR_PASSES = 6  # The cycle starts within three, so it is seen to repeat.
@@ -259,7 +259,7 @@ def divide(
     >>> print(divide().product.network.formula_)
     x0/x1
     """
-    from rosenblatt.estimators.product import ProductRegressor
+    from rosenblatt.formulas.product import ProductRegressor
 
     check_settings(seed, steps)
     check_rate(rate, by_layer=True)

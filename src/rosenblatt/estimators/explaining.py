@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.inputs import Unnamed
 from rosenblatt.estimators.regression import column_names
-from rosenblatt.expression.cells import as_labels
-from rosenblatt.expression.reasons import Explainer, Reason, Reasons, check_count
+from rosenblatt.model.expression.cells import as_labels
+from rosenblatt.model.expression.reasons import Explainer, Reason, Reasons, check_count
 from rosenblatt.wording import cell_text, quoted
 
 

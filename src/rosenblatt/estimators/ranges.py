@@ -9,7 +9,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
-from rosenblatt.expression.digits import ALL_DIGITS, FEWEST_DIGITS
+from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS
 from rosenblatt.warning import warn
 from rosenblatt.wording import counted
 

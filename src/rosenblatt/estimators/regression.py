@@ -10,13 +10,13 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.arrays import Floats
-from rosenblatt.curves import Estimate, Uncertainty
-from rosenblatt.curves.hypothesis import MAX_PARAMETERS
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
-from rosenblatt.expression import Constant, Expression, Formula
+from rosenblatt.inference.program import MAX_PARAMETERS
+from rosenblatt.inference.uncertainty import Estimate, Uncertainty
+from rosenblatt.model.expression import Constant, Expression, Formula
 
 LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import rosenblatt
-from rosenblatt.expression import Formula
+from rosenblatt.model.expression import Formula
 
 ANY_LENGTH = -1
 

@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from rosenblatt.exporting import runtime
-from rosenblatt.expression.cells import words_in
+from rosenblatt.model.expression.cells import words_in
 from rosenblatt.reading import tidy
 
 

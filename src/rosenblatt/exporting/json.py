@@ -3,7 +3,7 @@
 import json
 
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression.plain_data import to_data
+from rosenblatt.model.expression.plain_data import to_data
 
 
 def to_text(scorer: Scorer) -> str:

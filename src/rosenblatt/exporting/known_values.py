@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression import Levels, Lookup, Steps
-from rosenblatt.expression.walking import walk
+from rosenblatt.model.expression import Levels, Lookup, Steps
+from rosenblatt.model.expression.walking import walk
 from rosenblatt.reading import MISSING, Column, ReadOptions, by_spelling_key, spelling_key, tidy
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -4,11 +4,11 @@ import re
 
 from rosenblatt.exporting.programs import entries
 from rosenblatt.exporting.scorer import Groups, Link, Scorer
-from rosenblatt.expression import Column, Expression, Lookup, Steps, Sum, Words, add, multiply
-from rosenblatt.expression.digits import FEWEST_DIGITS
-from rosenblatt.expression.latex import as_text, to_latex
-from rosenblatt.expression.text import joined_terms
-from rosenblatt.expression.walking import terms_of, walk, with_children
+from rosenblatt.model.expression import Column, Expression, Lookup, Steps, Sum, Words, add, multiply
+from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression.latex import as_text, to_latex
+from rosenblatt.model.expression.text import joined_terms
+from rosenblatt.model.expression.walking import terms_of, walk, with_children
 from rosenblatt.wording import with_error
 
 _TERMS_IN_A_LINE = 3

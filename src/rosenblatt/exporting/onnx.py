@@ -13,7 +13,7 @@ import numpy as np
 from rosenblatt.exporting.known_values import KnownValues
 from rosenblatt.exporting.programs import is_time, may_cancel
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Axis,
     Bins,
     Call,
@@ -28,8 +28,8 @@ from rosenblatt.expression import (
     Steps,
     Sum,
 )
-from rosenblatt.expression.evaluation import CANCELLED, gross
-from rosenblatt.expression.nodes import split_fraction
+from rosenblatt.model.expression.evaluation import CANCELLED, gross
+from rosenblatt.model.expression.nodes import split_fraction
 from rosenblatt.reading import Kind
 
 try:

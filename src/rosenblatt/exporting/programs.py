@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from itertools import count
 
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression import Call, Expression, Levels, Lookup
-from rosenblatt.expression.evaluation import gross
-from rosenblatt.expression.text import visible
+from rosenblatt.model.expression import Call, Expression, Levels, Lookup
+from rosenblatt.model.expression.evaluation import gross
+from rosenblatt.model.expression.text import visible
 from rosenblatt.reading import Column, Kind
 
 _LONGEST_NAME = 40  # With a number after it, well within PostgreSQL's 63.

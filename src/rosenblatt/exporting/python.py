@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.exporting.copying import definitions, needed_by
 from rosenblatt.exporting.programs import Names, entries, is_time, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Axis,
     Bins,
     Call,
@@ -28,9 +28,9 @@ from rosenblatt.expression import (
     Sum,
     Words,
 )
-from rosenblatt.expression.evaluation import gross
-from rosenblatt.expression.nodes import split_coefficient, split_fraction
-from rosenblatt.expression.text import joined_terms
+from rosenblatt.model.expression.evaluation import gross
+from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
+from rosenblatt.model.expression.text import joined_terms
 from rosenblatt.reading import MISSING, MISSING_NUMBER, Kind, ReadOptions, by_spelling_key
 
 _LINE = 92  # Characters, which leaves room for the indentation.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from rosenblatt.expression.cells import words_in
+from rosenblatt.model.expression.cells import words_in
 from rosenblatt.reading import spelling_key, tidy
 
 # The printer writes these two anew, with the marks that were given in training.

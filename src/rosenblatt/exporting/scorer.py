@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.regression import column_names
 from rosenblatt.estimators.thresholds import Threshold
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Bins,
     Centred,
     Constant,
@@ -25,11 +25,11 @@ from rosenblatt.expression import (
     columns_of,
     parse,
 )
-from rosenblatt.expression.walking import walk, with_children
+from rosenblatt.model.expression.walking import walk, with_children
 from rosenblatt.reading import Column, Kind
 
 if TYPE_CHECKING:
-    from rosenblatt.curves import Uncertainty
+    from rosenblatt.inference.uncertainty import Uncertainty
 
 
 class Link(Enum):

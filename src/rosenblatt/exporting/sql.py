@@ -9,7 +9,7 @@ from rosenblatt.exporting.dialects import DIALECTS, DUCKDB, POSTGRES, identifier
 from rosenblatt.exporting.programs import entries, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
 from rosenblatt.exporting.sql_query import BREAK, Query, case, indented
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Axis,
     Bins,
     Call,
@@ -25,10 +25,10 @@ from rosenblatt.expression import (
     Sum,
     Words,
 )
-from rosenblatt.expression.evaluation import CANCELLED, gross
-from rosenblatt.expression.nodes import split_coefficient, split_fraction
-from rosenblatt.expression.text import joined_terms
-from rosenblatt.expression.walking import walk
+from rosenblatt.model.expression.evaluation import CANCELLED, gross
+from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
+from rosenblatt.model.expression.text import joined_terms
+from rosenblatt.model.expression.walking import walk
 from rosenblatt.reading import ReadOptions
 
 _MOST_SIDE_BY_SIDE = 100  # An expression may be 1,000 deep, and SQLite takes 127 arguments.

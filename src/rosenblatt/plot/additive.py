@@ -12,8 +12,8 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator, MaxNLocator
 
+from rosenblatt.additive.terms import Term
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.estimators.additive.terms import Term
 from rosenblatt.plot.style import COLOURS, DASHES, brief, new_figure, panel
 from rosenblatt.tables.reporting.axes import Side, by_class, most_moved, roundest, sides_of
 from rosenblatt.tables.reporting.terms import dates_in

@@ -11,7 +11,7 @@ from rosenblatt.plot.data import Data
 from rosenblatt.plot.style import brief
 
 if TYPE_CHECKING:
-    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.linear.perceptron.estimator import Perceptron
 
 FEW_ROWS = 12  # Of so few, the rows that need no update get a frame too,
 OPENING = 60  # among this many first steps.

@@ -19,7 +19,7 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
     from sklearn.base import clone
 
     from rosenblatt.classics import MoonsRun, XorRun
-    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.linear.perceptron.estimator import Perceptron
     from rosenblatt.study.separating import MoonsReplay
 
     if isinstance(run, Perceptron):
@@ -51,7 +51,7 @@ def _xor_scenes(run: Any) -> list[Scene]:
 
 def _course(run: Any, X: Any, y: Any) -> Course:
     from rosenblatt.classics import MultiplicationRun
-    from rosenblatt.estimators.square import SquareNetwork
+    from rosenblatt.networks.square.estimator import SquareNetwork
     from rosenblatt.study.multiplying import Replay
 
     if isinstance(run, SquareNetwork):

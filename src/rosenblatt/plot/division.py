@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from rosenblatt.expression import Formula
+from rosenblatt.model.expression import Formula
 from rosenblatt.plot.style import COLOURS, DASHES, new_figure, panel, plain
 
 

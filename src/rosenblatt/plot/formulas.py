@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import columns_of, evaluate
+from rosenblatt.model.expression import columns_of, evaluate
 from rosenblatt.plot.data import Data, held_at, most_telling, some
 from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.reading import Kind

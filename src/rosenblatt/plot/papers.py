@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Expression, Formula, parse
+from rosenblatt.model.expression import Expression, Formula, parse
 from rosenblatt.plot.data import Data, some
 from rosenblatt.plot.formulas import calls_for_log, kept_points, use_log
 from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, brief, new_figure, remark, tidy

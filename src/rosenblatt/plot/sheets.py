@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.text import Annotation
 
 from rosenblatt import wording
-from rosenblatt.expression.text import quoted
+from rosenblatt.model.expression.text import quoted
 from rosenblatt.plot.additive import MOST_TERMS, size_for, terms
 from rosenblatt.plot.classes import calibration, confusion, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals

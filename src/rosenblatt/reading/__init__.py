@@ -21,16 +21,19 @@ Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each ch
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rosenblatt.model.schema import Column as Column
+from rosenblatt.model.schema import Kind as Kind
+from rosenblatt.model.schema import Schema as Schema
 from rosenblatt.reading.options import KIND_CHOICES as KIND_CHOICES
-from rosenblatt.reading.options import Kind as Kind
 from rosenblatt.reading.options import ReadOptions as ReadOptions
 from rosenblatt.reading.options import Request as Request
-from rosenblatt.reading.schema import Column as Column
-from rosenblatt.reading.schema import Schema as Schema
 from rosenblatt.reading.sources.heading import Heading as Heading
 from rosenblatt.reading.sources.paths import files_in as files_in
 
 if TYPE_CHECKING:
+    from rosenblatt.model.rows import Recoding as Recoding
+    from rosenblatt.model.rows import Renumbering as Renumbering
+    from rosenblatt.model.rows import Rows as Rows
     from rosenblatt.reading.columns.vocabulary import by_spelling_key as by_spelling_key
     from rosenblatt.reading.columns.vocabulary import spelling_key as spelling_key
     from rosenblatt.reading.columns.vocabulary import tidy as tidy
@@ -41,29 +44,26 @@ if TYPE_CHECKING:
     from rosenblatt.reading.for_predicting import read_new_rows as read_new_rows
     from rosenblatt.reading.formats.missing import MISSING as MISSING
     from rosenblatt.reading.formats.missing import MISSING_NUMBER as MISSING_NUMBER
-    from rosenblatt.reading.rows import Recoding as Recoding
-    from rosenblatt.reading.rows import Renumbering as Renumbering
-    from rosenblatt.reading.rows import Rows as Rows
 
 # These load on first use, since the command's help must not wait for NumPy and Arrow.
 _HOMES = {
-    "Dataset": "dataset",
-    "MISSING": "formats.missing",
-    "MISSING_NUMBER": "formats.missing",
-    "NewRows": "for_predicting",
-    "Recoding": "rows",
-    "Renumbering": "rows",
-    "Rows": "rows",
-    "Summary": "dataset",
-    "by_spelling_key": "columns.vocabulary",
-    "read_new_rows": "for_predicting",
-    "read_table": "for_fitting",
-    "spelling_key": "columns.vocabulary",
-    "tidy": "columns.vocabulary",
+    "Dataset": "reading.dataset",
+    "MISSING": "reading.formats.missing",
+    "MISSING_NUMBER": "reading.formats.missing",
+    "NewRows": "reading.for_predicting",
+    "Recoding": "model.rows",
+    "Renumbering": "model.rows",
+    "Rows": "model.rows",
+    "Summary": "reading.dataset",
+    "by_spelling_key": "reading.columns.vocabulary",
+    "read_new_rows": "reading.for_predicting",
+    "read_table": "reading.for_fitting",
+    "spelling_key": "reading.columns.vocabulary",
+    "tidy": "reading.columns.vocabulary",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"rosenblatt.{_HOMES[name]}"), name)

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.arrays import Integers
+from rosenblatt.model.rows import Recoding, Renumbering, Rows
 from rosenblatt.reading.findings import Findings
 from rosenblatt.reading.plan import ChunkRows, Plan
-from rosenblatt.reading.rows import Recoding, Renumbering, Rows
 
 _MOST_DENSE_VALUES = 200  # With more, the features will be a sparse matrix.
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from rosenblatt.cluster import awaited
 from rosenblatt.compiled.threads import cores, in_threads
-from rosenblatt.reading.options import Kind
-from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import Schema
+from rosenblatt.model.rows import Rows
+from rosenblatt.model.schema import Kind, Schema
 
 T = TypeVar("T")
 Part: TypeAlias = Callable[[], Rows]

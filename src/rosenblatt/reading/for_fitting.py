@@ -9,15 +9,15 @@ from typing import Any
 import pyarrow as pa
 
 from rosenblatt.cluster import connected
+from rosenblatt.model.rows import Recoding, Rows
+from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.columns.subjects import is_laid_out_as_subjects
 from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.on_cluster import read_on_cluster
-from rosenblatt.reading.options import Kind, ReadOptions, Request
+from rosenblatt.reading.options import ReadOptions, Request
 from rosenblatt.reading.planning import Reader, prepare
 from rosenblatt.reading.restarts import Corrections, StartOver, with_restarts
-from rosenblatt.reading.rows import Recoding, Rows
-from rosenblatt.reading.schema import Column
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.settling import check_growth, recoding_to, settle
 from rosenblatt.reading.sources.table import Table

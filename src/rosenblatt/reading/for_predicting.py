@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rosenblatt.arrays import Integers
+from rosenblatt.model.rows import Rows
+from rosenblatt.model.schema import Column, Schema
 from rosenblatt.reading.columns.vocabulary import Glossary, tidy
 from rosenblatt.reading.findings import Findings
 from rosenblatt.reading.formats.missing import MISSING, codes_in
 from rosenblatt.reading.options import ReadOptions
 from rosenblatt.reading.plan import ChunkRows, Plan
 from rosenblatt.reading.restarts import Corrections, with_restarts
-from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import Column, Schema
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.sources.chunk import as_text
 from rosenblatt.reading.sources.heading import Heading, numbered

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from rosenblatt.cluster import awaited
+from rosenblatt.model.rows import Rows
+from rosenblatt.model.schema import Schema
 from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.options import ReadOptions, Request
 from rosenblatt.reading.planning import Reader, prepare
 from rosenblatt.reading.restarts import Corrections, with_restarts
-from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import Schema
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.settling import check_growth, recoding_to, settle
 from rosenblatt.reading.sources.paths import as_list

@@ -3,9 +3,10 @@
 import codecs
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from typing import Any
+
+from rosenblatt.model.schema import Kind
 
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 1_000
@@ -25,18 +26,6 @@ SHEET_ERRORS = {
     "Ref": "#REF!",
     "Value": "#VALUE!",
 }
-
-
-class Kind(StrEnum):
-    """What a column holds, which decides the features that it becomes."""
-
-    NUMBER = "number"
-    DATE = "date"
-    CATEGORY = "category"
-    TEXT = "text"
-    IDENTIFIER = "identifier"
-    SPARSE = "sparse"
-    """All the numbered features of a LIBSVM file."""
 
 
 KIND_CHOICES = tuple(kind for kind in Kind if kind is not Kind.SPARSE)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.model.rows import Rows
+from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.columns.measures import (
     Extent,
     Measures,
@@ -19,10 +21,8 @@ from rosenblatt.reading.columns.measures import (
 from rosenblatt.reading.columns.spellings import read_category, read_indices, read_words
 from rosenblatt.reading.columns.vocabulary import tidy
 from rosenblatt.reading.formats.missing import MISSING
-from rosenblatt.reading.options import LARGEST, Kind, ReadOptions
+from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.restarts import Corrections
-from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import PAIRS, Column
 from rosenblatt.reading.sources.chunk import Chunk
 from rosenblatt.reading.totals import COLUMNS_ADDED, labelled_rows
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from rosenblatt.model.rows import Rows
+from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.columns.kinds import Survey, given_kinds
 from rosenblatt.reading.columns.measures import formats_of
 from rosenblatt.reading.columns.target import decide_task
 from rosenblatt.reading.counts import Counts
 from rosenblatt.reading.formats.missing import codes_in
-from rosenblatt.reading.options import Kind, Request
+from rosenblatt.reading.options import Request
 from rosenblatt.reading.plan import ChunkRows, Plan
 from rosenblatt.reading.restarts import Corrections, StartOver, Task
-from rosenblatt.reading.rows import Rows
-from rosenblatt.reading.schema import Column
 from rosenblatt.reading.sources.chunk import Chunk
 from rosenblatt.reading.sources.heading import Heading
 from rosenblatt.reading.sources.libsvm import SparseFile

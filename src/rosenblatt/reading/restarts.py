@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from rosenblatt.reading.schema import Column
+from rosenblatt.model.schema import Column
 
 T = TypeVar("T")
 

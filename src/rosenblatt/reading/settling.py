@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from rosenblatt.model.rows import Recoding
+from rosenblatt.model.schema import Column, Kind, Label, Schema
 from rosenblatt.reading.columns.measures import formats_of
 from rosenblatt.reading.columns.subjects import names_a_label, names_a_subject
 from rosenblatt.reading.columns.target import UNDECIDED, check_classes, settle_task
@@ -16,11 +18,9 @@ from rosenblatt.reading.columns.vocabulary import (
 )
 from rosenblatt.reading.counts import Counts, Spellings
 from rosenblatt.reading.dataset import Summary
-from rosenblatt.reading.options import MAX_CLASSES, MAX_TERMS, SHEET_ERRORS, Kind
+from rosenblatt.reading.options import MAX_CLASSES, MAX_TERMS, SHEET_ERRORS
 from rosenblatt.reading.planning import Reader
 from rosenblatt.reading.restarts import Corrections, StartOver, Task
-from rosenblatt.reading.rows import Recoding
-from rosenblatt.reading.schema import Column, Label, Schema
 from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_FOR_A_FORMULA = 3

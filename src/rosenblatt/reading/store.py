@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rosenblatt.reading.rows import Rows
+from rosenblatt.model.rows import Rows
 from rosenblatt.reading.scratch import naming_a_full_disk
 
 _ROWS_COMPARED = 1000

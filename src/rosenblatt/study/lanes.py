@@ -13,7 +13,7 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, odd, scrambled
 from rosenblatt.compiled.vectors import on_stack
-from rosenblatt.rules.square.rule import step
+from rosenblatt.networks.square.rule import step
 from rosenblatt.study.outcome import multiplies
 
 LANES = 32

@@ -9,7 +9,7 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, odd, scrambled, shuffle
-from rosenblatt.rules.perceptron.rule import correct
+from rosenblatt.linear.perceptron.rule import correct
 
 INNER, OUTER, LOWER_X = 4.0, 6.0, 7.0
 BLOCK = 32

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.rules.square.run import DIVERGED_AT, Recipe, Trajectory, train
+from rosenblatt.networks.square.run import DIVERGED_AT, Recipe, Trajectory, train
 from rosenblatt.study.counting import BIN, Bins, tally
 from rosenblatt.study.experiment import (
     MOST_RUNS,

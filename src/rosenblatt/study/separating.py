@@ -22,7 +22,7 @@ from rosenblatt.study.moon_runs import LOWER_X, OUTER, draw, key_of, shared_numb
 from rosenblatt.study.results import Study
 
 if TYPE_CHECKING:
-    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.linear.perceptron.estimator import Perceptron
 
 ORDERS = ("class", "shuffled")
 MOST_VISITS = 50_000_000  # In one run, which Ctrl-C has to wait for.
@@ -169,7 +169,7 @@ class MoonsStudy(Study):
         )
 
     def replay(self, run: int) -> MoonsReplay:
-        from rosenblatt.estimators.perceptron import Perceptron
+        from rosenblatt.linear.perceptron.estimator import Perceptron
 
         settings = self.settings
         key, points = key_of(settings.seed, self._checked(run)), np.empty((3, settings.steps))

@@ -9,8 +9,8 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators.saving import Saved
-from rosenblatt.expression import Axis, Bins, Levels
-from rosenblatt.expression.cells import date_part
+from rosenblatt.model.expression import Axis, Bins, Levels
+from rosenblatt.model.expression.cells import date_part
 from rosenblatt.reading import Column, Kind, Rows, Schema
 from rosenblatt.tables.encoding import Encoder, with_spellings
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.expression import Expression, columns_of
+from rosenblatt.model.expression import Expression, columns_of
 from rosenblatt.reading import Column, Dataset
 from rosenblatt.tables import narrowing
 from rosenblatt.tables.learners import Learner

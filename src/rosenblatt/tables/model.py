@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags, RegressorTags
 
 from rosenblatt.estimators.saving import Saved
-from rosenblatt.expression import Expression, Formula
-from rosenblatt.expression.digits import FEWEST_DIGITS
-from rosenblatt.expression.plain_data import to_data
+from rosenblatt.model.expression import Expression, Formula
+from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression.plain_data import to_data
 from rosenblatt.reading import Kind, ReadOptions, Request
 from rosenblatt.tables import joining
 from rosenblatt.tables.curve_wishes import CurveWishes
@@ -29,8 +29,8 @@ from rosenblatt.tables.weights import LinearWeights, score_labels
 from rosenblatt.tables.wishes import Wishes
 
 if TYPE_CHECKING:
-    from rosenblatt.curves import Estimate
-    from rosenblatt.estimators.additive import Term
+    from rosenblatt.additive import Term
+    from rosenblatt.inference.uncertainty import Estimate
 
 
 class TableModel(PredictingMethods):

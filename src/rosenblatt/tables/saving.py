@@ -30,7 +30,7 @@ def outcome_from_saved(saved: Saved) -> Outcome:
     report = Report.from_dict(saved["report"])
     uncertainty = None
     if saved.get("uncertainty"):
-        from rosenblatt.curves import Uncertainty  # Slow to import.
+        from rosenblatt.inference.uncertainty import Uncertainty  # Slow to import.
 
         uncertainty = Uncertainty.from_saved(saved.part("uncertainty"))
         if uncertainty.formula.names != encoder.names():

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, rms
 from rosenblatt.tables.weighing import Amount
 
 _WORST_RATIO = 1e100  # Its square is still finite.
@@ -77,14 +77,6 @@ class NumberScore:
     @property
     def relative_error(self) -> float:
         return self.root_relative_errors / sqrt(self.amount.weight)
-
-
-def rms(values: Floats, weight: Floats | None = None) -> float:
-    """The root mean square, also of values whose squares would overflow."""
-    largest = np.abs(values).max()
-    if not largest:
-        return 0.0
-    return float(largest * np.sqrt(np.average((values / largest) ** 2, weights=weight)))
 
 
 def relative_errors(truth: Floats, answers: Floats, smallest: float | None = None) -> Floats:

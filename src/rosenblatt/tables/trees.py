@@ -10,7 +10,7 @@ import numpy as np
 
 from rosenblatt import reading
 from rosenblatt.estimators.regression import column_names
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Centred,
     Column,
     Expression,
@@ -25,15 +25,15 @@ from rosenblatt.expression import (
     substitute,
     terms_of,
 )
-from rosenblatt.expression.centring import about_round_centres, far_from_zero, rows_within
-from rosenblatt.expression.nodes import split_coefficient
-from rosenblatt.expression.text import is_sum
-from rosenblatt.expression.walking import with_children
+from rosenblatt.model.expression.centring import about_round_centres, far_from_zero, rows_within
+from rosenblatt.model.expression.nodes import split_coefficient
+from rosenblatt.model.expression.text import is_sum
+from rosenblatt.model.expression.walking import with_children
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder, with_spellings
 
 if TYPE_CHECKING:
-    from rosenblatt.estimators.additive import Term
+    from rosenblatt.additive import Term
 
 Factors: TypeAlias = tuple[Expression, ...]
 

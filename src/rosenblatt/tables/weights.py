@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Expression
+from rosenblatt.model.expression import Expression
 from rosenblatt.reading import Schema
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import Weight

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
-from rosenblatt.expression import columns_of, parse
+from rosenblatt.model.expression import columns_of, parse
 from rosenblatt.reading import Heading, Kind, Request
 from rosenblatt.tables.error_bars import is_named_as_error
 from rosenblatt.tables.learners import ADDITIVE, AUTO, COMPARE, Learner

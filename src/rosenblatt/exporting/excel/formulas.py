@@ -17,7 +17,7 @@ from rosenblatt.exporting.excel.tables import TableSheet, bin_labels
 from rosenblatt.exporting.known_values import KnownValues
 from rosenblatt.exporting.programs import is_time, may_cancel
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.expression import (
+from rosenblatt.model.expression import (
     Axis,
     Bins,
     Call,
@@ -34,8 +34,8 @@ from rosenblatt.expression import (
     Sum,
     columns_of,
 )
-from rosenblatt.expression.evaluation import CANCELLED, gross
-from rosenblatt.expression.nodes import split_fraction
+from rosenblatt.model.expression.evaluation import CANCELLED, gross
+from rosenblatt.model.expression.nodes import split_fraction
 
 CASE = 1  # The row of the case, from 0. The headings are above it.
 # Excel allows 8,192 characters and 64 nested calls. A formula is cut well before that.

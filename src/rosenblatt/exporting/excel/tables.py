@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xlsxwriter.utility import xl_range_abs
 
-from rosenblatt.expression import Bins
+from rosenblatt.model.expression import Bins
 
 _GAP = 3  # A table's title and headings, and an empty row after it.
 _NAMES_OF_PARTS = {

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Call, Column, Expression, Formula, add, multiply, power
-from rosenblatt.expression.arranging import arranged
-from rosenblatt.expression.nodes import ONE
+from rosenblatt.model.expression import Call, Column, Expression, Formula, add, multiply, power
+from rosenblatt.model.expression.arranging import arranged
+from rosenblatt.model.expression.nodes import ONE
 from rosenblatt.model_file.format_1.objects import Fields, no_ranges, pick, record_with
 
 

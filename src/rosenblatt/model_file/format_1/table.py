@@ -12,7 +12,7 @@ import numpy as np
 import rosenblatt
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators.saving import Saved
-from rosenblatt.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression.digits import FEWEST_DIGITS
 from rosenblatt.model_file.format_1 import estimators
 from rosenblatt.model_file.format_1.objects import Fields, no_ranges, pick, record_with
 from rosenblatt.reading import Column, Schema

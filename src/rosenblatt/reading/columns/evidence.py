@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.columns.measures import Cell, Extent, formats_of
 from rosenblatt.reading.formats.numbers import MARKS, MINUTES, TIME
-from rosenblatt.reading.options import Kind, ReadOptions
-from rosenblatt.reading.schema import Column
+from rosenblatt.reading.options import ReadOptions
 
 # How many times farther from zero than all other cells on its side a code must be. With less, an
 # income that is capped at 99999 would count as missing.

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.expression.cells import UNSPACED
+from rosenblatt.model.expression.cells import UNSPACED
+from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.columns.subjects import names_a_label
 from rosenblatt.reading.formats.dates import has_day, match_date, starts_with_a_date
 from rosenblatt.reading.formats.missing import MISSING_NUMBER, without_marks
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES, translated
-from rosenblatt.reading.options import KIND_CHOICES, Kind, ReadOptions
-from rosenblatt.reading.schema import PAIRS, Column
+from rosenblatt.reading.options import KIND_CHOICES, ReadOptions
 from rosenblatt.reading.sources.chunk import TEXT, as_text, is_date
 from rosenblatt.reading.sources.heading import Heading
 from rosenblatt.wording import quoted

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.formats.dates import ORDERS, USUAL_LAST_YEAR, parse_dates
 from rosenblatt.reading.formats.missing import MISSING_NUMBER, RUNS_OF_NINES
 from rosenblatt.reading.formats.numbers import MARKS, TIME, parse_numbers
 from rosenblatt.reading.formats.shapes import Parsed, mask_of
-from rosenblatt.reading.options import LARGEST, Kind, ReadOptions
-from rosenblatt.reading.schema import Column
+from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.sources.chunk import TEXT, Cells, Chunk, as_measures, is_date, is_time
 from rosenblatt.wording import quoted
 

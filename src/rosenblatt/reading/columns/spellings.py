@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from rosenblatt.arrays import Integers
-from rosenblatt.expression.cells import words_in
+from rosenblatt.model.expression.cells import words_in
 from rosenblatt.reading.formats.missing import without_marks
 from rosenblatt.reading.sources.chunk import TEXT, Cells, as_text
 

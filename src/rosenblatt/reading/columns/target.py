@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.columns.kinds import Survey
 from rosenblatt.reading.columns.measures import read_measures
 from rosenblatt.reading.columns.vocabulary import Vocabulary
 from rosenblatt.reading.formats.missing import MISSING_NUMBER
-from rosenblatt.reading.options import MAX_CLASSES, Kind, ReadOptions
+from rosenblatt.reading.options import MAX_CLASSES, ReadOptions
 from rosenblatt.reading.restarts import Task
-from rosenblatt.reading.schema import Column
 from rosenblatt.wording import counted, quoted
 
 _FEW_VALUES = 12

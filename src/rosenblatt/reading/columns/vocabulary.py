@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.model.rows import Recoding, Renumbering
+from rosenblatt.model.schema import Kind, Schema
 from rosenblatt.reading.formats.missing import MISSING
-from rosenblatt.reading.options import Kind
-from rosenblatt.reading.rows import Recoding, Renumbering
-from rosenblatt.reading.schema import Schema
 
 _MOST_COMPARED = 10_000
 _FRACTION = re.compile(r"-?\d+\.\d+")  # As codes, 1.1 and 1.10 are two.

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.reading.options import Kind
+from rosenblatt.model.schema import Kind
 
 # Both in lower case. "None" or "-" may be a real category, but never a real number.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?", "\\n"})

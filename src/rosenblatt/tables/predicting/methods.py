@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.estimators.inputs import read_weights
 from rosenblatt.estimators.regression import read_target
 from rosenblatt.estimators.thresholds import Threshold
-from rosenblatt.expression.reasons import Reason
 from rosenblatt.files import atomic_write
+from rosenblatt.model.expression.reasons import Reason
 from rosenblatt.reading import Column, NewRows, ReadOptions, Schema, read_new_rows
 from rosenblatt.tables import joining
 from rosenblatt.tables.encoding import Encoder
@@ -29,7 +29,7 @@ from rosenblatt.warning import warn
 from rosenblatt.wording import listed
 
 if TYPE_CHECKING:
-    from rosenblatt.curves import Uncertainty
+    from rosenblatt.inference.uncertainty import Uncertainty
 
 T = TypeVar("T")
 

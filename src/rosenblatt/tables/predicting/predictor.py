@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators.thresholds import Threshold
-from rosenblatt.expression import columns_of
+from rosenblatt.model.expression import columns_of
 from rosenblatt.reading import NewRows, Rows
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
 from rosenblatt.tables.encoding import Encoder

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Integers
-from rosenblatt.expression.reasons import AverageRow, Explainer, Reason, Reasons, check_count
+from rosenblatt.model.expression.reasons import AverageRow, Explainer, Reason, Reasons, check_count
 from rosenblatt.reading import Kind, NewRows, ReadOptions, Rows, read_new_rows
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder

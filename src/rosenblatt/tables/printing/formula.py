@@ -1,7 +1,7 @@
 """The part of a report that is about a formula."""
 
-from rosenblatt.expression.text import quoted
 from rosenblatt.layout import indent, new_grid, say, section
+from rosenblatt.model.expression.text import quoted
 from rosenblatt.tables.formula_report import FreeExponent, Law
 from rosenblatt.tables.printing.parameters import print_parameters
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Report

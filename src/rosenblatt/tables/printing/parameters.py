@@ -1,7 +1,7 @@
 """The part of a report that says how sure a formula's numbers are."""
 
-from rosenblatt.expression.text import quoted
 from rosenblatt.layout import indent, new_grid, say, section
+from rosenblatt.model.expression.text import quoted
 from rosenblatt.tables.formula_report import Difference, FittedNumber, Law
 from rosenblatt.tables.report import Report, Scheme
 from rosenblatt.tables.reporting.sentences import shown_parameters

@@ -8,9 +8,9 @@ from math import ceil, floor, log10
 
 import numpy as np
 
+from rosenblatt.additive.terms import Term
 from rosenblatt.arrays import Floats
-from rosenblatt.estimators.additive.terms import Term
-from rosenblatt.expression import Axis, Bins
+from rosenblatt.model.expression import Axis, Bins
 from rosenblatt.wording import cell_text
 
 _FEWEST_BINS_FOR_A_CODE = 8

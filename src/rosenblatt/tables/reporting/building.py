@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rosenblatt.expression import Formula
+from rosenblatt.model.expression import Formula
 from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
 from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder
@@ -28,7 +28,7 @@ from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from rosenblatt.curves import Uncertainty
+    from rosenblatt.inference.uncertainty import Uncertainty
 
 _SAMPLE_ROWS = 2_000
 _WEIGHTS_OF_ONE, _WEIGHTS_OF_EACH = 12, 3  # Kept in the report for one score, or for many.

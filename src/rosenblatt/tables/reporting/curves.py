@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.expression import Formula, columns_of
+from rosenblatt.model.expression import Formula, columns_of
 from rosenblatt.reading import Kind, Rows
 from rosenblatt.tables.training.fits import Trial
 

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from rosenblatt.additive.terms import Term
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.estimators.additive.terms import Term
-from rosenblatt.expression import Bins
+from rosenblatt.model.expression import Bins
 from rosenblatt.tables.reporting.axes import Side, by_class, most_moved, roundest, sides_of
 from rosenblatt.wording import quoted
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rosenblatt.expression import to_text
-from rosenblatt.expression.digits import FEWEST_DIGITS
-from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
+from rosenblatt.arrays import rms
+from rosenblatt.inference.verdicts.numbers import fitted_numbers, searched_numbers
+from rosenblatt.model.expression import to_text
+from rosenblatt.model.expression.digits import FEWEST_DIGITS
 from rosenblatt.tables.formula_report import Hypothesis
 from rosenblatt.tables.report import Report
-from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.hypotheses import Tried, rank_of
 from rosenblatt.tables.training.shapes import aicc

@@ -4,11 +4,12 @@ from math import isfinite
 
 import numpy as np
 
-from rosenblatt.expression import Formula, columns_of, terms_of
+from rosenblatt.arrays import rms
+from rosenblatt.inference.verdicts.numbers import fitted_numbers
+from rosenblatt.model.expression import Formula, columns_of, terms_of
 from rosenblatt.reading import Kind, Rows
-from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.tables.formula_report import FreeExponent, Law, RunnerUp
-from rosenblatt.tables.scores import NumberScore, rms
+from rosenblatt.tables.scores import NumberScore
 from rosenblatt.tables.training.comparing import Contest
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.training.measures import NumberMeasure

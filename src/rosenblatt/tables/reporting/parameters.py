@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 
-from rosenblatt.curves import Uncertainty
+from rosenblatt.inference.uncertainty import Uncertainty
 from rosenblatt.reading import Rows
 from rosenblatt.tables.formula_report import FittedNumber, Law, SnappedNumber
 from rosenblatt.tables.training.fits import Trial

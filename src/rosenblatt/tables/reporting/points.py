@@ -7,13 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import Floats
-from rosenblatt.expression import Formula
+from rosenblatt.arrays import Floats, rms
+from rosenblatt.model.expression import Formula
 from rosenblatt.reading import Kind, Rows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import ColumnEffect
 from rosenblatt.tables.reporting.curves import Curves
-from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Trial
 
 _MOST_KEPT = 500

@@ -6,14 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rosenblatt.arrays import Floats
-from rosenblatt.expression import Formula
+from rosenblatt.arrays import Floats, rms
+from rosenblatt.model.expression import Formula
 from rosenblatt.reading import Column, Kind, Rows
 from rosenblatt.tables.encoding import Encoder
 from rosenblatt.tables.report import ColumnEffect, Part
 from rosenblatt.tables.reporting.descriptions import describe_term
 from rosenblatt.tables.reporting.terms import dates_in
-from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Fit, Trial
 from rosenblatt.tables.trees import over_features
 from rosenblatt.tables.weights import LinearWeights, between_classes, score_labels

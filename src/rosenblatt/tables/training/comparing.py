@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rosenblatt.expression import Formula
+from rosenblatt.model.expression import Formula
 from rosenblatt.tables.learners import ADDITIVE
 from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Standing
 from rosenblatt.tables.training.fits import Trial
@@ -199,7 +199,7 @@ def _size(trial: Trial) -> int | None:
         return int(numbers)
     if not trial.trees:
         return None
-    from rosenblatt.search.verdicts.numbers import fitted_numbers  # Slow to import.
+    from rosenblatt.inference.verdicts.numbers import fitted_numbers  # Slow to import.
 
     names = encoder.names()
     return sum(fitted_numbers(Formula(names, tree)) for tree in trial.trees)

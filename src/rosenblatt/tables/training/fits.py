@@ -15,11 +15,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.compiled.threads import cores, in_threads
-from rosenblatt.estimators.least_squares import LeastSquares
-from rosenblatt.estimators.linear.base import LinearClassifier
 from rosenblatt.estimators.regression import column_names
-from rosenblatt.expression import Expression, Formula
-from rosenblatt.expression.digits import has_inner_numbers
+from rosenblatt.linear.base import LinearClassifier
+from rosenblatt.linear.least_squares import LeastSquares
+from rosenblatt.model.expression import Expression, Formula
+from rosenblatt.model.expression.digits import has_inner_numbers
 from rosenblatt.reading import Dataset, Kind, Recoding, Rows
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder, learn_encoder
@@ -31,7 +31,7 @@ from rosenblatt.tables.weighing import bars_or_weights
 from rosenblatt.tables.weights import LinearWeights, centred, score_labels
 
 if TYPE_CHECKING:
-    from rosenblatt.estimators.additive import Term
+    from rosenblatt.additive import Term
 
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
 _MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from rosenblatt.estimators.formula import FormulaRegressor
-from rosenblatt.expression import Column, Expression, Parameter, add, multiply, substitute
-from rosenblatt.expression.walking import parameters_of
+from rosenblatt.formulas.given import FormulaRegressor
+from rosenblatt.model.expression import Column, Expression, Parameter, add, multiply, substitute
+from rosenblatt.model.expression.walking import parameters_of
 from rosenblatt.tables.formula_report import Difference
 from rosenblatt.tables.training.shapes import Measurements, values_of
 

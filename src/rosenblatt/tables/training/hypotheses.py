@@ -6,13 +6,13 @@ from math import inf
 
 import numpy as np
 
-from rosenblatt.curves import parse_hypothesis
-from rosenblatt.curves.hypothesis import MAX_PARAMETERS
-from rosenblatt.curves.naming import with_parameters
-from rosenblatt.expression import Expression, Formula, columns_of, to_text
-from rosenblatt.expression.walking import parameters_of
+from rosenblatt.formulas.hypothesis import parse_hypothesis
+from rosenblatt.inference.naming import with_parameters
+from rosenblatt.inference.program import MAX_PARAMETERS
+from rosenblatt.inference.verdicts.numbers import fitted_numbers
+from rosenblatt.model.expression import Expression, Formula, columns_of, to_text
+from rosenblatt.model.expression.walking import parameters_of
 from rosenblatt.reading import Column, Dataset, Rows
-from rosenblatt.search.verdicts.numbers import fitted_numbers
 from rosenblatt.tables.encoding import learn_encoder
 from rosenblatt.tables.learners import LEARNERS, Learner
 from rosenblatt.tables.statistics import Statistics

@@ -7,10 +7,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.arrays import Booleans, Floats, rms
 from rosenblatt.reading import Rows
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore, log_losses
-from rosenblatt.tables.scores import NumberScore, relative_errors, rms, smallest_size
+from rosenblatt.tables.scores import NumberScore, relative_errors, smallest_size
 from rosenblatt.tables.statistics import add_up
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
 from rosenblatt.tables.weighing import or_ones

@@ -7,12 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import TINY, Booleans, Floats
-from rosenblatt.estimators.formula import FormulaRegressor
-from rosenblatt.expression import Expression
-from rosenblatt.expression.walking import parameters_of
+from rosenblatt.arrays import TINY, Booleans, Floats, rms
+from rosenblatt.formulas.given import FormulaRegressor
+from rosenblatt.model.expression import Expression
+from rosenblatt.model.expression.walking import parameters_of
 from rosenblatt.reading import Dataset, Rows
-from rosenblatt.tables.scores import rms
 from rosenblatt.tables.training.fits import Fit, Trial, complete_in, required_columns
 from rosenblatt.tables.training.split import Split
 from rosenblatt.tables.weighing import bars_or_weights

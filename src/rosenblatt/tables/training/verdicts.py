@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.expression import Formula
+from rosenblatt.inference.verdicts.judging import judge_formula
+from rosenblatt.inference.verdicts.numbers import fitted_numbers, searched_numbers
+from rosenblatt.inference.verdicts.verdict import Reason, Rival, Verdict
+from rosenblatt.model.expression import Formula
 from rosenblatt.reading import Rows
-from rosenblatt.search.verdicts.judging import judge_formula
-from rosenblatt.search.verdicts.numbers import fitted_numbers, searched_numbers
-from rosenblatt.search.verdicts.verdict import Reason, Rival, Verdict
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.weighing import bars_or_weights
 

@@ -1,0 +1,247 @@
+"""One column's term. Its score in bin b is the sum of its units' weights:
+
+    f[b] = level + Σ step[t] for t < b  +  own[b]  +  slope · trend[b]
+
+Each weight has a Gaussian prior. The steps make a random walk, so a Kalman smoother solves for them
+in one pass each way. A category has only the `own` units.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rosenblatt.additive.rule.bins import Binned
+from rosenblatt.arrays import TINY, Floats, Integers
+from rosenblatt.compiled.decorators import compiled, subroutine
+
+# The prior variances that training starts from, for scores such as log-odds or standard deviations.
+_ALL_STEPS, _SLOPE, _OWN_OF_A_VALUE, _OWN_OF_A_BIN = 0.3, 1.0, 0.2, 0.0005
+# The units of one family share a variance, which is learnt.
+_STEPS, _OWN, _MISSING, _TREND = range(4)
+# A unit may stray from its family's variance, as under Student's t with so many degrees of freedom.
+# That lets a curve jump at a real threshold, and stay smooth elsewhere.
+_DEGREES_OF_FREEDOM = 2.0
+# Under heavy-tailed noise, one row can make a bin look like a threshold. So units stray less there.
+# On twenty real tables, 3 to 10 removes such spikes, and leaves the mean loss within 0.3%.
+_DEGREES_FOR_KURTOSIS = 5.0
+_INERTIA = 0.3  # Well-determined weights' worth of trust in a family's last variance.
+# A wider gap between bins may lead to a code or an outlier. It is measured by the range of the
+# middle 80% of the bins or, if they are few, by the median gap.
+_WIDEST_GAP, _FEW_GAPS, _WIDEST_OF_FEW = 0.25, 12, 3.0
+_LEAST_PRECISION = 1e-9  # Of an empty bin.
+
+
+class Parts(NamedTuple):
+    """A curve as the sum of two `shapes` times their `weights`: its trend, and all the rest."""
+
+    shapes: Floats
+    weights: Floats
+    penalties: Floats
+    """One over the prior variance of each weight."""
+
+
+class Curve:
+    """`scores` has a line for each of the model's scores. `direction` is 1 or −1 if monotone."""
+
+    def __init__(self, column: int, binned: Binned, outputs: int, direction: int = 0) -> None:
+        self.columns, self.binned, self.direction = (column,), binned, direction
+        self.cells, size = binned.cells, len(binned.shares)
+        self.scores, self.variances = np.zeros((2, outputs, size))
+        self.parts = [Parts(np.zeros((2, size)), np.zeros(2), np.ones(2)) for _ in range(outputs)]
+        self.evidence = self.freedom = 0.0
+        self._order, self._trend = np.arange(size), np.zeros(size)
+        self._family = np.repeat([_STEPS, _OWN, _TREND], [size - 1, size, 1])
+        self._shape = np.where(self._family == _OWN, _OWN_OF_A_VALUE, 0.0)
+        if binned.centres is not None:
+            self._line_up(binned.centres)
+        self._prior, self._scales = self._shape.copy(), np.ones(4)
+        self._tally, self._gathered = np.zeros((2, 2 * size)), 0.0
+
+    def _line_up(self, centres: Floats) -> None:
+        """A missing number stands beside the median, and leaves the curve by its own unit alone."""
+        size, median = len(self._order), self.binned.median
+        shares = self.binned.shares[:-1]
+        trend, is_far = trend_of(centres, shares)
+        steps = np.sqrt(shares[1:] + shares[:-1])  # Between equal steps by bin and by row.
+        steps = _ALL_STEPS * steps / (steps.sum() + TINY) + _OWN_OF_A_VALUE * is_far
+        self._order = np.insert(np.arange(size - 1), median, size - 1)
+        self._trend = np.insert(trend, median, trend[median])
+        self._shape[: size - 1] = np.insert(steps, median, 0.0)
+        self._shape[size - 1 : -1] = 0.0 if self.direction else _OWN_OF_A_BIN
+        self._shape[-1] = 0.0 if self.direction else _SLOPE
+        self._shape[size - 1 + median] = _OWN_OF_A_VALUE
+        self._family[size - 1 + median] = _MISSING
+
+    def newton_step(self, k: int, sums: Floats) -> Floats:
+        """Refit score k to the sums of `sums_after_step`, and return the change in each bin."""
+        before = self.scores[k].copy()
+        self._gathered += _solve(
+            sums, self._order, self._trend, self._prior, self.direction, self.scores[k],
+            self.variances[k], self._tally, *self.parts[k],
+        )  # fmt: skip
+        return self.scores[k] - before
+
+    def try_on(self, sums: list[Floats], tunings: int) -> None:
+        """Learn its evidence and its parts' shapes from each score's sums. It stays flat."""
+        for turn in range(tunings + 1):
+            for k, own in enumerate(sums):
+                self.newton_step(k, own)
+                self.scores[k] = self.parts[k].weights[:] = 0
+            if turn < tunings:
+                self.retune()
+        self.evidence, self._gathered, self._tally[:] = self._gathered, 0.0, 0.0
+
+    def mark(self, k: int) -> None:
+        self._marked = self.scores[k].copy()
+
+    def step_back(self, k: int, share: float) -> None:
+        """Go so much of the way back to the `mark`. This order of sums keeps a curve monotone."""
+        self.scores[k] = share * self._marked + (1 - share) * self.scores[k]
+
+    def retune(self, kurtosis: float = 0.0) -> None:
+        """Update the prior, once every score has taken its step.
+
+        `kurtosis` is the excess kurtosis of the mean of all the residuals. That of a bin's mean is
+        larger, as the bin has fewer rows.
+        """
+        self.evidence, self._gathered = self._gathered, 0.0
+        degrees = _DEGREES_OF_FREEDOM + _DEGREES_FOR_KURTOSIS * kurtosis * len(self._order)
+        self.freedom = _retune(
+            self._prior, self._shape, self._family, self._scales, self._tally, degrees
+        )
+
+
+def trend_of(centres: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The bins' numbers, standardised once the wide gaps are narrowed; and where those are."""
+    centres = centres / (np.abs(centres).max() + TINY)
+    tenth, gaps = len(centres) // 10, np.diff(centres)
+    if len(gaps) > _FEW_GAPS:
+        widest = _WIDEST_GAP * (centres[-1 - tenth] - centres[tenth])
+    else:
+        widest = _WIDEST_OF_FEW * np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 1.0
+    trend = np.append(0, np.cumsum(np.minimum(gaps / (widest + TINY), 1)))
+    shares = shares / (shares.sum() + TINY)
+    trend -= shares @ trend
+    return trend / (np.sqrt(shares @ trend**2) + TINY), (gaps > widest).astype(float)
+
+
+@compiled
+def _solve(
+    sums: Floats, order: Integers, trend: Floats, prior: Floats, direction: int, scores: Floats,
+    variances: Floats, tally: Floats, shapes: Floats, weights: Floats, penalties: Floats,
+) -> float:  # fmt: skip
+    """Put the posterior's mean in `scores` and its `variances` about the average. Returns the log
+    of the evidence over a flat curve's.
+
+    `prior` has the variances of the steps, of the bins' own units, and of the slope. For each such
+    unit, `tally` gains weight²/variance, and how well the rows determine the weight, from 0 to 1.
+    The last three arguments take the curve's `Parts`.
+    """
+    size, own = len(order), len(order) - 1  # The own units come after the steps.
+    target, precision, softened = np.empty(size), np.empty(size), np.empty(size)
+    for b in range(size):
+        precision[b] = sums[order[b], 1] + _LEAST_PRECISION
+        target[b] = scores[order[b]] + sums[order[b], 0] / precision[b]
+        softened[b] = precision[b] / (1 + precision[b] * prior[own + b])
+
+    prior = prior.copy()
+    while True:  # Each step that goes the wrong way is closed, until none does.
+        pull, firmness, evidence = _smooth(target, softened, prior)
+        closed = False
+        for t in range(own):
+            if direction * pull[t] * prior[t] < 0:
+                prior[t], closed = 0.0, True
+        if not closed:
+            break
+
+    # The slope is one more unit, which the Sherman–Morrison formula adds.
+    trend_pull, _, _ = _smooth(trend, softened, prior)
+    for b in range(size):
+        pull[-1] += trend[b] * pull[own + b]
+        firmness[-1] += trend[b] * trend_pull[own + b]
+    eased = 1 / (1 + prior[-1] * firmness[-1])
+    slope = prior[-1] * eased * pull[-1]
+    evidence += (slope * pull[-1] + np.log(eased)) / 2
+    trend_pull[-1] = firmness[-1]
+    weights[0], weights[1] = slope, 1.0
+    penalties[0], penalties[1] = 1 / (prior[-1] + _LEAST_PRECISION), _LEAST_PRECISION
+    for u in range(len(prior)):
+        pull[u] -= slope * trend_pull[u]
+        firmness[u] -= prior[-1] * eased * trend_pull[u] ** 2
+        penalties[1] += prior[u] * pull[u] ** 2 if u < len(prior) - 1 else 0.0
+        tally[0, u] += prior[u] * pull[u] ** 2
+        tally[1, u] += max(prior[u] * firmness[u], 0.0)
+
+    curve, walk, total, mean, curve_mean = np.empty(size), 0.0, 0.0, 0.0, 0.0
+    for b in range(size):
+        curve[b] = walk + prior[own + b] * pull[own + b] + slope * trend[b]
+        walk += prior[b] * pull[b] if b < own else 0.0
+        total += precision[b]
+        mean += precision[b] * target[b]
+        curve_mean += precision[b] * curve[b]
+    evidence += np.log(total) / 2
+    for b in range(size):
+        p = precision[b]
+        scores[order[b]] = curve[b] + (mean - curve_mean) / total
+        shapes[0, order[b]], shapes[1, order[b]] = trend[b], curve[b] - slope * trend[b]
+        variances[order[b]] = max((1 - firmness[own + b] / p) / p - 1 / total, 0.0)
+        evidence += (p * (target[b] - mean / total) ** 2 - np.log(p)) / 2
+    return evidence
+
+
+@subroutine
+def _smooth(target: Floats, precision: Floats, steps: Floats) -> tuple[Floats, Floats, float]:
+    """A random walk with any level, seen through noise. C is the covariance of the targets.
+
+    For each step u, and then each bin's own unit, returns the pull uᵀC⁻¹target, which times the
+    unit's variance is its weight, and the firmness uᵀC⁻¹u. Last is the targets' log-likelihood.
+    """
+    size = len(target)
+    pull, firmness, likelihood = np.zeros(2 * size), np.zeros(2 * size), 0.0
+    # What the bins up to each one say of the walk there.
+    mean, certainty = np.empty(size), np.empty(size)
+    mean[0], certainty[0] = target[0], precision[0]
+    for b in range(1, size):
+        carried = certainty[b - 1] / (1 + certainty[b - 1] * steps[b - 1])
+        certainty[b], surprise = carried + precision[b], target[b] - mean[b - 1]
+        gain = precision[b] / certainty[b]
+        mean[b] = mean[b - 1] + gain * surprise
+        likelihood += (np.log(carried * gain) - carried * gain * surprise**2) / 2
+
+    from_right, right_mean = 0.0, 0.0
+    for b in range(size - 1, -1, -1):
+        from_left = certainty[b - 1] / (1 + certainty[b - 1] * steps[b - 1]) if b else 0.0
+        others = from_left + from_right
+        expected = (from_left * mean[max(b - 1, 0)] + from_right * right_mean) / others
+        firmness[size - 1 + b] = others * precision[b] / (others + precision[b])
+        pull[size - 1 + b] = firmness[size - 1 + b] * (target[b] - expected)
+        if b:
+            right = from_right + precision[b]
+            right_mean += precision[b] / right * (target[b] - right_mean)
+            firmness[b - 1] = from_left * right / (from_left + right)
+            pull[b - 1] = firmness[b - 1] * (right_mean - mean[b - 1])
+            from_right = right / (1 + right * steps[b - 1])
+    return pull, firmness, likelihood
+
+
+@compiled
+def _retune(
+    prior: Floats, shape: Floats, family: Integers, scales: Floats, tally: Floats, degrees: float
+) -> float:
+    """MacKay's update: variance = Σ weight² / the number of weights that the rows determine.
+
+    Returns that number for the whole term, and clears the tally.
+    """
+    squares, determined = np.zeros(len(scales)), np.zeros(len(scales))
+    for u in range(len(prior)):
+        squares[family[u]] += tally[0, u]
+        determined[family[u]] += tally[1, u]
+    freedom = 0.0
+    for f in range(len(scales)):
+        scales[f] *= (squares[f] + _INERTIA) / (determined[f] + _INERTIA)
+        freedom += determined[f]
+    for u in range(len(prior)):
+        usual = degrees * shape[u] * scales[family[u]]
+        prior[u] = (prior[u] * tally[0, u] + usual) / (tally[1, u] + degrees)
+        tally[0, u] = tally[1, u] = 0.0
+    return freedom

@@ -1,0 +1,217 @@
+"""A pair's term: a score for each cell of a grid, from the products of two columns' units.
+
+Each column's units are centred and turned to their principal axes U. The grid is then U C Vᵀ, and
+each number in C has the same Gaussian prior. If the columns are independent, so are those numbers
+given the rows. So the diagonal of the Hessian gives the evidence, and nearly the Newton step.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rosenblatt.additive.rule.bins import Binned, Cells, even_groups
+from rosenblatt.additive.rule.curve import trend_of
+from rosenblatt.arrays import TINY, Floats, Integers
+from rosenblatt.compiled.decorators import compiled, subroutine
+
+_MOST_AXES = 24  # Of a column. The further ones wiggle too fast for any table to determine.
+_ALL_STEPS, _SLOPE, _MISSING = 6.0, 0.5, 1.0  # Prior variances, relative to each other.
+_SOLVER_STEPS = 4  # Of conjugate gradients. The next sweep goes on from there.
+_SOLVED = 1e-3  # Nats that are left to gain.
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """A column's bins, joined into the few that one side of a grid has."""
+
+    column: int
+    groups: Integers
+    """For each of the column's own bins. The last one's is the last."""
+    cells: Cells
+    axes: Floats
+    """(groups, axes). Each is as long as its prior's standard deviation."""
+
+    @classmethod
+    def of(cls, column: int, binned: Binned, most: int) -> Self:
+        groups = _groups_of(binned, most)
+        shares = np.bincount(groups, binned.shares)
+        covariance = np.eye(len(shares))
+        if binned.centres is not None:
+            covariance = _covariance_of_steps(binned, binned.centres, groups, shares[:-1])
+        covariance -= shares @ covariance
+        covariance -= (covariance @ shares)[:, None]
+        root = np.sqrt(shares)
+        variances, turned = np.linalg.eigh(root[:, None] * covariance * root)
+        largest = slice(-min(_MOST_AXES, int(np.count_nonzero(shares)) - 1), None)
+        lengths = np.sqrt(np.maximum(variances[largest], 1e-12 * variances[-1]) * variances.sum())
+        axes = (covariance * root) @ turned[:, largest] / (lengths + TINY)
+        return cls(column, groups, groups.astype(np.uint16)[binned.cells], axes)
+
+
+def _groups_of(binned: Binned, most: int) -> Integers:
+    """Runs of numbers, finer in the tails than quantiles are. Or the commonest values."""
+    shares = binned.shares[:-1]
+    if binned.centres is not None:
+        groups = even_groups(np.sqrt(shares), most)
+        return np.append(groups, groups[-1] + 1)
+    commonest = np.sort(np.argsort(-shares.round(12), kind="stable")[:most])
+    groups = np.full(len(binned.shares), len(commonest))
+    groups[commonest] = np.arange(len(commonest))
+    return groups
+
+
+def _covariance_of_steps(
+    binned: Binned, centres: Floats, groups: Integers, shares: Floats
+) -> Floats:
+    """As for a curve: a random walk, a trend, and a missing number beside the median."""
+    walked = np.append(0, np.cumsum(np.sqrt(shares[1:] + shares[:-1])))
+    walked /= walked[-1] + TINY
+    fine = binned.shares[:-1]
+    trend = np.bincount(groups[:-1], fine * trend_of(centres, fine)[0]) / (shares + TINY)
+    places = np.append(np.arange(len(shares)), groups[binned.median])
+    walked, trend = walked[places], trend[places]
+    covariance = _ALL_STEPS * np.minimum.outer(walked, walked) + _SLOPE * np.outer(trend, trend)
+    covariance[-1, -1] += _MISSING
+    return covariance
+
+
+class Grid:
+    """It has the methods of a `Curve`. Its cells are numbered row by row."""
+
+    def __init__(self, first: Side, second: Side, outputs: int, prior: float) -> None:
+        self.columns, self.sides = (first.column, second.column), (first, second)
+        self.cells = first.cells * np.uint16(len(second.axes)) + second.cells
+        self.evidence = self.freedom = self._gathered = 0.0
+        self._U, self._V, self._prior = first.axes, second.axes, prior
+        self._weights = np.zeros((outputs, first.axes.shape[1], second.axes.shape[1]))
+        self._weight_variances = np.zeros_like(self._weights)
+        self.scores = np.zeros((outputs, len(self._U) * len(self._V)))
+
+    @property
+    def variances(self) -> Floats:
+        return (self._U**2 @ self._weight_variances @ self._V.T**2).reshape(self.scores.shape)
+
+    def newton_step(self, k: int, sums: Floats) -> Floats:
+        step, evidence = _solve(
+            sums, self._U, self._V, self._prior, self._weights[k], self._weight_variances[k],
+            self.scores[k],
+        )  # fmt: skip
+        self._gathered += evidence
+        return step
+
+    def mark(self, k: int) -> None:
+        self._marked = self._weights[k].copy()
+
+    def step_back(self, k: int, share: float) -> None:
+        self._weights[k] += share * (self._marked - self._weights[k])
+        self.scores[k] = (self._U @ self._weights[k] @ self._V.T).ravel()
+
+    def retune(self, kurtosis: float = 0.0) -> None:
+        """Its weights share one variance, so no cell can stray, whatever the `kurtosis`."""
+        self.evidence, self._gathered = self._gathered, 0.0
+        self.freedom = self._weights.size - float(self._weight_variances.sum()) / self._prior
+        squares = float(np.vdot(self._weights, self._weights))
+        self._prior = (squares + 1e-6 * self._prior) / (self.freedom + 1e-6)
+
+
+@subroutine
+def along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floats]:
+    """The loss's downhill slope and its curvature for each weight, and each cell's precision."""
+    slopes, precision = np.empty((len(U), len(V))), np.empty((len(U), len(V)))
+    for a in range(len(U)):
+        for b in range(len(V)):
+            slopes[a, b], precision[a, b] = sums[a * len(V) + b, 0], sums[a * len(V) + b, 1]
+    return _project(slopes, U, V), _project(precision, _times(U, U), _times(V, V)), precision
+
+
+@subroutine
+def evidence_of(slope: Floats, curvature: Floats, prior: float) -> float:
+    """The log of the evidence for independent weights that start from 0, over none."""
+    nats = 0.0
+    for a in range(slope.shape[0]):
+        narrowing = 1.0
+        for b in range(slope.shape[1]):
+            narrowed = 1 + prior * curvature[a, b]
+            nats += prior * slope[a, b] ** 2 / narrowed
+            narrowing *= narrowed
+        nats -= np.log(narrowing)
+    return nats / 2
+
+
+@compiled
+def _solve(
+    sums: Floats, U: Floats, V: Floats, prior: float, weights: Floats, variances: Floats,
+    scores: Floats,
+) -> tuple[Floats, float]:  # fmt: skip
+    """Move the weights and the scores. Returns the scores' change, and the log of the evidence."""
+    slope, curvature, precision = along_axes(sums, U, V)
+    rows, columns = weights.shape
+    V_turned = _turned(V)
+    direction, step, left = np.zeros(weights.shape), np.zeros(precision.shape), 0.0
+    for a in range(rows):
+        for b in range(columns):
+            slope[a, b] -= weights[a, b] / prior
+            variances[a, b] = 1 / (curvature[a, b] + 1 / prior)
+
+    for _ in range(_SOLVER_STEPS):
+        scaled = _times(variances, slope)
+        before, left = left, _inner(scaled, slope)
+        if left < _SOLVED:
+            break
+        _add(scaled, left / before if before else 0.0, direction)
+        direction = scaled
+        moved = U @ direction @ V_turned
+        bent = _project(_times(precision, moved), U, V)
+        _add(bent, 1 / prior, direction)
+        length = left / _inner(direction, bent)
+        _add(weights, length, direction)
+        _add(step, length, moved)
+        _add(slope, -length, bent)
+
+    grid = scores.reshape(precision.shape)
+    _add(grid, 1.0, step)
+    explained = _inner(_times(precision, grid), grid) + _inner(weights, weights) / prior
+    return step.ravel(), explained / 2 + evidence_of(np.zeros(weights.shape), curvature, prior)
+
+
+# Arithmetic on whole arrays takes Numba seconds to compile, and these loops do not.
+
+
+@subroutine
+def _project(grid: Floats, U: Floats, V: Floats) -> Floats:
+    return _turned(U) @ grid @ V
+
+
+@subroutine
+def _turned(A: Floats) -> Floats:
+    turned = np.empty((A.shape[1], A.shape[0]))
+    for a in range(A.shape[0]):
+        for b in range(A.shape[1]):
+            turned[b, a] = A[a, b]
+    return turned
+
+
+@subroutine
+def _times(A: Floats, B: Floats) -> Floats:
+    product = np.empty(A.shape)
+    for a in range(A.shape[0]):
+        for b in range(A.shape[1]):
+            product[a, b] = A[a, b] * B[a, b]
+    return product
+
+
+@subroutine
+def _inner(A: Floats, B: Floats) -> float:
+    total = 0.0
+    for a in range(A.shape[0]):
+        for b in range(A.shape[1]):
+            total += A[a, b] * B[a, b]
+    return total
+
+
+@subroutine
+def _add(A: Floats, factor: float, B: Floats) -> None:
+    for a in range(A.shape[0]):
+        for b in range(A.shape[1]):
+            A[a, b] += factor * B[a, b]

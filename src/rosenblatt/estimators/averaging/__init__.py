@@ -1,1 +1,0 @@
-"""The parts of `AveragedPerceptron`: its state, and its rows in memory, on disk or on a cluster."""

@@ -1,0 +1,1 @@
+"""Formulas: one that the user gives, and the search for one."""

@@ -1,0 +1,198 @@
+"""The least squared error of a formula, with no starting values.
+
+Draw many starts, solve for their linear parameters, and descend from the best. Then keep most of
+the winner and draw the rest again, so that a second peak or wave is looked for in what the first
+has left. Stop when that no longer helps.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.formulas.starts import draw_starts
+from rosenblatt.inference.problem import Problem
+from rosenblatt.inference.projection import DAMPED, HIGH, LOW
+from rosenblatt.model.expression import Call, Expression, Power, Sum
+from rosenblatt.model.expression.walking import parameters_of, walk
+
+_ROWS_SEARCHED = 400  # They show where the minimum is. All the rows then say exactly where.
+_ROWS_FOR_APPROACH = 8_000
+_DRAWS_FOR_EACH, _DRAWS_FOR_A_WAVE, _MOST_DRAWS = 200, 1200, 3000  # Parameter that is not linear.
+_BEST_TRIED, _OTHERS_TRIED, _FINISHED = 16, 5, 3  # In each round; the others for each such.
+_FIRST_STEPS, _MORE_STEPS, LAST_STEPS = 20, 200, 3000
+_ROUGHLY, _CLOSELY = 1e-5, 1e-9  # Shares of the squared error that a step must gain.
+FULLY = 1e-13  # Near the rounding of a long sum.
+_PROGRESS = 1 - 1e-6
+_MOST_ROUNDS, _PATIENCE = 40, 2  # Rounds in all, and without progress for each parameter to redraw.
+_MOST_WORK = 3e9  # Rows times operations, over all passes: some two seconds.
+_FROM_THE_WINNER, _TWO_GROUPS = 0.6, 0.3  # Shares of the starts in a later round.
+_SAME_CURVE = 1e-7  # Of the residuals' size.
+_MOST_TURNED = 12  # Parameters among which equal curves are looked for.
+
+
+def least_error(
+    problem: Problem, given: Mapping[int, float] | None = None, effort: float = 1.0
+) -> tuple[Floats, float]:
+    """The parameters and their squared error. `given` has starts for some, by their places."""
+    random, limits = np.random.default_rng(0), problem.limits
+    searched = problem.without_link()
+    if len(problem) > _ROWS_SEARCHED:
+        searched = searched.take(
+            np.sort(random.choice(len(problem), _ROWS_SEARCHED, replace=False))
+        )
+    found = _search(searched, given or {}, effort, random)
+    if searched is not problem:  # Other rows, or the true errors, may favour a runner-up.
+        some = problem.take(slice(None, None, len(problem) // _ROWS_FOR_APPROACH + 1))
+        found = _best(*some.fit(found, _MORE_STEPS, _CLOSELY), 1)
+    values, error = nearest_minimum(problem, found[0])
+    if error < np.inf and len(values) <= _MOST_TURNED:
+        values = _plainest(searched, values, limits)
+    return values, error
+
+
+def nearest_minimum(problem: Problem, start: ArrayLike) -> tuple[Floats, float]:
+    """Descend to the last digit. On a long table, most of the way is gone on some of its rows."""
+    starts = np.clip(np.array(start, ndmin=2), problem.limits[LOW], problem.limits[HIGH])
+    if len(problem) > 2 * _ROWS_FOR_APPROACH:
+        stride = len(problem) // _ROWS_FOR_APPROACH | 1  # Odd, in case the rows alternate.
+        some = problem.take(slice(None, None, stride))
+        nearer, [error] = some.fit(starts, LAST_STEPS, _ROUGHLY)
+        starts = nearer if error < np.inf else starts
+    ends, errors = problem.fit(starts, LAST_STEPS, FULLY)
+    return ends[0], float(errors[0])
+
+
+def _search(
+    problem: Problem, given: Mapping[int, float], effort: float, random: np.random.Generator
+) -> Floats:
+    """The best few minima."""
+    program, curved = problem.program, np.flatnonzero(problem.limits[DAMPED])
+    if not len(curved):
+        return np.clip(np.zeros((1, len(program.parameters))), *problem.limits[[LOW, HIGH]])
+    waves = sum(
+        isinstance(part, Call) and part.function in ("sin", "cos")
+        for part in walk(program.expression)
+    )
+    count = _DRAWS_FOR_EACH * len(curved) + _DRAWS_FOR_A_WAVE * min(waves, 2)
+    cost = len(problem) * (len(program.code) + len(program.parameters) ** 2 / 4)
+    count = int(max(min(count, _MOST_DRAWS, _MOST_WORK / cost / 10) * effort, 2 * _BEST_TRIED))
+    groups = _groups(program.expression, program.parameters, curved)
+
+    best, least = np.empty((0, len(program.parameters))), np.empty(0)
+    idle, work = 0, 0.0
+    for turn in range(_MOST_ROUNDS):
+        starts = draw_starts(problem, count, random)
+        if turn == 0:
+            starts[::2, list(given)] = list(given.values())
+        elif len(curved) > 1 and least[0] < np.inf:
+            starts = _mixed(starts, best, groups, random)
+        ends, errors = _descended(problem, starts, len(curved), random)
+        has_progress = turn == 0 or errors.min() < _PROGRESS * least[0]
+        ends, errors = np.vstack([best, ends]), np.append(least, errors)
+        kept = _distinct(errors)[:_FINISHED]
+        best, least = ends[kept], errors[kept]
+        idle = 0 if has_progress else idle + 1
+        work += cost * (count + 2 * _FIRST_STEPS * (_BEST_TRIED + _OTHERS_TRIED * len(curved)))
+        if idle >= effort * _PATIENCE * (len(curved) - 1) or work > effort * _MOST_WORK:
+            break
+    return best
+
+
+def _descended(
+    problem: Problem, starts: Floats, curved: int, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The best starts may all lie in one valley, so a few others of the better half go too."""
+    starts, errors = problem.fit(starts, 0, 0.0)
+    order = _distinct(errors)
+    others = order[_BEST_TRIED : len(order) // 2]
+    tried = np.append(order[:_BEST_TRIED], random.permutation(others)[: _OTHERS_TRIED * curved])
+    ends = _best(*problem.fit(starts[tried], _FIRST_STEPS, _ROUGHLY), _FINISHED)
+    return problem.fit(ends, _MORE_STEPS, _CLOSELY)
+
+
+def _best(ends: Floats, errors: Floats, count: int) -> Floats:
+    return ends[_distinct(errors)[:count]]
+
+
+def _distinct(errors: Floats) -> Integers:
+    """From the least up, without those that repeat the one before."""
+    order = np.argsort(errors, kind="stable")
+    return order[np.append(True, errors[order[:-1]] < _PROGRESS * errors[order[1:]])]
+
+
+def _groups(expression: Expression, names: tuple[str, ...], curved: Integers) -> Floats:
+    """Masks of parameters to draw again together: each alone, and those of one function or sum."""
+    parts = (part for part in walk(expression) if isinstance(part, Call | Power | Sum))
+    sets = [parameters_of(part) for part in parts] + [{names[p]: 0.0} for p in curved]
+    masks = np.array([[name in found for name in names] for found in sets])
+    masks &= np.isin(np.arange(len(names)), curved)
+    return np.unique(masks[masks.any(axis=1)], axis=0)
+
+
+def _mixed(draws: Floats, best: Floats, groups: Floats, random: np.random.Generator) -> Floats:
+    """Mostly the winner, or else a runner-up, with one or two groups from a fresh draw."""
+    count = len(draws)
+    takes_winner = random.random(count) < _FROM_THE_WINNER
+    parents = best[np.where(takes_winner, 0, random.integers(len(best), size=count))]
+    first, second = groups[random.integers(len(groups), size=(2, count))]
+    is_fresh = first | (second & (random.random((count, 1)) < _TWO_GROUPS))
+    return np.where(is_fresh, draws, parents)
+
+
+def _plainest(problem: Problem, values: Floats, limits: Floats) -> Floats:
+    """Of parameters that give the same curve: positive widths and rates, and phases within ±π."""
+    residuals = problem.linearised(values)[-1]
+    allowed = _SAME_CURVE * np.abs(problem.y * problem.root_weight).max()
+
+    def is_same(other: Floats) -> bool:
+        is_within = (limits[LOW] <= other).all() and (other <= limits[HIGH]).all()
+        return bool(
+            is_within and np.abs(problem.linearised(other)[-1] - residuals).max() <= allowed
+        )
+
+    def changed(places: tuple[int, ...], by: float, shift: float = 0.0) -> Floats:
+        other = values.copy()
+        other[list(places)] = by * other[list(places)] + shift
+        return other
+
+    matters = [p for p in range(len(values)) if not is_same(changed((p,), 1.01, 1.0))]
+    phases = [p for p in matters if is_same(changed((p,), 1, 2 * np.pi))]
+    for p in matters:
+        if values[p] < 0 and p not in phases:
+            turned = _with_sign_turned(values, p, matters, phases, limits[DAMPED])
+            values = next(filter(is_same, turned), values)
+        if values[p] < 0 and p not in phases and limits[DAMPED, p]:
+            mirrored = _with_linear_solved(problem, changed((p,), -1), residuals)
+            values = mirrored if is_same(mirrored) else values
+    wrapped = values.copy()
+    wrapped[phases] = np.pi - (np.pi - values[phases]) % (2 * np.pi)
+    return wrapped if is_same(wrapped) else values
+
+
+def _with_linear_solved(problem: Problem, values: Floats, residuals: Floats) -> Floats:
+    """The linear parameters that come nearest to the curve which left these residuals.
+
+    So the two ends of an S-curve change places when its slope is turned.
+    """
+    curve = replace(problem, y=problem.y + residuals / problem.root_weight)
+    [solved], _ = curve.fit(values[None], 0, 0.0)
+    return np.asarray(solved)
+
+
+def _with_sign_turned(
+    values: Floats, p: int, matters: list[int], phases: list[int], damped: Floats
+) -> Iterator[Floats]:
+    """With p turned, and up to two others that are negative or linear, and perhaps a phase."""
+    may_turn = [q for q in matters if q != p and (values[q] < 0 or (damped[p] and not damped[q]))]
+    for count in range(3):
+        for others in combinations([q for q in may_turn if q not in phases], count):
+            turned = values.copy()
+            turned[[p, *others]] *= -1
+            yield turned
+            for q in phases:
+                for phase in -values[q], values[q] + np.pi, np.pi - values[q]:
+                    yield np.where(np.arange(len(values)) == q, phase, turned)

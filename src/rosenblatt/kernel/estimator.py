@@ -1,0 +1,275 @@
+"""The perceptron for curved boundaries: a kernel, and a budget of support vectors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.rows import Rows
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, check_learnable, score_count
+from rosenblatt.estimators.calibration import calibrate, probabilities
+from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
+from rosenblatt.estimators.named import NamedColumns
+from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
+from rosenblatt.kernel.space import Machine, Space
+from rosenblatt.kernel.training import Training
+from rosenblatt.model.expression import Expression
+
+MAX_BUDGET = 16_000
+MAX_CELLS = 100_000_000  # In the support vectors and their weights.
+VOTERS = 31
+_CALIBRATION_ROWS = 1000
+_SCORES_AT_ONCE = 500_000
+
+
+class KernelPerceptron(Explains, Classifier, BaseEstimator):
+    """A classifier with curved boundaries that works on raw columns, with probabilities.
+
+    A standardised row z has the scores s = Σⱼ A[:, j] k(Sⱼ, z) over the support vectors S. With
+    its own class y and best rival r:
+
+        if s[y] − s[r] < margin:    z joins S as Sⱼ,    A[y, j] += 1,    A[r, j] −= 1
+
+    Parameters
+    ----------
+    kernel : "rbf" or "poly"
+        exp(−gamma ‖a − b‖²) or (gamma a·b + coef0) ^ degree, on the standardised rows.
+    gamma : float, "scale", "auto" or None
+        As in scikit-learn. None is "scale", made larger for RBF, most on few columns.
+    degree, coef0
+        Of the polynomial kernel.
+    budget : int or "auto"
+        The most support vectors to keep. "auto" is 80 a column and at least 500, or 16,000 for
+        more than 50 columns.
+    voted : bool
+        Let the weights from 31 periods of training vote, instead of averaging them all.
+    margin : float or "auto"
+        How far ahead the right class must be, in updates. A larger margin is smoother.
+    max_iter : int or "auto"
+        The most passes over the rows. "auto" is from 3 on large tables to 40 on small ones.
+    class_weight, shuffle, random_state
+        As in scikit-learn. The default seed makes a fit repeatable.
+
+    Attributes
+    ----------
+    support_ : (vectors,)
+        The numbers of the training rows that were kept.
+    support_vectors_ : (vectors, columns)
+        Those rows, as they were given.
+    classes_ : (classes,)
+    gamma_ : float
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> KernelPerceptron().fit(X, y).predict(X).tolist()
+    [0, 1, 1, 0]
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Literal["rbf", "poly"] = "rbf",
+        gamma: float | Literal["scale", "auto"] | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
+        budget: int | Literal["auto"] = "auto",
+        voted: bool = False,
+        margin: float | Literal["auto"] = "auto",
+        max_iter: int | Literal["auto"] = "auto",
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        shuffle: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.budget = budget
+        self.voted = voted
+        self.margin = margin
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X, shaped (rows, columns), and its labels y."""
+        self._check_params()
+        batch, kept = self._read(X, y, sample_weight)
+        assert batch.weight is not None
+        size, columns = batch.X.shape
+        budget = _budget(columns) if self.budget == "auto" else int(self.budget)
+        periods, rules = VOTERS if self.voted else 1, score_count(len(batch.classes))
+        if min(budget, size) * (columns + periods * rules) > MAX_CELLS:
+            raise ValueError(
+                f"{min(budget, size):,} support vectors, with {columns:,} columns and "
+                f"{len(batch.classes):,} classes, are past the limit of {MAX_CELLS:,} cells. "
+                "Lower the budget, or use AveragedPerceptron."
+            )
+        usual = _passes(size, columns)
+        passes = usual if self.max_iter == "auto" else int(self.max_iter)
+        margin = max(usual / 3.5, 2.5) if self.margin == "auto" else float(self.margin)
+        random = np.random.default_rng(inputs.random_key(self.random_state))
+        rows = _rows(batch.X)
+        sampled_rows = min(_CALIBRATION_ROWS, max(_SCORES_AT_ONCE // rules, 100))
+        try:
+            space = Space.of(rows, self.kernel == "rbf", self.gamma, self.coef0, self.degree)
+            training = Training(
+                space, rows, batch.label, batch.weight * space.steps(rows) / margin,
+                rules, periods, budget, passes, random if self.shuffle else None,
+            )  # fmt: skip
+            machine, support, passes = training.run(np.arange(size))
+            sample, scores = training.fresh_scores(machine, sampled_rows, random)
+        except FloatingPointError:
+            inputs.refuse_values(batch.X)
+        sampled = batch.label[sample], batch.weight[sample]
+        self._factor, offsets = calibrate(scores, *sampled, batch.counts())
+        machine = replace(machine, offsets=offsets / self._factor)
+
+        inputs.keep_columns(self, batch.X.shape[1], batch.names)
+        self.classes_, self._machine = batch.classes, machine
+        self.support_, self.support_vectors_ = kept[support], batch.X[support]
+        self.gamma_, self.n_iter_ = space.gamma, passes
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Log-odds: shape (rows,) for two classes, otherwise (rows, classes)."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class, shaped (rows, classes)."""
+        return self._scores(X, probabilities)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row."""
+        chosen = self._scores(X, _winners)
+        return self.classes_.take(chosen)
+
+    def predict_one(self, x: Any) -> Any:
+        """The class of one row, or None before `fit`. A dict is read by the columns' names."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        if hasattr(x, "keys") and hasattr(self, "feature_names_in_"):
+            x = NamedColumns(tuple(self.feature_names_in_), open=False).row(x)
+        elif isinstance(x, Mapping):
+            raise ValueError("x has names, but this model learnt from columns without names.")
+        return self.predict(inputs.one_row(x))[0]
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        """None: a sum over hundreds of support vectors is no formula to read."""
+        return ()
+
+    def _scores(self, original: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        """The log-odds, shaped (rows, rules), or what `then` makes of each share of them."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        X, names = inputs.read_matrix(original)
+        inputs.check_columns(self, original, X, names)
+        self._check_state()
+        rows, size = _rows(X), X.shape[0]
+        step = max(_SCORES_AT_ONCE // len(self.classes_), 1)
+        shares = (np.arange(first, min(first + step, size)) for first in range(0, size, step))
+        try:
+            found = [then(self._factor * self._machine.scores(rows, share)) for share in shares]
+            return np.concatenate(found)
+        except FloatingPointError:
+            inputs.refuse_values(X)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, NDArray[np.intp]]:
+        """The rows that have any weight, with weights that average 1, and their numbers."""
+        batch = Batch.read(X, y, sample_weight)
+        weight = batch.weight = np.ones(len(batch.label)) if batch.weight is None else batch.weight
+        if self.class_weight is not None and weight.any():
+            check_class_weight_names(self.class_weight, batch.classes)
+            weight *= class_weights(self.class_weight, batch.classes, batch.counts())[batch.label]
+        kept = np.flatnonzero(weight > 0)
+        check_learnable(batch.classes, len(kept) > 0)
+        weight *= len(kept) / weight.sum()
+        return batch.without_weightless(), kept
+
+    def _check_params(self) -> None:
+        if self.kernel not in ("rbf", "poly"):
+            raise ValueError(f"kernel must be 'rbf' or 'poly', not {self.kernel!r}.")
+        if self.gamma not in (None, "scale", "auto"):
+            inputs.check_number("gamma", self.gamma, 0, 1e30, open_ends=True)
+        inputs.check_number("degree", self.degree, 1, 30, whole=True)
+        inputs.check_number("coef0", self.coef0, 0)
+        if self.budget != "auto":
+            inputs.check_number("budget", self.budget, 1, MAX_BUDGET, whole=True)
+        if self.margin != "auto":
+            inputs.check_number("margin", self.margin, 0, open_ends=True)
+        if self.max_iter != "auto":
+            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
+        inputs.check_flags(self, "voted", "shuffle")
+
+    def _to_saved(self) -> dict[str, Any]:
+        machine, space = self._machine, self._machine.space
+        return columns_to_saved(self) | {
+            "classes": self.classes_,
+            "centre": space.centre,
+            "gain": space.gain,
+            "kernel": "rbf" if space.radial else "poly",
+            "gamma": space.gamma,
+            "coef0": space.coef0,
+            "degree": space.degree,
+            "scaled_vectors": machine.S,
+            "weights": machine.M,
+            "offsets": machine.offsets,
+            "log_odds_factor": float(self._factor),
+            "support": self.support_,
+            "support_vectors": self.support_vectors_,
+            "passes": int(self.n_iter_),
+        }
+
+    def _from_saved(self, saved: Saved) -> None:
+        columns = columns_from_saved(self, saved)
+        self.classes_ = saved.array("classes", ANY_LENGTH, dtypes=None)
+        centre, gain = saved.array("centre", columns), saved.array("gain", columns)
+        gamma, coef0, degree = float(saved["gamma"]), float(saved["coef0"]), int(saved["degree"])
+        space = Space(centre, gain, saved["kernel"] == "rbf", gamma, coef0, degree)
+        offsets = saved.array("offsets", ANY_LENGTH)
+        self._machine = Machine(space, saved["scaled_vectors"], saved["weights"], offsets)
+        self._factor = float(saved["log_odds_factor"])
+        self.support_, self.support_vectors_ = saved["support"], saved["support_vectors"]
+        self.gamma_, self.n_iter_ = gamma, int(saved["passes"])
+        self._check_state()
+
+    def _check_state(self) -> None:
+        if self.__sklearn_is_fitted__():
+            self._machine.check(score_count(len(self.classes_)), self.n_features_in_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _budget(columns: int) -> int:
+    """Measured: in many columns, a few thousand vectors cannot stand in for the rest."""
+    return max(80 * columns, 500) if columns <= 50 else MAX_BUDGET
+
+
+def _passes(rows: int, columns: int) -> int:
+    """Measured: few rows need more passes, and so do the fine boundaries of few columns."""
+    return int(np.clip(round(np.clip(60 / columns, 4, 10) * (20_000 / rows) ** 0.5), 3, 40))
+
+
+def _winners(scores: Floats) -> NDArray[Any]:
+    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1)
+
+
+def _rows(X: inputs.Matrix) -> Rows:
+    return inputs.as_rows(X, inputs.float_type(X))

@@ -1,0 +1,1 @@
+"""Weighted sums: Rosenblatt's perceptron, the averaged perceptron, and least squares."""

@@ -1,0 +1,149 @@
+"""The perceptron's passes over the rows. Row k of W is the rule for class `first + k`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, inlined
+from rosenblatt.compiled.linear import dots
+from rosenblatt.compiled.prefetching import look_ahead
+from rosenblatt.compiled.random import bits, shuffle
+from rosenblatt.compiled.rows import Row, Rows, unpacked
+from rosenblatt.compiled.scores import add_intercept, suspects
+from rosenblatt.compiled.vectors import assume
+from rosenblatt.linear.perceptron.penalty import Penalty, clip, shrink
+from rosenblatt.linear.perceptron.rule import correct
+
+
+class Task(NamedTuple):
+    """What to learn, and how."""
+
+    label: Integers  # Each row's class.
+    first: int  # The class of the first rule.
+    own: Floats  # Each row's weight in its own class's rule, or empty for all ones.
+    rest: Floats  # Its weight in the other rules.
+    eta: float
+    bias: float  # The constant input: 1, or 0 for no intercept.
+    on_tie: bool
+    shuffled: bool
+    key: int  # Of the shuffles.
+    until_clean: bool  # Whether to stop after an epoch without a mistake.
+
+
+class Log(NamedTuple):
+    """What each epoch did, and the weights that it left, unless W and b are empty."""
+
+    mistakes: Integers  # (epochs,)
+    loss: Floats  # (epochs, rules)
+    W: Floats  # (epochs, rules, columns)
+    b: Floats  # (epochs, rules)
+
+
+class Trail(NamedTuple):
+    """Room for every update: its row and the weights after it."""
+
+    rows: Integers
+    W: Floats
+    b: Floats
+
+
+@compiled_exactly
+def train(
+    X: Rows, W: Floats, b: Floats, task: Task, start: int, log: Log,
+    penalty: Penalty | None, trail: Trail | None, alone: bool | None,
+) -> int:  # fmt: skip
+    """Run the epochs that `log` has room for. Return how many, or −1 if a score is not finite.
+
+    What is None is compiled away. `alone` is None unless there is just one rule.
+    """
+    if alone is not None:
+        assume(len(W) == 1)
+    order, s = np.empty(len(task.label), np.uint32), np.empty(len(W), W.dtype)
+    for t in range(len(order)):
+        order[t] = t
+    found = np.empty(len(W), np.uint32)
+    for k in range(len(W)):
+        found[k] = k
+    size, scale, updates = 0.0, 1.0, 0
+    b_scaled = b if penalty is None else b.copy()
+
+    for epoch in range(len(log.mistakes)):
+        if task.shuffled:
+            shuffle(order, bits(task.key, start + epoch))
+        for t in range(len(order)):
+            i: Any = np.intp(order[t])
+            look_ahead(X, task.label, order, t, W)
+            if penalty is not None:
+                for k in range(len(W)):
+                    b_scaled[k] = b[k] / penalty.scale[0]
+            own = task.label[i] - task.first
+            count, size = _screen(X, i, own, W, b_scaled, s, size, found)
+            if count and size == np.inf:
+                return -1
+            if penalty is not None:
+                scale = shrink(W, penalty)
+            for n in range(count):
+                k = found[n]
+                y, eta = 2.0 * (k == own) - 1, task.eta
+                if len(task.own):
+                    eta *= task.own[i] if y > 0 else task.rest[i]
+                if eta and correct(
+                    X, i, y, s[k], W, b, k, eta / scale, task.bias * scale, task.on_tie
+                ):
+                    log.mistakes[epoch] += 1
+                    log.loss[epoch, k] += abs(s[k]) * scale
+                    if trail is not None:
+                        trail.rows[updates] = i
+                        _keep(W, b, scale, trail.W, trail.b, updates)
+                        updates += 1
+            if penalty is not None:
+                clip(X, i, W, penalty)
+        if len(log.W):
+            _keep(W, b, scale, log.W, log.b, epoch)
+        if task.until_clean and not log.mistakes[epoch]:
+            return epoch + 1
+    return len(log.mistakes)
+
+
+@compiled_briefly
+def train_one(
+    W: Floats, b: Floats, s: Floats, found: Integers, counts: Floats,
+    eta: float, bias: float, on_tie: bool, row: Row, label: int,
+) -> int:  # fmt: skip
+    """Learn and count one row, and return the number of mistakes.
+
+    Return −1, and change nothing, if the row has the wrong length or a score is not finite.
+    """
+    x = unpacked(row, W)
+    if len(x) != W.shape[1]:
+        return -1
+    X, own = x[None, :], label - (len(W) == 1)
+    count, size = _screen(X, 0, own, W, b, s, 0.0, found)
+    if size == np.inf:
+        return -1
+    mistakes = 0
+    for k in found[:count]:
+        mistakes += correct(X, 0, 2.0 * (k == own) - 1, s[k], W, b, k, eta, bias, on_tie)
+    counts[label] += 1
+    return mistakes
+
+
+@inlined
+def _screen(
+    X: Rows, i: int, own: int, W: Floats, b: Floats, s: Floats, size: float, found: Integers
+) -> tuple[int, float]:
+    """Score the row, and list the rules that may be wrong. scores.py explains `size`."""
+    dots(X, i, W, s)
+    count = suspects(s, b, own, size, found)
+    for n in range(count):
+        size = add_intercept(X, i, W, b, s, found[n], size)
+    return count, size
+
+
+@inlined
+def _keep(W: Floats, b: Floats, scale: float, Ws: Floats, bs: Floats, at: int) -> None:
+    for k in range(W.shape[0]):
+        bs[at, k] = b[k]
+        for j in range(W.shape[1]):
+            Ws[at, k, j] = scale * W[k, j]

@@ -1,0 +1,286 @@
+"""Linear classifiers that learn as rows arrive: in batches, one by one, or as dicts."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy import ascontiguousarray, ndarray
+from numpy.ma import MaskedArray
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import machine_code
+from rosenblatt.compiled.rows import Row
+from rosenblatt.compiled.scores import forward_one
+from rosenblatt.estimators import inputs
+from rosenblatt.estimators.batch import Batch, check_size
+from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
+from rosenblatt.estimators.lazy import in_memory
+from rosenblatt.estimators.named import CANNOT_PACK, NamedColumns
+from rosenblatt.estimators.saving import Saved
+from rosenblatt.linear.base import LinearClassifier
+from rosenblatt.linear.scoring import Scorer
+
+# Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
+Step = Callable[[Row, int], bool]
+# A shortcut holds a compiled function of a row, the form that the row must be given in, and the
+# classes. That form is a type of number for an array, and a `Packer` for a dict.
+Chooser = tuple[Callable[[Row], int], Any, list[Any]]
+Stepper = tuple[Step, Any, dict[Any, int]]
+_NO_SHORTCUTS = dict.fromkeys(["_predicts", "_predicts_dict", "_learns", "_learns_dict"])
+
+
+class StreamingClassifier(LinearClassifier):
+    """A single row takes a shortcut into compiled code.
+
+    Anything unusual goes as a batch of one row, which converts it or names what is wrong with it.
+    """
+
+    _predicts: Chooser | None = None
+    _predicts_dict: Chooser | None = None
+    _learns: Stepper | None = None
+    _learns_dict: Stepper | None = None
+    _columns: NamedColumns | None = None
+
+    def predict_one(self, x: Any) -> Any:
+        """The class of one row, or None before anything has been learnt.
+
+        The row is an array, a list, or a dict of named numbers.
+        """
+        if type(x) is dict and (shortcut := self._predicts_dict or self._predicting_dicts()):
+            choose, (count, values, pack), classes = shortcut
+            try:
+                if len(x) == count and (chosen := choose(pack(*values(x)))) >= 0:
+                    return classes[chosen]
+            except CANNOT_PACK:
+                pass
+        shortcut = self._predicts or self._predicting_arrays()
+        if shortcut is None:
+            return None
+        if type(x) is not ndarray and hasattr(x, "keys"):
+            x = self._by_name(x)
+        elif type(x) is MaskedArray:
+            inputs.refuse_masked(x)
+        choose, dtype, classes = shortcut
+        try:
+            row = ascontiguousarray(x, dtype)
+        except (TypeError, ValueError):
+            pass
+        else:
+            if row.ndim == 1 and (chosen := choose(row)) >= 0:
+                return classes[chosen]
+        return classes[self._forward(self._as_batch(x), Scorer.classes)[0]]
+
+    def learn_one(self, x: Any, y: Any) -> Self:
+        """Learn from one row and its label, as `partial_fit` would, in about a microsecond."""
+        if type(x) is dict and (shortcut := self._learns_dict or self._learning_dicts()):
+            step, (count, values, pack), places = shortcut
+            try:
+                if len(x) == count and step(pack(*values(x)), places[y]):
+                    return self
+            except CANNOT_PACK:  # Or the label is new.
+                pass
+        if type(x) is not ndarray and hasattr(x, "keys"):
+            return self._learn_named(x, y)
+        if type(x) is MaskedArray:
+            inputs.refuse_masked(x)
+        if shortcut := self._learns or self._learning_arrays():
+            step, dtype, places = shortcut
+            try:
+                row, place = ascontiguousarray(x, dtype), places[y]
+            except (KeyError, TypeError, ValueError):
+                pass
+            else:
+                if row.ndim == 1 and step(row, place):
+                    return self
+        self._check_params()
+        self._learn(self._read_more(self._as_batch(x), [y], None, None))
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over more rows.
+
+        A label not seen before becomes a new class, unless `classes` has been given.
+        """
+        if sample_weight is None and self._is_one_row(X, y, classes):
+            return self.learn_one(np.asarray(X)[0], np.asarray(y).item())
+        self._check_params()
+        self._learn(self._read_more(X, y, classes, sample_weight))
+        return self
+
+    def _check_params(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def _stepper(self, like: Row) -> Step | None:
+        """A function that learns rows `like` this one in place, if the settings allow one."""
+        raise NotImplementedError
+
+    def _widen(self, columns: int) -> None:
+        """Add columns that have been 0 so far. Earlier arrays stay as they are."""
+        raise NotImplementedError
+
+    def _predicting_arrays(self) -> Chooser | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        dtype = self._weights()[0].dtype
+        return self._predicting("_predicts", np.empty(0, dtype), dtype)
+
+    def _predicting_dicts(self) -> Chooser | None:
+        if self._columns is None:
+            return None
+        packer = self._columns.packer(self._weights()[0].dtype)
+        return self._predicting("_predicts_dict", b"", packer)
+
+    def _predicting(self, name: str, like: Row, form: Any) -> Chooser:
+        W, b = self._weights()
+        held = W, b, np.empty(len(W), W.dtype)
+        choose = partial(machine_code(forward_one, *held, like), *held)
+        # Python's own values are quicker to use than NumPy's, but a date would become a number.
+        labels = list(self.classes_) if self.classes_.dtype.kind in "mM" else self.classes_.tolist()
+        if len(labels) == 1:  # A score of either sign gets the only class that is known.
+            labels *= 2
+        shortcut = choose, form, labels
+        if W is self.coef_ and b is self.intercept_:  # A copy would miss an edit to its original.
+            self.__dict__[name] = shortcut
+        return shortcut
+
+    def _learning_arrays(self) -> Stepper | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        dtype = self._weights()[0].dtype
+        return self._learning("_learns", np.empty(0, dtype), dtype)
+
+    def _learning_dicts(self) -> Stepper | None:
+        if self._columns is None:
+            return None
+        return self._learning("_learns_dict", b"", self._columns.packer(self._weights()[0].dtype))
+
+    def _learning(self, name: str, like: Row, form: Any) -> Stepper | None:
+        self._check_params()
+        self._check_state()
+        if (step := self._stepper(like)) is None:
+            return None
+        places = {label: k for k, label in enumerate(self.classes_.tolist())}
+        shortcut = self.__dict__[name] = step, form, places
+        return shortcut
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The shortcuts for single rows hold weights and settings, so any change ends them."""
+        super().__setattr__(name, value)
+        if self._predicts or self._predicts_dict or self._learns or self._learns_dict:
+            self.__dict__.update(_NO_SHORTCUTS)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__().items()
+        return {name: value for name, value in state if name not in _NO_SHORTCUTS}
+
+    def _to_saved(self) -> dict[str, Any]:
+        names = list(self._columns.names) if self._columns and self._columns.open else None
+        return super()._to_saved() | {"dict_keys": names}
+
+    def _from_saved(self, saved: Saved) -> None:
+        super()._from_saved(saved)
+        if (names := saved["dict_keys"]) is not None:
+            if len(names) != self.n_features_in_:
+                raise ValueError("the columns and their names disagree")
+            self._columns = NamedColumns(tuple(names), open=True)
+
+    def _is_one_row(self, X: Any, y: Any, classes: Any) -> bool:
+        """Whether a batch is one plain row of a known class, which `learn_one` takes faster."""
+        single = (type(X) is list or (type(X) is ndarray and X.ndim == 2)) and len(X) == 1
+        if not single or not (shortcut := self._learns or self._learning_arrays()):
+            return False
+        rows, labels = np.asarray(X), np.asarray(y)
+        plain = rows.ndim == 2 and rows.dtype.kind in "fiub" and labels.shape == (1,)
+        same = classes is None or (self._classes_closed and np.array_equal(classes, self.classes_))
+        unnamed = not hasattr(self, "feature_names_in_")
+        _, _, class_places = shortcut
+        known = plain and isinstance(labels.item(), Hashable) and labels.item() in class_places
+        return known and same and unnamed
+
+    def _by_name(self, x: Any) -> Any:
+        """The row's values in the model's order. A pandas row may go by position."""
+        columns = self._named_columns(x)
+        return columns.row(x) if columns else x
+
+    def _named_columns(self, x: Any) -> NamedColumns | None:
+        if self._columns is None and hasattr(self, "feature_names_in_"):
+            self._columns = NamedColumns(tuple(self.feature_names_in_), open=False)
+        if self._columns is None and isinstance(x, Mapping):
+            raise ValueError("x has names, but this model learnt from columns without names.")
+        return self._columns
+
+    def _learn_named(self, x: Any, y: Any) -> Self:
+        before, fitted = dict(vars(self)), self.__sklearn_is_fitted__()
+        known = self._named_columns(x) if fitted else NamedColumns((), open=True)
+        if known is None:  # A pandas row, for a model without names.
+            return self.learn_one(np.asarray(x), y)
+        if not fitted and not isinstance(x, Mapping):  # A pandas row starts a table's columns.
+            return self.partial_fit(x.to_frame().T, [y])
+        columns = known.including(x)
+        if not columns.names:
+            raise ValueError("The first row must name at least one column.")
+        try:
+            if fitted and columns is not known:
+                check_size(len(self.classes_), len(columns.names))
+                self._widen(len(columns.names) - len(known.names))
+                self.n_features_in_ = len(columns.names)
+            self.learn_one(columns.row(x), y)
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+        if columns is not known:
+            texts = all(isinstance(name, str) for name in columns.names)
+            names = np.array(columns.names, object) if texts else None
+            inputs.keep_columns(self, len(columns.names), names)
+            self._columns = columns
+        return self
+
+    def _read_more(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Batch:
+        """Check the data for `partial_fit`, and add its new labels to the known classes."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
+        matrix, names = inputs.read_matrix(X)
+        seen, label = read_labels(y, matrix.shape[0])
+        known, closed = seen[:0], False
+        if self.__sklearn_is_fitted__():
+            inputs.check_columns(self, X, matrix, names)
+            known, closed = self.classes_, self._classes_closed
+            names = getattr(self, "feature_names_in_", None)
+        if classes is not None:
+            given = known if np.array_equal(classes, known) else read_labels(classes)[0]
+            if len(known) and given.tolist() != known.tolist():
+                raise ValueError(
+                    f"classes={given.tolist()} differ from the model's {known.tolist()}."
+                )
+            if len(given) < 2:
+                raise ValueError(f"classes has only one class or none: {given.tolist()}.")
+            known, closed = given, True
+        known, place = merge_classes(known, seen, closed)
+        weight = inputs.read_weights(sample_weight, len(label))
+        return Batch(matrix, names, known, place.take(label), weight, closed)
+
+    def _counts_with(self, batch: Batch) -> Floats:
+        """The weight of each class in the stream, once the batch has joined it."""
+        counts = batch.counts()
+        if self.__sklearn_is_fitted__():
+            counts[self._places_in(batch.classes)] += self._class_counts
+        return counts
+
+    def _places_in(self, classes: Classes) -> Any:
+        """Where the known classes stand among `classes`."""
+        return slice(None) if classes is self.classes_ else classes.searchsorted(self.classes_)
+
+    def _as_batch(self, x: Any) -> Any:
+        return inputs.one_row(x.toarray().squeeze() if sparse.issparse(x) else x)

@@ -1,0 +1,75 @@
+"""What a readable model is: one immutable tree, and what can be done with it.
+
+| Module | Job |
+|---|---|
+| `nodes`, `walking` | The kinds of node, and how to build, search and change a tree |
+| `evaluation`, `cells` | Its value on each row of a table |
+| `derivative` | Its slope, as another tree |
+| `digits`, `text`, `parsing` | Its numbers rounded; as plain text, and back |
+| `latex`, `symbolic`, `plain_data` | As LaTeX, for SymPy, and as JSON and back |
+| `polynomials`, `arranging`, `centring` | Multiplied out, and put as a person would write it |
+| `quadratics` | A quadratic in many columns |
+| `formula` | `Formula`: a tree with the names of its columns, as users hold it |
+"""
+
+from rosenblatt.model.expression.derivative import derivative
+from rosenblatt.model.expression.evaluation import evaluate
+from rosenblatt.model.expression.formula import Formula
+from rosenblatt.model.expression.nodes import (
+    Axis,
+    Bins,
+    Call,
+    Centred,
+    Clipped,
+    Column,
+    Constant,
+    Expression,
+    Filled,
+    Levels,
+    Lookup,
+    Parameter,
+    Power,
+    Product,
+    Steps,
+    Sum,
+    WeightedSum,
+    Words,
+    add,
+    multiply,
+    power,
+)
+from rosenblatt.model.expression.parsing import parse
+from rosenblatt.model.expression.text import to_text
+from rosenblatt.model.expression.walking import columns_of, substitute, terms_of
+
+__all__ = [
+    "Axis",
+    "Bins",
+    "Call",
+    "Centred",
+    "Clipped",
+    "Column",
+    "Constant",
+    "Expression",
+    "Filled",
+    "Formula",
+    "Levels",
+    "Lookup",
+    "Parameter",
+    "Power",
+    "Product",
+    "Steps",
+    "Sum",
+    "WeightedSum",
+    "Words",
+    "add",
+    "columns_of",
+    "derivative",
+    "evaluate",
+    "multiply",
+    "parse",
+    "power",
+    "substitute",
+    "terms_of",
+    "to_text",
+]

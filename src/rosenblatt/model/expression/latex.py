@@ -1,0 +1,127 @@
+"""An expression as LaTeX, for maths mode, in the same arrangement as its text."""
+
+import re
+
+from rosenblatt.model.expression.digits import (
+    ALL_DIGITS,
+    as_fraction,
+    as_third,
+    number_text,
+    rounded_number,
+)
+from rosenblatt.model.expression.nodes import (
+    Call,
+    Centred,
+    Clipped,
+    Column,
+    Constant,
+    Expression,
+    Filled,
+    Lookup,
+    Parameter,
+    Power,
+    Product,
+    Steps,
+    Words,
+    split_coefficient,
+    split_fraction,
+)
+from rosenblatt.model.expression.text import is_reciprocal, is_sum, joined_terms, visible
+from rosenblatt.model.expression.walking import terms_of
+
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+)
+_OWN_COMMANDS = {"exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
+
+
+def to_latex(expression: Expression, digits: int) -> str:
+    match expression:
+        case Column(name) | Parameter(name) | Filled(name):
+            return _name(name)
+        case Constant(value) if not as_third(value, digits):
+            text = (
+                number_text(value, digits)
+                .replace("pi", r"\pi")
+                .replace("inf", r"\infty")
+                .replace("*", " ")
+            )
+            return re.sub(r"e(-?\d+)", r" \\cdot 10^{\1}", text)
+        case Centred():
+            return to_latex(expression.spelt_out(), ALL_DIGITS)
+        case _ if is_sum(expression):
+            return joined_terms([_term(term, digits) for term in terms_of(expression)])
+        case Power(base, exponent) if not is_reciprocal(expression):
+            return _power(base, exponent, digits)
+        case Call("abs", argument):
+            return rf"\left|{to_latex(argument, digits)}\right|"
+        case Call(function, argument):
+            name = f"\\{function}" if function in _OWN_COMMANDS else rf"\operatorname{{{function}}}"
+            return name + _bracketed(to_latex(argument, digits))
+        case Lookup(column) | Words(column):
+            return r"\operatorname{score}" + _bracketed(_name(column))
+        case Steps(axes):
+            return "f" + _bracketed(", ".join(_name(axis.name) for axis in axes))
+        case Clipped(argument, low, high):
+            parts = (to_latex(one, digits) for one in (argument, Constant(low), Constant(high)))
+            return r"\operatorname{clip}" + _bracketed(", ".join(parts))
+    return _product(expression, digits)
+
+
+def as_text(words: str) -> str:
+    return rf"\text{{{visible(words).translate(_ESCAPES)}}}"
+
+
+def _name(name: str) -> str:
+    if short := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
+        return f"{short[1]}_{{{short[2]}}}" if short[2] else name
+    text = as_text(name)
+    return text if name.isidentifier() else f"[{text}]"
+
+
+def _bracketed(text: str) -> str:
+    return rf"\left({text}\right)"
+
+
+def _term(term: Expression, digits: int) -> str:
+    text = to_latex(term, digits)
+    return _bracketed(text) if is_sum(term) else text
+
+
+def _product(expression: Expression, digits: int) -> str:
+    coefficient, factors = split_coefficient(expression)
+    above, below = split_fraction(factors)
+    size = abs(coefficient)
+    if third := as_third(size, digits):
+        size = third.numerator
+        below.insert(0, Constant(third.denominator))
+    if rounded_number(size, digits) != 1 or not above:
+        above.insert(0, Constant(size))
+
+    def side(parts: list[Expression]) -> str:
+        if below and len(parts) == 1:  # The line of a fraction serves as brackets.
+            return to_latex(parts[0], digits)
+        return r" \cdot ".join(_factor(part, digits) for part in parts)
+
+    text = rf"\frac{{{side(above)}}}{{{side(below)}}}" if below else side(above)
+    return f"-{text}" if coefficient < 0 else text
+
+
+def _factor(factor: Expression, digits: int) -> str:
+    text = to_latex(factor, digits)
+    return _bracketed(text) if is_sum(factor) or isinstance(factor, Product) else text
+
+
+def _power(base: Expression, exponent: Expression, digits: int) -> str:
+    text, raised = to_latex(base, digits), to_latex(exponent, digits)
+    if raised == "1":
+        return _factor(base, digits)
+    if raised == "0.5":
+        return rf"\sqrt{{{text}}}"
+    if isinstance(exponent, Constant) and (fraction := as_fraction(exponent.value)) is not None:
+        raised = str(fraction)
+    is_plain_number = re.fullmatch(r"[0-9.]+|\\pi", text) is not None
+    if not (is_plain_number or isinstance(base, Column | Parameter | Filled | Call)):
+        text = _bracketed(text)
+    return f"{text}^{{{raised}}}"

@@ -1,0 +1,161 @@
+"""What a model file holds of an object, declared by the annotations of its class.
+
+A dataclass saves all its fields. Any other class, such as an estimator, saves the attributes that
+are marked `Saved`:
+
+    coef_: Annotated[Floats, Saved("weights", shape=["columns"])]
+
+Reading builds each value as its annotation says, and refuses one that does not fit, since compiled
+code trusts every shape and type. A field that an older file lacks takes its default.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from enum import Enum
+from functools import cache, reduce
+from inspect import get_annotations
+from operator import or_
+from types import NoneType, UnionType
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from rosenblatt.arrays import Floats
+from rosenblatt.model.expression import Axis, Expression, plain_data
+
+T = TypeVar("T")
+Sizes = dict[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    name: str | None = None
+    """In the file, where it never changes. By default the attribute's, without its underscores."""
+    shape: Sequence[str | int] | None = None
+    """An array's lengths. A word is a field of type int, or else the same length wherever it is."""
+    dtypes: Collection[type] | None = (np.float64,)
+    """Those that an array may have, or None for any."""
+
+
+UNSAVED = object()
+"""Marks a dataclass's field that a file does not hold. It needs a default."""
+
+
+class _Field(NamedTuple):
+    attribute: str
+    name: str
+    kind: Any
+    saved: Saved
+
+
+def to_fields(value: Any) -> dict[str, Any]:
+    """An object's saved fields, as plain values and arrays."""
+    cls: type = type(value)
+    return {one.name: _plain(one.kind, getattr(value, one.attribute)) for one in _of(cls)}
+
+
+def from_fields(cls: type[T], saved: Mapping[str, Any], sizes: Sizes | None = None) -> T:
+    """A dataclass from its saved fields. Further fields are passed over."""
+    return cls(**attributes_of(cls, saved, sizes))
+
+
+def attributes_of(
+    cls: type, saved: Mapping[str, Any], sizes: Sizes | None = None
+) -> dict[str, Any]:
+    """The saved attributes of an object of this class, by their own names."""
+    sizes, attributes = dict(sizes or {}), {}
+    for one in _of(cls):
+        if one.name in saved or not hasattr(cls, one.attribute):
+            attributes[one.attribute] = _built(one.kind, saved[one.name], one, sizes)
+            if one.kind is int:
+                sizes[one.name] = attributes[one.attribute]
+    return attributes
+
+
+@cache
+def _of(cls: type) -> tuple[_Field, ...]:
+    if is_dataclass(cls):
+        hints = get_type_hints(cls, include_extras=True)
+        hints = {one.name: hints[one.name] for one in fields(cls) if one.init}
+    else:
+        hints = reduce(or_, map(get_annotations, reversed(cls.__mro__)))
+    found = []
+    for attribute, hint in hints.items():
+        kind, *marks = get_args(hint) if get_origin(hint) is Annotated else [hint]
+        saved = next((mark for mark in marks if isinstance(mark, Saved)), None)
+        if saved or (is_dataclass(cls) and UNSAVED not in marks):
+            saved = saved or Saved()
+            found.append(_Field(attribute, saved.name or attribute.strip("_"), kind, saved))
+    return tuple(found)
+
+
+def _plain(kind: Any, value: Any) -> Any:
+    kind = _without_none(kind)
+    if value is None or kind == Floats or kind is Any:
+        return value
+    if kind in (bool, int, float, str):
+        return kind(value)
+    if kind == Expression:
+        return plain_data.to_data(value)
+    if kind == Axis:
+        return plain_data.axis_to_data(value)
+    if isinstance(value, Enum):
+        return value.value
+    if is_dataclass(value):
+        return to_fields(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(get_args(kind)[1], item) for key, item in value.items()}
+    if kind == tuple[str, ...]:  # There may be millions of words.
+        return list(value)
+    return [_plain(*pair) for pair in zip(_kinds_in(kind, value), value, strict=True)]
+
+
+def _built(kind: Any, value: Any, field: _Field, sizes: Sizes) -> Any:
+    if kind is Any or (value is None and NoneType in get_args(kind)):
+        return value
+    kind = _without_none(kind)
+    if kind == Floats:
+        return _checked(value, field, sizes)
+    if kind == Expression:
+        return plain_data.from_data(value)
+    if kind == Axis:
+        return plain_data.axis_from_data(value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return from_fields(kind, value, sizes)
+    if get_origin(kind) in (dict, Mapping):
+        return {key: _built(get_args(kind)[1], item, field, sizes) for key, item in value.items()}
+    if kind in (tuple[str, ...], tuple[int, ...], tuple[float, ...]):  # These may be long.
+        return tuple(map(get_args(kind)[0], value))
+    if get_origin(kind) in (tuple, list) or hasattr(kind, "_fields"):
+        pairs = zip(_kinds_in(kind, value), value, strict=True)
+        items = [_built(*pair, field, sizes) for pair in pairs]
+        return kind(*items) if hasattr(kind, "_fields") else get_origin(kind)(items)
+    return kind(value)
+
+
+def _checked(array: Any, field: _Field, sizes: Sizes) -> Floats:
+    shape, dtypes = field.saved.shape, field.saved.dtypes
+    if not isinstance(array, np.ndarray) or (dtypes and array.dtype not in dtypes):
+        raise ValueError(f"{field.name!r} is not an array of the right type")
+    if shape is not None:
+        lengths = zip(shape, array.shape, strict=False)
+        wanted = [sizes.setdefault(one, n) if isinstance(one, str) else one for one, n in lengths]
+        if array.ndim != len(shape) or wanted != list(array.shape):
+            raise ValueError(
+                f"{field.name!r} has shape {array.shape}, which does not fit the model"
+            )
+    return array
+
+
+def _without_none(kind: Any) -> Any:
+    if get_origin(kind) not in (Union, UnionType):
+        return kind
+    return reduce(or_, (option for option in get_args(kind) if option is not NoneType))
+
+
+def _kinds_in(kind: Any, items: Collection[Any]) -> Sequence[Any]:
+    """Of each item in a list, a tuple or a named tuple."""
+    if hasattr(kind, "_fields"):
+        return list(get_type_hints(kind).values())
+    kinds = get_args(kind)
+    return kinds[:1] * len(items) if get_origin(kind) is list or kinds[-1] is ... else kinds

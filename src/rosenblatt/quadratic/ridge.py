@@ -1,0 +1,126 @@
+"""Ridge regression on the columns and their products. The eigenvectors of A are the units.
+
+minimise  Σ weightᵢ (tᵢ − b − w·zᵢ − zᵢᵀAzᵢ)² + λ (‖w‖² / ρ + ‖A‖²)
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rosenblatt.arrays import Floats, Integers
+from rosenblatt.quadratic.estimate import Estimate
+from rosenblatt.quadratic.penalty import Features, Penalty, best_penalty
+from rosenblatt.quadratic.sample import EPSILON, Sample, blocks
+
+# ρ: slopes are held back far less than products. On real tables, 100 to 1,000 do about as well.
+LINEAR_LEEWAY = 300.0
+# One far row can make a flat line look best. So a line's λ is at most so many times what the ratio
+# of noise to signal asks for.
+_MOST_CAUTION = 3.0
+
+
+class Ridge(NamedTuple):
+    estimate: Estimate
+    losses: Floats
+    """The squared error of each of the sample's `far` rows, when it is left out."""
+    least_error: float
+    """The mean squared error in training, with next to no penalty."""
+
+
+def line(sample: Sample) -> Ridge:
+    """The columns alone."""
+    Z, t, weight = sample.Z[:, 1:], sample.t, sample.weight
+    (rows, columns), far = Z.shape, sample.far
+    e, E = _eigen(sample.gram[1:, 1:])
+    root = np.sqrt(weight[far])
+    pull, F = (weight * t) @ Z @ E, Z[far] @ E * root[:, None]
+    features = Features(rows, e, pull, F, root * t[far], weight[far])
+
+    least_error, spare_rows, most = features.least_error(), rows - columns - 1, np.inf
+    if spare_rows > 3:  # Fewer say too little of the noise.
+        noise = max(least_error, 1e-14) * rows / spare_rows
+        if noise < 1:
+            most = _MOST_CAUTION * noise / (1 - noise) * e.sum() / rows
+    penalty = best_penalty(features, most)
+    slope = np.zeros(columns + 1)
+    slope[1:] = E @ (pull / (e + penalty.strength))
+    estimate = Estimate(slope, np.zeros((columns + 1, 0)), np.zeros(0), penalty.error)
+    return Ridge(estimate, penalty.losses, least_error)
+
+
+def on_terms(sample: Sample, terms: Integers) -> Ridge:
+    """The terms are the sample's `linear_terms`, and then some products."""
+    (rows, width), far, (i, j) = sample.Z.shape, sample.far, terms.T
+    root = np.sqrt(sample.weight)
+    t = root * sample.t
+
+    def values(chosen: Integers | slice) -> Floats:
+        """Shaped (terms, rows)."""
+        columns = np.ascontiguousarray(sample.Z[chosen].T)
+        products = (columns * root[chosen]).take(i, axis=0)
+        products *= columns.take(j, axis=0)
+        return products
+
+    gram, pull = np.zeros((len(terms), len(terms))), np.zeros(len(terms))
+    for block in blocks(rows, len(terms)):
+        F = values(block)
+        gram += F @ F.T
+        pull += F @ t[block]
+    F = F[:, far] if F.shape[1] == rows else values(far)
+    means = gram[0] / rows
+    gram -= gram[0] * means[:, None]
+
+    # A term that is scaled up is penalised less. A product of two columns stands twice in A.
+    scale = np.sqrt(np.where(i == 0, LINEAR_LEEWAY, 1 + (i != j)))[1:, None]
+    centred = F[1:] - means[1:, None] * root[far]
+    if F.shape[1] == rows < len(terms) - 1:
+        e, E = _eigen_by_rows(centred * scale)
+    else:
+        e, E = _eigen(gram[1:, 1:] * scale * scale.T)
+    E *= scale
+    features = Features(rows, e, pull[1:] @ E, centred.T @ E, t[far], sample.weight[far])
+    penalty = best_penalty(features)
+    c = np.zeros(len(terms))
+    c[1:] = E @ (features.pull / (e + penalty.strength))
+
+    form = np.zeros((width, width))
+    form[i, j] = c / 2
+    estimate = Estimate.of_form(form + form.T, penalty.error)
+    units, products = len(estimate.v), slice(width, None)
+    # Where products were left out, fewer units would bring them back.
+    if units > 1 and len(terms) - width == units * (units + 1) // 2:
+        estimate, c[products] = _fewest_units(
+            estimate, terms[products], gram[products, products], penalty
+        )
+    estimate.slope[0] = -means @ c
+    return Ridge(estimate, penalty.losses, features.least_error())
+
+
+def _eigen(gram: Floats) -> tuple[Floats, Floats]:
+    e, E = np.linalg.eigh(gram)
+    return np.maximum(e, 0), E
+
+
+def _eigen_by_rows(F: Floats) -> tuple[Floats, Floats]:
+    """Those of F Fᵀ that are more than rounding, from the smaller Fᵀ F."""
+    e, U = _eigen(F.T @ F)
+    real = e > len(e) * EPSILON * e[-1]
+    return e[real], F @ (U[:, real] / np.sqrt(e[real]))
+
+
+def _fewest_units(
+    estimate: Estimate, products: Integers, gram: Floats, penalty: Penalty
+) -> tuple[Estimate, Floats]:
+    """Drop the last units where together they explain no more than noise would (Mallows' Cp).
+
+    Also returns the coefficients of the products that then remain.
+    """
+    (i, j), W, v = products.T, estimate.W, estimate.v
+    # Row k is for the first k + 1 units.
+    kept = ((W[i] * W[j] * v).T * (1 + (i != j))).cumsum(axis=0)
+    lost = kept[-1] - kept
+    added_error = np.einsum("ki,ki->k", lost @ gram, lost)
+    share_free = penalty.freedom / (len(products) + len(W) - 1)
+    saved_numbers = np.arange(len(v)).cumsum()[::-1] * share_free  # m units hold m (m + 1) / 2.
+    units = int((added_error - 2 * max(penalty.error, 1e-20) * saved_numbers).argmin()) + 1
+    return estimate._replace(W=W[:, :units], v=v[:units]), kept[units - 1]

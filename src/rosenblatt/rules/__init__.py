@@ -1,1 +1,0 @@
-"""Learning rules, compiled: arrays in, arrays out. Nothing here checks its input."""
