@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logit
 
 from rosenblatt import TableModel, plot
-from rosenblatt.estimators.ranges import RangeWarning
+from rosenblatt.model.ranges import RangeWarning
 
 
 def loans(rng, rows=3000, towns=4):

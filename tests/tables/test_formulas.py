@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.estimators.ranges import RangeWarning
 from rosenblatt.linear.least_squares import LeastSquares
 from rosenblatt.model.expression import Formula
+from rosenblatt.model.ranges import RangeWarning
 from rosenblatt.tables import TableModel
 from rosenblatt.tables.training import fits
 

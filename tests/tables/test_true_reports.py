@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from rosenblatt import ProductRegressor, TableModel, plot
 from rosenblatt.cli.report import print_report
-from rosenblatt.estimators.ranges import RangeWarning
+from rosenblatt.model.ranges import RangeWarning
 
 
 def printed(model, capsys):

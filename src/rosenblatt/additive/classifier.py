@@ -12,10 +12,10 @@ from rosenblatt.additive.terms import terms_of
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.estimators import inputs, labels
-from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.model.expression import Expression
+from rosenblatt.model.links import probabilities
 
 
 class AdditiveClassifier(labels.Classifier, AdditiveModel):

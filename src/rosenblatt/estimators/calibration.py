@@ -1,9 +1,10 @@
-"""Turn scores into probabilities, and scores of any unit into log-odds."""
+"""Turn scores of any unit into log-odds."""
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
+from rosenblatt.model.links import by_class
 
 # Offsets move the boundary away from rare classes, so they must lower the loss by this share.
 _WORTH_OFFSETS = 0.02
@@ -11,15 +12,6 @@ _ROOM_FOR_NEW_ROWS = 0.8  # They may lead by a little less than any row in the s
 _NO_GAIN = 0.02  # In the summed loss: far less than the sampling error of the fit.
 # With classes of one size, nothing but its ridge would bound the share.
 _FACTOR_RIDGE, _SHARE_RIDGE = 1e-9, 1.0
-
-
-def probabilities(scores: Floats) -> Floats:
-    """The softmax of each row. A single column of scores stands for two classes, as (0, s)."""
-    S = _by_class(scores)
-    P = S - S.max(0)
-    np.exp(P, out=P)
-    P *= 1 / P.sum(0)
-    return P.T
 
 
 def calibrate(
@@ -33,7 +25,7 @@ def calibrate(
     As in Platt (1999), a label from a class of n rows is trusted only to (n + 1) / (n + 2).
     Otherwise separable rows would ask for an infinite factor.
     """
-    S = _by_class(scores)
+    S = by_class(scores)
     classes, rows = S.shape
     prior = np.log((counts + 1) / (counts + 1).max())
     doubt = 1 / (np.bincount(label) + 2).take(label)
@@ -114,10 +106,3 @@ def _assess(
             b += expected * score_gap * prior_gap
             c += expected * prior_gap * prior_gap
     return loss, (by_factor, by_share), (a, b, c)
-
-
-def _by_class(scores: Floats) -> Floats:
-    """Shape (classes, rows): NumPy sums down long columns much faster than along short rows."""
-    if scores.shape[1] == 1:
-        return np.vstack([np.zeros(len(scores)), scores.T])
-    return np.ascontiguousarray(scores.T, np.float64)

@@ -14,9 +14,11 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import compiled_in_place
 from rosenblatt.compiled.rows import Rows, Sparse, inspect
 from rosenblatt.compiled.threads import in_threads
 from rosenblatt.estimators.lazy import is_lazy
+from rosenblatt.model.ranges import Ranges
 
 Matrix: TypeAlias = Any  # A two-dimensional array of numbers, or canonical CSR.
 Names: TypeAlias = NDArray[np.object_] | None
@@ -207,3 +209,19 @@ def check_flags(model: Any, *names: str) -> None:
     for name in names:
         if getattr(model, name) not in (True, False):
             raise ValueError(f"{name} must be True or False, not {getattr(model, name)!r}.")
+
+
+def within_limits(X: Floats, ranges: Ranges) -> bool:
+    """Whether every cell is a number within the limits. One quick pass shows the usual case."""
+    if not X.shape[1:] == ranges.low.shape == ranges.high.shape:
+        raise ValueError("The ranges do not fit the model's columns.")
+    return X.dtype in (np.float64, np.float32) and _all_within(X, *ranges.limits)
+
+
+@compiled_in_place
+def _all_within(X: Floats, lower: Floats, upper: Floats) -> bool:
+    within = True
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            within &= (lower[j] < X[i, j]) & (X[i, j] < upper[j])
+    return within

@@ -1,7 +1,7 @@
 """What the regressors for tables share: the checks on their input."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +10,13 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.arrays import Floats
-from rosenblatt.estimators import inputs
+from rosenblatt.estimators import inputs, saving
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.estimators.ranges import Ranges
-from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
 from rosenblatt.inference.program import MAX_PARAMETERS
 from rosenblatt.inference.uncertainty import Estimate, Uncertainty
 from rosenblatt.model.expression import Constant, Expression, Formula
+from rosenblatt.model.fields import Saved
+from rosenblatt.model.ranges import Ranges
 
 LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
@@ -74,22 +74,21 @@ class DenseRegressor(RegressorMixin, BaseEstimator):
 class TableRegressor(DenseRegressor):
     """One for real tables, which warns of rows that are far from those that it learnt from."""
 
-    _ranges: Ranges
+    _ranges: Annotated[Ranges, Saved(flat=True)]
 
     def _read_rows(self, X: Any) -> Floats:
         matrix = super()._read_rows(X)
-        if not self._ranges.hold(matrix):
+        if not inputs.within_limits(matrix, self._ranges):
             check_finite(matrix)
             names = column_names(getattr(self, "feature_names_in_", None), matrix.shape[1])
             self._ranges.warn(matrix, names, self._used())
         return matrix
 
     def _to_saved(self) -> dict[str, Any]:
-        return columns_to_saved(self) | {"low": self._ranges.low, "high": self._ranges.high}
+        return saving.fitted_fields(self)
 
-    def _from_saved(self, saved: Saved) -> None:
-        columns = columns_from_saved(self, saved)
-        self._ranges = Ranges(saved.array("low", columns), saved.array("high", columns))
+    def _from_saved(self, saved: saving.Saved) -> None:
+        saving.restore(self, saved)
 
     def _used(self) -> Iterable[int]:
         """The places of the columns that bear on the answers."""

@@ -1,9 +1,10 @@
 """A model as the record that a model file holds, and back. docs/model-file.md lists the fields.
 
-The parameters are handled here. What a model has learnt, it writes and reads by two methods:
+A record has the model's parameters, its columns, and the attributes that its class marks `Saved`
+(see model/fields.py). Once they are read, a method `_after_loading(self)` is called if there is
+one. It derives what was not saved, and raises ValueError if the fields disagree.
 
-    _to_saved(self) -> dict          its fields, under names that stay the same for good
-    _from_saved(self, saved)         sets its attributes from them, and refuses any that do not fit
+A model that is no estimator of columns writes `_to_saved() -> dict` and `_from_saved(saved)`.
 """
 
 from collections.abc import Collection, Mapping
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import rosenblatt
 from rosenblatt.model.expression import Formula
+from rosenblatt.model.fields import attributes_of, to_fields
 
 ANY_LENGTH = -1
 
@@ -67,6 +69,19 @@ def columns_from_saved(model: Any, saved: Saved) -> int:
     return columns
 
 
+def fitted_fields(model: Any) -> dict[str, Any]:
+    return columns_to_saved(model) | to_fields(model)
+
+
+def restore(model: Any, saved: Saved) -> None:
+    """Give a new estimator what `fitted_fields` took from a fitted one."""
+    sizes = {"columns": columns_from_saved(model, saved)}
+    for name, value in attributes_of(type(model), saved, sizes).items():
+        setattr(model, name, value)
+    if hasattr(model, "_after_loading"):
+        model._after_loading()
+
+
 def is_model(value: Any) -> bool:
     """Whether it is of a public class. A subclass is not: it would load as its parent."""
     return _class_named(type(value).__name__) is type(value)
@@ -78,11 +93,12 @@ def to_record(model: Any) -> dict[str, Any]:
     if not is_model(model):
         raise ValueError(f"a model file cannot hold a {type(model).__qualname__}")
     tables = dict.fromkeys(getattr(model, "_UNSAVED_PARAMETERS", ()))  # A file holds no rows.
+    fitted = getattr(type(model), "_to_saved", fitted_fields)
     return {
         "name": type(model).__name__,
         "parameters": model.get_params(deep=False) | tables,
         "metadata_requests": _requests_of(model),
-        "fitted": model._to_saved() if _is_fitted(model) else None,
+        "fitted": fitted(model) if _is_fitted(model) else None,
     }
 
 
@@ -99,7 +115,7 @@ def from_record(record: Mapping[str, Any]) -> Any:
     if record["metadata_requests"] is not None:
         _make_requests(model, record["metadata_requests"])
     if record["fitted"] is not None:
-        model._from_saved(Saved(record["fitted"]))
+        getattr(cls, "_from_saved", restore)(model, Saved(record["fitted"]))
     return model
 
 

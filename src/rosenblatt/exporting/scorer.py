@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.regression import column_names
-from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.model.expression import (
     Bins,
     Centred,
@@ -26,6 +25,7 @@ from rosenblatt.model.expression import (
     parse,
 )
 from rosenblatt.model.expression.walking import walk, with_children
+from rosenblatt.model.links import Threshold
 from rosenblatt.reading import Column, Kind
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
 
-from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.exporting.dialects import DIALECTS, DUCKDB, POSTGRES, identifier
 from rosenblatt.exporting.programs import entries, may_cancel, notes
 from rosenblatt.exporting.scorer import Link, Scorer
@@ -29,6 +28,7 @@ from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.model.expression.text import joined_terms
 from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.links import Threshold
 from rosenblatt.reading import ReadOptions
 
 _MOST_SIDE_BY_SIDE = 100  # An expression may be 1,000 deep, and SQLite takes 127 arguments.

@@ -10,7 +10,6 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
-from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import (
     LOSSES,
     CurveRegressor,
@@ -30,6 +29,7 @@ from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.model.expression import Expression, Formula
 from rosenblatt.model.expression.walking import with_values, without_parameters
+from rosenblatt.model.ranges import Ranges
 from rosenblatt.wording import counted, listed
 
 MAX_COLUMNS = 10_000

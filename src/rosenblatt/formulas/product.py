@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
-from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import (
     LOSSES,
     CurveRegressor,
@@ -25,6 +24,7 @@ from rosenblatt.formulas.search.stages import Settings
 from rosenblatt.inference.uncertainty import Uncertainty
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.model.expression import Formula
+from rosenblatt.model.ranges import Ranges
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000

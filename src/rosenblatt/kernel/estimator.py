@@ -13,7 +13,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, score_count
-from rosenblatt.estimators.calibration import calibrate, probabilities
+from rosenblatt.estimators.calibration import calibrate
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
 from rosenblatt.estimators.named import NamedColumns
@@ -21,6 +21,7 @@ from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, 
 from rosenblatt.kernel.space import Machine, Space
 from rosenblatt.kernel.training import Training
 from rosenblatt.model.expression import Expression
+from rosenblatt.model.links import probabilities
 
 MAX_BUDGET = 16_000
 MAX_CELLS = 100_000_000  # In the support vectors and their weights.

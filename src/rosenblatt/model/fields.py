@@ -7,21 +7,32 @@ are marked `Saved`:
 
 Reading builds each value as its annotation says, and refuses one that does not fit, since compiled
 code trusts every shape and type. A field that an older file lacks takes its default.
+A property may be marked too, on what it returns. Without a setter, it is checked but not set.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from enum import Enum
 from functools import cache, reduce
-from inspect import get_annotations
+from inspect import get_annotations, getmembers
 from operator import or_
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.model.expression import Axis, Expression, plain_data
+from rosenblatt.model.expression import Axis, Expression, Formula, plain_data
 
 T = TypeVar("T")
 Sizes = dict[str, int]
@@ -35,6 +46,8 @@ class Saved:
     """An array's lengths. A word is a field of type int, or else the same length wherever it is."""
     dtypes: Collection[type] | None = (np.float64,)
     """Those that an array may have, or None for any."""
+    flat: bool = False
+    """Whether a dataclass's fields lie among its owner's, with no name of their own."""
 
 
 UNSAVED = object()
@@ -46,12 +59,17 @@ class _Field(NamedTuple):
     name: str
     kind: Any
     saved: Saved
+    has_default: bool
 
 
 def to_fields(value: Any) -> dict[str, Any]:
     """An object's saved fields, as plain values and arrays."""
     cls: type = type(value)
-    return {one.name: _plain(one.kind, getattr(value, one.attribute)) for one in _of(cls)}
+    saved: dict[str, Any] = {}
+    for one in _of(cls):
+        plain = _plain(one.kind, getattr(value, one.attribute))
+        saved |= plain if one.saved.flat else {one.name: plain}
+    return saved
 
 
 def from_fields(cls: type[T], saved: Mapping[str, Any], sizes: Sizes | None = None) -> T:
@@ -63,12 +81,23 @@ def attributes_of(
     cls: type, saved: Mapping[str, Any], sizes: Sizes | None = None
 ) -> dict[str, Any]:
     """The saved attributes of an object of this class, by their own names."""
-    sizes, attributes = dict(sizes or {}), {}
+    return _attributes(cls, saved, dict(sizes or {}))
+
+
+def _attributes(cls: type, saved: Mapping[str, Any], sizes: Sizes) -> dict[str, Any]:
+    """Adds the lengths that it meets to `sizes`."""
+    attributes = {}
     for one in _of(cls):
-        if one.name in saved or not hasattr(cls, one.attribute):
-            attributes[one.attribute] = _built(one.kind, saved[one.name], one, sizes)
-            if one.kind is int:
-                sizes[one.name] = attributes[one.attribute]
+        if one.saved.flat:
+            value = one.kind(**_attributes(one.kind, saved, sizes))
+        elif one.name in saved or not one.has_default:
+            value = _built(one.kind, saved[one.name], one, sizes)
+        else:
+            continue
+        if one.kind is int:
+            sizes[one.name] = value
+        if getattr(getattr(cls, one.attribute, None), "fset", True):
+            attributes[one.attribute] = value
     return attributes
 
 
@@ -77,21 +106,31 @@ def _of(cls: type) -> tuple[_Field, ...]:
     if is_dataclass(cls):
         hints = get_type_hints(cls, include_extras=True)
         hints = {one.name: hints[one.name] for one in fields(cls) if one.init}
+        optional = {one.name for one in fields(cls) if _has_default(one)}
     else:
         hints = reduce(or_, map(get_annotations, reversed(cls.__mro__)))
+        optional = {name for name in hints if hasattr(cls, name)}
+        for name, member in getmembers(cls, lambda member: isinstance(member, property)):
+            hints.setdefault(name, get_annotations(member.fget).get("return"))
+            optional.discard(name)
     found = []
     for attribute, hint in hints.items():
         kind, *marks = get_args(hint) if get_origin(hint) is Annotated else [hint]
         saved = next((mark for mark in marks if isinstance(mark, Saved)), None)
         if saved or (is_dataclass(cls) and UNSAVED not in marks):
             saved = saved or Saved()
-            found.append(_Field(attribute, saved.name or attribute.strip("_"), kind, saved))
+            name = saved.name or attribute.strip("_")
+            found.append(_Field(attribute, name, kind, saved, attribute in optional))
     return tuple(found)
+
+
+def _has_default(field: Field[Any]) -> bool:
+    return field.default is not MISSING or field.default_factory is not MISSING
 
 
 def _plain(kind: Any, value: Any) -> Any:
     kind = _without_none(kind)
-    if value is None or kind == Floats or kind is Any:
+    if value is None or kind is Any or _is_array(kind) or get_origin(kind) is Literal:
         return value
     if kind in (bool, int, float, str):
         return kind(value)
@@ -99,6 +138,8 @@ def _plain(kind: Any, value: Any) -> Any:
         return plain_data.to_data(value)
     if kind == Axis:
         return plain_data.axis_to_data(value)
+    if kind is Formula:
+        return value.to_dict()
     if isinstance(value, Enum):
         return value.value
     if is_dataclass(value):
@@ -114,7 +155,13 @@ def _built(kind: Any, value: Any, field: _Field, sizes: Sizes) -> Any:
     if kind is Any or (value is None and NoneType in get_args(kind)):
         return value
     kind = _without_none(kind)
-    if kind == Floats:
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise ValueError(f"{field.name!r} cannot be {value!r:.40}")
+        return value
+    if kind is Formula:
+        return Formula.from_dict(value)
+    if _is_array(kind):
         return _checked(value, field, sizes)
     if kind == Expression:
         return plain_data.from_data(value)
@@ -145,6 +192,10 @@ def _checked(array: Any, field: _Field, sizes: Sizes) -> Floats:
                 f"{field.name!r} has shape {array.shape}, which does not fit the model"
             )
     return array
+
+
+def _is_array(kind: Any) -> bool:
+    return kind is np.ndarray or get_origin(kind) is get_origin(Floats)
 
 
 def _without_none(kind: Any) -> Any:

@@ -2,18 +2,22 @@
 
 A model writes its record (`estimators/saving.py`), `values` turns that into JSON and arrays, and
 `archive` puts those in a file. `format_1` gives the record of a file from the first release.
+
+Reading a record needs only NumPy, so the estimators are imported where they are used.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.estimators.saving import UnknownNameError, from_record, is_model, to_record
+import rosenblatt
 from rosenblatt.files import atomic_write
-from rosenblatt.model_file import archive, format_1
+from rosenblatt.model_file import archive
 from rosenblatt.model_file.values import Reader, Writer
 
-__all__ = ["load", "save"]
+__all__ = ["load", "read_record", "refusals", "save"]
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -21,6 +25,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Raises ValueError, naming the cause, if the model holds anything that cannot be saved.
     """
+    from rosenblatt.estimators.saving import from_record, is_model, to_record
+
     name = type(model).__name__
     if not is_model(model):
         raise ValueError(
@@ -48,22 +54,41 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Raises ValueError, saying which, if the file is damaged, foreign, newer or too large.
     """
+    from rosenblatt.estimators.saving import UnknownNameError, from_record
+
+    record = read_record(path)
+    with refusals(path):
+        try:
+            return from_record(record)
+        except UnknownNameError as error:
+            raise _newer(error.args[0]) from None
+
+
+def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A file's record in today's format. Whoever builds a model from it does so in `refusals`."""
+    with Path(path).open("rb") as file, refusals(path):
+        tree, arrays, version = archive.read(file)
+        if version == 1:
+            from rosenblatt.model_file import format_1
+
+            return format_1.record_of(tree, arrays)
+        record: dict[str, Any] = Reader(arrays).read(tree)
+        if record["name"] not in rosenblatt.__all__:
+            raise _newer(record["name"])
+        return record
+
+
+@contextmanager
+def refusals(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn any failure to make sense of this file into a ValueError that names it."""
     try:
-        with Path(path).open("rb") as file:
-            tree, arrays, version = archive.read(file)
         with archive.refusing("is damaged"):
-            return _model_of(tree, arrays, version)
+            yield
     except archive.RefusalError as refusal:
         raise ValueError(f"{os.fspath(path)} {refusal}.") from refusal.__cause__
 
 
-def _model_of(tree: Any, arrays: list[Any], version: int) -> Any:
-    if version == 1:
-        return from_record(format_1.record_of(tree, arrays))
-    try:
-        return from_record(Reader(arrays).read(tree))
-    except UnknownNameError as error:
-        raise archive.RefusalError(
-            f"was saved by a newer rosenblatt (this one has no {error.args[0]!r}). "
-            "Upgrade rosenblatt to open it"
-        ) from None
+def _newer(name: str) -> archive.RefusalError:
+    return archive.RefusalError(
+        f"was saved by a newer rosenblatt (this one has no {name!r}). Upgrade rosenblatt to open it"
+    )

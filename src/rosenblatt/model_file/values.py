@@ -14,7 +14,6 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 _PLAIN = {type(None), bool, int, str}
 # Values that one string holds exactly: type → (write, read).
@@ -78,6 +77,8 @@ class Writer:
             items = self.write(value.ravel(order).tolist(), where)
             layout = {"dtype": value.dtype.kind, "shape": list(value.shape), "order": order}
             return {"type": "objects", **layout, "items": items}
+        from scipy import sparse
+
         if sparse.issparse(value):
             packed = value if value.format == "csc" else value.tocsr()
             parts = self.write([packed.data, packed.indices, packed.indptr], where)
@@ -131,6 +132,8 @@ class Reader:
 
 
 def _sparse(parts: list[np.ndarray], node: dict[str, Any]) -> Any:
+    from scipy import sparse  # Most files are read without it.
+
     packing = "csc" if node["format"] == "csc" else "csr"
     cls = getattr(sparse, f"{packing}_{'matrix' if node['matrix'] else 'array'}")
     packed = cls(tuple(parts), shape=tuple(node["shape"]))

@@ -8,13 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
-from rosenblatt.estimators.ranges import Ranges
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.expression.arranging import MOST_TERMS, arranged
 from rosenblatt.model.expression.centring import round_centres, rows_within, without_rounding
 from rosenblatt.model.expression.quadratics import quadratic
+from rosenblatt.model.ranges import Ranges
 from rosenblatt.quadratic import Polynomial, fit_quadratic
 from rosenblatt.warning import warn
 

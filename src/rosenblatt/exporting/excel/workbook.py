@@ -11,7 +11,6 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
-from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.exporting.excel.formulas import CASE, Formulas, contributions
 from rosenblatt.exporting.excel.tables import TableSheet
 from rosenblatt.exporting.programs import is_time, notes
@@ -19,6 +18,7 @@ from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model import expression
 from rosenblatt.model.expression import Bins, Expression, Filled, Steps, evaluate
 from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.links import Threshold
 from rosenblatt.reading import Column, Kind
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # Excel's own limits.

@@ -14,7 +14,6 @@ from rosenblatt.compiled.rows import Row
 from rosenblatt.compiled.scaling import LARGEST
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, check_size, score_count
-from rosenblatt.estimators.calibration import probabilities
 from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
 from rosenblatt.estimators.lazy import (
     computed,
@@ -29,6 +28,7 @@ from rosenblatt.linear.averaged.evidence import WEIGHT
 from rosenblatt.linear.averaged.mixing import Cluster
 from rosenblatt.linear.averaged.parts import InTurn, Part, Plan, loaded, row_weights
 from rosenblatt.linear.streams import Step, StreamingClassifier
+from rosenblatt.model.links import probabilities
 
 
 class AveragedPerceptron(StreamingClassifier):

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.inputs import read_weights
 from rosenblatt.estimators.regression import read_target
-from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.files import atomic_write
 from rosenblatt.model.expression.reasons import Reason
+from rosenblatt.model.links import Threshold
 from rosenblatt.reading import Column, NewRows, ReadOptions, Schema, read_new_rows
 from rosenblatt.tables import joining
 from rosenblatt.tables.encoding import Encoder

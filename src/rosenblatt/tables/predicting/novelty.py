@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from rosenblatt.estimators.ranges import Ranges, RangeWarning, far_message
+from rosenblatt.model.ranges import Ranges, RangeWarning, far_message
 from rosenblatt.reading import Column, Kind, NewRows
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.estimators.thresholds import Threshold
 from rosenblatt.model.expression import columns_of
+from rosenblatt.model.links import Threshold
 from rosenblatt.reading import NewRows, Rows
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
 from rosenblatt.tables.encoding import Encoder

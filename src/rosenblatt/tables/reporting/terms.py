@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rosenblatt.estimators.calibration import probabilities
+from rosenblatt.model.links import probabilities
 from rosenblatt.reading import Kind, Rows, Schema
 from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
 from rosenblatt.tables.report import FirstTerms

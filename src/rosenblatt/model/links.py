@@ -1,4 +1,4 @@
-"""Answer with one class wherever it is likely enough, even if another is likelier."""
+"""From a classifier's scores to probabilities, and from those to answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +11,26 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.wording import listed, quoted
 
 
+def probabilities(scores: Floats) -> Floats:
+    """The softmax of each row. A single column of scores stands for two classes, as (0, s)."""
+    S = by_class(scores)
+    P = S - S.max(0)
+    np.exp(P, out=P)
+    P *= 1 / P.sum(0)
+    return P.T
+
+
+def by_class(scores: Floats) -> Floats:
+    """Shape (classes, rows): NumPy sums down long columns much faster than along short rows."""
+    if scores.shape[1] == 1:
+        return np.vstack([np.zeros(len(scores)), scores.T])
+    return np.ascontiguousarray(scores.T, np.float64)
+
+
 @dataclass(frozen=True)
 class Threshold:
+    """Answer with one class wherever it is likely enough, even if another is likelier."""
+
     positive: int
     """A place among the classes."""
     probability: float

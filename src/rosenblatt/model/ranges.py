@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.compiled.decorators import compiled_in_place
 from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS
+from rosenblatt.model.fields import Saved
 from rosenblatt.warning import warn
 from rosenblatt.wording import counted
 
@@ -26,8 +26,8 @@ class RangeWarning(UserWarning):
 class Ranges:
     """Each column's lowest and highest value."""
 
-    low: Floats
-    high: Floats
+    low: Annotated[Floats, Saved(shape=["columns"])]
+    high: Annotated[Floats, Saved(shape=["columns"])]
 
     @classmethod
     def of(cls, X: Floats) -> Self:
@@ -50,12 +50,6 @@ class Ranges:
             upper = np.where(high < 0, np.fmin(upper, high * (high / low) + slack), upper)
         return lower, upper
 
-    def hold(self, X: Floats) -> bool:
-        """Whether every cell is a number within the limits. One quick pass shows the usual case."""
-        if not X.shape[1:] == self.low.shape == self.high.shape:
-            raise ValueError("The ranges do not fit the model's columns.")
-        return X.dtype in (np.float64, np.float32) and _all_within(X, *self.limits)
-
     def count_far(self, X: Floats) -> Integers:
         """For each column, the rows beyond its limits. A missing cell is not far."""
         lower, upper = self.limits
@@ -69,15 +63,6 @@ class Ranges:
             if far[j]:
                 ends = range_texts(float(self.low[j]), float(self.high[j]))
                 warn(far_message(names[j], int(far[j]), *ends), RangeWarning)
-
-
-@compiled_in_place
-def _all_within(X: Floats, lower: Floats, upper: Floats) -> bool:
-    within = True
-    for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            within &= (lower[j] < X[i, j]) & (X[i, j] < upper[j])
-    return within
 
 
 def range_texts(low: float, high: float) -> tuple[str, str]:
