@@ -38,6 +38,12 @@ def printed_by(program):
     return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
 
 
+@pytest.mark.parametrize("first", ["", "import sklearn"])
+def test_the_limit_on_threads_holds_with_or_without_scikit_learn(first, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert printed_by(f"{first}\nprint(cores())") == "1\n"
+
+
 def test_work_is_done_while_python_exits():
     program = "import atexit; atexit.register(lambda: print(in_threads(abs, [-1, -2], 2)))"
     assert printed_by(program) == "[1, 2]\n"

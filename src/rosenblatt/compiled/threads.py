@@ -1,6 +1,7 @@
 """Share work among the cores, with the same result on any number of them."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -10,13 +11,9 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_processors = cache(cpu_count)
 _sharing = ContextVar("sharing", default=False)
 _locks: dict[int, Lock] = {}  # One for each process, since a fork may copy a lock that is held.
 _limit = ExitStack()
@@ -30,7 +27,16 @@ def _workers(process: int) -> ThreadPoolExecutor:
 
 
 @cache
-def _pools(kind: str) -> ThreadpoolController:
+def _processors() -> int:
+    from joblib import cpu_count  # Slow to import, and a small table is read without threads.
+
+    return int(cpu_count())
+
+
+@cache
+def _pools(kind: str) -> Any:
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api=kind)
 
 
@@ -38,6 +44,9 @@ def cores() -> int:
     """As many as scikit-learn's own loops take, so `OMP_NUM_THREADS` and threadpoolctl set it."""
     if _sharing.get():
         return 1
+    if "sklearn" not in sys.modules:  # Nor is its OpenMP loaded, which would read the variable.
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(_processors(), int(limit) or 1) if limit.isdecimal() else _processors()
     return min([_processors(), *(pool.num_threads for pool in _pools("openmp").lib_controllers)])
 
 

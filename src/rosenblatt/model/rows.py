@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from rosenblatt.arrays import Booleans, Floats, Integers
+
+if TYPE_CHECKING:  # A table with no text needs no SciPy, which is slow to import.
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,7 @@ class Rows:
     """(rows, numbers), with NaN for a missing cell. A date counts the days since 1970."""
     codes: Integers
     """(rows, categories): each cell's place among its column's values, or −1 if it has none."""
-    words: tuple[sparse.csr_array, ...]
+    words: tuple["csr_array", ...]
     """For each text, (rows, words): 1 where the cell has the word, or LIBSVM's number."""
     target: NDArray[Any]
     """Numbers, or places among the classes. In new rows, NaN or −1 where it is not known."""
@@ -60,14 +62,16 @@ class Rows:
         return self if chosen.all() else self.take(np.flatnonzero(chosen))
 
 
-def _stacked_words(blocks: Sequence[sparse.csr_array]) -> sparse.csr_array:
+def _stacked_words(blocks: Sequence["csr_array"]) -> "csr_array":
     """Later rows may know of more words."""
+    from scipy.sparse import csr_array, vstack
+
     width = max(block.shape[1] for block in blocks)
     widened = [
-        sparse.csr_array((block.data, block.indices, block.indptr), (block.shape[0], width))
+        csr_array((block.data, block.indices, block.indptr), (block.shape[0], width))
         for block in blocks
     ]
-    return sparse.vstack(widened, format="csr")
+    return vstack(widened, format="csr")
 
 
 class Renumbering(NamedTuple):
@@ -81,13 +85,15 @@ class Renumbering(NamedTuple):
         places = np.where(kept, np.cumsum(kept) - 1, -1)
         return cls(places.astype(np.int32), int(kept.sum()))
 
-    def of_words(self, words: sparse.csr_array) -> sparse.csr_array:
+    def of_words(self, words: "csr_array") -> "csr_array":
+        from scipy.sparse import csr_array
+
         shape = words.shape[0], self.size
         if not self.size:
-            return sparse.csr_array(shape)
+            return csr_array(shape)
         places = self.places.take(words.indices)
         entries = np.where(places < 0, 0, words.data)
-        moved = sparse.csr_array((entries, np.maximum(places, 0), words.indptr.copy()), shape)
+        moved = csr_array((entries, np.maximum(places, 0), words.indptr.copy()), shape)
         moved.eliminate_zeros()
         return moved
 

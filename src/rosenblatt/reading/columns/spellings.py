@@ -1,15 +1,18 @@
 """A chunk's column as its distinct spellings, and which of them each row holds."""
 
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
-from scipy import sparse
 
 from rosenblatt.arrays import Integers
 from rosenblatt.model.expression.cells import words_in
 from rosenblatt.reading.formats.missing import without_marks
 from rosenblatt.reading.sources.chunk import TEXT, Cells, as_text
+
+if TYPE_CHECKING:  # A table with no text needs no SciPy, which is slow to import.
+    from scipy.sparse import csr_array
 
 
 def read_category(cells: Cells) -> tuple[list[str], Integers]:
@@ -19,9 +22,7 @@ def read_category(cells: Cells) -> tuple[list[str], Integers]:
     return [one or "" for one in spellings.to_pylist()], coded.indices.to_numpy()
 
 
-def read_words(
-    cells: Cells, missing: frozenset[str], pairs: bool
-) -> tuple[list[str], sparse.csr_array]:
+def read_words(cells: Cells, missing: frozenset[str], pairs: bool) -> tuple[list[str], "csr_array"]:
     """Arrow cuts at the spaces, and only each distinct piece is then searched for words."""
     split = pc.utf8_split_whitespace(without_marks(as_text(cells), missing))
     pieces = split.flatten().dictionary_encode()
@@ -34,13 +35,17 @@ def read_words(
     return list(places), (in_rows @ in_pieces).astype(float)
 
 
-def read_indices(matrix: sparse.csr_array) -> tuple[list[int], sparse.csr_array]:
+def read_indices(matrix: "csr_array") -> tuple[list[int], "csr_array"]:
     """LIBSVM's indices are treated as words are."""
+    from scipy.sparse import csr_array
+
     indices, codes = np.unique(matrix.indices, return_inverse=True)
     shape = matrix.shape[0], len(indices)
-    return indices.tolist(), sparse.csr_array((matrix.data, codes, matrix.indptr), shape=shape)
+    return indices.tolist(), csr_array((matrix.data, codes, matrix.indptr), shape=shape)
 
 
-def _marking(codes: Integers, lengths: Integers, width: int) -> sparse.csr_array:
+def _marking(codes: Integers, lengths: Integers, width: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
     starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-    return sparse.csr_array((np.ones(len(codes), bool), codes, starts), (len(lengths), width))
+    return csr_array((np.ones(len(codes), bool), codes, starts), (len(lengths), width))

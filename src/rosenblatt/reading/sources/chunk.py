@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.reading.formats.shapes import floats_of, mask_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 TEXT = pa.large_string()
 LABEL_COLUMNS = 3  # A row of totals has its label in one of the first so many.
@@ -31,7 +33,7 @@ class Chunk:
     where: Callable[[int], str]
     labels: Sequence[pa.Array] = ()
     """The text that could name a row of totals. Only text files and sheets have such rows."""
-    matrix: sparse.csr_array | None = None
+    matrix: "csr_array | None" = None
     """The features of a LIBSVM file."""
     file: str = ""
     """The file's name, if the table has several."""

@@ -10,15 +10,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from rosenblatt.reading.options import LARGEST
 from rosenblatt.reading.sources.chunk import TEXT, Chunk, Piece, Source
 from rosenblatt.reading.sources.text import TextFile
 from rosenblatt.wording import quoted
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _LARGEST_INDEX = 2**31 - 1  # scikit-learn's.
 _TOP_BYTES = 64_000
@@ -86,11 +89,12 @@ def _fault(block: str, above: int) -> ValueError:
     )
 
 
-def _parse(block: str) -> sparse.csr_array | None:
-    from sklearn.datasets import load_svmlight_file  # Slow to import.
+def _parse(block: str) -> "csr_array | None":
+    from scipy.sparse import csr_array  # Both are slow to import.
+    from sklearn.datasets import load_svmlight_file
 
     try:
-        X = sparse.csr_array(load_svmlight_file(io.BytesIO(block.encode()), zero_based=True)[0])
+        X = csr_array(load_svmlight_file(io.BytesIO(block.encode()), zero_based=True)[0])
     except (ValueError, OverflowError):
         return None
     X.eliminate_zeros()
