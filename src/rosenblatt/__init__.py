@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from rosenblatt import datasets as datasets
     from rosenblatt import plot as plot
     from rosenblatt import study as study
-    from rosenblatt.additive import AdditiveClassifier as AdditiveClassifier
-    from rosenblatt.additive import AdditiveRegressor as AdditiveRegressor
+    from rosenblatt.additive.estimators import AdditiveClassifier as AdditiveClassifier
+    from rosenblatt.additive.estimators import AdditiveRegressor as AdditiveRegressor
     from rosenblatt.exporting import export as export
     from rosenblatt.formulas.given import FormulaRegressor as FormulaRegressor
     from rosenblatt.formulas.product import ProductRegressor as ProductRegressor
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, since Numba and scikit-learn take most of a second to import.
 _HOMES = {
-    "AdditiveClassifier": "additive",
-    "AdditiveRegressor": "additive",
+    "AdditiveClassifier": "additive.estimators",
+    "AdditiveRegressor": "additive.estimators",
     "AveragedPerceptron": "linear.averaged.estimator",
     "Formula": "model.expression",
     "FormulaRegressor": "formulas.given",

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from rosenblatt.additive.rule.bins import Binned, bins_of, thresholds
-from rosenblatt.additive.rule.curve import Curve
-from rosenblatt.additive.rule.grid import Grid, Side
+from rosenblatt.additive.bins import Binned, bins_of, thresholds
+from rosenblatt.additive.curve import Curve
+from rosenblatt.additive.grid import Grid, Side
 
 
 def binned(x):

@@ -1,18 +1,14 @@
 """A frame or an array as it is: columns of numbers, columns of categories, and gaps in both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import check_array
+from numpy.typing import NDArray
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.estimators import inputs
-from rosenblatt.estimators.lazy import is_lazy
-from rosenblatt.estimators.regression import column_names
 from rosenblatt.model.expression.cells import as_labels, as_numbers
 
 
@@ -27,30 +23,13 @@ class Category(NamedTuple):
 class Frame:
     """Each of the `columns` is a series or an array. `given_names` are None unless all are text."""
 
-    columns: Sequence[Any]
-    given_names: inputs.Names
+    columns: Any
+    given_names: NDArray[Any] | None
     shape: tuple[int, int]
-
-    @classmethod
-    def of(cls, X: Any) -> Self:
-        if is_lazy(X):
-            X = X.compute()
-        if sparse.issparse(X):
-            raise ValueError("Additive models do not take sparse X. Convert it with X.toarray().")
-        if not hasattr(X, "columns") or 0 in X.shape:
-            inputs.refuse_masked(X)
-            if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
-                is_list = isinstance(X, list)  # NumPy would turn its numbers into text.
-                X = check_array(X, dtype=object if is_list else None, ensure_all_finite=False)
-            return cls(X.T, None, X.shape)
-        names = list(getattr(X, "column_names", X.columns))
-        columns = [one for _, one in X.items()] if hasattr(X, "items") else [X[j] for j in names]
-        is_named = all(isinstance(name, str) for name in names)
-        return cls(columns, np.array(names, dtype=object) if is_named else None, X.shape)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return column_names(self.given_names, self.shape[1])
+        return names_of(self.given_names, self.shape[1])
 
     def place_of(self, column: Any, parameter: str) -> int:
         """A column's place, from its name or its place."""
@@ -101,3 +80,7 @@ class Frame:
             return Category(np.array(codes), list(place))
         values, codes = np.unique(cells, return_inverse=True)
         return Category(codes, as_labels(values))
+
+
+def names_of(given: Iterable[str] | None, columns: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(columns)) if given is None else tuple(map(str, given))

@@ -29,7 +29,7 @@ from rosenblatt.tables.weights import LinearWeights, score_labels
 from rosenblatt.tables.wishes import Wishes
 
 if TYPE_CHECKING:
-    from rosenblatt.additive import Term
+    from rosenblatt.additive.terms import Term
     from rosenblatt.inference.uncertainty import Estimate
 
 

@@ -33,7 +33,7 @@ from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder, with_spellings
 
 if TYPE_CHECKING:
-    from rosenblatt.additive import Term
+    from rosenblatt.additive.terms import Term
 
 Factors: TypeAlias = tuple[Expression, ...]
 

@@ -31,7 +31,7 @@ from rosenblatt.tables.weighing import bars_or_weights
 from rosenblatt.tables.weights import LinearWeights, centred, score_labels
 
 if TYPE_CHECKING:
-    from rosenblatt.additive import Term
+    from rosenblatt.additive.terms import Term
 
 _MOST_CELLS_AT_ONCE = 10_000_000  # Fits that run side by side each hold a copy of a part.
 _MOST_CELLS_EVALUATED, _FEWEST_ROWS_EVALUATED = 2_000_000, 20

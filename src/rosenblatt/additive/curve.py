@@ -6,11 +6,12 @@ Each weight has a Gaussian prior. The steps make a random walk, so a Kalman smoo
 in one pass each way. A category has only the `own` units.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.additive.rule.bins import Binned
+from rosenblatt.additive.bins import Binned
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
 
@@ -29,6 +30,8 @@ _INERTIA = 0.3  # Well-determined weights' worth of trust in a family's last var
 # middle 80% of the bins or, if they are few, by the median gap.
 _WIDEST_GAP, _FEW_GAPS, _WIDEST_OF_FEW = 0.25, 12, 3.0
 _LEAST_PRECISION = 1e-9  # Of an empty bin.
+MOST_CURVES = 100  # The work grows with the square of their number.
+_ROWS_AT_ONCE = 4096
 
 
 class Parts(NamedTuple):
@@ -245,3 +248,33 @@ def _retune(
         prior[u] = (prior[u] * tally[0, u] + usual) / (tally[1, u] + degrees)
         tally[0, u] = tally[1, u] = 0.0
     return freedom
+
+
+def step_jointly(curves: Sequence[Curve], k: int, residual: Floats, precision: Floats) -> float:
+    """Move score k of the curves, and take that off the residuals. Returns the intercept's step."""
+    if not curves:
+        shift = float(precision @ residual / precision.sum())
+        residual -= shift
+        return shift
+    parts = [curve.parts[k] for curve in curves]
+    size = 2 * len(curves) + 1  # The last weight is the intercept.
+    gram = np.zeros((size + 1, size + 1))
+    for start in range(0, len(residual), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        lines = np.ones((size + 1, len(residual[block])))
+        for t, (curve, part) in enumerate(zip(curves, parts, strict=True)):
+            part.shapes.take(curve.cells[block], axis=1, out=lines[2 * t : 2 * t + 2], mode="clip")
+        lines[-1] = residual[block]
+        lines *= np.sqrt(precision[block])
+        gram += lines @ lines.T
+
+    penalties = np.concatenate([*(part.penalties for part in parts), [0.0]])
+    weights = np.concatenate([*(part.weights for part in parts), [0.0]])
+    hessian, downhill = gram[:-1, :-1] + np.diag(penalties), gram[-1, :-1] - penalties * weights
+    steps = np.linalg.solve(hessian, downhill)
+    for curve, part, step in zip(curves, parts, steps[:-1].reshape(-1, 2), strict=True):
+        change = step @ part.shapes
+        curve.scores[k] += change
+        residual -= change.take(curve.cells)
+    residual -= steps[-1]
+    return float(steps[-1])

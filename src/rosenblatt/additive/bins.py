@@ -6,8 +6,10 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.additive.frames import Category
 from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
+from rosenblatt.model.expression import Axis, Bins, Levels
 
 Cells: TypeAlias = NDArray[np.uint16]
 """Each row's bin."""
@@ -16,6 +18,7 @@ MOST_BINS = 255
 _ROWS_FOR_EDGES = 100_000  # More tell nothing new of where the quantiles lie.
 _ROWS_TOGETHER = 512
 _CAP_ROUNDS = 5  # The share above which a value gets a bin to itself settles in a few.
+_MOST_LEVELS = 30_000  # The commonest. A bin's number has 16 bits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,3 +132,49 @@ def sums_after_step(
         sums[cell, 0] += own * left
         sums[cell, 1] += own
     return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A column of the training rows, in bins."""
+
+    axis: Axis
+    binned: Binned
+    range: tuple[float, float] | None = None
+
+
+def cut_numbers(name: str, x: Floats, weight: Floats) -> Cut:
+    x = x.astype(np.float64, copy=False)
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    if np.isinf([low, high]).any():  # Infinity joins the last finite value.
+        finite = x[np.isfinite(x)] if np.isfinite(x).any() else np.zeros(1)
+        low, high = finite.min(), finite.max()
+        x = np.clip(x, low, high)
+    edges, centres = thresholds(x, weight)
+    binned = Binned.of(bins_of(x, edges), len(edges) + 2, weight, centres)
+    ends = (float(low), float(high)) if low <= high else (0.0, 0.0)
+    return Cut(Bins(name, tuple(edges.tolist())), binned, ends)
+
+
+def cut_category(name: str, column: Category, weight: Floats) -> Cut:
+    """A value that only one row has joins the last bin, since a score would memorise that row."""
+    labels, label_of = np.unique(np.array(column.labels, object), return_inverse=True)
+    codes = label_of[column.codes]
+    rows = np.bincount(codes, minlength=len(labels))
+    commonest = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
+    kept = np.sort(commonest[rows[commonest] > 1])
+    places = np.full(len(labels), len(kept), np.uint16)
+    places[kept] = np.arange(len(kept))
+    axis = Levels(name, tuple(labels[kept].tolist()), tuple(range(len(kept))))
+    return Cut(axis, Binned.of(places[codes], len(axis), weight))
+
+
+@compiled
+def add_scores(
+    first: Cells, rows: Integers, last: Cells, across: Integers, table: Floats, scores: Floats,
+    start: int,
+) -> None:  # fmt: skip
+    for k in range(len(table)):
+        own, into = table[k], scores[k, start:]
+        for i in range(len(first)):
+            into[i] += own[rows[first[i]] + across[last[i]]]

@@ -1,4 +1,11 @@
-"""Backfitting: sweep over the terms, retune their priors, drop the useless ones, and add pairs."""
+"""A layer of fixed threshold units, and the weights behind it.
+
+    score = b + Σⱼ fⱼ(xⱼ) + Σᵢⱼ fᵢⱼ(xᵢ, xⱼ)        fⱼ(x) = Σₜ wₜ [x > t]
+
+The weights minimise the loss plus Σ w²/2v. Each term in turn takes a Newton step while the others
+stand still, which is backfitting. The variances v come from the evidence, by MacKay's update, so
+no rows are held out.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from math import ceil, log, sqrt
@@ -6,12 +13,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rosenblatt.additive.rule.bins import Binned, sums_after_step
-from rosenblatt.additive.rule.curve import Curve
-from rosenblatt.additive.rule.grid import Grid, Side
-from rosenblatt.additive.rule.jointly import MOST_CURVES, step_jointly
-from rosenblatt.additive.rule.losses import Loss, Poisson, ScoreLoss, Squared, for_each_score
-from rosenblatt.additive.rule.pairs import convincing, screened
+from rosenblatt.additive.bins import Binned, sums_after_step
+from rosenblatt.additive.curve import MOST_CURVES, Curve, step_jointly
+from rosenblatt.additive.grid import Grid, Side, convincing, screened
+from rosenblatt.additive.losses import Loss, Poisson, ScoreLoss, Squared, for_each_score
 from rosenblatt.arrays import TINY, Floats
 
 Learnt: TypeAlias = Curve | Grid

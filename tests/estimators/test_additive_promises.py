@@ -1,0 +1,95 @@
+"""One answer through every door, unknown is average, and predictions add up."""
+
+import copy
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rosenblatt
+from rosenblatt import AdditiveClassifier, AdditiveRegressor
+from rosenblatt.additive.terms import Terms
+from rosenblatt.estimators.saving import to_record
+from rosenblatt.model.expression import evaluate
+from rosenblatt.model.fields import from_fields
+
+KINDS = ["identity", "log", "two", "three"]
+
+
+def fitted(kind, X, score, **params):
+    if kind in ("identity", "log"):
+        y = np.exp(score / 2) if kind == "log" else score
+        return AdditiveRegressor(link=kind, **params).fit(X, y)
+    cuts = np.quantile(score, [0.6] if kind == "two" else [0.3, 0.7])
+    return AdditiveClassifier(**params).fit(X, np.digitize(score, cuts))
+
+
+def coded(kind, seed=0):
+    """A model of a matrix whose last column is codes, and new rows with every awkward cell."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(900, 3))
+    X[:, 2] = random.choice([0, 1, 2, 7, 10**12, np.nan], len(X))
+    score = X[:, 0] * (1 + 2 * (X[:, 2] == 7)) + np.isnan(X[:, 2]) + X[:, 1] ** 2
+    model = fitted(kind, X, score + random.normal(0, 0.3, len(X)), categories=[2])
+    X[:200, 2] = random.choice([-1, -500, 3, 2.5, -0.0, 1e13, np.inf, -np.inf], 200)
+    X[100:300, 0] = random.choice([np.nan, np.inf, -np.inf], 200)
+    return model, X
+
+
+def answers(model, X):
+    return getattr(model, "decision_function", model.predict)(X).reshape(len(X), -1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_function_its_record_and_its_trees_give_the_estimators_answers(kind):
+    model, X = coded(kind)
+    expected = answers(model, X.astype(object))  # These codes are read as labels, one by one.
+    assert np.array_equal(answers(model, X), expected)
+    for function in model.function_, from_fields(Terms, to_record(model)["fitted"]):
+        assert np.array_equal(function(np.asfortranarray(X)), expected)
+        table = dict(zip("abc", X.T, strict=True))
+        by_trees = [evaluate(tree, table, len(X)) for tree in function.expressions("abc")]
+        assert np.allclose(np.transpose(by_trees), expected)
+
+
+def test_numpy_alone_gives_the_same_bits(tmp_path):
+    cases = [(model.function_, X, answers(model, X)) for model, X in map(coded, KINDS)]
+    (tmp_path / "cases").write_bytes(pickle.dumps(cases))
+    program = """if True:
+        import pickle, sys
+        for function, X, expected in pickle.load(open(sys.argv[1], "rb")):
+            assert (function(X) == expected).all()
+        assert not {"numba", "sklearn", "scipy"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", program, tmp_path / "cases"], check=True)
+
+
+@pytest.mark.parametrize("kind", ["log", "three"])
+def test_an_edit_is_refused_also_in_a_copy(kind, tmp_path):
+    first, _ = coded(kind)
+    rosenblatt.save(first, tmp_path / "model")
+    copies = copy.deepcopy(first), pickle.loads(pickle.dumps(first))
+    for model in first, *copies, rosenblatt.load(tmp_path / "model"):
+        term = model.terms_[0]
+        for array in term.scores, term.shares, term.standard_errors, model.function_.intercept:
+            with pytest.raises(ValueError, match="read-only"):
+                array[:] = 0
+        with pytest.raises(TypeError):
+            del model.terms_[0]
+        for name in ["terms_", "intercept_"] + ["link_", "limits_"] * (kind == "log"):
+            with pytest.raises(AttributeError):
+                setattr(model, name, getattr(model, name))
+
+
+def test_a_new_function_reaches_every_door(tmp_path):
+    model, X = coded("identity")
+    first, expected = model.terms_[:1], model.contributions(X)[:, 0] + model.intercept_
+    model.function_ = replace(model.function_, terms=first)
+    rosenblatt.save(model, tmp_path / "model")
+    for one in model, rosenblatt.load(tmp_path / "model"):
+        assert np.allclose(one.predict(X), expected)
+        assert len(one.terms_) == len(one.explain(X[-1])) == one.contributions(X).shape[1] == 1
