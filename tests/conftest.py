@@ -51,8 +51,8 @@ def chunks_of(monkeypatch):
     def chunks_of(size, *, on_disk=False, sample=None):
         monkeypatch.setattr("rosenblatt.reading.sources.table.CHUNK_BYTES", size)
         if on_disk:
-            monkeypatch.setattr("rosenblatt.reading.for_fitting._MOST_IN_MEMORY", size)
-            monkeypatch.setattr("rosenblatt.reading.for_fitting._PART", size)
+            monkeypatch.setattr("rosenblatt.reading.training_rows._MOST_IN_MEMORY", size)
+            monkeypatch.setattr("rosenblatt.reading.training_rows._PART", size)
         if sample:
             monkeypatch.setattr("rosenblatt.reading.dataset._SAMPLE_BYTES", sample)
 

@@ -15,7 +15,8 @@ Other packages import only the names here:
 | `tidy`, `spelling_key`, `by_spelling_key` | How a category's spellings are merged, for exports |
 
 Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each chunk through
-`columns/` and `formats/`. `Findings` and `Counts` gather what all the chunks show.
+`columns/` and `formats/`. `Findings` and `Counts` gather what all the chunks show, and a read
+starts over, with `Corrections`, if they prove the plan wrong.
 """
 
 from importlib import import_module
@@ -39,25 +40,25 @@ if TYPE_CHECKING:
     from rosenblatt.reading.columns.vocabulary import tidy as tidy
     from rosenblatt.reading.dataset import Dataset as Dataset
     from rosenblatt.reading.dataset import Summary as Summary
-    from rosenblatt.reading.for_fitting import read_table as read_table
-    from rosenblatt.reading.for_predicting import NewRows as NewRows
-    from rosenblatt.reading.for_predicting import read_new_rows as read_new_rows
     from rosenblatt.reading.formats.missing import MISSING as MISSING
     from rosenblatt.reading.formats.missing import MISSING_NUMBER as MISSING_NUMBER
+    from rosenblatt.reading.new_rows import NewRows as NewRows
+    from rosenblatt.reading.new_rows import read_new_rows as read_new_rows
+    from rosenblatt.reading.training_rows import read_table as read_table
 
 # These load on first use, since the command's help must not wait for NumPy and Arrow.
 _HOMES = {
     "Dataset": "reading.dataset",
     "MISSING": "reading.formats.missing",
     "MISSING_NUMBER": "reading.formats.missing",
-    "NewRows": "reading.for_predicting",
+    "NewRows": "reading.new_rows",
     "Recoding": "model.rows",
     "Renumbering": "model.rows",
     "Rows": "model.rows",
     "Summary": "reading.dataset",
     "by_spelling_key": "reading.columns.vocabulary",
-    "read_new_rows": "reading.for_predicting",
-    "read_table": "reading.for_fitting",
+    "read_new_rows": "reading.new_rows",
+    "read_table": "reading.training_rows",
     "spelling_key": "reading.columns.vocabulary",
     "tidy": "reading.columns.vocabulary",
 }

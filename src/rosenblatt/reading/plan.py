@@ -1,5 +1,6 @@
-"""Read a chunk's cells as typed rows, by a plan that is the same for every chunk."""
+"""Read each chunk's cells as typed rows by one `Plan`, and gather what the chunks show."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.columns.measures import (
+    Cell,
+    Evidence,
     Extent,
     Measures,
     read_measures,
@@ -24,7 +27,7 @@ from rosenblatt.reading.formats.missing import MISSING
 from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.restarts import Corrections
 from rosenblatt.reading.sources.chunk import Chunk
-from rosenblatt.reading.totals import COLUMNS_ADDED, labelled_rows
+from rosenblatt.reading.totals import COLUMNS_ADDED, RunningSums, labelled_rows
 
 _TILE = 8192  # Rows that stay in the cache while their columns are copied into one matrix.
 
@@ -49,19 +52,19 @@ class ChunkRows:
 
 @dataclass(frozen=True)
 class Plan:
-    """How to read each column, by its position. The target, at `goal`, is one of the `columns`.
+    """How to read each column, by its position. The target is one of the `columns`.
 
     With `needs_target`, a row that has none will be left out, so it may hold anything.
     """
 
     columns: dict[int, Column]
-    goal: int | None
+    target_at: int | None
     options: ReadOptions
     corrections: Corrections
     needs_target: bool
 
     def inputs(self, *kinds: Kind) -> dict[int, Column]:
-        return {j: c for j, c in self.columns.items() if c.kind in kinds and j != self.goal}
+        return {j: c for j, c in self.columns.items() if c.kind in kinds and j != self.target_at}
 
     @cached_property
     def numbers(self) -> dict[int, Column]:
@@ -137,13 +140,13 @@ class Plan:
         self, chunk: Chunk, measured: Callable[[int], Floats]
     ) -> tuple[NDArray[Any], list[str], Booleans]:
         """The numbers, or the places among the labels; the labels; and the rows that have one."""
-        if self.goal is None:
+        if self.target_at is None:
             return np.full(chunk.rows, np.nan), [], np.zeros(chunk.rows, bool)
-        column = self.columns[self.goal]
+        column = self.columns[self.target_at]
         if column.kind is Kind.NUMBER:
-            y = measured(self.goal)
+            y = measured(self.target_at)
             return y, [], ~np.isnan(y)
-        labels, y = read_category(chunk.columns[self.goal])
+        labels, y = read_category(chunk.columns[self.target_at])
         marks = MISSING | self.options.marks
         is_label = [bool(tidy(one, marks)) or one.strip() in column.values for one in labels]
         return y, labels, np.array(is_label, bool)[y]
@@ -155,3 +158,39 @@ def _side_by_side(columns: list[Floats], rows: int) -> Floats:
         tile = slice(start, start + _TILE)
         np.stack([cells[tile] for cells in columns], axis=1, out=block[tile])
     return block
+
+
+class Findings:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._sums = plan, RunningSums()
+        self.totals = self._sums.totals
+        self.evidence: defaultdict[int, Evidence] = defaultdict(Evidence)
+
+    def add(self, read: ChunkRows) -> None:
+        """Take the chunks in order."""
+        for j, measures in read.measures.items():
+            known, name = self.evidence[j], self.plan.columns[j].name
+            signs = sorted(measures.signs.items(), key=lambda item: item[1])
+            new = {
+                sign: Cell.at(read.chunk, row, j, name)
+                for sign, row in signs
+                if sign not in known.first
+            }
+            known.absorb(Evidence(new, measures.short_dates, read.extents[j]))
+        if self.plan.options.totals != "keep":
+            self._sums.add(read.chunk, read.amounts, read.aside)
+        if self.plan.options.totals is None:
+            self.totals.check_early()
+
+    def absorb(self, other: "Findings") -> None:
+        """Add those of later files."""
+        for j, evidence in other.evidence.items():
+            self.evidence[j].absorb(evidence)
+        self.totals.absorb(other.totals)
+
+    def hints(self, separator: str) -> set[str]:
+        """The formats that some column shows. If none shows a decimal mark, the separator hints."""
+        plan = self.plan
+        shown = (e.shown_format(plan.columns[j], plan.options) for j, e in self.evidence.items())
+        hints = {one for one in shown if one}
+        return hints if hints & {".", ","} else hints | {f"separator {separator}"}

@@ -20,7 +20,7 @@ _HARMLESS_ROUNDING = 1e-5  # As a share of a column's range.
 
 
 @dataclass(frozen=True)
-class _Array:
+class _StoredArray:
     """Where an array lies in the file. `row` is the shape of one of its rows."""
 
     offset: int
@@ -43,18 +43,21 @@ class _Array:
 
 
 @dataclass(frozen=True)
-class _Words:
+class _StoredMatrix:
     """A CSR matrix in the file. It has no `entries` if all are 1."""
 
     width: int
-    starts: _Array
-    indices: _Array
-    entries: _Array | None
+    starts: _StoredArray
+    indices: _StoredArray
+    entries: _StoredArray | None
 
     @classmethod
     def write(cls, file: IO[bytes], words: sparse.csr_array) -> Self:
-        starts, indices = _Array.write(file, words.indptr), _Array.write(file, words.indices)
-        entries = _Array.write(file, words.data) if (words.data != 1).any() else None
+        starts, indices = (
+            _StoredArray.write(file, words.indptr),
+            _StoredArray.write(file, words.indices),
+        )
+        entries = _StoredArray.write(file, words.data) if (words.data != 1).any() else None
         return cls(words.shape[1], starts, indices, entries)
 
     def read(self, file: Any, start: int, stop: int) -> sparse.csr_array:
@@ -66,10 +69,10 @@ class _Words:
 
 
 @dataclass(frozen=True)
-class _Chunk:
+class _StoredRows:
     rows: int
-    arrays: dict[str, _Array]
-    words: tuple[_Words, ...]
+    arrays: dict[str, _StoredArray]
+    words: tuple[_StoredMatrix, ...]
 
     def read(self, file: Any, part: int, parts: int) -> Rows:
         start, stop = self.rows * part // parts, self.rows * (part + 1) // parts
@@ -81,16 +84,18 @@ class RowStore:
     def __init__(self, path: Path, seed: int, *, single_precision: bool) -> None:
         self.path, self.single_precision = path, single_precision
         self._random = np.random.default_rng(seed)
-        self._chunks: list[_Chunk] = []
+        self._chunks: list[_StoredRows] = []
 
     def add(self, rows: Rows) -> None:
         rows = rows.take(self._random.permutation(len(rows)))
         if self.single_precision:
             rows = in_single_precision(rows)
         with naming_a_full_disk(), self.path.open("ab") as file:
-            arrays = {name: _Array.write(file, array) for name, array in rows.arrays().items()}
-            words = tuple(_Words.write(file, words) for words in rows.words)
-        self._chunks.append(_Chunk(len(rows), arrays, words))
+            arrays = {
+                name: _StoredArray.write(file, array) for name, array in rows.arrays().items()
+            }
+            words = tuple(_StoredMatrix.write(file, words) for words in rows.words)
+        self._chunks.append(_StoredRows(len(rows), arrays, words))
 
     def part(self, part: int, parts: int) -> Rows:
         """Read one of so many equal shares of the rows."""

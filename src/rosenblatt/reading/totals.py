@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.reading.formats.shapes import bytes_of, mask_of
 from rosenblatt.reading.restarts import Corrections, StartOver
-from rosenblatt.reading.sources.blocks import is_value
 from rosenblatt.reading.sources.chunk import Chunk
+from rosenblatt.reading.sources.layout import is_value
 from rosenblatt.wording import counted
 
 COLUMNS_ADDED = 8  # The last so many columns of numbers.
@@ -98,7 +98,7 @@ class Totals:
         return "; ".join(self.places) + ("; …" if self.rows > _PLACES_SHOWN else "")
 
 
-class Ledger:
+class RunningSums:
     """Adds up a file's rows as they come, and starts again with each file."""
 
     def __init__(self) -> None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from rosenblatt.model.schema import Column, Kind
@@ -18,7 +17,7 @@ from rosenblatt.wording import counted, quoted
 
 _FEW_VALUES = 12
 _WELL_FILLED = 5
-_NOT_NUMBERS = "it is not a column of numbers"
+NOT_NUMBERS = Task(True, "it is not a column of numbers")
 UNDECIDED = Task(True, "")
 
 
@@ -80,10 +79,13 @@ class _Tally:
 def decide_task(survey: Survey, column: Column, options: ReadOptions, is_whole: bool) -> Task:
     """By the target's first cells, which are all its cells if the table `is_whole`."""
     if column.kind is not Kind.NUMBER:
-        return Task(True, _NOT_NUMBERS)
+        return NOT_NUMBERS
     if is_whole and survey.distinct() == 2:  # One of them may be a word.
         return _Tally(2, survey.filled, 1, 0, 1, True).task()
-    numbers = np.concatenate([_numbers(layer, column, options) for layer in survey.layers])
+    read = (
+        read_measures((one,), column, options, np.ones(len(one), bool)) for one in survey.layers
+    )
+    numbers = np.concatenate([one.values for one in read])
     tally = _Tally.of(*np.unique(numbers[~np.isnan(numbers)], return_counts=True))
     if is_whole:
         return tally.task()
@@ -93,14 +95,10 @@ def decide_task(survey: Survey, column: Column, options: ReadOptions, is_whole: 
     return Task(False, f"its first rows have {counted(tally.values, 'distinct value')}")
 
 
-def _numbers(layer: pa.Array, column: Column, options: ReadOptions) -> NDArray[np.float64]:
-    return read_measures((layer,), column, options, np.ones(len(layer), bool)).values
-
-
 def settle_task(labels: Vocabulary) -> Task:
     """Decide what `decide_task` left open, from all the labels."""
     tally = _Tally.of_labels(labels)
-    return tally.task() if tally else Task(True, _NOT_NUMBERS)
+    return tally.task() if tally else NOT_NUMBERS
 
 
 def check_classes(name: str, j: int, labels: Vocabulary, given: Kind | None) -> None:

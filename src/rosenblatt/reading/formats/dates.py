@@ -11,7 +11,7 @@ import pyarrow as pa
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.reading.formats.missing import without_marks
 from rosenblatt.reading.formats.numbers import CLOCK, seconds_of
-from rosenblatt.reading.formats.shapes import Alike, Parsed, by_shape, mask_of
+from rosenblatt.reading.formats.shapes import Parsed, ShapeGroup, by_shape, mask_of
 
 ORDERS = "dmy", "mdy"
 _LONGEST_DATE = 40
@@ -101,28 +101,28 @@ def parse_dates(
     parsed = Parsed(
         {order: np.full(len(text), np.nan) for order in orders}, mask_of(text.is_valid())
     )
-    for alike in by_shape(text):
-        if found := match_date(alike.shape):
+    for group in by_shape(text):
+        if found := match_date(group.shape):
             for order, days in parsed.readings.items():
-                days[alike.rows] = _days(alike, found, order, last_year)
+                days[group.rows] = _days(group, found, order, last_year)
             if len(found["year"]) == 2:
-                _show_short_years(alike, found, parsed)
+                _show_short_years(group, found, parsed)
     for days in parsed.readings.values():
         parsed.unread &= np.isnan(days)
     return parsed
 
 
-def _days(alike: Alike, found: re.Match[str], order: str, last_year: int) -> Floats:
+def _days(group: ShapeGroup, found: re.Match[str], order: str, last_year: int) -> Floats:
     parts = found.groupdict()
-    year, month, day = (alike.whole(found, name) for name in ("year", "month", "day"))
+    year, month, day = (group.whole(found, name) for name in ("year", "month", "day"))
     if "first" in parts:
-        first, middle = alike.whole(found, "first"), alike.whole(found, "middle")
+        first, middle = group.whole(found, "first"), group.whole(found, "middle")
         fields = dict(zip(order, (first, middle, year), strict=True))
         year, month, day = fields["y"], fields["m"], fields["d"]
     elif "name" in parts:
         month += _month_named(found["name"])
     elif "quarter" in parts:
-        month = 3 * alike.whole(found, "quarter") - 2
+        month = 3 * group.whole(found, "quarter") - 2
     if len(found["year"]) == 2:
         year = last_year - (last_year - year) % 100
     if not has_day(found):
@@ -130,9 +130,9 @@ def _days(alike: Alike, found: re.Match[str], order: str, last_year: int) -> Flo
 
     months = 12 * (year - 1970) + month - 1
     start, end = _first_day(months), _first_day(months + 1)
-    seconds = seconds_of(alike, found)
+    seconds = seconds_of(group, found)
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (seconds <= 86_400)
-    ahead = 3600 * alike.whole(found, "zone_hour") + 60 * alike.whole(found, "zone_minute")
+    ahead = 3600 * group.whole(found, "zone_hour") + 60 * group.whole(found, "zone_minute")
     seconds -= -ahead if parts.get("zone") == "-" else ahead
     seconds -= 3600 * _ZONES.get(parts.get("zone_name") or "", 0)
     return np.where(valid, ((start + day - 1) * 86_400 + seconds) / 86_400, np.nan)
@@ -142,16 +142,16 @@ def _first_day(months: Integers) -> Integers:
     return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
 
 
-def _show_short_years(alike: Alike, found: re.Match[str], parsed: Parsed) -> None:
-    year = alike.whole(found, "year")
+def _show_short_years(group: ShapeGroup, found: re.Match[str], parsed: Parsed) -> None:
+    year = group.whole(found, "year")
     if "first" in found.re.groupindex:
-        first = alike.whole(found, "first")
+        first = group.whole(found, "first")
         if "ymd" in parsed.readings:
             year = first
         else:
             parsed.short_dates |= {divmod(n, 100) for n in np.unique(100 * first + year).tolist()}
-            parsed.show(f"short date {found['mark']}", alike.rows)
-    parsed.show("century", alike.rows[np.isin(year, _DOUBTFUL_YEARS)])
+            parsed.show(f"short date {found['mark']}", group.rows)
+    parsed.show("century", group.rows[np.isin(year, _DOUBTFUL_YEARS)])
 
 
 @lru_cache(4096)

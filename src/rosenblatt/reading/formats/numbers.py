@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.reading.formats.missing import without_marks, without_usual_marks
 from rosenblatt.reading.formats.shapes import (
-    Alike,
     Parsed,
+    ShapeGroup,
     as_floats,
     by_shape,
     floats_of,
@@ -72,11 +72,11 @@ def parse_numbers(text: pa.Array, missing: frozenset[str], expected: str) -> Par
     if bare := _bare(text, expected):
         return bare
     parsed = Parsed({mark: np.full(len(text), np.nan) for mark in MARKS}, mask_of(text.is_valid()))
-    for alike in by_shape(text):
-        if found := _AMOUNT.fullmatch(alike.shape):
-            _read_amounts(alike, found, parsed)
-        elif found := next(filter(None, (time.fullmatch(alike.shape) for time in _TIMES)), None):
-            _read_times(alike, found, parsed)
+    for group in by_shape(text):
+        if found := _AMOUNT.fullmatch(group.shape):
+            _read_amounts(group, found, parsed)
+        elif found := next(filter(None, (time.fullmatch(group.shape) for time in _TIMES)), None):
+            _read_times(group, found, parsed)
     parsed.unread &= np.isnan(parsed.readings["."]) & np.isnan(parsed.readings[","])
     return parsed
 
@@ -113,21 +113,21 @@ def _with_other_mark(text: pa.Array, values: Floats, mark: str) -> Floats:
     return np.where(place < 0, values, thousands)
 
 
-def _read_amounts(alike: Alike, found: re.Match[str], parsed: Parsed) -> None:
+def _read_amounts(group: ShapeGroup, found: re.Match[str], parsed: Parsed) -> None:
     unit = "".join(found[place] or "" for place in ("before", "inside", "after"))
-    is_negative = found["bracket"] or re.search(_MINUS, alike.shape[: found.start("digits")])
-    power = alike.whole(found, "power") * (-1 if "-" in (found["power"] or "") else 1)
+    is_negative = found["bracket"] or re.search(_MINUS, group.shape[: found.start("digits")])
+    power = group.whole(found, "power") * (-1 if "-" in (found["power"] or "") else 1)
     power -= 2 * unit.endswith("%")  # Dividing by 100 would round a second time.
     exponent = _exponent(power)
     for mark, pattern in _DIGITS.items():
-        if digits := pattern.fullmatch(alike.shape, *found.span("digits")):
-            whole = alike.digits(digits, "whole")
-            fraction = alike.digits(digits, "fraction") if digits["fraction"] else ""
+        if digits := pattern.fullmatch(group.shape, *found.span("digits")):
+            whole = group.digits(digits, "whole")
+            fraction = group.digits(digits, "fraction") if digits["fraction"] else ""
             values = as_floats("-0" if is_negative else "0", whole, ".", fraction, "e", exponent)
             if digits["grouped"]:  # No number starts 0,125 and means 125.
                 values = np.where(whole[:, 0] == ord("0"), np.nan, values)
-            parsed.readings[mark][alike.rows] = values
-            parsed.show(f"unit {unit}", alike.rows[np.abs(values) > 0])
+            parsed.readings[mark][group.rows] = values
+            parsed.show(f"unit {unit}", group.rows[np.abs(values) > 0])
 
 
 def _exponent(power: Integers) -> NDArray[np.uint8]:
@@ -137,27 +137,27 @@ def _exponent(power: Integers) -> NDArray[np.uint8]:
     return np.column_stack([sign, digits]).astype(np.uint8)
 
 
-def _read_times(alike: Alike, found: re.Match[str], parsed: Parsed) -> None:
+def _read_times(group: ShapeGroup, found: re.Match[str], parsed: Parsed) -> None:
     parts = found.groupdict()
-    days = alike.whole(found, "day") * (-1 if parts.get("back") else 1)
-    seconds = seconds_of(alike, found) * (-1 if parts.get("minus") else 1)
+    days = group.whole(found, "day") * (-1 if parts.get("back") else 1)
+    seconds = seconds_of(group, found) * (-1 if parts.get("minus") else 1)
     for values in parsed.readings.values():
-        values[alike.rows] = 86_400 * days + seconds
+        values[group.rows] = 86_400 * days + seconds
     is_in_minutes = "hour" not in parts  # Elsewhere the same two parts would be hours and minutes.
-    parsed.show(f"unit {MINUTES if is_in_minutes else TIME}", alike.rows)
+    parsed.show(f"unit {MINUTES if is_in_minutes else TIME}", group.rows)
     if parts.get("hour") and parts["second"]:
-        parsed.show("three parts", alike.rows)
+        parsed.show("three parts", group.rows)
     elif parts.get("hour"):
-        parsed.show("two long parts", alike.rows[alike.whole(found, "hour") > 24])
+        parsed.show("two long parts", group.rows[group.whole(found, "hour") > 24])
 
 
-def seconds_of(alike: Alike, found: re.Match[str]) -> Floats:
+def seconds_of(group: ShapeGroup, found: re.Match[str]) -> Floats:
     """The time in a match of `CLOCK`, or NaN where it is none."""
-    hour, minute, second = (alike.whole(found, name) for name in ("hour", "minute", "second"))
+    hour, minute, second = (group.whole(found, name) for name in ("hour", "minute", "second"))
     parts = found.groupdict()
     valid: Booleans = (second <= 60) & ((minute < 60) | (not parts.get("hour")))
     if half := parts.get("half"):
         valid &= hour <= 12
         hour = hour % 12 + 12 * (half in "Pp")
-    fraction = alike.whole(found, "fraction") / 10 ** len(parts.get("fraction") or "")
+    fraction = group.whole(found, "fraction") / 10 ** len(parts.get("fraction") or "")
     return np.where(valid, 3600 * hour + 60 * minute + second + fraction, np.nan)

@@ -39,7 +39,7 @@ class Parsed:
 
 
 @dataclass(frozen=True)
-class Alike:
+class ShapeGroup:
     """The `rows` that have one `shape`, and their bytes as a matrix."""
 
     shape: str
@@ -65,7 +65,11 @@ class Alike:
         return value
 
 
-def by_shape(text: pa.Array) -> Iterator[Alike]:
+def shape_of(cell: str) -> str:
+    return cell.encode().translate(NINES).decode()
+
+
+def by_shape(text: pa.Array) -> Iterator[ShapeGroup]:
     """Pass over the cells that are missing, or that cannot be values."""
     shapes = translated(text, NINES).dictionary_encode()
     codes = shapes.indices.fill_null(-1).to_numpy()
@@ -76,7 +80,7 @@ def by_shape(text: pa.Array) -> Iterator[Alike]:
         if "9" in shape and (length := len(shape.encode())) <= LONGEST_VALUE:
             rows = order[ends[code] : ends[code + 1]]
             windows = np.lib.stride_tricks.sliding_window_view(data, length)
-            yield Alike(shape, rows, windows[starts[rows]])
+            yield ShapeGroup(shape, rows, windows[starts[rows]])
 
 
 def bytes_of(text: pa.Array) -> memoryview:

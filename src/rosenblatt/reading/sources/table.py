@@ -151,8 +151,8 @@ class Table:
                 yield from file.pieces(size, {j: places[j] for j in self.needed})
             self.passed += file.source.passed
             self.notes |= dict.fromkeys(file.source.notes)
-            if spare := sorted(set(range(len(file.heading.names))) - set(places.values())):
-                names = listed([file.heading.names[j] for j in spare])
+            if extra := sorted(set(range(len(file.heading.names))) - set(places.values())):
+                names = listed([file.heading.names[j] for j in extra])
                 self.notes[f"Columns that the first file lacks were left out: {names}."] = None
 
     def _open(self, given: Any, known: Sequence[str]) -> _File:

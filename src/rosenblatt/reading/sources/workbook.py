@@ -1,4 +1,7 @@
-"""The table on one sheet of an xlsx workbook, which is laid out as a text file's is."""
+"""The table on one sheet of an xlsx workbook, which is laid out as a text file's is.
+
+fastexcel reads the cells. The archive's XML tells whether they fit in memory, and which are merged.
+"""
 
 import logging
 import re
@@ -8,8 +11,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+from xml.etree import ElementTree
 from xml.etree.ElementTree import ParseError
+from zipfile import ZipFile
 
 import fastexcel
 import numpy as np
@@ -17,8 +23,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.reading.formats.shapes import mask_of
-from rosenblatt.reading.options import SHEET_ERRORS, ReadOptions
-from rosenblatt.reading.sources.blocks import Block, Record
+from rosenblatt.reading.options import (
+    MAX_SHEET_CELLS,
+    MAX_WORKBOOK_BYTES,
+    SHEET_ERRORS,
+    ReadOptions,
+    check_width,
+)
 from rosenblatt.reading.sources.chunk import (
     LABEL_COLUMNS,
     TEXT,
@@ -28,8 +39,7 @@ from rosenblatt.reading.sources.chunk import (
     Source,
     as_measures,
 )
-from rosenblatt.reading.sources.layout import Top
-from rosenblatt.reading.sources.workbook_parts import merged_ranges
+from rosenblatt.reading.sources.layout import Block, Record, Top
 from rosenblatt.wording import counted, listed, quoted
 
 _END_ROWS = 300  # Searched for the table's top, and for its foot.
@@ -43,13 +53,22 @@ _LONGEST_DURATION, _LATEST_YEAR_OF_ONE = 1_000 * 86_400, "1907"
 # Otherwise each sheet that is only a chart gets a line on standard error.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
 
+_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_USE_OF_TEXT = re.compile(rb""" t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Za-z]{1,3})(\d{1,7}):[A-Za-z]+(\d{1,7})""")
+_BLOCK = 1 << 22
+
+Ranges: TypeAlias = list[tuple[int, int, int]]
+"""The first column, the first row and the last row of each, from 0."""
+
 
 class Sheet(Source):
     """`known` are column names to expect, which help to find the header."""
 
     def __init__(self, path: Path, options: ReadOptions, known: Sequence[str]) -> None:
         with _readable():
-            merged = merged_ranges(path)
+            merged = _merged_ranges(path)
             book = fastexcel.read_excel(path.read_bytes())
             name = _chosen(book, options.sheet)
             sheet = _load(book, name, "string")
@@ -209,3 +228,78 @@ def _readable() -> Iterator[None]:
                 f"A formula in the workbook has failed with {failure[1]}. Mend or clear that cell."
             ) from None
         raise ValueError(f"The workbook is damaged or cannot be read: {cause}") from None
+
+
+def _merged_ranges(path: Path) -> dict[str, Ranges]:
+    """By the sheet's name. A workbook that is too large to load whole is refused on the way."""
+    with ZipFile(path) as archive:
+        parts = {PurePosixPath(name).name.lower(): name for name in archive.namelist()}
+        if "workbook.xml" not in parts:
+            raise ValueError(
+                "The file is an archive, but no xlsx workbook. Unpack it, or save the table as "
+                "xlsx or CSV."
+            )
+        _check_bytes(sum(part.file_size for part in archive.infolist()))
+        # Reading each part to its end also checks the size that it claims.
+        uses, merged = Counter[bytes](), dict[str, Ranges]()
+        for name in archive.namelist():
+            _scan_part(
+                _blocks(archive, name), uses, merged.setdefault(PurePosixPath(name).name, [])
+            )
+        if "sharedstrings.xml" in parts:  # A text is stored once, and unpacked for each cell.
+            texts = _SHARED_TEXT.split(archive.read(parts["sharedstrings.xml"]))[1:]
+            _check_bytes(sum(len(text) * uses[b"%d" % i] for i, text in enumerate(texts)))
+        if not any(merged.values()) or "workbook.xml.rels" not in parts:
+            return {}
+        links = ElementTree.fromstring(archive.read(parts["workbook.xml.rels"]))
+        sheets = ElementTree.fromstring(archive.read(parts["workbook.xml"])).iterfind(".//{*}sheet")
+    files = {link.get("Id"): PurePosixPath(link.get("Target", "")).name for link in links}
+    return {
+        sheet.get("name", ""): merged.get(files.get(link, ""), [])
+        for sheet in sheets
+        for attribute, link in sheet.items()
+        if attribute.endswith("}id")
+    }
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_WORKBOOK_BYTES:
+        raise ValueError(
+            f"Unpacked, the workbook is larger than the limit of {MAX_WORKBOOK_BYTES:,} bytes. "
+            "Save the sheet as CSV, which may be of any size."
+        )
+
+
+def _scan_part(blocks: Iterator[bytes], uses: Counter[bytes], merged: Ranges) -> None:
+    """Gather the uses of shared texts and the merged cells, and check a sheet's rectangle."""
+    rows = width = 0
+    for block in blocks:
+        uses.update(_USE_OF_TEXT.findall(block))
+        for column, top, foot in _MERGED.findall(block):
+            merged.append((_column_number(column) - 1, int(top) - 1, int(foot) - 1))
+        if found := _FILLED_CELL.findall(block):
+            letters, digits = map(set, zip(*found, strict=True))
+            rows = max(rows, *map(int, digits))
+            width = max(width, *map(_column_number, letters))
+        if rows * width > MAX_SHEET_CELLS:
+            raise ValueError(
+                f"A sheet reaches to row {rows:,} and column {width:,}, past the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Clear any stray cell, or save the sheet as CSV."
+            )
+        check_width(width)
+
+
+def _blocks(archive: ZipFile, name: str) -> Iterator[bytes]:
+    """Cut a part where a cell starts, or else any element."""
+    with archive.open(name) as stream:
+        carried = b""
+        while more := stream.read(_BLOCK):
+            block = carried + more
+            cut = block.rfind(b"<c " if b"<c " in block[-1000:] else b"<", -1000)
+            block, carried = (block[:cut], block[cut:]) if cut >= 0 else (block, b"")
+            yield block
+        yield carried
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**i for i, letter in enumerate(letters.upper()[:-8:-1]))

@@ -12,10 +12,9 @@ from rosenblatt.arrays import Integers
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import Column, Schema
 from rosenblatt.reading.columns.vocabulary import Glossary, tidy
-from rosenblatt.reading.findings import Findings
 from rosenblatt.reading.formats.missing import MISSING, codes_in
 from rosenblatt.reading.options import ReadOptions
-from rosenblatt.reading.plan import ChunkRows, Plan
+from rosenblatt.reading.plan import ChunkRows, Findings, Plan
 from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.sources.chunk import as_text
@@ -59,7 +58,7 @@ def read_new_rows(
     options = replace(options, missing=(*schema.missing, *options.missing))
 
     def attempt(corrections: Corrections) -> T:
-        plan = Plan(columns, goal, options, corrections, needs_target=False)
+        plan = Plan(columns, target_at, options, corrections, needs_target=False)
         rows = _new_rows(table, plan, schema, kept)
         return use(map(partial(_last_numbers_as, list(extras)), rows) if extras else rows)
 
@@ -70,7 +69,7 @@ def read_new_rows(
         extras = {field: one for field, one in offered.items() if one and one.name in found}
         if extras:
             schema = replace(schema, inputs=(*schema.inputs, *extras.values()))
-        columns, goal = _columns(table, schema)
+        columns, target_at = _columns(table, schema)
         kept = {table.heading.names[j]: j for j in map(table.heading.find, keep)}
         table.needed = sorted({*columns, *kept.values()})
         return with_restarts(attempt)

@@ -1,27 +1,37 @@
-"""Read a table for fitting: its rows in memory if they are few, and otherwise on disk."""
+"""Read a table for fitting. Its rows stay in memory, on disk, or on a cluster's workers.
+
+On a cluster each task depends on its file alone, so any can be repeated on another worker. Only
+the plan and each file's counts come back, and never a row.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from math import ceil
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from rosenblatt.cluster import connected
+from rosenblatt.cluster import awaited, connected
 from rosenblatt.model.rows import Recoding, Rows
-from rosenblatt.model.schema import Column, Kind
-from rosenblatt.reading.columns.subjects import is_laid_out_as_subjects
-from rosenblatt.reading.counts import Counts
+from rosenblatt.model.schema import Column, Kind, Schema
+from rosenblatt.reading.columns.kinds import is_laid_out_as_subjects
 from rosenblatt.reading.dataset import Dataset, Part
-from rosenblatt.reading.on_cluster import read_on_cluster
 from rosenblatt.reading.options import ReadOptions, Request
-from rosenblatt.reading.planning import Reader, prepare
+from rosenblatt.reading.reader import (
+    Counts,
+    Reader,
+    check_growth,
+    make_reader,
+    make_schema,
+    recoding_to,
+)
 from rosenblatt.reading.restarts import Corrections, StartOver, with_restarts
 from rosenblatt.reading.scratch import Scratch
-from rosenblatt.reading.settling import check_growth, recoding_to, settle
+from rosenblatt.reading.sources.paths import as_list
 from rosenblatt.reading.sources.table import Table
-from rosenblatt.reading.store import RowStore
+from rosenblatt.reading.store import RowStore, in_single_precision
 
 # In bytes of features. Training makes a few copies of the rows that are in memory.
 _MOST_IN_MEMORY = 48_000_000
@@ -48,7 +58,7 @@ def read_table(
     """
     if client is not None:
         with connected(client) as cluster:
-            yield read_on_cluster(table, options, request, cluster)
+            yield _read_on_cluster(table, options, request, cluster)
         return
 
     with Scratch() as scratch:
@@ -66,8 +76,8 @@ def _read(
     progress: Callable[[str], None],
     corrections: Corrections,
 ) -> Dataset:
-    reader = prepare(table, request, corrections)
-    counts, in_memory, store = Counts(reader.plan, reader.goal), list[Rows](), None
+    reader = make_reader(table, request, corrections)
+    counts, in_memory, store = Counts(reader.plan, reader.target_at), list[Rows](), None
     for rows in reader.rows(table, counts):
         if counts.rows == len(rows):
             _look_for_subjects(reader, rows)
@@ -79,7 +89,7 @@ def _read(
             store = RowStore(path, seed, single_precision=reader.single_precision)
         while store and in_memory:
             store.add(in_memory.pop(0))
-    schema, summary = settle(reader, counts)
+    schema, summary = make_schema(reader, counts)
     recode = recoding_to(schema, counts)
     if store:
         return Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
@@ -104,3 +114,55 @@ def _parts(store: RowStore, recode: Recoding, feature_bytes: int) -> list[Part]:
 
     loader = cache(load) if store.path.stat().st_size <= _MOST_BYTES_KEPT else load
     return [partial(loader, part) for part in range(count)]
+
+
+def _read_on_cluster(table: Any, options: ReadOptions, request: Request, client: Any) -> Dataset:
+    from dask import delayed
+
+    given = as_list(table)
+    if not all(isinstance(path, str) and path != "-" for path in given):
+        raise ValueError("A cluster takes files that its workers can open, not a pipe or a frame.")
+    paths = [str(Path(path).absolute()) for path in given]
+
+    def attempt(corrections: Corrections) -> Dataset:
+        planning = client.submit(partial(_plan, paths, options, request, corrections), pure=False)
+        [(found, reader)] = awaited(client, [planning])
+        read = delayed(partial(_read_file, reader))
+        files = client.persist([read(path) for path in found])
+        counted = awaited(client, client.compute([file[0] for file in files]))
+        counts, with_rows = Counts(reader.plan, reader.target_at), []
+        for file, own in zip(files, counted, strict=True):
+            counts.absorb(own)
+            check_growth(reader, counts)
+            if own.rows:
+                with_rows.append(file)
+        schema, summary = make_schema(reader, counts)
+        as_part = delayed(partial(_as_part, schema))
+        parts = client.persist([as_part(file) for file in with_rows])
+        return Dataset(schema, summary, parts, client)
+
+    return with_restarts(attempt)
+
+
+def _plan(
+    paths: list[str], options: ReadOptions, request: Request, corrections: Corrections
+) -> tuple[list[str], Reader]:
+    with Scratch() as scratch:
+        table = Table(paths, scratch, options)
+        return table.files, make_reader(table, request, corrections)
+
+
+def _read_file(reader: Reader, path: str) -> tuple[Counts, list[Rows]]:
+    counts, chunks = Counts(reader.plan, reader.target_at), []
+    with Scratch() as scratch:
+        table = Table(path, scratch, reader.plan.options, heading=reader.heading)
+        table.needed = list(reader.plan.columns)
+        for rows in reader.rows(table, counts):
+            check_growth(reader, counts)
+            chunks.append(in_single_precision(rows) if reader.single_precision else rows)
+    return counts, chunks
+
+
+def _as_part(schema: Schema, file: tuple[Counts, list[Rows]]) -> Part:
+    counts, chunks = file
+    return partial(Rows.joined, [recoding_to(schema, counts)(Rows.joined(chunks))])
