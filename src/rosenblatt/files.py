@@ -34,7 +34,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     earlier = None
     with suppress(FileNotFoundError):
         earlier = path.stat()
-    stream = _stream(path, earlier) if earlier else None
+    stream = stream_of(path) if earlier else None
     # Renaming would get past the protection of a read-only file.
     if earlier and stream is None and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
@@ -58,8 +58,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
             temporary.unlink()
 
 
-def _stream(path: Path, status: os.stat_result) -> Path | int | None:
+def stream_of(path: Path) -> Path | int | None:
     """Find the descriptor or device that a path stands for, unless it is an ordinary file."""
+    status = path.stat()
     # When the shell redirects it, /dev/stdout looks like any link to a file.
     for descriptor in (1, 2):
         with suppress(OSError):

@@ -154,11 +154,11 @@ def test_an_earlier_file_stays_whole(run, monkeypatch, name, fault, status):
 
     run("fit", "--out", "m")
     assert "replace an input" in run("predict", "m", "--out", "data[1].csv", status=1).err
-    Path(name).write_text("earlier")
+    Path(name).write_text(earlier := "prediction\nearlier")
     before = sorted(Path().iterdir())
     monkeypatch.setattr(answers.Answers, "columns", fail)
     run("predict", "m", "--out", name, status=status)
-    assert (Path(name).read_text(), sorted(Path().iterdir())) == ("earlier", before)
+    assert (Path(name).read_text(), sorted(Path().iterdir())) == (earlier, before)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGPIPE"), reason="needs POSIX pipes")

@@ -1,13 +1,18 @@
 """Arguments that the verbs share."""
 
+import csv
 import math
 import re
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from zipfile import BadZipFile, ZipFile
 
 from typer import Argument, Option
 
 from rosenblatt.cli.startup import import_scikit_learn
+from rosenblatt.files import stream_of
 from rosenblatt.reading import files_in
 
 if TYPE_CHECKING:
@@ -50,6 +55,17 @@ LastYear = Annotated[
     int | None, Option(metavar="YEAR", help="The latest year that two digits can stand for.")
 ]
 
+# How the outputs start. Those of answers and of workbooks are tested by their columns and sheets.
+_STARTS = {
+    "model": rb"PK.{28}header\.json",
+    "sql": rb"-- Predicts [^\n]* Exported by rosenblatt",
+    "python": rb"#[^\n]*\n#\n# Predicts [^\n]* Exported by rosenblatt",
+    "onnx": rb"\x08.\x12\nrosenblatt",
+    "latex": rb"\\begin\{aligned\}\n",
+    "json": rb'\{\n  "target": [^\n]*\n  "link": ',
+}
+_ANSWER_COLUMNS = re.compile(r"\0prediction(\0(probability_[^\0]*|low|high|reason_\d+))*\Z")
+
 
 def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> None:
     """Refuse, before any work, an output that has no folder or that would replace an input."""
@@ -61,6 +77,43 @@ def check_destination(out: Path, *inputs: str | Path, option: str = "--out") -> 
             raise ValueError(f"{option} {out} would replace a file in {path}, which is an input.")
         if out.is_file() and path.exists() and out.samefile(path):
             raise ValueError(f"{option} {out} would replace an input. Choose another name.")
+
+
+def check_output(out: Path, kind: str, *inputs: str | Path) -> None:
+    """`out` may replace only its own `kind`: a "model", "answers", or the format of an export."""
+    check_destination(out, *inputs)
+    if not (out.is_file() and out.stat().st_size) or stream_of(out):
+        return
+    with suppress(ValueError, KeyError, csv.Error, BadZipFile):
+        if _is_output(out, kind):
+            return
+    what = {"model": "a model", "answers": "an output of predict"}.get(kind, f"an export to {kind}")
+    raise ValueError(
+        f"--out {out} would replace a file that is not {what}. Remove it or choose another name."
+    )
+
+
+def _is_output(path: Path, kind: str) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1 << 16)
+    if kind == "excel":
+        with ZipFile(path) as book:
+            sheets = re.findall(rb'<sheet name="(.*?)"', book.read("xl/workbook.xml"))
+        return sheets == [b"Predict", b"Tables", b"Spellings", b"About"]
+    if kind != "answers":
+        return bool(re.match(_STARTS[kind], start, re.DOTALL))
+    if start.startswith(b"PAR1"):
+        from pyarrow.parquet import read_schema  # Slow to import.
+
+        names = read_schema(path).names
+    else:
+        names = next(csv.reader(start.decode(errors="replace").splitlines(keepends=True)))
+    return bool(_ANSWER_COLUMNS.search("\0".join(["", *names])))
+
+
+def unless_terminal(out: Path | None) -> Path | None:
+    """None if `out` is standard output on a terminal, where text must be made printable."""
+    return None if out and out.exists() and stream_of(out) == 1 and sys.stdout.isatty() else out
 
 
 def check_picture(plot: Path, *inputs: str | Path) -> None:

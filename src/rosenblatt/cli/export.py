@@ -32,8 +32,9 @@ def export(
     positive: arguments.Positive = None,
 ) -> None:
     """Write a saved model in a form that runs without rosenblatt."""
-    if out:
-        arguments.check_destination(out, model)
+    out = arguments.unless_terminal(out)
+    if out and to in (*exporting.TEXT_FORMATS, *exporting.FILE_FORMATS):
+        arguments.check_output(out, to, model)
     from rosenblatt import load
 
     fitted = load(model)

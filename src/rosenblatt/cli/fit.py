@@ -133,8 +133,7 @@ def fit(
     import_scikit_learn()
     sources = [*tables, str(test)] if test else tables
     if out:
-        arguments.check_destination(out, *sources)
-        _refuse_to_replace_other_files(out)
+        arguments.check_output(out, "model", *sources)
     if plot:
         arguments.check_picture(plot, *sources)
         if out and plot.resolve() == out.resolve():
@@ -168,17 +167,3 @@ def _by_column(settings: list[str] | None, usage: str) -> dict[str, str]:
         if by_column.setdefault(name, value) != value:
             raise ValueError(f"{name!r} cannot be both {by_column[name]!r} and {value!r}.")
     return by_column
-
-
-def _refuse_to_replace_other_files(out: Path) -> None:
-    if out.is_file() and out.stat().st_size:
-        from rosenblatt.model_file import archive
-
-        try:
-            with out.open("rb") as file:
-                archive.read(file)  # Unlike `load`, this imports no estimator.
-        except ValueError:
-            raise ValueError(
-                f"--out {out} would replace a file that is not a model. "
-                "Remove it or choose another name."
-            ) from None

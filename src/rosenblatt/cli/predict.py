@@ -60,8 +60,8 @@ def predict(
     options = ReadOptions(
         header, skip, separator, decimal, dates, encoding, sheet, missing or (), totals, last_year
     )
-    if out:
-        arguments.check_destination(out, *tables, model)
+    if out := arguments.unless_terminal(out):
+        arguments.check_output(out, "answers", *tables, model)
     # Standard output too gets nothing until the last row has been checked.
     with tempfile.TemporaryDirectory(prefix="rosenblatt-") as folder:
         path = out or Path(folder, "answers.csv")

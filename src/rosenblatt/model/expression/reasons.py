@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.layout import Printed, say
+from rosenblatt.layout import Printed, printable, say
 from rosenblatt.model.expression.cells import words_in
 from rosenblatt.model.expression.evaluation import evaluate
 from rosenblatt.model.expression.nodes import (
@@ -126,7 +126,9 @@ class Explainer:
                 else f"{name} is {shown(name, cells(name)[row])}"
                 for name in columns
             ]
-            return Reason(columns, value, f"{' and '.join(facts)} ({amount(value, label)})")
+            return Reason(
+                columns, value, printable(f"{' and '.join(facts)} ({amount(value, label)})")
+            )
 
         for row, label in enumerate(predicted.tolist()):
             pairs = zip(groups[row], values[row], strict=True)
