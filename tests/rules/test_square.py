@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rosenblatt.networks.square.run import Recipe, train
-from rosenblatt.study.lanes import LANES, draw_inputs, keys_of, trainer
 from rosenblatt.study.outcome import Outcome, outcome
+from rosenblatt.study.square_network import LANES, draw_inputs, keys_of, trainer
 
 
 @pytest.mark.parametrize("normalised", [False, True])

@@ -12,12 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.arrays import Floats
-from rosenblatt.classics.printing import (
-    print_division,
-    print_moons,
-    print_multiplication,
-    print_xor,
-)
+from rosenblatt.classics.text import print_division, print_moons, print_multiplication, print_xor
 from rosenblatt.datasets import make_arithmetic, make_double_moon
 from rosenblatt.estimators.inputs import check_number
 from rosenblatt.layout import Printed
@@ -25,8 +20,8 @@ from rosenblatt.linear.perceptron.estimator import Perceptron
 from rosenblatt.model.expression import Formula
 from rosenblatt.networks.square.estimator import SquareNetwork
 from rosenblatt.networks.square.run import Trajectory
+from rosenblatt.study.double_moon import check_moons
 from rosenblatt.study.outcome import Outcome, outcome
-from rosenblatt.study.separating import check_moons
 
 if TYPE_CHECKING:
     from rosenblatt.formulas.product import ProductRegressor
@@ -150,8 +145,7 @@ def multiply(
     >>> print(multiply("safe").outcome)
     converged
     """
-    check_settings(seed, steps)
-    check_rate(rate, by_layer=True)
+    _check_settings(seed, steps, rate)
     network = SquareNetwork(
         2, rate, recipe, max_iter=1, shuffle=False, random_state=seed, record_weights=True
     )
@@ -181,8 +175,7 @@ def moons(
     below the upper, and below 0 they interlock. With `order="shuffled"`, each pass takes the
     points in a new order. `record_weights` is for `history_.records()`.
     """
-    check_settings(seed, steps)
-    check_rate(rate, by_layer=False)
+    _check_settings(seed, steps, rate, by_layer=False)
     check_moons(gap, order)
     check_number("epochs", epochs, 1, MOST_STEPS, whole=True)
     X, y = make_double_moon(steps, lower_centre=(7.0, -gap), random_state=seed)
@@ -209,8 +202,7 @@ def xor(*, seed: int = 0, rate: float | tuple[float, float] = 1.0, steps: int = 
     >>> print(run.and_perceptron.stop_reason_, run.cycle, run.solved)
     separated (3, 4) True
     """
-    check_settings(seed, steps)
-    check_rate(rate, by_layer=True)
+    _check_settings(seed, steps, rate)
     X = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
     y_and, y_xor = np.array([0, 0, 0, 1]), np.array([0, 1, 1, 0])
     and_perceptron = _classic_rule(1.0, record_weights=True).fit(X, y_and)
@@ -261,8 +253,7 @@ def divide(
     """
     from rosenblatt.formulas.product import ProductRegressor
 
-    check_settings(seed, steps)
-    check_rate(rate, by_layer=True)
+    _check_settings(seed, steps, rate)
     inside, beyond, random = (1.0, 2.0), (2.0, 6.0), np.random.default_rng(seed)
     taught, *tests = (
         make_arithmetic(rows, "divide", low=low, high=high, random_state=random)
@@ -279,15 +270,12 @@ def divide(
     return DivisionRun(square, attempt(ProductRegressor(random_state=seed)), inside, beyond)
 
 
-def check_settings(seed: int, steps: int) -> None:
+def _check_settings(seed: int, steps: int, rate: Any, *, by_layer: bool = True) -> None:
+    """If `by_layer`, the rate may be a pair. A layer whose rate is 0 stays still."""
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise ValueError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed}.")
     if not isinstance(steps, Integral) or not 2 <= steps <= MOST_STEPS:
         raise ValueError(f"The number of steps must be from 2 to {MOST_STEPS:,}, not {steps}.")
-
-
-def check_rate(rate: Any, *, by_layer: bool) -> None:
-    """Refuse anything but a rate or, if `by_layer`, a pair. A layer whose rate is 0 stays still."""
     rates = list(rate) if by_layer and np.iterable(rate) else [rate, rate]
     in_range = all(isinstance(one, Real) and 0 <= float(one) <= 1e6 for one in rates)
     if not (len(rates) == 2 and in_range and any(rates)):

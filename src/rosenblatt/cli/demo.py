@@ -119,7 +119,7 @@ def _multiply(
 ) -> Any:
     with progress("Learning to multiply"):
         from rosenblatt import classics, plot
-        from rosenblatt.classics.printing import print_multiplication
+        from rosenblatt.classics.text import print_multiplication
 
         runs = {
             "classic": classics.multiply("classic", **settings, **start),
@@ -138,7 +138,7 @@ def _multiply(
 def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
     with progress("Separating the moons"):
         from rosenblatt import classics
-        from rosenblatt.classics.printing import print_moons
+        from rosenblatt.classics.text import print_moons
         from rosenblatt.plot.moons import lines
 
         run = classics.moons(**settings, record_weights=trace)
@@ -151,7 +151,7 @@ def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | 
 def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
     with progress("Learning AND and XOR"):
         from rosenblatt import classics
-        from rosenblatt.classics.printing import print_xor
+        from rosenblatt.classics.text import print_xor
         from rosenblatt.plot.xor import truth_tables
 
         run = classics.xor(**settings)
@@ -164,7 +164,7 @@ def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | No
 def _divide(settings: dict[str, Any], path: Path) -> Any:
     with progress("Learning to divide"):
         from rosenblatt import classics
-        from rosenblatt.classics.printing import print_division
+        from rosenblatt.classics.text import print_division
         from rosenblatt.plot.division import quotients
 
         run = classics.divide(**settings)

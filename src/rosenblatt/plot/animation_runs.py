@@ -20,7 +20,7 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
 
     from rosenblatt.classics import MoonsRun, XorRun
     from rosenblatt.linear.perceptron.estimator import Perceptron
-    from rosenblatt.study.separating import MoonsReplay
+    from rosenblatt.study.double_moon import MoonsReplay
 
     if isinstance(run, Perceptron):
         _check_fitted(run)
@@ -52,7 +52,7 @@ def _xor_scenes(run: Any) -> list[Scene]:
 def _course(run: Any, X: Any, y: Any) -> Course:
     from rosenblatt.classics import MultiplicationRun
     from rosenblatt.networks.square.estimator import SquareNetwork
-    from rosenblatt.study.multiplying import Replay
+    from rosenblatt.study.square_network import Replay
 
     if isinstance(run, SquareNetwork):
         return _own_course(run, X, y)

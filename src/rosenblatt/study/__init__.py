@@ -1,11 +1,9 @@
 """Many seeded training runs, counted."""
 
-from rosenblatt.study.figures import Histogram, Share
-from rosenblatt.study.multiplying import MultiplicationStudy
-from rosenblatt.study.results import Study, Sweep
-from rosenblatt.study.running import Interrupted
-from rosenblatt.study.separating import MoonsStudy
-from rosenblatt.study.studies import moons, multiplication, sweep
+from rosenblatt.study.double_moon import MoonsStudy
+from rosenblatt.study.results import Histogram, Share, Study, Sweep
+from rosenblatt.study.square_network import MultiplicationStudy
+from rosenblatt.study.studies import Interrupted, moons, multiplication, sweep
 
 __all__ = [
     "Histogram",

@@ -1,14 +1,24 @@
-"""How often the multiplication perceptron learns a·b, and how it fails."""
+"""How often the multiplication perceptron learns a·b, and how it fails.
 
+Many networks learn at once, one in each lane of the processor's vectors. A run's start and inputs
+follow from its key alone, so it is the same in any lane, on any thread. Weights for all the runs
+have the shapes W (2·units, runs), v (units, runs).
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from math import nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.compiled.random import bits, odd, scrambled
+from rosenblatt.compiled.vectors import on_stack
+from rosenblatt.networks.square.rule import step
 from rosenblatt.networks.square.run import DIVERGED_AT, Recipe, Trajectory, train
-from rosenblatt.study.counting import BIN, Bins, tally
 from rosenblatt.study.experiment import (
     MOST_RUNS,
     MOST_STEPS,
@@ -17,10 +27,8 @@ from rosenblatt.study.experiment import (
     Tally,
     checked_rate,
 )
-from rosenblatt.study.figures import Histogram, Share
-from rosenblatt.study.lanes import CHECK_EVERY, LANES, draw_inputs, keys_of, trainer
-from rosenblatt.study.outcome import Outcome, outcome
-from rosenblatt.study.results import Study
+from rosenblatt.study.outcome import CONVERGED, Outcome, has_both_signs, judge, multiplies, outcome
+from rosenblatt.study.results import Histogram, Share, Study
 
 MOST_UNITS = 64
 
@@ -33,6 +41,11 @@ _CAUSES = {
     "unfinished": "are unfinished: they have output weights of both signs, "
     "but have not settled in {steps:,} steps.",
 }
+
+LANES = 32
+CHECK_EVERY = 10  # Steps between two looks at whether a run has converged.
+
+BIN = 0.001  # The width of a bin of weights or of drift. The last bin takes all that is larger.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +107,9 @@ class Multiplication(Experiment):
         train_runs(keys, W, v, self.steps, self.rates, last_wrong)
 
         shapes = (2, 4), self.steps // CHECK_EVERY + 2, _BINS, _BINS, _BINS
-        bins, examples = Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NO_RUN)
+        bins, examples = _Bins(*(np.zeros(shape, np.int64) for shape in shapes)), np.full(4, NO_RUN)
         ratio = self.rates[0] / self.rates[1]
-        sums = tally(runs, W0, v0, W, v, last_wrong, ratio, bins, examples)
+        sums = _count_runs(runs, W0, v0, W, v, last_wrong, ratio, bins, examples)
         exact = np.array([round(part * _GRAIN) for part in sums], dtype=object)
         return Tally(runs, bins._asdict() | {"conserved": exact}, first + examples)
 
@@ -222,3 +235,117 @@ def _weights(name: str, given: Any, shape: tuple[int, ...]) -> Floats | None:
     if not (abs(weights) < DIVERGED_AT).all():
         raise ValueError(f"{name} must hold finite numbers below {DIVERGED_AT:,.0f} in size.")
     return weights
+
+
+@compiled_exactly
+def keys_of(seed: int, first: int, runs: int) -> Integers:
+    """The keys of the runs numbered from `first`."""
+    keys, study = np.empty(runs, np.uint64), bits(seed, 0)
+    for run in range(runs):
+        keys[run] = bits(study, first + run)
+    return keys
+
+
+@compiled_exactly
+def draw_inputs(key: np.uint64, X: Floats) -> None:
+    """Fill X with the inputs that a run meets, one row a step."""
+    for t in range(len(X)):
+        X[t, 0], X[t, 1] = _inputs(key, t)
+
+
+@cache
+def trainer(units: int, normalised: bool) -> Callable[..., None]:
+    """Compile for one number of units, so that the weights can stay in registers."""
+    weights = 2 * units
+
+    @compiled_exactly
+    def train_runs(
+        keys: Integers, hidden: Floats, output: Floats, steps: int, rates: tuple[float, float],
+        last_wrong: Integers,
+    ) -> None:  # fmt: skip
+        """Train whole blocks of runs in place, noting the last check that each one failed."""
+        # W holds a vector for each weight, and each_W is the same memory as single numbers.
+        (W, each_W), (v, each_v) = on_stack(weights, LANES), on_stack(units, LANES)
+        (x, each_x), (z, _) = on_stack(2, LANES), on_stack(units, LANES)
+        for first in range(0, len(keys), LANES):
+            key, wrong = keys[first : first + LANES], last_wrong[first : first + LANES]
+            _copy(hidden, first, each_W, True)
+            _copy(output, first, each_v, True)
+            for checked in range(0, steps, CHECK_EVERY):
+                for lane in range(LANES):
+                    right = multiplies(each_W, each_v, units, LANES, lane)
+                    wrong[lane] = wrong[lane] if right else checked
+                for t in range(checked, min(checked + CHECK_EVERY, steps)):
+                    for lane in range(LANES):
+                        each_x[lane], each_x[LANES + lane] = _inputs(key[lane], t)
+                    step(W, v, z, x, x[0] * x[1], rates, normalised, 2, units)
+            _copy(hidden, first, each_W, False)
+            _copy(output, first, each_v, False)
+
+    return train_runs
+
+
+@inlined
+def _inputs(key: np.uint64, t: int) -> tuple[float, float]:
+    return scrambled(key, odd(2 * t)), scrambled(key, odd(2 * t + 1))
+
+
+@inlined
+def _copy(runs: Floats, first: int, block: Floats, inward: bool) -> None:
+    for i in range(len(runs)):
+        part = runs[i, first : first + LANES]
+        for lane in range(LANES):
+            if inward:
+                block[i * LANES + lane] = part[lane]
+            else:
+                part[lane] = block[i * LANES + lane]
+
+
+class _Bins(NamedTuple):
+    """All but the first count converged runs only."""
+
+    outcomes: Integers  # (2, 4): whether v started with both signs, by outcome.
+    steps: Integers
+    hidden: Integers
+    output: Integers
+    drift: Integers
+
+
+@compiled_exactly
+def _count_runs(
+    runs: int, W0: Floats, v0: Floats, W: Floats, v: Floats, last_wrong: Integers, ratio: float,
+    bins: _Bins, examples: Integers,
+) -> tuple[float, float, float, float, float]:  # fmt: skip
+    """Count the first `runs` runs. `ratio` is η₀ / η₁, and `examples` gets each outcome's first.
+
+    Returns the sums of p, q, p², q² and pq, for the conserved quantity at the start and the end.
+    """
+    units = len(v)
+    sum_p = sum_q = sum_pp = sum_qq = sum_pq = 0.0
+    for run in range(runs):
+        outcome = judge(W[:, run], v[:, run])
+        bins.outcomes[int(has_both_signs(v0[:, run])), outcome] += 1
+        examples[outcome] = min(examples[outcome], run)
+        if outcome == CONVERGED:
+            bins.steps[last_wrong[run] // CHECK_EVERY + 1] += 1
+            for k in range(units):
+                p, q = _conserved(W0, v0, k, run, ratio), _conserved(W, v, k, run, ratio)
+                sum_p, sum_q = sum_p + p, sum_q + q
+                sum_pp, sum_qq, sum_pq = sum_pp + p * p, sum_qq + q * q, sum_pq + p * q
+                bins.drift[_bin(q - p, len(bins.drift))] += 1
+                bins.hidden[_bin(W[k, run], len(bins.hidden))] += 1
+                bins.hidden[_bin(W[units + k, run], len(bins.hidden))] += 1
+                bins.output[_bin(v[k, run], len(bins.output))] += 1
+    return sum_p, sum_q, sum_pp, sum_qq, sum_pq
+
+
+@inlined
+def _conserved(W: Floats, v: Floats, k: int, run: int, ratio: float) -> float:
+    """‖wₖ‖² − 2 (η₀ / η₁) vₖ², which small steps leave as it is."""
+    a, b = W[k, run], W[len(v) + k, run]
+    return a * a + b * b - 2 * ratio * v[k, run] * v[k, run]
+
+
+@inlined
+def _bin(value: float, bins: int) -> int:
+    return int(min(abs(value) * (1 / BIN), bins - 1.0))

@@ -1,8 +1,12 @@
 """Each run in words, for the command, for `print` and for a notebook. `trace` adds its steps."""
 
+from collections.abc import Iterable
+from itertools import groupby, islice
 from typing import Any
 
-from rosenblatt.classics.trace import say_network_steps, say_perceptron_steps
+import numpy as np
+
+from rosenblatt.arrays import Floats
 from rosenblatt.layout import say
 
 VERDICTS = {
@@ -19,15 +23,17 @@ FAILURES = {
 }
 EXACT = 1e-9
 
+LONGEST_LULL = 20  # Of the steps in a row that change nothing, so many are listed.
+WIDTH = 8  # Of a number.
+
 
 def print_multiplication(run: Any, trace: bool = False) -> None:
     hidden, output = run.trajectory.hidden, run.trajectory.output
     say(f"{run.network.recipe.capitalize()} recipe", "bold")
     if trace:
-        say_network_steps(run.network)
+        _say_network_steps(run.network)
     for label, step in ("first", 0), ("last", -1):
-        rows = " ".join(map(_numbers, hidden[step]))
-        say(f"  {label:<6} W = [{rows}]  v = {_numbers(output[step])}")
+        _say_weights(label, hidden[step], output[step])
     say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [0 0 1]")
     say(f"  {_verdict(run)}", "cyan" if run.outcome == "converged" else "yellow")
 
@@ -41,7 +47,7 @@ def _verdict(run: Any) -> str:
 def print_moons(run: Any, trace: bool = False) -> None:
     say("Rosenblatt's perceptron: can one pass separate the double moon?", "bold")
     if trace:
-        say_perceptron_steps(run.separator)
+        _say_perceptron_steps(run.separator)
     else:
         say()
     say(f"  {run.updates:,} of {len(run.y):,} points caused an update.")
@@ -79,9 +85,8 @@ def print_xor(run: Any, trace: bool = False) -> None:
 
     say("\nTwo square units on XOR", "bold")
     if trace:
-        say_network_steps(run.network)
-    rows = " ".join(map(_numbers, run.network.hidden_weights_))
-    say(f"  last   W = [{rows}]  v = {_numbers(run.network.output_weights_)}")
+        _say_network_steps(run.network)
+    _say_weights("last", run.network.hidden_weights_, run.network.output_weights_)
     say(f"  read-out (a^2, b^2, ab) = {_numbers(run.read_out)}, aiming for [1 1 -2]")
     if run.solved:
         say("  It has learnt XOR: a^2 + b^2 - 2ab is (a - b)^2.", "cyan")
@@ -113,9 +118,13 @@ def print_division(run: Any) -> None:
 
 def _say_passes(perceptron: Any, trace: bool) -> None:
     if trace:
-        say_perceptron_steps(perceptron)
+        _say_perceptron_steps(perceptron)
     say(f"  updates in each pass: {' '.join(map(str, perceptron.history_.mistakes))}")
     say(_line(perceptron))
+
+
+def _say_weights(label: str, hidden: Floats, output: Floats) -> None:
+    say(f"  {label:<6} W = [{' '.join(map(_numbers, hidden))}]  v = {_numbers(output)}")
 
 
 def _line(perceptron: Any) -> str:
@@ -124,3 +133,74 @@ def _line(perceptron: Any) -> str:
 
 def _numbers(values: Any) -> str:
     return "[" + " ".join(f"{x: .4f}" if abs(x) < 1e3 else f"{x: .2e}" for x in values) + "]"
+
+
+def _say_perceptron_steps(model: Any) -> None:
+    weights = f"{_over('w and bias, before', 3)}  {_over('after', 3)}"
+    say(f"\n{_heading('label', 'score')}  {'update':<6}  {weights}", "dim")
+    for updated, steps in groupby(model.history_.steps(), lambda step: step["updated"]):
+        for step in islice(steps, None if updated else LONGEST_LULL):
+            before = _columns([*step["weights_before"], step["bias_before"]])
+            after = _columns([*step["weights_after"], step["bias_after"]])
+            answer = "yes" if updated else "no"
+            say(f"{_opening(step, step['target'])}  {answer:<6}  {before}  {after}")
+        if more := sum(1 for _ in steps):
+            say(f"  ... and {more:,} more with no update", "dim")
+    say()
+
+
+def _say_network_steps(model: Any) -> None:
+    """A classic step is the rate times the slopes, so those are shown, to check by hand."""
+    classic = model.recipe == "classic"
+    if not classic:
+        say("\nThese steps are damped, and taken on whitened inputs, so they are not the", "dim")
+        say("plain slopes. W is converted back, to fit the inputs shown.", "dim")
+    say(f"\n{_heading('y', 'out')}  {'':<6}  {_over('W, unit by unit', 4)}  {_over('v', 2)}", "dim")
+    for step in model.history_.steps():
+        opening = _opening(step, step["label"])
+        blank = " " * len(opening)
+        say(f"{opening}  before  {_layers(step['hidden_before'], step['output_before'])}")
+        if classic:
+            say(f"{blank}  slope   {_layers(*_gradients(step))}")
+        say(f"{blank}  after   {_layers(step['hidden_after'], step['output_after'])}")
+    say()
+
+
+@np.errstate(over="ignore", invalid="ignore")  # The last step of a run that diverges.
+def _gradients(step: dict[str, Any]) -> tuple[Floats, Floats]:
+    """Those of the loss e²/2, along W and along v."""
+    x, W, v = (np.array(step[key]) for key in ("inputs", "hidden_before", "output_before"))
+    z = W @ x
+    e = step["score"] - step["label"]
+    delta = 2 * e * v * z
+    return np.outer(delta, x), e * z**2
+
+
+def _layers(hidden: Any, output: Any) -> str:
+    return f"{_columns(np.ravel(hidden).tolist())}  {_columns(output)}"
+
+
+def _heading(wanted: str, found: str) -> str:
+    return f"{'pass':>4} {'row':>5}  {_over('inputs', 2)} {wanted:>{WIDTH}} {found:>{WIDTH}}"
+
+
+def _opening(step: dict[str, Any], label: float) -> str:
+    numbers = _columns([*step["inputs"], label, step["score"]])
+    return f"{step['pass']:>4} {step['row']:>5}  {numbers}"
+
+
+def _over(heading: str, numbers: int) -> str:
+    """A heading as wide as so many numbers."""
+    return f"{heading:>{numbers * (WIDTH + 1) - 1}}"
+
+
+def _columns(values: Iterable[float]) -> str:
+    return " ".join(f"{_number(value):>{WIDTH}}" for value in values)
+
+
+def _number(value: float) -> str:
+    if not abs(value) < 1000:
+        return f"{value:.1e}"
+    if value == round(value):
+        return f"{value:z.0f}"
+    return f"{value:z.4f}" if abs(value) < 100 else f"{value:.3f}"
