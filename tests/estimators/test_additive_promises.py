@@ -19,12 +19,12 @@ from rosenblatt.model.fields import from_fields
 KINDS = ["identity", "log", "two", "three"]
 
 
-def fitted(kind, X, score, **params):
+def fitted(kind, X, score, weight=None, **params):
     if kind in ("identity", "log"):
         y = np.exp(score / 2) if kind == "log" else score
-        return AdditiveRegressor(link=kind, **params).fit(X, y)
+        return AdditiveRegressor(link=kind, **params).fit(X, y, weight)
     cuts = np.quantile(score, [0.6] if kind == "two" else [0.3, 0.7])
-    return AdditiveClassifier(**params).fit(X, np.digitize(score, cuts))
+    return AdditiveClassifier(**params).fit(X, np.digitize(score, cuts), weight)
 
 
 def coded(kind, seed=0):
@@ -92,3 +92,54 @@ def test_a_new_function_reaches_every_door(tmp_path):
     for one in model, rosenblatt.load(tmp_path / "model"):
         assert np.allclose(one.predict(X), expected)
         assert len(one.terms_) == len(one.explain(X[-1])) == one.contributions(X).shape[1] == 1
+
+
+def average_over(model, X, name, weight):
+    """Each of a few rows' score, averaged over the training rows' values of one column."""
+    shares = pd.Series(weight / weight.sum()).groupby(X[name].to_numpy()).sum()
+    parts = (model.contributions(X[:30].assign(**{name: value})) for value in shares.index)
+    return sum(share * part for share, part in zip(shares, parts, strict=True))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_value_that_training_never_saw_is_the_average_row(kind, seed):
+    random = np.random.default_rng(seed)
+    n, weight = 2500, random.uniform(1, 1 + 2 * seed, 2500)
+    X = pd.DataFrame(
+        {
+            "skewed": random.exponential(size=n).round(1),
+            "flag": random.choice(["no", "yes"], n, p=[0.9, 0.1]),
+            "town": random.choice(list("abcde"), n, p=[0.6, 0.2, 0.1, 0.05, 0.05]),
+        }
+    )
+    is_yes, is_a = X.flag == "yes", X.town == "a"
+    score = X.skewed * (1 - 2 * is_a) + 2 * is_yes + 3 * is_yes * is_a + random.normal(0, 0.5, n)
+    model = fitted(kind, X, score.to_numpy(), weight)
+    assert any(len(term.columns) == 2 for term in model.terms_)
+    for name, unknown in ("skewed", np.nan), ("flag", None), ("town", None), ("town", "new"):
+        found = model.contributions(X[:30].assign(**{name: unknown}))
+        assert np.allclose(found, average_over(model, X, name, weight))
+
+
+@pytest.mark.parametrize("values", [2, 70])
+def test_values_that_one_row_has_do_not_speak_for_new_ones(values):
+    random = np.random.default_rng(values)
+    X = pd.DataFrame({"x": random.integers(0, 9, 4000), "town": random.integers(0, values, 4000)})
+    y = X.x * (X.town % 2) + random.normal(size=len(X))
+    X.loc[:4, "town"], y[:5] = np.arange(100, 105), 30
+    model = AdditiveRegressor(categories=["town"]).fit(X, y)
+    assert any(len(term.columns) == 2 for term in model.terms_)
+    found = model.contributions(X[:30].assign(town=999))
+    assert np.allclose(found, average_over(model, X, "town", np.ones(len(X))))
+
+
+def test_a_blank_flag_has_about_the_average_risk_unless_training_saw_blanks():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"flag": random.choice(["no", "yes"], 5000, p=[0.98, 0.02]), "x": 0.0})
+    y = random.random(len(X)) < np.where(X.flag == "yes", 0.9, 0.085)
+    blank = X[:1].assign(flag=None)
+    assert abs(AdditiveClassifier().fit(X, y).predict_proba(blank)[0, 1] - y.mean()) < 0.015
+    X.loc[:299, "flag"], X.loc[300:599, "x"], y[:600] = None, np.nan, np.arange(600) % 2
+    chances = AdditiveClassifier().fit(X, y).predict_proba(X.loc[[0, 300]])
+    assert np.allclose(chances, 0.5, atol=0.05)

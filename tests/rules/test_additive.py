@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from rosenblatt.additive.bins import Binned, bins_of, thresholds
+from rosenblatt.additive.bins import Binned, bins_of
 from rosenblatt.additive.curve import Curve
 from rosenblatt.additive.grid import Grid, Side
 
 
 def binned(x):
-    weight = np.ones(len(x))
-    edges, centres = thresholds(x, weight)
-    return Binned.of(bins_of(x, edges), len(edges) + 2, weight, centres)
+    return Binned.of_numbers("x", x, np.ones(len(x)))
 
 
 def sums_of(term, residual):

@@ -1,13 +1,14 @@
 """A column cut into bins, and sums over the rows of each bin."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.additive.frames import Category
-from rosenblatt.arrays import Booleans, Floats, Integers
+from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
 from rosenblatt.model.expression import Axis, Bins, Levels
 
@@ -23,28 +24,71 @@ _MOST_LEVELS = 30_000  # The commonest. A bin's number has 16 bits.
 
 @dataclass(frozen=True, eq=False)
 class Binned:
-    """The last bin, which may be empty, is for a missing number or a category's other values."""
+    """A column of the training rows, in bins.
 
+    The last bin, which may be empty, is for a missing number or a category's other values.
+    """
+
+    axis: Axis
     cells: Cells
     shares: Floats
     """Of the rows' weight."""
     centres: Floats | None = None
     """A typical number in each bin but the last. A category has none."""
+    range: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, cells: Cells, size: int, weight: Floats, centres: Floats | None = None) -> Self:
-        totals = np.bincount(cells, weight, size)
-        return cls(cells, totals / totals.sum(), centres)
+    def of_numbers(cls, name: str, x: Floats, weight: Floats) -> Self:
+        x = x.astype(np.float64, copy=False)
+        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+        if np.isinf([low, high]).any():  # Infinity joins the last finite value.
+            finite = x[np.isfinite(x)] if np.isfinite(x).any() else np.zeros(1)
+            low, high = finite.min(), finite.max()
+            x = np.clip(x, low, high)
+        edges, centres = thresholds(x, weight)
+        axis, cells = Bins(name, tuple(edges.tolist())), bins_of(x, edges)
+        ends = (float(low), float(high)) if low <= high else (0.0, 0.0)
+        return cls(axis, cells, shares_of(cells, weight, len(axis)), centres, ends)
+
+    @classmethod
+    def of_category(cls, name: str, column: Category, weight: Floats) -> Self:
+        """A value that only one row has joins the last bin, or its score would be that row's."""
+        labels, label_of = np.unique(np.array(column.labels, object), return_inverse=True)
+        codes = label_of[column.codes]
+        rows = np.bincount(codes, minlength=len(labels))
+        commonest = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
+        kept = np.sort(commonest[rows[commonest] > 1])
+        places = np.full(len(labels), len(kept), np.uint16)
+        places[kept] = np.arange(len(kept))
+        axis = Levels(name, tuple(labels[kept].tolist()), tuple(range(len(kept))))
+        cells = places[codes]
+        return cls(axis, cells, shares_of(cells, weight, len(axis)))
+
+    @cached_property
+    def last_is_average(self) -> bool:
+        """Whether the last bin stands for what is unknown, and so scores as the average row."""
+        return self.centres is None or not self.shares[-1]
+
+    @cached_property
+    def known(self) -> Floats:
+        """The `shares`, among the rows whose bin has a score of its own."""
+        shares = np.append(self.shares[:-1], 0.0 if self.last_is_average else self.shares[-1])
+        return shares / (shares.sum() + TINY)
 
     @property
     def varies(self) -> bool:
-        return bool(np.count_nonzero(self.shares) > 1)
+        return bool(np.count_nonzero(self.known) > 1)
 
     @property
     def median(self) -> int:
         """The bin in the middle of a column of numbers."""
         below = np.cumsum(self.shares[:-1])
         return int(np.searchsorted(below, below[-1] * (0.5 + 1e-9)))
+
+
+def shares_of(cells: Cells, weight: Floats, size: int) -> Floats:
+    totals = np.bincount(cells, weight, size)
+    return totals / totals.sum()
 
 
 def thresholds(x: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -132,41 +176,6 @@ def sums_after_step(
         sums[cell, 0] += own * left
         sums[cell, 1] += own
     return sums
-
-
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """A column of the training rows, in bins."""
-
-    axis: Axis
-    binned: Binned
-    range: tuple[float, float] | None = None
-
-
-def cut_numbers(name: str, x: Floats, weight: Floats) -> Cut:
-    x = x.astype(np.float64, copy=False)
-    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    if np.isinf([low, high]).any():  # Infinity joins the last finite value.
-        finite = x[np.isfinite(x)] if np.isfinite(x).any() else np.zeros(1)
-        low, high = finite.min(), finite.max()
-        x = np.clip(x, low, high)
-    edges, centres = thresholds(x, weight)
-    binned = Binned.of(bins_of(x, edges), len(edges) + 2, weight, centres)
-    ends = (float(low), float(high)) if low <= high else (0.0, 0.0)
-    return Cut(Bins(name, tuple(edges.tolist())), binned, ends)
-
-
-def cut_category(name: str, column: Category, weight: Floats) -> Cut:
-    """A value that only one row has joins the last bin, since a score would memorise that row."""
-    labels, label_of = np.unique(np.array(column.labels, object), return_inverse=True)
-    codes = label_of[column.codes]
-    rows = np.bincount(codes, minlength=len(labels))
-    commonest = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
-    kept = np.sort(commonest[rows[commonest] > 1])
-    places = np.full(len(labels), len(kept), np.uint16)
-    places[kept] = np.arange(len(kept))
-    axis = Levels(name, tuple(labels[kept].tolist()), tuple(range(len(kept))))
-    return Cut(axis, Binned.of(places[codes], len(axis), weight))
 
 
 @compiled

@@ -3,7 +3,8 @@
     f[b] = level + Σ step[t] for t < b  +  own[b]  +  slope · trend[b]
 
 Each weight has a Gaussian prior. The steps make a random walk, so a Kalman smoother solves for them
-in one pass each way. A category has only the `own` units.
+in one pass each way. A category has only the `own` units. A bin for what is unknown has no units:
+its score is the average of the others.
 """
 
 from collections.abc import Sequence
@@ -57,6 +58,8 @@ class Curve:
         self._shape = np.where(self._family == _OWN, _OWN_OF_A_VALUE, 0.0)
         if binned.centres is not None:
             self._line_up(binned.centres)
+        self._known = binned.known[self._order]
+        self._unknown = int(self._order.argmax()) if binned.last_is_average else -1
         self._prior, self._scales = self._shape.copy(), np.ones(4)
         self._tally, self._gathered = np.zeros((2, 2 * size)), 0.0
 
@@ -68,7 +71,8 @@ class Curve:
         steps = np.sqrt(shares[1:] + shares[:-1])  # Between equal steps by bin and by row.
         steps = _ALL_STEPS * steps / (steps.sum() + TINY) + _OWN_OF_A_VALUE * is_far
         self._order = np.insert(np.arange(size - 1), median, size - 1)
-        self._trend = np.insert(trend, median, trend[median])
+        of_missing = 0.0 if self.binned.last_is_average else trend[median]
+        self._trend = np.insert(trend, median, of_missing)
         self._shape[: size - 1] = np.insert(steps, median, 0.0)
         self._shape[size - 1 : -1] = 0.0 if self.direction else _OWN_OF_A_BIN
         self._shape[-1] = 0.0 if self.direction else _SLOPE
@@ -79,8 +83,8 @@ class Curve:
         """Refit score k to the sums of `sums_after_step`, and return the change in each bin."""
         before = self.scores[k].copy()
         self._gathered += _solve(
-            sums, self._order, self._trend, self._prior, self.direction, self.scores[k],
-            self.variances[k], self._tally, *self.parts[k],
+            sums, self._order, self._trend, self._known, self._unknown, self._prior, self.direction,
+            self.scores[k], self.variances[k], self._tally, *self.parts[k],
         )  # fmt: skip
         return self.scores[k] - before
 
@@ -130,21 +134,24 @@ def trend_of(centres: Floats, shares: Floats) -> tuple[Floats, Floats]:
 
 @compiled
 def _solve(
-    sums: Floats, order: Integers, trend: Floats, prior: Floats, direction: int, scores: Floats,
-    variances: Floats, tally: Floats, shapes: Floats, weights: Floats, penalties: Floats,
+    sums: Floats, order: Integers, trend: Floats, known: Floats, unknown: int, prior: Floats,
+    direction: int, scores: Floats, variances: Floats, tally: Floats, shapes: Floats,
+    weights: Floats, penalties: Floats,
 ) -> float:  # fmt: skip
     """Put the posterior's mean in `scores` and its `variances` about the average. Returns the log
     of the evidence over a flat curve's.
 
     `prior` has the variances of the steps, of the bins' own units, and of the slope. For each such
     unit, `tally` gains weight²/variance, and how well the rows determine the weight, from 0 to 1.
-    The last three arguments take the curve's `Parts`.
+    The last three arguments take the curve's `Parts`. The bin at the place `unknown`, if that is
+    not −1, gets the average of the others by their shares in `known`.
     """
     size, own = len(order), len(order) - 1  # The own units come after the steps.
     target, precision, softened = np.empty(size), np.empty(size), np.empty(size)
     for b in range(size):
-        precision[b] = sums[order[b], 1] + _LEAST_PRECISION
-        target[b] = scores[order[b]] + sums[order[b], 0] / precision[b]
+        slope, curvature = (0.0, 0.0) if b == unknown else (sums[order[b], 0], sums[order[b], 1])
+        precision[b] = curvature + _LEAST_PRECISION
+        target[b] = scores[order[b]] + slope / precision[b]
         softened[b] = precision[b] / (1 + precision[b] * prior[own + b])
 
     prior = prior.copy()
@@ -175,19 +182,26 @@ def _solve(
         tally[0, u] += prior[u] * pull[u] ** 2
         tally[1, u] += max(prior[u] * firmness[u], 0.0)
 
-    curve, walk, total, mean, curve_mean = np.empty(size), 0.0, 0.0, 0.0, 0.0
+    curve, walk, average, total, mean = np.empty(size), 0.0, 0.0, 0.0, 0.0
     for b in range(size):
         curve[b] = walk + prior[own + b] * pull[own + b] + slope * trend[b]
         walk += prior[b] * pull[b] if b < own else 0.0
+        average += known[b] * curve[b]
         total += precision[b]
         mean += precision[b] * target[b]
-        curve_mean += precision[b] * curve[b]
+    if unknown >= 0:
+        curve[unknown] = average
+    level, all_rows = 0.0, _LEAST_PRECISION  # Every row has a say in the level, the unknown too.
+    for b in range(size):
+        level += sums[order[b], 0] + sums[order[b], 1] * (scores[order[b]] - curve[b])
+        all_rows += sums[order[b], 1]
     evidence += np.log(total) / 2
     for b in range(size):
         p = precision[b]
-        scores[order[b]] = curve[b] + (mean - curve_mean) / total
+        scores[order[b]] = curve[b] + level / all_rows
         shapes[0, order[b]], shapes[1, order[b]] = trend[b], curve[b] - slope * trend[b]
-        variances[order[b]] = max((1 - firmness[own + b] / p) / p - 1 / total, 0.0)
+        variance = (1 - firmness[own + b] / p) / p - 1 / total
+        variances[order[b]] = 0.0 if b == unknown else max(variance, 0.0)
         evidence += (p * (target[b] - mean / total) ** 2 - np.log(p)) / 2
     return evidence
 

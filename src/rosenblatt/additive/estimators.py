@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.additive.bins import Cut, cut_category, cut_numbers
+from rosenblatt.additive.bins import Binned
 from rosenblatt.additive.copies import evidence_in
 from rosenblatt.additive.frames import Category, Frame
 from rosenblatt.additive.grid import Grid
@@ -45,11 +45,11 @@ class BinnedRows:
 
     places: Integers
     weight: Floats
-    cuts: list[Cut]
+    cuts: list[Binned]
     monotone: dict[int, int]
 
     def fit_curves(self, loss: Loss) -> Training:
-        training = Training([cut.binned for cut in self.cuts], loss, self.monotone)
+        training = Training(self.cuts, loss, self.monotone)
         training.fit_curves()
         return training
 
@@ -105,11 +105,12 @@ class AdditiveModel(Explains, BaseEstimator):
         cells = [one.codes if isinstance(one, Category) else one for one in columns]
         rows, weight = evidence_in(cells, y, np.ones(len(y)) if weight is None else weight)
 
-        def cut(j: int) -> Cut:
+        def cut(j: int) -> Binned:
             column = columns[j]
             if isinstance(column, Category):
-                return cut_category(names[j], column._replace(codes=column.codes[rows]), weight)
-            return cut_numbers(names[j], column.take(rows), weight)
+                counted = column._replace(codes=column.codes[rows])
+                return Binned.of_category(names[j], counted, weight)
+            return Binned.of_numbers(names[j], column.take(rows), weight)
 
         return BinnedRows(rows, weight, in_threads(cut, range(len(names))), monotone)
 
@@ -399,7 +400,7 @@ def _frame_of(X: Any) -> Frame:
     return Frame(columns, np.array(names, dtype=object) if is_named else None, X.shape)
 
 
-def terms_of(training: Training, cuts: Sequence[Cut], unit: float) -> tuple[list[Term], Floats]:
+def terms_of(training: Training, cuts: Sequence[Binned], unit: float) -> tuple[list[Term], Floats]:
     """The terms, the most important first, and the intercept. Scores are multiplied by `unit`."""
     terms, intercept, weight = [], training.intercept.copy(), training.loss.weight
     for learnt in training.terms:
@@ -418,7 +419,7 @@ def terms_of(training: Training, cuts: Sequence[Cut], unit: float) -> tuple[list
     return sorted(terms, key=lambda term: -term.importance), unit * intercept
 
 
-def _bins_of(learnt: Learnt, cuts: Sequence[Cut]) -> tuple[Axis, ...]:
+def _bins_of(learnt: Learnt, cuts: Sequence[Binned]) -> tuple[Axis, ...]:
     if isinstance(learnt, Grid):
         return tuple(_joined(cuts[side.column].axis, side.groups) for side in learnt.sides)
     return (cuts[learnt.columns[0]].axis,)

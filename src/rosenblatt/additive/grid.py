@@ -47,8 +47,12 @@ class Side:
         covariance = np.eye(len(shares))
         if binned.centres is not None:
             covariance = _covariance_of_steps(binned, binned.centres, groups, shares[:-1])
+        if binned.last_is_average:  # It is given no weights, and the others average 0.
+            shares = np.append(shares[:-1], 0.0) / shares[:-1].sum()
         covariance -= shares @ covariance
         covariance -= (covariance @ shares)[:, None]
+        if binned.last_is_average:
+            covariance[-1] = 0
         root = np.sqrt(shares)
         variances, turned = np.linalg.eigh(root[:, None] * covariance * root)
         largest = slice(-min(_MOST_AXES, int(np.count_nonzero(shares)) - 1), None)
@@ -63,6 +67,7 @@ def _groups_of(binned: Binned, most: int) -> Integers:
     if binned.centres is not None:
         groups = even_groups(np.sqrt(shares), most)
         return np.append(groups, groups[-1] + 1)
+    most = max(most, _MOST_AXES)  # Values that are left out count as unknown, so it keeps more.
     commonest = np.sort(np.argsort(-shares.round(12), kind="stable")[:most])
     groups = np.full(len(binned.shares), len(commonest))
     groups[commonest] = np.arange(len(commonest))
