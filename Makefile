@@ -5,7 +5,7 @@ CHECKERS := .venv/has-test,lint
 # Idle threads of BLAS and OpenMP would spin, on cores that other tests need.
 PYTEST := OPENBLAS_THREAD_TIMEOUT=16 OMP_WAIT_POLICY=passive $(BIN)/pytest
 
-.PHONY: demo test test-bounds test-wheel lint benchmarks pictures
+.PHONY: demo test test-avx2 test-bounds test-wheel lint benchmarks pictures
 
 demo: .venv/has-package
 	$(BIN)/rosenblatt demo
@@ -22,6 +22,19 @@ test-bounds: $(CHECKERS)
 		$(PYTEST) -q -p no:cacheprovider -k "not any_layout" \
 		tests/rules tests/compiled tests/estimators/test_guards.py \
 		--ignore tests/compiled/test_cache.py -W "ignore:Cannot cache compiled function"
+
+# Rounding differs between processors, and must not decide which formula wins. So the search's tests
+# also run as on one with AVX2 and no AVX-512. On any other, such as ARM, there is nothing to hide.
+test-avx2: $(CHECKERS)
+	if grep -qs avx2 /proc/cpuinfo; then \
+		NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= OPENBLAS_CORETYPE=Haswell \
+		NPY_DISABLE_CPU_FEATURES="$$($(BIN)/python -c '$(BEYOND_AVX2)')" \
+		$(PYTEST) -q -p no:cacheprovider tests/search; \
+	fi
+
+# NumPy's names for AVX-512, which differ between its versions.
+BEYOND_AVX2 := from numpy._core._multiarray_umath import __cpu_dispatch__ as names; \
+	print(*(name for name in names if "512" in name or "V4" in name))
 
 test-wheel:
 	.ci/test-wheel

@@ -50,19 +50,29 @@ def text_of(X, y, **options):
     return str(ProductRegressor(**options).fit(X, y).formula_)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x0*(4 - x0 - x1/(1 + x0))",
-        "x0^1.37*(3*x1 + 2)",
-        "x0*x1/3 + x2",
-        "6.28*sqrt(x0/x1)",
-        "(7*x0 - x1)/sqrt(x2^2 + 3)",
-    ],
-)
+TEXTS = [
+    "x0*(4 - x0 - x1/(1 + x0))",
+    "x0^1.37*(3*x1 + 2)",
+    "x0*x1/3 + x2",
+    "6.28*sqrt(x0/x1)",
+    "(7*x0 - x1)/sqrt(x2^2 + 3)",
+]
+
+
+@pytest.mark.parametrize("text", TEXTS)
 def test_a_law_is_printed_as_it_was_written(text):
     X = rows(1, 5)
     assert text_of(X, Formula.parse(text, ["x0", "x1", "x2"])(X)) == text
+
+
+@pytest.mark.parametrize("text", [*TEXTS, "sqrt((x0 - x1)^2 + x2^2)", "x0*exp(-x1/x2)"])
+def test_the_last_bits_of_the_rows_do_not_change_how_a_law_is_written(text, rng):
+    def nudged(values):
+        return values + np.spacing(values) * rng.integers(-2, 3, values.shape)
+
+    X = rows(1, 5)
+    y = Formula.parse(text, ["x0", "x1", "x2"])(X)
+    assert {text_of(nudged(X), nudged(y)) for _ in range(12)} == {text}
 
 
 def test_no_exponent_of_one_is_printed_without_snapping():

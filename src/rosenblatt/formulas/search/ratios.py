@@ -14,7 +14,8 @@ from rosenblatt.inference.verdicts.exactness import ARITHMETIC
 # The power p, and the degrees of N and D, with the commonest first.
 _FAMILIES = [
     (1, 1, 0), (1, 0, 1), (1, 1, 1), (1, 2, 0), (1, 0, 2), (2, 2, 0), (2, 0, 2), (1, 3, 0),
-    (1, 2, 1), (1, 1, 2), (1, 2, 2), (1, 4, 0), (1, 3, 2), (1, 3, 3), (1, 6, 0), (1, 4, 4),
+    (1, 2, 1), (1, 1, 2), (1, 2, 2), (2, 2, 2), (1, 4, 0), (1, 3, 2), (1, 3, 3), (1, 6, 0),
+    (1, 4, 4),
 ]  # fmt: skip
 # More would take over a second to snap. Of degree 1 they are the only way to a ratio of long sums.
 _MOST_TERMS, _MOST_LINEAR_TERMS = 130, 500
@@ -137,6 +138,7 @@ def _solved(sample: Sample, above: Floats, below: Floats, power: int) -> Network
         a_for_each_b = _least_squares(weighted_A, weighted_B)
         if len(B) > 1:
             b = _nearest_to_zero(weighted_B - a_for_each_b @ weighted_A, B / size_of_D)
+            b *= np.copysign(1, np.median(b @ B))  # Rounding picks the sign of a singular vector.
             size_of_D = np.abs(b @ B)
             size_of_D += _SMALL_D * np.median(size_of_D) + ROOT_OF_TINY
 

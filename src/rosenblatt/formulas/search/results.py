@@ -162,13 +162,19 @@ def _written(fit: FittedNetwork, rows: Rows, inputs: Inputs) -> _Written:
     formula, exponents = read_out(fit, inputs)
     if fit.exact:
         formula = shortened(formula, X, y, fit.sample.summary.rounding)
-    if not exponents:
-        formula = about_round_centres(formula, X)
-    expression = arranged(formula.expression, formula.names, keep_terms=bool(exponents))
-    expression = _without_needless_abs(expression, formula.names, rows.X)
-    formula = replace(formula, expression=expression).precise_on(X)
+    formula = in_shortest_form(formula, rows.X, keep_terms=bool(exponents))
     fitted = formula.evaluate(rows.X)
     return _Written(fit, formula, exponents, fitted, rows.rms_error(fitted))
+
+
+def in_shortest_form(formula: Formula, X: Floats, keep_terms: bool = False) -> Formula:
+    """For sums of powers. The form depends on the function alone, and not on how it was found."""
+    some = X[evenly_spaced(len(X), ENOUGH_ROWS)]
+    if not keep_terms:
+        formula = about_round_centres(formula, some)
+    expression = arranged(formula.expression, formula.names, keep_terms)
+    expression = _without_needless_abs(expression, formula.names, X)
+    return replace(formula, expression=expression).precise_on(some)
 
 
 def _without_needless_abs(expression: Expression, names: tuple[str, ...], X: Floats) -> Expression:

@@ -62,13 +62,18 @@ def with_functions(
         for law in laws
         if law.score < inf and _terms_in(law.tree) <= (settings.max_terms or inf)
     ]
-    laws = _distinct(sorted((_priced(law, rows) for law in laws), key=lambda law: law.score))
+    laws = _distinct(sorted((_priced(law, rows) for law in laws), key=_rank))
     if some is not samples:
         laws = [
             law.on(samples[settings.losses.index(law.sample.loss)]) for law in laws[:_FINALISTS]
         ]
-    laws = sorted((law for law in laws[:_FINALISTS] if law.score < inf), key=lambda law: law.score)
+    laws = sorted((law for law in laws[:_FINALISTS] if law.score < inf), key=_rank)
     return best_finding(plain, laws, rows, all_names) if laws else plain
+
+
+def _rank(law: Law) -> tuple[bool, float]:
+    """The misfit of an exact law is only rounding, so among such laws simplicity alone decides."""
+    return not law.exact, law.score - law.misfit if law.exact else law.score
 
 
 def _search(

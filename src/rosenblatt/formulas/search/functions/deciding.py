@@ -17,6 +17,7 @@ from rosenblatt.formulas.search.results import (
     Candidate,
     Finding,
     Rows,
+    in_shortest_form,
     shortened,
 )
 from rosenblatt.formulas.search.sample import evenly_spaced
@@ -27,12 +28,12 @@ from rosenblatt.model.expression import (
     Call,
     Centred,
     Column,
-    Expression,
     Formula,
     Parameter,
     Power,
     terms_of,
 )
+from rosenblatt.model.expression.digits import has_inner_numbers
 from rosenblatt.model.expression.text import is_sum
 from rosenblatt.model.expression.walking import walk, without_parameters
 
@@ -61,7 +62,7 @@ def best_finding(plain: Finding, laws: list[Law], rows: Rows, names: tuple[str, 
         return plain
     best = written[0]
     if _wins(best, plain, rows):
-        winner = Candidate(best.formula, _size(best.law.tree), rows.rms_error(best.fitted))
+        winner = Candidate(best.formula, _size(best.named), rows.rms_error(best.fitted))
         candidates = _candidates(winner, plain, written, rows)
         others = [_rival(one.formula, rows) for one in candidates if one is not winner]
         return Finding(
@@ -94,6 +95,8 @@ def _written(law: Law, rows: Rows, names: tuple[str, ...]) -> Written:
     formula = Formula(names, without_parameters(named.expression))
     if law.exact:
         formula = shortened(formula, X, y, law.sample.summary.rounding)
+        if not has_inner_numbers(named.expression):  # Its functions came out with powers of 0.
+            named = formula = in_shortest_form(formula, rows.X)
     return Written(law, named, formula.precise_on(X), formula.evaluate(rows.X))
 
 
@@ -136,7 +139,7 @@ def _candidates(
 ) -> tuple[Candidate, ...]:
     """The winner, and of each other size the formula with the least error."""
     new = [
-        Candidate(one.formula, _size(one.law.tree), rows.rms_error(one.fitted))
+        Candidate(one.formula, _size(one.named), rows.rms_error(one.fitted))
         for one in written[:_RUNNERS_UP]
     ]
     by_size = {winner.size: winner}
@@ -156,9 +159,9 @@ def _rivals(
     return tuple(sorted(near, key=lambda pair: pair[1])[:MOST_RIVALS])
 
 
-def _size(tree: Expression) -> int:
+def _size(formula: Formula) -> int:
     """Its terms and factors, as a network counts them. A function is a factor."""
-    parts = list(walk(tree))
+    parts = list(walk(formula.expression))
     terms = 1 + sum(len(terms_of(part)) - 1 for part in parts if is_sum(part))
     return terms + sum(isinstance(part, Column | Centred | Call) for part in parts)
 
