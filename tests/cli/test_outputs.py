@@ -1,6 +1,10 @@
 """What the command writes: over which files, and on a terminal."""
 
+import os
 import shutil
+import subprocess
+import sys
+from contextlib import suppress
 
 import pandas as pd
 import pytest
