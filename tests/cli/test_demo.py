@@ -6,7 +6,7 @@ import pytest
 
 from rosenblatt import classics
 from rosenblatt.cli import main
-from rosenblatt.plot.moons import lines
+from rosenblatt.plot.demos import lines
 
 
 def run(*args):

@@ -11,9 +11,8 @@ from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
 from rosenblatt import Perceptron, SquareNetwork, classics, plot, study
-from rosenblatt.plot import animation
-from rosenblatt.plot.animation_runs import scenes_of
-from rosenblatt.plot.animation_scene import MOST_MOMENTS, film, moments
+from rosenblatt.plot.animation.player import scenes_of
+from rosenblatt.plot.animation.scene import MOST_MOMENTS, moments, render
 
 
 def test_moments_are_bounded_and_keep_the_start_and_the_end():
@@ -88,7 +87,7 @@ def test_a_network_is_read_out_in_the_units_of_its_own_rows():
 
 def test_a_diverged_run_stays_at_its_end_while_another_goes_on():
     (scene,) = scenes_of([classics.multiply(rate=1e6), classics.multiply("safe", steps=4)])
-    frames = film(scene)
+    frames = render(scene)
     assert scene.captions == [f"Step {step}" for step in range(5)]
     assert texts(scene, 4)[0].endswith("(cut off)")
     upper, lower = np.s_[:, 60:400], np.s_[:, 480:]
@@ -145,11 +144,11 @@ def test_what_cannot_be_animated_is_refused_with_a_remedy(tmp_path):
 
 
 def test_an_interrupted_write_keeps_the_earlier_file(tmp_path, monkeypatch):
-    def interrupted(scenes, frames, path):
+    def interrupted(image, path, *args, **options):
         path.write_text("half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(animation, "_write_gif", interrupted)
+    monkeypatch.setattr(Image.Image, "save", interrupted)
     (tmp_path / "a.gif").write_text("earlier")
     with pytest.raises(KeyboardInterrupt):
         plot.animate(classics.moons(steps=2), tmp_path / "a.gif")

@@ -6,16 +6,15 @@ import polars as pl
 import pytest
 
 from rosenblatt import Perceptron, classics
-from rosenblatt.plot.animation_lesson import lesson_of
-from rosenblatt.plot.animation_runs import scenes_of
-from rosenblatt.plot.animation_script import script
+from rosenblatt.plot.animation.frames import perceptron_run, storyboard
+from rosenblatt.plot.animation.player import scenes_of
 
 TABLE, AND, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1], [0, 1, 1, 0]
 
 
 def frames_of(X, y, fit=None, **settings):
     model = Perceptron(record_weights=True, **settings).fit(X, y, **fit or {})
-    return model, script(lesson_of(model, X, y, ""))
+    return model, storyboard(perceptron_run(model, X, y, ""))
 
 
 def value(text):
@@ -74,22 +73,22 @@ def test_each_step_of_and_has_a_frame_and_nothing_is_called_a_cycle():
     _, frames = frames_of(TABLE, AND, shuffle=False, tol=None, max_iter=30)
     assert len(frames) == 1 + 9 * 5
     assert frames[-1].caption == "End of pass 9: 0 updates"
-    assert not any(frame.moral for frame in frames)
+    assert not any(frame.conclusion for frame in frames)
 
 
 def test_the_cycle_of_xor_is_named_once_it_has_been_seen():
     _, frames = frames_of(TABLE, XOR, shuffle=False, tol=None, max_iter=5000)
     assert len(frames) < 110
-    assert not any(frame.moral for frame in frames[:4])
-    assert frames[5].moral.startswith("Pass 1 ended where it began")
+    assert not any(frame.conclusion for frame in frames[:4])
+    assert frames[5].conclusion.startswith("Pass 1 ended where it began")
     assert [frame.working for frame in frames[1:5]] == [frame.working for frame in frames[6:10]]
     assert frames[-1].caption == "Later… End of pass 5,000: 4 updates"
 
 
 def test_shuffled_xor_is_not_said_to_repeat():
     _, frames = frames_of(TABLE, XOR, max_iter=20)
-    morals = {frame.moral for frame in frames}
-    assert morals == {"", "The weights came back, so no\nline divides the classes."}
+    conclusions = {frame.conclusion for frame in frames}
+    assert conclusions == {"", "The weights came back, so no\nline divides the classes."}
 
 
 @pytest.mark.parametrize("kind", [np.array, pd.DataFrame, pl.DataFrame])

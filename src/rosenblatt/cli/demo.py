@@ -139,7 +139,7 @@ def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | 
     with progress("Separating the moons"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_moons
-        from rosenblatt.plot.moons import lines
+        from rosenblatt.plot.demos import lines
 
         run = classics.moons(**settings, record_weights=trace)
     print_moons(run, trace)
@@ -152,7 +152,7 @@ def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | No
     with progress("Learning AND and XOR"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_xor
-        from rosenblatt.plot.xor import truth_tables
+        from rosenblatt.plot.demos import truth_tables
 
         run = classics.xor(**settings)
     print_xor(run, trace)
@@ -165,7 +165,7 @@ def _divide(settings: dict[str, Any], path: Path) -> Any:
     with progress("Learning to divide"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_division
-        from rosenblatt.plot.division import quotients
+        from rosenblatt.plot.demos import quotients
 
         run = classics.divide(**settings)
     print_division(run)

@@ -1,7 +1,7 @@
 """Pictures. Notebooks and `pyplot.show` show them, but they need no screen."""
 
 from rosenblatt.plot.additive import terms
-from rosenblatt.plot.animation import animate
+from rosenblatt.plot.animation.player import animate
 from rosenblatt.plot.classes import calibration, confusion, learning_curve, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.networks import coefficients, trajectories, trajectory

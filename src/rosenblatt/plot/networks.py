@@ -93,9 +93,7 @@ def _stretch(ax: Axes, decades: float) -> None:
 
 
 def trajectories(
-    runs: Mapping[str, Any],
-    names: Sequence[str] | None = None,
-    figure: Figure | None = None,
+    runs: Mapping[str, Any], names: Sequence[str] | None = None, figure: Figure | None = None
 ) -> Figure:
     """Draw several runs side by side, each under its title."""
     figure = new_figure(6 * len(runs), 7.2) if figure is None else figure

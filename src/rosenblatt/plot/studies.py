@@ -15,6 +15,7 @@ from rosenblatt.study.results import shown
 
 BALANCED = 4 ** (-1 / 3)
 _MOST_LABELS = 12
+_HATCHES = "", "//", "", ".."
 
 
 def outcomes(results: Study | Sweep, ax: Axes | None = None) -> Axes:
@@ -39,12 +40,8 @@ def outcomes(results: Study | Sweep, ax: Axes | None = None) -> Axes:
             bar = ax.barh(label, value, xerr=errors, color=COLOURS[i], capsize=3)
             ax.bar_label(bar, [f"{value[0]:.1%}"], padding=5, fontsize=9)
         else:
-            hatch: Any = {
-                "hatch": ["", "//", "", ".."][i],
-                "edgecolor": "white",
-                "color": COLOURS[i],
-            }
-            ax.barh(range(len(sweep)), value, left=start, xerr=errors, label=label, **hatch)
+            look: Any = {"color": COLOURS[i], "edgecolor": "white", "hatch": _HATCHES[i]}
+            ax.barh(range(len(sweep)), value, left=start, xerr=errors, label=label, **look)
             start += value
     if numeric:
         ax.set(xlabel=_words(sweep.varied[0]), ylabel="share of runs", ylim=(-0.03, 1.03))

@@ -12,7 +12,7 @@ from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from rosenblatt.arrays import Floats
-from rosenblatt.plot.animation_scene import Scene, moments
+from rosenblatt.plot.animation.scene import Scene, moments
 from rosenblatt.plot.data import some
 from rosenblatt.plot.style import COLOURS, DASHES, RED, brief, new_figure, tidy
 
@@ -32,7 +32,7 @@ Move = Callable[[int], None]
 
 
 @dataclass(frozen=True)
-class Course:
+class NetworkRun:
     """What one network did."""
 
     trajectory: "Trajectory"
@@ -49,41 +49,41 @@ class Course:
         return len(self.trajectory.output) - 1
 
 
-def surface_scene(courses: Sequence[Course]) -> Scene:
+def network_scene(runs: Sequence[NetworkRun]) -> Scene:
     """A row for each run. One that has stopped stays at its last step."""
-    if len(courses) > MOST_RUNS:
-        raise ValueError(f"At most {MOST_RUNS} runs can be animated together, not {len(courses)}.")
-    ends = [course.last for course in courses]
+    if len(runs) > MOST_RUNS:
+        raise ValueError(f"At most {MOST_RUNS} runs can be animated together, not {len(runs)}.")
+    ends = [run.last for run in runs]
     chosen, horizon = {*moments(max(ends)), *ends}, max(ends)
-    for course in courses:
-        if course.diverged:
-            chosen.update(range(max(0, course.last - BLOW_UP), course.last))
+    for run in runs:
+        if run.diverged:
+            chosen.update(range(max(0, run.last - BLOW_UP), run.last))
             horizon = max(horizon, 2 * LONG)  # An axis that stopped short would tell the ending.
     steps = sorted(chosen)
 
-    figure = new_figure(13, 6.8) if len(courses) == 1 else new_figure(15, 4 * len(courses))
-    halves = figure.subfigures(len(courses), 2, squeeze=False)
+    figure = new_figure(13, 6.8) if len(runs) == 1 else new_figure(15, 4 * len(runs))
+    halves = figure.subfigures(len(runs), 2, squeeze=False)
     moving: list[Artist] = []
     moves: list[tuple[Move, int]] = []
-    for course, (left, right) in zip(courses, halves, strict=True):
-        for artists, move in _surface(course, left), _weights(course, right, horizon):
+    for run, (left, right) in zip(runs, halves, strict=True):
+        for artists, move in _surface(run, left), _weights(run, right, horizon):
             moving += artists
-            moves.append((move, course.last))
+            moves.append((move, run.last))
 
     def pose(frame: int) -> None:
         for move, last in moves:
             move(min(steps[frame], last))
 
-    aim = "to multiply" if all(course.rows is None for course in courses) else "from the points"
+    aim = "to multiply" if all(run.rows is None for run in runs) else "from the points"
     return Scene(
         figure, moving, pose, [f"Step {step:,}" for step in steps], f"Square units learn {aim}", 250
     )
 
 
-def _surface(course: Course, figure: SubFigure) -> tuple[list[Artist], Move]:
+def _surface(run: NetworkRun, figure: SubFigure) -> tuple[list[Artist], Move]:
     """Returns what moves, and a function that moves it to a step."""
     corners = np.array([[-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]])
-    X, y = course.rows or (corners, corners.prod(axis=1))
+    X, y = run.rows or (corners, corners.prod(axis=1))
     grid = np.stack(np.meshgrid(*np.linspace(X.min(axis=0), X.max(axis=0), 13).T), axis=-1)
     a, b = grid[..., 0], grid[..., 1]
     margin = HEADROOM * (np.ptp(y) or 1.0)
@@ -93,7 +93,7 @@ def _surface(course: Course, figure: SubFigure) -> tuple[list[Artist], Move]:
     surface = ax.plot_surface(a, b, 0 * a, rstride=1, cstride=1, shade=False, antialiased=False)
     shades = LinearSegmentedColormap.from_list("gap", [COLOURS[4], COLOURS[1], RED], N=24)
     gap = ScalarMappable(Normalize(0, 1), shades)
-    if course.rows is None:
+    if run.rows is None:
         target = ax.plot_wireframe(a, b, a * b, rstride=2, cstride=2, color="0.15", linewidth=0.8)
         bar = figure.colorbar(gap, ax=ax, location="left", shrink=0.6, ticks=[0, 1], extend="max")
         bar.set_label("distance from a·b (the mesh)", fontsize=12)
@@ -103,20 +103,20 @@ def _surface(course: Course, figure: SubFigure) -> tuple[list[Artist], Move]:
         (target,) = ax.plot(*X[dots].T, y[dots], "o", color="0.1", markersize=size)
         surface.set(facecolor=COLOURS[4], edgecolor=COLOURS[0], linewidth=0.5)
         ax.set_zlabel("y", fontsize=13)
-    first, second = (brief(name, 18) for name in course.names)
+    first, second = (brief(name, 18) for name in run.names)
     ax.set_xlabel(first, fontsize=13)
     ax.set_ylabel(second, fontsize=13)
     ax.set_zlim(floor, ceiling)
-    ax.view_init(elev=24, azim=-62 if course.rows is None else -118)
+    ax.view_init(elev=24, azim=-62 if run.rows is None else -118)
     ax.tick_params(labelcolor="0.25", labelsize=11, pad=0)
     for axis in ax.xaxis, ax.yaxis, ax.zaxis:
         axis.set_pane_color("white")
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    heading = figure.suptitle(course.title, fontsize=15)
-    read_out = figure.supxlabel("out" if course.rows is None else "out\n\nerror", fontsize=14)
+    heading = figure.suptitle(run.title, fontsize=15)
+    read_out = figure.supxlabel("out" if run.rows is None else "out\n\nerror", fontsize=14)
 
     def move(step: int) -> None:
-        W, v = course.trajectory.hidden[step], course.trajectory.output[step]
+        W, v = run.trajectory.hidden[step], run.trajectory.output[step]
         with np.errstate(all="ignore"):  # The last step of a diverged run can overflow.
             heights, form = np.nan_to_num((grid @ W.T) ** 2 @ v, nan=ceiling), (W.T * v) @ W
             terms = np.array([form[0, 0], form[1, 1], 2 * form[0, 1]])
@@ -125,33 +125,33 @@ def _surface(course: Course, figure: SubFigure) -> tuple[list[Artist], Move]:
         text = "out = {} a² {} b² {} ab".format(*map(_signed, terms, _places(X, y)))
         text = text.replace("= + ", "= ").replace("= − ", "= −")
         text += "" if np.array_equal(shown, heights) else " (cut off)"
-        if course.rows is None:
+        if run.rows is None:
             surface.set_facecolor(gap.to_rgba(_tiles(abs(heights - a * b).clip(0, 9)).mean(axis=1)))
         else:
             text += "" if (first, second) == ("a", "b") else f"\na is {first}, b is {second}"
             text += f"\nroot mean square error {error:.3g}"
         read_out.set_text(text)
-        heading.set_text(course.title + (f": {course.ending}" if step == course.last else ""))
+        heading.set_text(run.title + (f": {run.ending}" if step == run.last else ""))
         surface.set_verts(_tiles(np.dstack([a, b, shown])))
         surface.do_3d_projection()
 
     return [surface, target, read_out, heading], move
 
 
-def _weights(course: Course, figure: SubFigure, horizon: int) -> tuple[list[Artist], Move]:
+def _weights(run: NetworkRun, figure: SubFigure, horizon: int) -> tuple[list[Artist], Move]:
     """Each weight's line, drawn as far as the step. A colour for each unit."""
-    spaced = np.geomspace(1, course.last + 1, MOST_VERTICES).round().astype(int) - 1
+    spaced = np.geomspace(1, run.last + 1, MOST_VERTICES).round().astype(int) - 1
     vertices = np.unique(spaced)
     layers = {
-        "Hidden weights: solid from a, dashed from b": course.trajectory.hidden,
-        "Output weights: a colour for each unit": course.trajectory.output[..., None],
+        "Hidden weights: solid from a, dashed from b": run.trajectory.hidden,
+        "Output weights: a colour for each unit": run.trajectory.output[..., None],
     }
     lines = []
     for ax, (title, weights) in zip(figure.subplots(2, sharex=True), layers.items(), strict=True):
         tidy(ax)
         ax.set_title(title, loc="left", fontsize=13)
         ax.tick_params(labelsize=12)
-        reach = GROWTH * abs(weights[0]).max() if course.diverged else 1.1 * abs(weights).max()
+        reach = GROWTH * abs(weights[0]).max() if run.diverged else 1.1 * abs(weights).max()
         ax.set_ylim(-(reach or 1), reach or 1)
         for unit, source in np.ndindex(weights.shape[1:]):
             colour = COLOURS[unit % len(COLOURS)]

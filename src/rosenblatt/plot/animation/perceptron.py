@@ -12,11 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Polygon
 from matplotlib.ticker import MaxNLocator
 
-from rosenblatt.plot.animation_lesson import FEW_ROWS, Lesson
-from rosenblatt.plot.animation_scene import Scene
-from rosenblatt.plot.animation_script import MOST_LINES, PASSES_LISTED, Frame, script
+from rosenblatt.plot.animation.frames import (
+    FEW_ROWS,
+    MOST_LINES,
+    PASSES_LISTED,
+    Frame,
+    PerceptronRun,
+    storyboard,
+)
+from rosenblatt.plot.animation.scene import Scene
 from rosenblatt.plot.data import some
-from rosenblatt.plot.moons import far_ends
+from rosenblatt.plot.demos import far_ends
 from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, tidy
 
 MOST_POINTS = 4000
@@ -28,11 +34,11 @@ NO_BOUNDARY = "While w is zero, there is no boundary."
 Part = tuple[list[Artist], Callable[[Frame], None]]
 
 
-def plane_scene(lesson: Lesson) -> Scene:
-    frames = script(lesson)
+def perceptron_scene(run: PerceptronRun) -> Scene:
+    frames = storyboard(run)
     figure = Figure((13, 6.8))  # Laid out by hand: the text changes, and nothing may move for it.
     parts = [
-        _plane(figure.add_axes((0.075, 0.185, 0.385, 0.71)), lesson),
+        _plane(figure.add_axes((0.075, 0.185, 0.385, 0.71)), run),
         _arrows(figure.add_axes((0.485, 0.03, 0.17, 0.325))),
         _board(figure),
     ]
@@ -42,12 +48,12 @@ def plane_scene(lesson: Lesson) -> Scene:
             show(frames[place])
 
     moving = [artist for artists, _ in parts for artist in artists]
-    return Scene(figure, moving, pose, [frame.caption for frame in frames], lesson.title, 1500)
+    return Scene(figure, moving, pose, [frame.caption for frame in frames], run.title, 1500)
 
 
-def _plane(ax: Axes, lesson: Lesson) -> Part:
+def _plane(ax: Axes, run: PerceptronRun) -> Part:
     """The points, the side of the boundary that answers each label, and the point in hand."""
-    X, few = lesson.X, len(lesson.X) <= FEW_ROWS
+    X, few = run.X, len(run.X) <= FEW_ROWS
     centre, ranges = (X.min(axis=0) + X.max(axis=0)) / 2, np.ptp(X, axis=0)
     ranges[ranges == 0] = ranges.max() or 1.0
     same_scale = ranges.max() <= LIKE_RANGES * ranges.min()
@@ -58,8 +64,8 @@ def _plane(ax: Axes, lesson: Lesson) -> Part:
     (left, bottom), (right, top) = centre - reach, centre + reach
     tidy(ax)
     ax.set(xlim=(left, right), ylim=(bottom, top))
-    ax.set_xlabel(brief(lesson.names[0]), fontsize=15)
-    ax.set_ylabel(brief(lesson.names[1]), fontsize=15)
+    ax.set_xlabel(brief(run.names[0]), fontsize=15)
+    ax.set_ylabel(brief(run.names[1]), fontsize=15)
     ax.tick_params(labelsize=13)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -72,7 +78,7 @@ def _plane(ax: Axes, lesson: Lesson) -> Part:
 
     size = 24 if few else float(np.clip(110 / np.sqrt(len(X)), 4, 12))
     shown = some(np.arange(len(X)), MOST_POINTS)
-    classes = [shown[lesson.signs[shown] == sign] for sign in (-1, 1)]
+    classes = [shown[run.signs[shown] == sign] for sign in (-1, 1)]
     seen = []
     for rows, colour, marker in zip(classes, COLOURS, MARKERS, strict=False):
         dots: Any = {"marker": marker, "markersize": size, "markeredgewidth": 0}
@@ -84,7 +90,7 @@ def _plane(ax: Axes, lesson: Lesson) -> Part:
     normal = _arrow(ax, RED)
     absent = ax.text(0.5, 0.02, "", ha="center", fontsize=13, color=RED, transform=ax.transAxes)
     corners = np.array([[left, bottom], [left, top], [right, bottom], [right, top]])
-    keys = [*map(lesson.label, (-1, 1)), "boundary", "before"]
+    keys = [*map(run.label, (-1, 1)), "boundary", "before"]
     ax.figure.legend(
         [*seen, after, before], keys, loc="lower left", bbox_to_anchor=(0.01, -0.01), ncols=2,
         frameon=False, fontsize=13, markerscale=11 / size, labelspacing=0.2,
@@ -107,8 +113,8 @@ def _plane(ax: Axes, lesson: Lesson) -> Part:
         after.set_data(*ends.T)
         for side, way in zip(sides, (-uphill, uphill), strict=True):
             side.set_xy(np.vstack([ends, ends[::-1] + way]))
-        foot, tip = ends.mean(axis=0), ends.mean(axis=0) + 0.3 * reach * _unit(uphill)
-        normal.set_positions(foot, tip)
+        foot = ends.mean(axis=0)
+        normal.set_positions(foot, foot + 0.3 * reach * (uphill / np.hypot(*uphill)))
         scores = corners @ frame.after[:2] + frame.after[2]
         in_sight = scores.min() < 0 < scores.max()
         normal.set_visible(bool(same_scale and in_sight))
@@ -147,7 +153,7 @@ def _board(figure: Figure) -> Part:
         for line in range(1 + PASSES_LISTED)
         for x, side in ((0.695, "center"), (0.76, "center"), (0.81, "left"))
     ]
-    moral = figure.text(0.675, 0.03, "", va="bottom", color=RED, fontweight="bold")
+    conclusion = figure.text(0.675, 0.03, "", va="bottom", color=RED, fontweight="bold")
 
     def write(texts: list[Any], lines: Iterable[str], size: float) -> None:
         """A line that would pass the edge is written smaller."""
@@ -161,9 +167,9 @@ def _board(figure: Figure) -> Part:
     def show(frame: Frame) -> None:
         write(working, frame.working, 19)
         write(table, chain(*frame.passes), 14)
-        write([moral], [frame.moral], 15)
+        write([conclusion], [frame.conclusion], 15)
 
-    return [*working, *table, moral], show
+    return [*working, *table, conclusion], show
 
 
 def _arrow(ax: Axes, colour: str) -> FancyArrowPatch:
@@ -173,7 +179,3 @@ def _arrow(ax: Axes, colour: str) -> FancyArrowPatch:
     )  # fmt: skip
     ax.add_artist(arrow)
     return arrow
-
-
-def _unit(direction: Any) -> Any:
-    return direction / np.hypot(*direction)

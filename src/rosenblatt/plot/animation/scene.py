@@ -41,7 +41,7 @@ def moments(last: int) -> list[int]:
     return chosen
 
 
-def film(*scenes: Scene) -> list[Image.Image]:
+def render(*scenes: Scene) -> list[Image.Image]:
     """The frames, in one palette, so that what stands still neither flickers nor costs bytes."""
     frames = [frame for scene in scenes for frame in _draw(scene)]
     sample = np.vstack([np.asarray(frame)[::SAMPLED, ::SAMPLED] for frame in frames])
