@@ -3,9 +3,9 @@
 | Module | Job |
 |---|---|
 | `decorators`, `cache`, `startup` | How a function is compiled, and how its machine code is kept |
-| `vectors`, `elementary`, `random` | Vector instructions; exp and log on them; random numbers |
+| `vectors`, `lines`, `elementary`, `random` | Vector instructions; exp and log; random numbers |
 | `threads` | Work shared among the cores |
 | `rows` | One way to read a dense or a sparse row |
-| `linear`, `scores`, `prefetching` | A row times the weights; a linear model's scores |
+| `linear`, `scores` | A row times the weights; a linear model's scores |
 | `scaling` | The columns' moments, and a row standardised as it is read |
 """

@@ -1,15 +1,22 @@
-"""How code is compiled: on first use, and from the disk cache afterwards."""
+"""How code is compiled: on first use, and from the disk cache afterwards.
+
+Numba optimises each function and turns it into machine code, and then does so again within each
+caller, at every depth. So a function that compiled code calls is compiled only as a `_Part` of it.
+"""
 
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from llvmlite.binding import Linkage
 from numba import njit, typeof, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
 from numba.extending import overload
 
 from rosenblatt.compiled.cache import DiskCache, fingerprint
-from rosenblatt.compiled.linking import AS_A_PART, Part
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,12 +50,12 @@ def inlined(function: Function) -> Function:
 
     So it need not count references to its arrays, which costs more than a short row's arithmetic.
     """
-    return cast(Function, Part(function, forceinline=True, error_model="numpy", _nrt=False))
+    return cast(Function, _Part(function, forceinline=True, error_model="numpy", _nrt=False))
 
 
 def subroutine(function: Function) -> Function:
     """`compiled`, for a function that only compiled code calls."""
-    return cast(Function, Part(function, error_model="numpy", fastmath=set(_REORDER_SUMS)))
+    return cast(Function, _Part(function, error_model="numpy", fastmath=set(_REORDER_SUMS)))
 
 
 def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
@@ -96,3 +103,45 @@ def _cached(function: Any, nogil: bool = True, **options: Any) -> Any:
     dispatcher = njit(error_model="numpy", nogil=nogil, no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = DiskCache(function)
     return dispatcher
+
+
+class _Unemitted(JITCodeLibrary):
+    """Code that callers copy. It has no machine code of its own."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        _set_linkage(self._shared_module, Linkage.linkonce_odr)  # A caller keeps what it uses.
+        _set_linkage(self._final_module, Linkage.available_externally)  # LLVM emits none of it.
+
+
+def _set_linkage(module: Any, linkage: Linkage) -> None:
+    for function in module.functions:
+        if not function.is_declaration and function.linkage != Linkage.internal:
+            function.linkage = linkage
+
+
+class _PartCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Unemitted(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+AS_A_PART = {"pipeline_class": _PartCompiler, **_NO_WRAPPERS}
+"""Options for an `overload`."""
+
+
+class _Part(CPUDispatcher):
+    """Like `njit(**options)(function)`. A call from Python compiles a copy that can run alone."""
+
+    def __init__(self, function: Any, **options: Any) -> None:
+        as_a_part = {"nopython": True, **options, **_NO_WRAPPERS}
+        super().__init__(function, targetoptions=as_a_part, pipeline_class=_PartCompiler)
+        self._options = options
+
+    @cached_property
+    def _alone(self) -> Any:
+        return njit(**self._options)(self.py_func)
+
+    def __call__(self, *args: Any) -> Any:
+        return self._alone(*args)

@@ -9,8 +9,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from rosenblatt.compiled.decorators import inlined
-from rosenblatt.compiled.memory import call
-from rosenblatt.compiled.vectors import fused, widest
+from rosenblatt.compiled.vectors import call, fused, widest
 
 LN2, LN2_HIGH, LN2_LOW = np.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
 ROOT_TWO = np.sqrt(2)

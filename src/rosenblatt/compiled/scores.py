@@ -10,8 +10,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_in_place, inlined
-from rosenblatt.compiled.linear import dots
-from rosenblatt.compiled.prefetching import fetch_weights
+from rosenblatt.compiled.linear import dots, fetch_weights
 from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.vectors import between, broadcast, load, load_over, lowest_bit, width
 

@@ -6,20 +6,22 @@ to what the processor has. Positions count elements from the start of a contiguo
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
-from rosenblatt.compiled.linking import AS_A_PART
-from rosenblatt.compiled.memory import INT, Stretch, call, repeat
+from rosenblatt.compiled.decorators import AS_A_PART
 
 BYTES = 64
+
+_INT = ir.IntType(32)
 
 
 def aligned(count: int, dtype: Any, create: Callable[..., Any] = np.empty) -> Any:
@@ -43,7 +45,7 @@ class Vector(types.Type):
 
 @lower_cast(types.Float, Vector)
 def _everywhere(_: Any, builder: Any, __: Any, vector: Vector, value: Any) -> Any:
-    return repeat(builder, value, vector.width)
+    return _repeat(builder, value, vector.width)
 
 
 @register_model(Vector)
@@ -67,7 +69,7 @@ def broadcast(_: Any, array: Any, value: Any) -> Any:
     vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return repeat(builder, args[1], vector.width)
+        return _repeat(builder, args[1], vector.width)
 
     return vector(array, array.dtype), emit
 
@@ -128,9 +130,9 @@ def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums, size = args[0], vector.width
         while size := size // 2:
-            halves = (ir.VectorType(INT, size)(list(range(at, at + size))) for at in (0, size))
+            halves = (ir.VectorType(_INT, size)(list(range(at, at + size))) for at in (0, size))
             sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
-        return builder.extract_element(sums, INT(0))
+        return builder.extract_element(sums, _INT(0))
 
     return vector.dtype(vector), emit
 
@@ -170,7 +172,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = context.make_array(array)(context, builder, args[0]).data
         pointer = builder.bitcast(builder.gep(start, [args[1]]), ir.IntType(8).as_pointer())
-        to_read, keep_close, as_data = INT(0), INT(3), INT(1)
+        to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_close, as_data)
 
     return types.void(array, types.intp), emit
@@ -215,8 +217,115 @@ def widest(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, Vector)), kinds[0])
 
 
-def _stretch(context: Any, builder: Any, array: Any, args: Any, vector: Vector) -> Stretch:
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _repeat(builder: Any, value: Any, size: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, size)(None), value, _INT(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INT, size)(None))
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Up to `count` elements of an array from position `at`, as a vector of type `kind`.
+
+    On x86 a mask moves them at no cost. ARM has none, and LLVM would test and move each element on
+    its own. So there one jump chooses among plain moves of each length.
+    """
+
+    context: Any
+    builder: Any
+    array: Any
+    at: Any
+    count: Any
+    kind: Any
+
+    def load(self, rest: Any) -> Any:
+        """The vector `rest` fills the other places."""
+        builder = self.builder
+        self._check_bounds()
+        if self._has_masks:
+            name = f"llvm.masked.load.{self.kind}.p0"
+            source = self._pointer(rest.type.element, self.kind.width)
+            return call(builder, name, rest.type, source, _INT(1), self._mask(), rest)
+        result = cgutils.alloca_once_value(builder, rest)
+        for size in self._each_size():
+            part = builder.load(self._pointer(rest.type.element, size), align=1)
+            places = range(self.kind.width)
+            widened = self._shuffled(part, part, [min(place, size - 1) for place in places])
+            from_either = [place if place < size else len(places) + place for place in places]
+            builder.store(self._shuffled(widened, rest, from_either), result)
+        return builder.load(result)
+
+    def store(self, vector: Any) -> None:
+        builder = self.builder
+        self._check_bounds()
+        if self._has_masks:
+            name = f"llvm.masked.store.{self.kind}.p0"
+            target = self._pointer(vector.type.element, self.kind.width)
+            call(builder, name, ir.VoidType(), vector, target, _INT(1), self._mask())
+            return
+        for size in self._each_size():
+            part = self._shuffled(vector, vector, list(range(size)))
+            builder.store(part, self._pointer(vector.type.element, size), align=1)
+
+    @property
+    def _has_masks(self) -> bool:
+        platform, processor, _ = self.context.codegen().magic_tuple()
+        return platform.startswith("x86") and processor != "generic"
+
+    def _each_size(self) -> Iterator[int]:
+        """What the caller emits for a size runs only when so many elements are to be moved."""
+        builder, width = self.builder, self.kind.width
+        blocks = {size: builder.append_basic_block() for size in range(1, width + 1)}
+        partly, done = builder.append_basic_block(), builder.append_basic_block()
+        builder.cbranch(self._is_whole(), blocks[width], partly)
+        builder.position_at_end(partly)
+        switch = builder.switch(self.count, done)
+        for size, block in blocks.items():
+            if size < width:
+                switch.add_case(self.count.type(size), block)
+            builder.position_at_end(block)
+            yield size
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    @property
+    def _width(self) -> Any:
+        return self.count.type(self.kind.width)
+
+    def _is_whole(self) -> Any:
+        return self.builder.icmp_signed(">=", self.count, self._width)
+
+    def _pointer(self, element: Any, size: int) -> Any:
+        first = self.builder.gep(self.array.data, [self.at])
+        return self.builder.bitcast(first, ir.VectorType(element, size).as_pointer())
+
+    def _shuffled(self, first: Any, second: Any, places: list[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.VectorType(_INT, len(places))(places))
+
+    def _mask(self) -> Any:
+        builder, size = self.builder, self.kind.width
+        places = ir.VectorType(_INT, size)(list(range(size)))
+        return builder.icmp_signed(
+            "<", places, _repeat(builder, builder.trunc(self.count, _INT), size)
+        )
+
+    def _check_bounds(self) -> None:
+        """Under NUMBA_BOUNDSCHECK, both ends must be in the array."""
+        if not config.BOUNDSCHECK:
+            return
+        builder, one = self.builder, self.count.type(1)
+        taken = builder.select(self._is_whole(), self._width, self.count)
+        with builder.if_then(builder.icmp_signed(">=", taken, one)):
+            for end in self.at, builder.add(self.at, builder.sub(taken, one)):
+                cgutils.do_boundscheck(self.context, builder, end, self.array.nitems)
+
+
+def _stretch(context: Any, builder: Any, array: Any, args: Any, vector: Vector) -> _Stretch:
     cells, at, count = args[:3]
-    return Stretch(
+    return _Stretch(
         context, builder, context.make_array(array)(context, builder, cells), at, count, vector
     )

@@ -13,7 +13,7 @@ from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.expression.arranging import MOST_TERMS, arranged
 from rosenblatt.model.expression.centring import round_centres, rows_within, without_rounding
-from rosenblatt.model.expression.quadratics import quadratic
+from rosenblatt.model.expression.polynomials import quadratic
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.quadratic import Polynomial, fit_quadratic
 from rosenblatt.warning import warn

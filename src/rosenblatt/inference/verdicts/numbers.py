@@ -25,9 +25,8 @@ from rosenblatt.model.expression import (
     Power,
     Product,
 )
-from rosenblatt.model.expression.derivative import derivative, slope_by_child
 from rosenblatt.model.expression.digits import as_fraction, has_inner_numbers
-from rosenblatt.model.expression.evaluation import evaluate
+from rosenblatt.model.expression.evaluation import derivative, evaluate, slope_by_child
 from rosenblatt.model.expression.text import is_sum
 from rosenblatt.model.expression.walking import children, columns_of, parameters_of, terms_of
 

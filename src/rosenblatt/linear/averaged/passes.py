@@ -12,8 +12,7 @@ from rosenblatt.compiled.decorators import (
     inlined,
 )
 from rosenblatt.compiled.elementary import log
-from rosenblatt.compiled.linear import add_outer, dots
-from rosenblatt.compiled.prefetching import fetch_weights, look_ahead
+from rosenblatt.compiled.linear import add_outer, dots, fetch_weights, look_ahead
 from rosenblatt.compiled.random import shuffle
 from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.scaling import COUNT, LARGEST, blank_row, standardise, tally

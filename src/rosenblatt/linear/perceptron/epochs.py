@@ -6,8 +6,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, inlined
-from rosenblatt.compiled.linear import dots
-from rosenblatt.compiled.prefetching import look_ahead
+from rosenblatt.compiled.linear import dots, look_ahead
 from rosenblatt.compiled.random import bits, shuffle
 from rosenblatt.compiled.rows import Row, Rows, unpacked
 from rosenblatt.compiled.scores import add_intercept, suspects

@@ -3,17 +3,14 @@
 | Module | Job |
 |---|---|
 | `nodes`, `walking` | The kinds of node, and how to build, search and change a tree |
-| `evaluation`, `cells` | Its value on each row of a table |
-| `derivative` | Its slope, as another tree |
+| `evaluation`, `cells` | Its value on each row of a table, and its derivative |
 | `digits`, `text`, `parsing` | Its numbers rounded; as plain text, and back |
 | `latex`, `symbolic`, `plain_data` | As LaTeX, for SymPy, and as JSON and back |
 | `polynomials`, `arranging`, `centring` | Multiplied out, and put as a person would write it |
-| `quadratics` | A quadratic in many columns |
 | `formula` | `Formula`: a tree with the names of its columns, as users hold it |
 """
 
-from rosenblatt.model.expression.derivative import derivative
-from rosenblatt.model.expression.evaluation import evaluate
+from rosenblatt.model.expression.evaluation import derivative, evaluate
 from rosenblatt.model.expression.formula import Formula
 from rosenblatt.model.expression.nodes import (
     Axis,

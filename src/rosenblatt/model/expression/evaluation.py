@@ -1,6 +1,7 @@
-"""The value of an expression on each row of a table."""
+"""The value of an expression on each row of a table, and its derivative by the chain rule."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.model.expression.cells import as_labels, as_numbers, date_part, words_in
 from rosenblatt.model.expression.nodes import (
     FUNCTIONS,
+    ONE,
+    ZERO,
     Axis,
     Bins,
     Call,
@@ -26,9 +29,34 @@ from rosenblatt.model.expression.nodes import (
     Sum,
     WeightedSum,
     Words,
+    add,
+    multiply,
+    power,
 )
+from rosenblatt.model.expression.parsing import parse
+from rosenblatt.model.expression.walking import children, substitute
 
 CANCELLED = 1e-14  # A few dozen last digits: what is left where the terms of a sum cancel.
+
+_DERIVATIVES = {
+    "abs": "sign(u)",
+    "sign": "0",
+    "exp": "exp(u)",
+    "log": "1/u",
+    "log10": "1/(u*log(10))",
+    "sin": "cos(u)",
+    "cos": "-sin(u)",
+    "tan": "1/cos(u)^2",
+    "arcsin": "1/sqrt(1 - u^2)",
+    "arccos": "-1/sqrt(1 - u^2)",
+    "arctan": "1/(1 + u^2)",
+    "sinh": "cosh(u)",
+    "cosh": "sinh(u)",
+    "tanh": "1/cosh(u)^2",
+    "arcsinh": "1/sqrt(u^2 + 1)",
+    "arccosh": "1/sqrt(u^2 - 1)",
+    "arctanh": "1/(1 - u^2)",
+}
 
 
 def evaluate(
@@ -140,3 +168,37 @@ def gross(tree: Expression) -> Expression:
         case Product(factors) if any(isinstance(factor, Sum) for factor in factors):
             return Product(tuple(map(gross, factors)))
     return Call("abs", tree)
+
+
+def derivative(expression: Expression, name: str) -> Expression:
+    """The slope by the column or parameter of this name. A look-up table is flat."""
+    match expression:
+        case Column(own) | Parameter(own) | Centred(own) | Filled(own):
+            return ONE if own == name else ZERO
+        case WeightedSum(columns, weights):
+            return Constant(weights[columns.index(name)]) if name in columns else ZERO
+    terms = []
+    for place, child in enumerate(children(expression)):
+        inner = derivative(child, name)
+        if inner != ZERO:
+            terms.append(multiply(slope_by_child(expression, place), inner))
+    return add(*terms)
+
+
+def slope_by_child(expression: Expression, place: int) -> Expression:
+    """One link of the chain rule: how a node changes with the child at this place."""
+    match expression:
+        case Product(factors):
+            return multiply(*factors[:place], *factors[place + 1 :])
+        case Power(base, exponent) if place == 0:
+            return multiply(exponent, power(base, add(exponent, -1)))
+        case Power(base):
+            return multiply(expression, Call("log", base))
+        case Call(function, argument):
+            return substitute(_derivative_of(function), {"u": argument})
+    return ONE
+
+
+@cache
+def _derivative_of(function: str) -> Expression:
+    return parse(_DERIVATIVES[function])

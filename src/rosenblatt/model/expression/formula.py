@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from rosenblatt.arrays import Floats
 from rosenblatt.model.expression import plain_data
-from rosenblatt.model.expression.derivative import derivative
 from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS, rounded
-from rosenblatt.model.expression.evaluation import evaluate
+from rosenblatt.model.expression.evaluation import derivative, evaluate
 from rosenblatt.model.expression.latex import to_latex
 from rosenblatt.model.expression.nodes import (
     Column,
@@ -25,8 +24,12 @@ from rosenblatt.model.expression.nodes import (
     split_coefficient,
 )
 from rosenblatt.model.expression.parsing import parse
-from rosenblatt.model.expression.polynomials import Polynomial, as_product, multiplied_out
-from rosenblatt.model.expression.quadratics import quadratic
+from rosenblatt.model.expression.polynomials import (
+    Polynomial,
+    as_product,
+    multiplied_out,
+    quadratic,
+)
 from rosenblatt.model.expression.text import to_text
 from rosenblatt.model.expression.walking import columns_of, renamed, walk, without_centres
 from rosenblatt.warning import warn

@@ -1,17 +1,20 @@
-"""An expression multiplied out into a ratio of polynomials.
+"""An expression multiplied out into a ratio of polynomials, and a polynomial as an expression.
 
 Their variables are columns, or whatever cannot be multiplied out, such as exp(x) or √(a + b).
 Exponents may be any number.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from rosenblatt.arrays import Floats
 from rosenblatt.model.expression.digits import tidy_exponent
 from rosenblatt.model.expression.nodes import (
+    ONE,
+    Centred,
     Column,
     Constant,
     Expression,
@@ -21,6 +24,7 @@ from rosenblatt.model.expression.nodes import (
     Sum,
     WeightedSum,
     add,
+    centred,
     multiply,
     power,
 )
@@ -169,3 +173,30 @@ def _whole_power(base: Expression, exponent: int) -> Ratio:
         return _variable(base, exponent)
     ratio = Ratio(above, below) if exponent > 0 else Ratio(below, above)
     return reduce(_product_of_ratios, [ratio] * abs(exponent), Ratio(UNITY))
+
+
+def quadratic(
+    form: Floats, slope: Floats, level: float, names: Sequence[str], centres: Floats
+) -> Expression:
+    """uᵀ·form·u + slope·u + level, where u = x − centres: squares first, and then products.
+
+    The tree has a few nodes for each column, and not one for each product.
+    """
+    u = [centred(name, centre) for name, centre in zip(names, centres.tolist(), strict=True)]
+
+    def times_columns(factor: Expression, weights: Floats, first: int) -> list[Expression]:
+        """The factor times each weighted column from the `first` on."""
+        places = first + np.flatnonzero(weights[first:])
+        # A `WeightedSum` holds only plain columns, and prints term by term only beside a plain one.
+        is_plain = (centres[places] == 0) & (not isinstance(factor, Centred))
+        terms = [multiply(weights[j], factor, u[j]) for j in places[~is_plain]]
+        if is_plain.any():
+            plain = places[is_plain].tolist()
+            columns = tuple(names[j] for j in plain)
+            terms.append(multiply(factor, WeightedSum(columns, tuple(weights[plain].tolist()))))
+        return terms
+
+    terms = [multiply(form[i, i], power(u[i], 2)) for i in range(len(u))]
+    for i, weights in enumerate(form + form.T):
+        terms += times_columns(u[i], weights, i + 1)
+    return add(*terms, *times_columns(ONE, slope, 0), level)
