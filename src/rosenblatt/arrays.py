@@ -1,5 +1,6 @@
 """Names for arrays, by what they hold, and the few sums that all models need."""
 
+from dataclasses import fields
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,3 +29,15 @@ def read_only(array: Floats) -> Floats:
     """The same array, which from now on refuses any edit."""
     array.flags.writeable = False
     return array
+
+
+class ReadOnlyArrays:
+    """For a frozen dataclass, whose arrays then refuse any edit, also once copied or pickled."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, read_only(value.view()))
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))

@@ -23,6 +23,7 @@ _ROUNDING = 1e-13  # A smaller share of the target is no scatter.
 _NEAR = 1e-4  # Within this ratio the deviance's terms cancel, and its series has more digits.
 _NO_FLOOR = 1e-3  # Of the smallest size in the target. It only keeps a mean of 0 from dividing.
 _FLOORS_TRIED = 8
+_BISECTIONS = np.exp(8 / 2.0 ** np.arange(26))  # They reach a ratio of 10⁷, to within 10⁻⁶.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class Family:
                 rest = np.sqrt(2 * size * self._integral(expected))
                 root = np.where(crosses, np.hypot(np.hypot(*parts), rest), root)
             return np.sign(y - mean) * root
+
+    def targets(self, residuals: Floats, mean: Floats) -> Floats:
+        """The y that has each of these residuals, by bisection on the log of its distance."""
+        distance = residuals * self.deviation(mean)
+        for step in _BISECTIONS if self.power else ():
+            is_short = np.abs(self.residuals(mean + distance, mean)) < np.abs(residuals)
+            distance = distance * np.where(is_short, step, 1 / step)
+        return mean + distance
 
     def log_likelihood(self, y: Floats, mean: Floats, weight: Floats | None = None) -> float:
         """Nelder and Pregibon's extended quasi-likelihood, at the likeliest φ.
