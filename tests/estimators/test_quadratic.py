@@ -246,6 +246,6 @@ def test_an_unused_column_is_still_checked_and_overflow_is_counted():
 
 def test_a_damaged_model_is_not_saved(tmp_path):
     model = fit(ROWS, ROWS[:, 0] ** 2)
-    model.coef_ = np.zeros(5)
-    with pytest.raises(ValueError, match="'weights' has shape"):
+    model.n_features_in_ = 5
+    with pytest.raises(ValueError, match="has shape"):
         save(model, tmp_path / "model")

@@ -78,7 +78,7 @@ def test_a_short_table_is_learnt_as_a_long_one_is(kernel, rules, periods, budget
     random = np.random.default_rng(rules)
     X, eta = random.normal(size=(90, 3)), random.uniform(0.1, 0.5, 90)
     label = np.argmax(X @ random.normal(size=(3, max(rules, 2))), axis=1).astype(np.int32)
-    space, rows = Space(np.zeros(3), np.ones(3), *kernel), np.arange(7, 90)
+    space, rows = Space(np.zeros(3), np.ones(3), "rbf" if kernel.radial else "poly", *kernel[1:]), np.arange(7, 90)
     training = Training(space, X, label, eta, rules, periods, budget, 6, None)
     short, short_rows, _ = training.run(rows)
     monkeypatch.setattr("rosenblatt.kernel.short.MOST_ROWS", 0)
@@ -94,7 +94,7 @@ def test_a_basis_that_spans_the_kernel_loses_nothing(just_past, monkeypatch):
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(2000, 2)), np.arange(2000)
     label = (X[:, 0] * X[:, 1] + random.normal(0, 0.5, 2000) > 0).astype(np.int32)
-    space = Space.of(X, False, 0.5, 1.0, 2)
+    space = Space.of(X, "poly", 0.5, 1.0, 2)
     training = Training(space, X, label, np.full(2000, 0.02), 1, 1, 2000, 1, None)
     whole = training.run(rows)[0]
     budget = len(whole.S) - 10 if just_past else 20
@@ -104,7 +104,7 @@ def test_a_basis_that_spans_the_kernel_loses_nothing(just_past, monkeypatch):
 
 
 def test_each_period_has_one_vote_however_sure_it_is():
-    space = Space(np.zeros(1), np.ones(1), True, 1.0, 0.0, 1)
+    space = Space(np.zeros(1), np.ones(1), "rbf", 1.0, 0.0, 1)
 
     def votes(M):
         machine = Machine(

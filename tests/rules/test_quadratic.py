@@ -3,11 +3,11 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from rosenblatt.quadratic import fit_quadratic, ridge
-from rosenblatt.quadratic.estimate import Estimate
+from rosenblatt.quadratic import ridge
+from rosenblatt.quadratic.choosing import fit_quadratic
 from rosenblatt.quadratic.network import WhitenedRows, train, whole_forms
 from rosenblatt.quadratic.penalty import Features, best_penalty
-from rosenblatt.quadratic.sample import standardise, whitening
+from rosenblatt.quadratic.sample import Estimate, standardise, whitening
 from rosenblatt.quadratic.selection import select
 
 

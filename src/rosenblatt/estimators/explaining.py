@@ -1,5 +1,6 @@
-"""`explain`, for the estimators that are sums."""
+"""`expressions` and `explain`, for the estimators that are sums."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.estimators.inputs import Unnamed
 from rosenblatt.estimators.regression import column_names
+from rosenblatt.model.expression import Expression
 from rosenblatt.model.expression.cells import as_labels
 from rosenblatt.model.expression.reasons import Explainer, Reason, Reasons, check_count
 from rosenblatt.wording import cell_text, quoted
 
 
 class Explains:
-    """For an estimator with `expressions`. One that is no sum refuses, and says why."""
+    """For an estimator with a `function_`. One that is no sum refuses, and says why."""
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        """Each score as a tree, over columns with these names."""
+        model: Any = self
+        check_is_fitted(model)
+        if len(names) != model.n_features_in_:
+            raise ValueError(f"There are {len(names)} names for {model.n_features_in_} columns.")
+        return tuple(model.function_.expressions(names))
 
     def explain(self, row: Any, most: int | None = None, *, average: Any = None) -> list[Reason]:
         """One row's `most` largest contributions, or all. Each is a `Reason`, with its words.

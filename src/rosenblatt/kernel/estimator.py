@@ -2,25 +2,31 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, Integers, read_only
 from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.calibration import calibrate
 from rosenblatt.estimators.explaining import Explains
-from rosenblatt.estimators.labels import Classifier, check_class_weight_names, class_weights
+from rosenblatt.estimators.labels import (
+    Classes,
+    Classifier,
+    check_class_weight_names,
+    class_weights,
+)
 from rosenblatt.estimators.named import NamedColumns
-from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.kernel.space import Machine, Space
 from rosenblatt.kernel.training import Training
 from rosenblatt.model.expression import Expression
+from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
 
 MAX_BUDGET = 16_000
@@ -75,6 +81,13 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
     [0, 1, 1, 0]
     """
 
+    classes_: Annotated[Classes, Saved(shape=["classes"], dtypes=None)]
+    n_iter_: Annotated[int, Saved("passes")]
+    _machine: Annotated[Machine, Saved(flat=True)]
+    _factor: Annotated[float, Saved("log_odds_factor")]
+    _support: Annotated[Integers, Saved(dtypes=None)]
+    _support_vectors: Annotated[inputs.Matrix, Saved()]
+
     def __init__(
         self,
         *,
@@ -123,7 +136,7 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
         rows = _rows(batch.X)
         sampled_rows = min(_CALIBRATION_ROWS, max(_SCORES_AT_ONCE // rules, 100))
         try:
-            space = Space.of(rows, self.kernel == "rbf", self.gamma, self.coef0, self.degree)
+            space = Space.of(rows, self.kernel, self.gamma, self.coef0, self.degree)
             training = Training(
                 space, rows, batch.label, batch.weight * space.steps(rows) / margin,
                 rules, periods, budget, passes, random if self.shuffle else None,
@@ -138,9 +151,25 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
 
         inputs.keep_columns(self, batch.X.shape[1], batch.names)
         self.classes_, self._machine = batch.classes, machine
-        self.support_, self.support_vectors_ = kept[support], batch.X[support]
-        self.gamma_, self.n_iter_ = space.gamma, passes
+        self._support, self._support_vectors = kept[support], batch.X[support]
+        self.n_iter_ = passes
         return self
+
+    @property
+    def support_(self) -> Integers:
+        return read_only(self._support)
+
+    @property
+    def support_vectors_(self) -> inputs.Matrix:
+        if sparse.issparse(vectors := self._support_vectors):
+            vectors = vectors.copy()  # It cannot refuse a new entry.
+            read_only(vectors.data)
+            return vectors
+        return read_only(vectors)
+
+    @property
+    def gamma_(self) -> float:
+        return self._machine.space.gamma
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Log-odds: shape (rows,) for two classes, otherwise (rows, classes)."""
@@ -213,41 +242,10 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
             inputs.check_number("max_iter", self.max_iter, 1, whole=True)
         inputs.check_flags(self, "voted", "shuffle")
 
-    def _to_saved(self) -> dict[str, Any]:
-        machine, space = self._machine, self._machine.space
-        return columns_to_saved(self) | {
-            "classes": self.classes_,
-            "centre": space.centre,
-            "gain": space.gain,
-            "kernel": "rbf" if space.radial else "poly",
-            "gamma": space.gamma,
-            "coef0": space.coef0,
-            "degree": space.degree,
-            "scaled_vectors": machine.S,
-            "weights": machine.M,
-            "offsets": machine.offsets,
-            "log_odds_factor": float(self._factor),
-            "support": self.support_,
-            "support_vectors": self.support_vectors_,
-            "passes": int(self.n_iter_),
-        }
-
-    def _from_saved(self, saved: Saved) -> None:
-        columns = columns_from_saved(self, saved)
-        self.classes_ = saved.array("classes", ANY_LENGTH, dtypes=None)
-        centre, gain = saved.array("centre", columns), saved.array("gain", columns)
-        gamma, coef0, degree = float(saved["gamma"]), float(saved["coef0"]), int(saved["degree"])
-        space = Space(centre, gain, saved["kernel"] == "rbf", gamma, coef0, degree)
-        offsets = saved.array("offsets", ANY_LENGTH)
-        self._machine = Machine(space, saved["scaled_vectors"], saved["weights"], offsets)
-        self._factor = float(saved["log_odds_factor"])
-        self.support_, self.support_vectors_ = saved["support"], saved["support_vectors"]
-        self.gamma_, self.n_iter_ = gamma, int(saved["passes"])
-        self._check_state()
-
     def _check_state(self) -> None:
-        if self.__sklearn_is_fitted__():
-            self._machine.check(score_count(len(self.classes_)), self.n_features_in_)
+        self._machine.check(score_count(len(self.classes_)), self.n_features_in_)
+
+    _after_loading = _check_state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_machine")

@@ -5,7 +5,7 @@ Both raise FloatingPointError on meeting a number that is not finite.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from rosenblatt.compiled.decorators import compiled_exactly
 from rosenblatt.compiled.rows import Rows, entry, span
 from rosenblatt.compiled.scaling import means, scaling, standard, tally_all
 from rosenblatt.kernel.blocks import LANES, Kernel, scores
+from rosenblatt.model.fields import Saved
+
+KernelName = Literal["rbf", "poly"]
 
 _INTERCEPT = 0.25  # Added to the RBF kernel. Without it, rows far from all others would score zero.
 CHUNK = 1024  # The most rows that are made dense at a time.
@@ -26,17 +29,17 @@ class Space:
 
     centre: Floats
     gain: Floats
-    radial: bool
+    name: Annotated[KernelName, Saved("kernel")]
     gamma: float
     coef0: float
     degree: int
 
     @classmethod
     def of(
-        cls, X: Rows, radial: bool, gamma: float | str | None, coef0: float, degree: int
+        cls, X: Rows, name: KernelName, gamma: float | str | None, coef0: float, degree: int
     ) -> Self:
         """Take the scaling from X, and gamma too unless it is a number."""
-        rows, columns = X.shape
+        (rows, columns), radial = X.shape, name == "rbf"
         moments = np.zeros((4, columns))
         tally_all(X, moments)
         centre, gain, square = scaling(_finite(moments), rows, centred=True)
@@ -49,11 +52,11 @@ class Space:
             gamma = 1 / (variance if gamma == "scale" else columns)
         # Rows are made dense in any case, so even a column that is mostly zero can be centred.
         coef0 = _INTERCEPT if radial else float(coef0)
-        return cls(mean, gain, radial, float(gamma), coef0, int(degree))
+        return cls(mean, gain, name, float(gamma), coef0, int(degree))
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(self.radial, self.gamma, self.coef0, self.degree)
+        return Kernel(self.name == "rbf", self.gamma, self.coef0, self.degree)
 
     def chunks(self, X: Rows, rows: Integers) -> Iterator[tuple[slice, Floats]]:
         """The rows as dense z, a few at a time, so that X is never copied whole."""
@@ -66,7 +69,7 @@ class Space:
 
     def steps(self, X: Rows) -> Floats | float:
         """Steps that move a usual row's own score by 1, and no row's by more."""
-        if self.radial:
+        if self.name == "rbf":
             return 1.0
         square = [
             np.square(Z, dtype=float).sum(1) for _, Z in self.chunks(X, np.arange(X.shape[0]))
@@ -82,9 +85,9 @@ class Space:
 class Machine:
     """Support vectors S (vectors, columns), and their weights M (periods, rules, vectors)."""
 
-    space: Space
-    S: Floats
-    M: Floats
+    space: Annotated[Space, Saved(flat=True)]
+    S: Annotated[Floats, Saved("scaled_vectors", dtypes=[np.float32])]
+    M: Annotated[Floats, Saved("weights", dtypes=[np.float32])]
     offsets: Floats  # Added to each rule's score.
 
     def scores(self, X: Rows, rows: Integers) -> Floats:
@@ -107,7 +110,6 @@ class Machine:
             or self.M.shape[1:] != (rules, len(self.S))
             or self.offsets.shape != (rules,)
             or not len(self.M)
-            or not self.S.dtype == self.M.dtype == np.float32
         ):
             raise ValueError("The support vectors do not fit the model's classes and columns.")
 

@@ -1,7 +1,7 @@
 """What the linear classifiers share: `coef_` and `intercept_`, and all that is read from them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,20 +15,24 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.labels import Classes, Classifier
-from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.linear.scoring import Scorer
-from rosenblatt.model.expression import Expression, WeightedSum
+from rosenblatt.model.fields import Saved
+from rosenblatt.model.functions import Weights
 
 
 class LinearClassifier(Explains, Classifier, BaseEstimator):
     """Scores s = coef_ · x + intercept_. Two classes share one score, positive for the second."""
 
-    coef_: Floats
-    intercept_: Floats
+    classes_: Annotated[Classes, Saved(shape=["classes"], dtypes=None)]
+    # These two may be sparse, or of any type if set by hand. `_weights` checks them.
+    coef_: Annotated[Any, Saved("weights")]
+    intercept_: Annotated[Any, Saved()]
     n_features_in_: int
-    n_iter_: int
-    _class_counts: Floats  # The weight of the rows seen in each class.
-    _classes_closed: bool  # Whether a stream was told its classes, and so refuses other labels.
+    n_iter_: Annotated[int, Saved("passes")]
+    # The weight of the rows seen in each class.
+    _class_counts: Annotated[Floats, Saved("class_totals", shape=["classes"])]
+    # Whether a stream was told its classes, and so refuses other labels.
+    _classes_closed: Annotated[bool, Saved()]
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
@@ -40,16 +44,11 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
         chosen = self._forward(X, Scorer.classes)
         return self.classes_.take(chosen, mode="clip")  # A stream may know only one class.
 
-    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
-        """Each score of `decision_function`, as a weighted sum of columns with these names."""
+    @property
+    def function_(self) -> Weights:
+        """A copy of `coef_` and `intercept_` as they are now."""
         check_is_fitted(self)
-        if len(names) != self.n_features_in_:
-            raise ValueError(f"There are {len(names)} names for {self.n_features_in_} columns.")
-        W, b = self._weights()
-        return tuple(
-            WeightedSum(tuple(names), tuple(weights), intercept)
-            for weights, intercept in zip(W.tolist(), b.tolist(), strict=True)
-        )
+        return Weights(*self._weights())
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which is smaller after an L1 penalty."""
@@ -91,24 +90,8 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
             )
         return W, b
 
-    def _to_saved(self) -> dict[str, Any]:
-        return columns_to_saved(self) | {
-            "classes": self.classes_,
-            "classes_closed": bool(self._classes_closed),
-            "class_totals": self._class_counts,
-            "weights": self.coef_,
-            "intercept": self.intercept_,
-            "passes": int(self.n_iter_),
-        }
-
-    def _from_saved(self, saved: Saved) -> None:
-        columns_from_saved(self, saved)
-        self.classes_ = saved.array("classes", ANY_LENGTH, dtypes=None)
-        self._classes_closed = bool(saved["classes_closed"])
-        self._class_counts = saved.array("class_totals", len(self.classes_))
-        self.coef_, self.intercept_ = saved["weights"], saved["intercept"]
-        self._weights()  # Checks them. They may be sparse, or of any type if set by hand.
-        self.n_iter_ = int(saved["passes"])
+    def _after_loading(self) -> None:
+        self._check_state()
 
     def _check_state(self) -> None:
         if self.__sklearn_is_fitted__():

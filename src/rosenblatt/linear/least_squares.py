@@ -1,7 +1,6 @@
 """The linear fit that a curved formula has to beat."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,8 +13,9 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.regression import column_names, read_error_bars, read_target
-from rosenblatt.estimators.saving import Saved, columns_from_saved, columns_to_saved
-from rosenblatt.model.expression import Expression, Formula, WeightedSum
+from rosenblatt.model.expression import Formula
+from rosenblatt.model.fields import Saved
+from rosenblatt.model.functions import Weights
 
 _MOST_FOR_GRAM = 1_000  # Columns. With more, iterating is quicker than the normal equations.
 _DEPENDENT = 1e-11  # The share of a column's variance that the others may leave unexplained.
@@ -47,6 +47,9 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     2*x0 - x1 + 1
     """
 
+    coef_: Annotated[Floats, Saved("weights", shape=["columns"])]
+    intercept_: Annotated[float, Saved()]
+
     def fit(self, X: Any, y: Any, sigma: Any = None) -> Self:
         """Learn from X, of shape (rows, inputs), and y and its error bars, of shape (rows,)."""
         X, y, _ = in_memory(X, y, None)
@@ -75,7 +78,7 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         matrix, names = _read(X)
         inputs.check_columns(self, X, matrix, names)
-        return matrix @ self.coef_ + self.intercept_
+        return matrix @ self._checked_coef() + self.intercept_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: the share of the variance of y that the predictions explain."""
@@ -84,24 +87,25 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     @property
     def formula_(self) -> Formula:
         check_is_fitted(self)
-        names = column_names(getattr(self, "feature_names_in_", None), len(self.coef_))
+        names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
         return Formula(names, *self.expressions(names))
 
-    def expressions(self, names: Sequence[str]) -> tuple[Expression]:
-        """The prediction as one tree, over inputs with these names."""
-        return (WeightedSum(tuple(names), tuple(self.coef_.tolist()), self.intercept_),)
+    @property
+    def function_(self) -> Weights:
+        check_is_fitted(self)
+        return Weights(self._checked_coef(), self.intercept_)
+
+    def _checked_coef(self) -> Floats:
+        """It may have been set by hand."""
+        coef = np.asarray(self.coef_, float)
+        if coef.shape != (self.n_features_in_,) or np.ndim(self.intercept_):
+            raise ValueError(f"coef_ must have shape ({self.n_features_in_},), and intercept_ ().")
+        return coef
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def _to_saved(self) -> dict[str, Any]:
-        return columns_to_saved(self) | {"weights": self.coef_, "intercept": float(self.intercept_)}
-
-    def _from_saved(self, saved: Saved) -> None:
-        self.coef_ = saved.array("weights", columns_from_saved(self, saved))
-        self.intercept_ = float(saved["intercept"])
 
 
 def _read(X: Any) -> tuple[inputs.Matrix, inputs.Names]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy import ascontiguousarray, ndarray
@@ -10,7 +10,7 @@ from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, read_only
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.rows import Row
 from rosenblatt.compiled.scores import forward_one
@@ -19,9 +19,9 @@ from rosenblatt.estimators.batch import Batch, check_size
 from rosenblatt.estimators.labels import Classes, merge_classes, read_labels
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.named import CANNOT_PACK, NamedColumns
-from rosenblatt.estimators.saving import Saved
 from rosenblatt.linear.base import LinearClassifier
 from rosenblatt.linear.scoring import Scorer
+from rosenblatt.model.fields import Saved
 
 # Learns a row and its class's place. False, and no change, if they need the care that a batch gets.
 Step = Callable[[Row, int], bool]
@@ -30,6 +30,8 @@ Step = Callable[[Row, int], bool]
 Chooser = tuple[Callable[[Row], int], Any, list[Any]]
 Stepper = tuple[Step, Any, dict[Any, int]]
 _NO_SHORTCUTS = dict.fromkeys(["_predicts", "_predicts_dict", "_learns", "_learns_dict"])
+# Shortcuts hold these as lists, which would miss an edit in place. So they can only be replaced.
+_LISTED = {"classes_", "feature_names_in_"}
 
 
 class StreamingClassifier(LinearClassifier):
@@ -169,7 +171,8 @@ class StreamingClassifier(LinearClassifier):
     def _learning(self, name: str, like: Row, form: Any) -> Stepper | None:
         self._check_params()
         self._check_state()
-        if (step := self._stepper(like)) is None:
+        in_place = all(array.flags.writeable for array in (*self._weights(), self._class_counts))
+        if not in_place or (step := self._stepper(like)) is None:
             return None
         places = {label: k for k, label in enumerate(self.classes_.tolist())}
         shortcut = self.__dict__[name] = step, form, places
@@ -177,7 +180,11 @@ class StreamingClassifier(LinearClassifier):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """The shortcuts for single rows hold weights and settings, so any change ends them."""
-        super().__setattr__(name, value)
+        if name in _LISTED and value is not vars(self).get(name):
+            value = read_only(np.array(value))
+            if name == "feature_names_in_" and self._columns:
+                self._columns = NamedColumns(tuple(value), self._columns.open)
+        object.__setattr__(self, name, value)
         if self._predicts or self._predicts_dict or self._learns or self._learns_dict:
             self.__dict__.update(_NO_SHORTCUTS)
 
@@ -185,13 +192,18 @@ class StreamingClassifier(LinearClassifier):
         state = super().__getstate__().items()
         return {name: value for name, value in state if name not in _NO_SHORTCUTS}
 
-    def _to_saved(self) -> dict[str, Any]:
-        names = list(self._columns.names) if self._columns and self._columns.open else None
-        return super()._to_saved() | {"dict_keys": names}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for name in _LISTED & state.keys():
+            read_only(state[name])
 
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        if (names := saved["dict_keys"]) is not None:
+    @property
+    def _dict_keys(self) -> Annotated[list[Any] | None, Saved()]:
+        return list(self._columns.names) if self._columns and self._columns.open else None
+
+    @_dict_keys.setter
+    def _dict_keys(self, names: list[Any] | None) -> None:
+        if names is not None:
             if len(names) != self.n_features_in_:
                 raise ValueError("the columns and their names disagree")
             self._columns = NamedColumns(tuple(names), open=True)
@@ -244,6 +256,7 @@ class StreamingClassifier(LinearClassifier):
         if columns is not known:
             texts = all(isinstance(name, str) for name in columns.names)
             names = np.array(columns.names, object) if texts else None
+            self._columns = None  # These are no new names for the same columns.
             inputs.keep_columns(self, len(columns.names), names)
             self._columns = columns
         return self

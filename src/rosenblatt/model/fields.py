@@ -12,7 +12,7 @@ A property may be marked too, on what it returns. Without a setter, it is checke
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
-from enum import Enum
+from enum import EnumType
 from functools import cache, reduce
 from inspect import get_annotations, getmembers
 from operator import or_
@@ -68,6 +68,8 @@ def to_fields(value: Any) -> dict[str, Any]:
     saved: dict[str, Any] = {}
     for one in _of(cls):
         plain = _plain(one.kind, getattr(value, one.attribute))
+        if _is_array(one.kind) and one.saved.dtypes == Saved.dtypes:
+            plain = np.asarray(plain, float)  # It may have been set by hand.
         saved |= plain if one.saved.flat else {one.name: plain}
     return saved
 
@@ -140,13 +142,13 @@ def _plain(kind: Any, value: Any) -> Any:
         return plain_data.axis_to_data(value)
     if kind is Formula:
         return value.to_dict()
-    if isinstance(value, Enum):
-        return value.value
-    if is_dataclass(value):
+    if isinstance(kind, EnumType):
+        return kind(value).value
+    if _has_names(kind):
         return to_fields(value)
     if isinstance(value, Mapping):
         return {key: _plain(get_args(kind)[1], item) for key, item in value.items()}
-    if kind == tuple[str, ...]:  # There may be millions of words.
+    if kind in (tuple[str, ...], list[Any]):  # There may be millions of words.
         return list(value)
     return [_plain(*pair) for pair in zip(_kinds_in(kind, value), value, strict=True)]
 
@@ -167,10 +169,12 @@ def _built(kind: Any, value: Any, field: _Field, sizes: Sizes) -> Any:
         return plain_data.from_data(value)
     if kind == Axis:
         return plain_data.axis_from_data(value)
-    if isinstance(kind, type) and is_dataclass(kind):
+    if _has_names(kind):
         return from_fields(kind, value, sizes)
     if get_origin(kind) in (dict, Mapping):
         return {key: _built(get_args(kind)[1], item, field, sizes) for key, item in value.items()}
+    if kind == list[Any]:
+        return list(value)
     if kind in (tuple[str, ...], tuple[int, ...], tuple[float, ...]):  # These may be long.
         return tuple(map(get_args(kind)[0], value))
     if get_origin(kind) in (tuple, list) or hasattr(kind, "_fields"):
@@ -192,6 +196,11 @@ def _checked(array: Any, field: _Field, sizes: Sizes) -> Floats:
                 f"{field.name!r} has shape {array.shape}, which does not fit the model"
             )
     return array
+
+
+def _has_names(kind: Any) -> bool:
+    """A named tuple is saved as a list, unless its fields are marked."""
+    return is_dataclass(kind) or (hasattr(kind, "_fields") and bool(_of(kind)))
 
 
 def _is_array(kind: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import Floats, Integers, ReadOnlyArrays
 from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS
 from rosenblatt.model.fields import Saved
 from rosenblatt.warning import warn
@@ -23,7 +23,7 @@ class RangeWarning(UserWarning):
 
 
 @dataclass(frozen=True)
-class Ranges:
+class Ranges(ReadOnlyArrays):
     """Each column's lowest and highest value."""
 
     low: Annotated[Floats, Saved(shape=["columns"])]

@@ -7,8 +7,3 @@ network    a few units or a whole form by conjugate gradients, for a wide table
 `choosing` says which of them a table gets. Where there is no noise, `law` refits the exact terms.
 They work on a `sample` and give an `estimate`, which the user gets as a `polynomial`.
 """
-
-from rosenblatt.quadratic.choosing import fit_quadratic
-from rosenblatt.quadratic.polynomial import Polynomial
-
-__all__ = ["Polynomial", "fit_quadratic"]

@@ -5,12 +5,11 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.quadratic import ridge
-from rosenblatt.quadratic.estimate import Estimate
 from rosenblatt.quadratic.growth import grow, grow_and_complete, held_out
 from rosenblatt.quadratic.law import Laws
 from rosenblatt.quadratic.polynomial import Polynomial
 from rosenblatt.quadratic.ridge import Ridge
-from rosenblatt.quadratic.sample import Sample, standardise, whitening
+from rosenblatt.quadratic.sample import Estimate, Sample, standardise, whitening
 from rosenblatt.quadratic.selection import MOST_PRODUCTS, few_products
 from rosenblatt.repeats import distinct_rows
 
@@ -41,7 +40,7 @@ def fit_quadratic(X: Floats, y: Floats, weight: Floats, key: int) -> tuple[Polyn
         estimate, law = _best(sample, Laws(X, y, rows, sample, standard, seen), key)
     else:
         estimate, law = Estimate.of_form(np.zeros_like(sample.gram)), None
-    return law or Polynomial.of(estimate, standard, X.shape[1]), deviation, estimate.steps
+    return law or standard.polynomial(estimate), deviation, estimate.steps
 
 
 def _best(sample: Sample, laws: Laws, key: int) -> tuple[Estimate, Polynomial | None]:

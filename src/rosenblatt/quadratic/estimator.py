@@ -1,6 +1,6 @@
 """The square network for tables, as a scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -9,13 +9,10 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.regression import TableRegressor, column_names
-from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.model.expression import Formula
-from rosenblatt.model.expression.arranging import MOST_TERMS, arranged
-from rosenblatt.model.expression.centring import round_centres, rows_within, without_rounding
-from rosenblatt.model.expression.polynomials import quadratic
-from rosenblatt.model.ranges import Ranges
-from rosenblatt.quadratic import Polynomial, fit_quadratic
+from rosenblatt.model.fields import Saved
+from rosenblatt.quadratic.choosing import fit_quadratic
+from rosenblatt.quadratic.polynomial import Polynomial
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2500
@@ -39,7 +36,7 @@ class QuadraticRegressor(Explains, TableRegressor):
     coef_ : array of shape (inputs,)
     hidden_weights_ : array of shape (units, inputs), the largest unit first
     output_weights_ : array of shape (units,), each 1 or −1
-        These four are b, w, wₖ and vₖ, in the units of X and y.
+        These four are b, w, wₖ and vₖ, in the units of X and y. They are read-only.
     n_units_ : int
     n_iter_ : int
         Steps of the iterative solvers; 1 where the table was solved directly.
@@ -54,6 +51,10 @@ class QuadraticRegressor(Explains, TableRegressor):
     ([('x0', 'x1')], 2)
     """
 
+    n_iter_: Annotated[int, Saved("steps")]
+    _polynomial: Annotated[Polynomial, Saved(flat=True)]
+    _deviation: Annotated[Floats, Saved(shape=["columns"])]
+
     def __init__(self, random_state: Any = 0) -> None:
         self.random_state = random_state
 
@@ -64,7 +65,7 @@ class QuadraticRegressor(Explains, TableRegressor):
         try:
             with np.errstate(over="raise"):
                 polynomial, deviation, steps = fit_quadratic(X, y, weight, key)
-                (intercept, coef), (hidden, output) = polynomial.about_zero(), polynomial.units()
+                _, (hidden, _) = polynomial.about_zero, polynomial.units  # Either may overflow.
         except FloatingPointError:
             inputs.refuse_values(X)
         sizes = np.abs(hidden).max(axis=0, initial=0)
@@ -72,41 +73,53 @@ class QuadraticRegressor(Explains, TableRegressor):
             raise ValueError("The formula's coefficients would overflow or vanish. Rescale X or y.")
 
         inputs.keep_columns(self, X.shape[1], names)
-        self._ranges = Ranges.of(X)
-        self._polynomial, self._deviation = polynomial, deviation
-        self.intercept_, self.coef_ = intercept, coef
-        self.hidden_weights_, self.output_weights_ = hidden, output
-        self.n_units_, self.n_iter_ = len(output), steps
+        self._polynomial, self._ranges = polynomial, polynomial.ranges
+        self._deviation, self.n_iter_ = deviation, steps
         return self
 
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row."""
         matrix = self._read_rows(X)
         with np.errstate(all="ignore"):
-            y = self._polynomial(matrix)
+            y = self._polynomial.values(matrix)
         if not np.isfinite(y).all():
             message = f"The formula overflows on {np.sum(~np.isfinite(y))} of {len(y)} rows."
             warn(message, RuntimeWarning)
         return y
 
     @property
+    def function_(self) -> Polynomial:
+        check_is_fitted(self)
+        return self._polynomial
+
+    @property
+    def intercept_(self) -> Annotated[float, Saved()]:
+        return self.function_.about_zero[0]
+
+    @property
+    def coef_(self) -> Annotated[Floats, Saved("weights", shape=["columns"])]:
+        return self.function_.about_zero[1]
+
+    @property
+    def hidden_weights_(self) -> Annotated[Floats, Saved(shape=["units", "columns"])]:
+        return self.function_.units[0]
+
+    @property
+    def output_weights_(self) -> Annotated[Floats, Saved(shape=["units"])]:
+        return self.function_.units[1]
+
+    @property
+    def n_units_(self) -> int:
+        return len(self.output_weights_)
+
+    @property
     def formula_(self) -> Formula:
         """The network multiplied out: squares, products, linear terms, and the constant."""
         names, polynomial = self._names(), self._polynomial
-        form, rows = polynomial.form, rows_within(self._ranges.low, self._ranges.high)
-        centres = round_centres(polynomial, rows, np.isin(range(len(names)), self._used()))
-        slope, level = self.coef_, self.intercept_
-        if centres.any():
-            slope = polynomial.slope + 2 * form @ (centres - polynomial.centre)
-            level = float(polynomial(centres[None])[0])
-        formula = Formula(names, quadratic(form, slope, level, names, centres))
-        if np.count_nonzero(np.triu(form)) <= MOST_TERMS:
-            formula = without_rounding(formula, rows) if centres.any() else formula
-            formula = Formula(names, arranged(formula.expression, names))
-
+        formula, level = polynomial.formula(names)
         steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
-        typical = self._mean() + steps * self._deviation
-        if abs(level) > _CANCELLING * np.abs(polynomial(typical)).max():
+        typical = polynomial.mean + steps * self._deviation
+        if abs(level) > _CANCELLING * np.abs(polynomial.values(typical)).max():
             # The rows are not kept, and some may have far smaller values than these.
             return formula.precise_on(typical, agreement=1e-10)
         return formula.precise_on(typical)
@@ -126,47 +139,8 @@ class QuadraticRegressor(Explains, TableRegressor):
         return {(names[first[k]], names[second[k]]): float(found[k]) for k in order}
 
     def _used(self) -> list[int]:
-        return np.flatnonzero((self.coef_ != 0) | self.hidden_weights_.any(axis=0)).tolist()
-
-    def _mean(self) -> Floats:
-        polynomial = self._polynomial
-        return polynomial.centre if polynomial.mean is None else polynomial.mean
+        return np.flatnonzero(self._polynomial.is_used).tolist()
 
     def _names(self) -> tuple[str, ...]:
         check_is_fitted(self)
         return column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
-
-    def _to_saved(self) -> dict[str, Any]:
-        polynomial = self._polynomial
-        return super()._to_saved() | {
-            "centre": polynomial.centre,
-            "level": float(polynomial.level),
-            "slope": polynomial.slope,
-            "basis": polynomial.basis,
-            "core": polynomial.core,
-            "mean": self._mean(),
-            "deviation": self._deviation,
-            "intercept": float(self.intercept_),
-            "weights": self.coef_,
-            "hidden_weights": self.hidden_weights_,
-            "output_weights": self.output_weights_,
-            "steps": int(self.n_iter_),
-        }
-
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        columns = self.n_features_in_
-        basis = saved.array("basis", columns, ANY_LENGTH)
-        self._polynomial = Polynomial(
-            centre=saved.array("centre", columns),
-            level=float(saved["level"]),
-            slope=saved.array("slope", columns),
-            basis=basis,
-            core=saved.array("core", basis.shape[1], basis.shape[1]),
-            mean=saved.array("mean", columns),
-        )
-        self._deviation = saved.array("deviation", columns)
-        self.intercept_, self.coef_ = float(saved["intercept"]), saved.array("weights", columns)
-        self.output_weights_ = saved.array("output_weights", ANY_LENGTH)
-        self.n_units_, self.n_iter_ = len(self.output_weights_), int(saved["steps"])
-        self.hidden_weights_ = saved.array("hidden_weights", self.n_units_, columns)

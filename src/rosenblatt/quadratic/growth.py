@@ -9,9 +9,8 @@ from itertools import islice
 import numpy as np
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.quadratic.estimate import Estimate
 from rosenblatt.quadratic.network import WhitenedRows, train, whole_forms
-from rosenblatt.quadratic.sample import EPSILON, Sample, moments, whitening
+from rosenblatt.quadratic.sample import EPSILON, Estimate, Sample, moments, whitening
 
 _MOST_UNITS = 40
 _MOST_STEPS = 1000

@@ -6,10 +6,9 @@ from itertools import islice
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.quadratic.estimate import Estimate
 from rosenblatt.quadratic.exact import independent, significant
 from rosenblatt.quadratic.polynomial import Polynomial
-from rosenblatt.quadratic.sample import EPSILON, Sample, Standardisation
+from rosenblatt.quadratic.sample import EPSILON, Estimate, Sample, Standardisation
 from rosenblatt.quadratic.selection import select
 
 _MOST_TERMS = 1500  # A refit of so many takes about a second.
@@ -108,11 +107,11 @@ class Laws:
         coefficients = significant(x[:, i] * x[:, j], self.y[some] / y_unit, degrees)
         form = np.zeros((len(x_units), len(x_units)))
         form[i, j] = coefficients * y_unit
-        law = Polynomial.of_law((form + form.T) / 2, origin, x_units[1:], standard, self.X.shape[1])
+        law = standard.law((form + form.T) / 2, origin, x_units[1:])
         if np.count_nonzero(coefficients) >= self.seen:
             return law, np.inf  # That many terms fit any rows.
         with np.errstate(all="ignore"):  # Rows without weight may hold anything.
-            residual = (law(self.X) - self.y)[self.rows] / standard.size
+            residual = (law.values(self.X) - self.y)[self.rows] / standard.size
         return law, float(np.mean(residual**2))
 
 

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.quadratic.estimate import Estimate
-from rosenblatt.quadratic.sample import EPSILON, blocks, moments
+from rosenblatt.quadratic.polynomial import blocks
+from rosenblatt.quadratic.sample import EPSILON, Estimate, moments
 
 _MOST_STEPS = 50  # Of Gauss–Newton.
 _MOST_INNER_STEPS = 20  # Of conjugate gradients, in each of those.

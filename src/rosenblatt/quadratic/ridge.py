@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.quadratic.estimate import Estimate
 from rosenblatt.quadratic.penalty import Features, Penalty, best_penalty
-from rosenblatt.quadratic.sample import EPSILON, Sample, blocks
+from rosenblatt.quadratic.polynomial import blocks
+from rosenblatt.quadratic.sample import EPSILON, Estimate, Sample
 
 # ρ: slopes are held back far less than products. On real tables, 100 to 1,000 do about as well.
 LINEAR_LEEWAY = 300.0

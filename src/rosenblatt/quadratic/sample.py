@@ -1,17 +1,16 @@
-"""Rows in standard units, in which the quadratic rules work."""
+"""Standard units, in which the solvers work: the rows that they take, and what they return."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from rosenblatt.arrays import Booleans, Floats, Integers
+from rosenblatt.model.ranges import Ranges
+from rosenblatt.quadratic.polynomial import Polynomial, blocks
 from rosenblatt.repeats import distinct_columns
 
 EPSILON = float(np.finfo(np.float64).eps)
 _HEAVY_KURTOSIS = 30  # Ten times a normal distribution's.
-_BLOCK_CELLS = 2**17  # A megabyte, which stays in the cache.
-_BLOCK_ROWS = 512  # The fewest that make a quick matrix product.
 # Enough far rows that none of the others has much leverage.
 _FEWEST_FAR, _FAR_PER_PRODUCT, _MOST_FAR = 200, 3, 1000
 
@@ -52,6 +51,53 @@ class Sample(NamedTuple):
         return np.array((first_partner[:, None] <= columns).nonzero()).T
 
 
+class Estimate(NamedTuple):
+    """t = slope·z + Σ vₖ (wₖ·z)². The wₖ are the columns of W, with 0 for z's leading 1."""
+
+    slope: Floats
+    W: Floats
+    v: Floats
+    error: float = np.inf
+    """The mean squared error expected on new rows."""
+    steps: int = 1
+
+    @classmethod
+    def of_form(cls, form: Floats, error: float = np.inf) -> "Estimate":
+        """The network that computes zᵀ·form·z, with the largest unit first."""
+        slope = 2 * form[0]
+        slope[0] = form[0, 0]
+        squared = np.nonzero(form[1:, 1:].any(axis=0))[0] + 1
+        W = np.zeros((len(form), len(squared)))
+        v, W[squared] = np.linalg.eigh(form[squared[:, None], squared])
+        order = (-np.abs(v)).argsort()
+        return cls(slope, W[:, order], v[order], error)
+
+    @property
+    def form(self) -> Floats:
+        form = self.W * self.v @ self.W.T
+        form[0] += self.slope / 2
+        form[:, 0] += self.slope / 2
+        return form
+
+    def without_parts_below(self, least: float) -> "Estimate":
+        """Without the slopes, the units and the columns in units that are so small."""
+        large = np.abs(self.v) > least
+        W, v = self.W[:, large], self.v[large]
+        matters = np.abs(W * v).max(axis=1, keepdims=True, initial=0) > least
+        return self._replace(slope=self.slope * (np.abs(self.slope) > least), W=W * matters, v=v)
+
+    def curve(self, Z: Floats) -> Floats:
+        """What the units add to each row."""
+        return self.v @ np.square(self.W.T @ Z.T)
+
+    def __call__(self, Z: Floats) -> Floats:
+        return np.concatenate([Z[b] @ self.slope + self.curve(Z[b]) for b in blocks(*Z.shape)])
+
+    def error_on(self, sample: Sample) -> float:
+        """The mean squared error."""
+        return float(sample.weight @ (sample.t - self(sample.Z)) ** 2 / len(sample.t))
+
+
 class Standardisation(NamedTuple):
     """z = (x[columns] − centre) / spread, and t = (y − level) / size."""
 
@@ -60,6 +106,32 @@ class Standardisation(NamedTuple):
     spread: Floats
     level: float
     size: float
+    ranges: Ranges
+    """Of every column of X."""
+
+    def polynomial(self, estimate: Estimate) -> Polynomial:
+        """The same function in the user's units."""
+        inputs, columns = len(self.ranges.low), self.columns
+        centre, slope = np.zeros(inputs), np.zeros(inputs)
+        basis = np.zeros((inputs, len(estimate.v)))
+        centre[columns] = self.centre
+        slope[columns] = estimate.slope[1:] * self.size / self.spread
+        basis[columns] = estimate.W[1:] / self.spread[:, None]
+        level = float(self.level + self.size * estimate.slope[0])
+        core = np.diag(estimate.v * self.size)
+        return Polynomial(centre, level, slope, basis, core, centre, self.ranges)
+
+    def law(self, form: Floats, origin: Floats, units: Floats) -> Polynomial:
+        """y = zᵀ·form·z, where z is 1 and then (x[columns] − origin) / units."""
+        inputs, columns, core = len(self.ranges.low), self.columns, form[1:, 1:]
+        centre, slope, mean = np.zeros(inputs), np.zeros(inputs), np.zeros(inputs)
+        centre[columns], mean[columns] = origin, self.centre
+        slope[columns] = 2 * form[0, 1:] / units
+        used = np.flatnonzero(core.any(axis=0))
+        basis = np.zeros((inputs, len(used)))
+        basis[columns[used], np.arange(len(used))] = 1 / units[used]
+        core = core[np.ix_(used, used)]
+        return Polynomial(centre, float(form[0, 0]), slope, basis, core, mean, self.ranges)
 
 
 def standardise(
@@ -87,7 +159,8 @@ def standardise(
     largest = np.abs(t).max() or 1.0  # Dividing by it keeps the squares in range.
     size = float(largest * np.sqrt(share @ np.square(t / largest))) or 1.0
     sample = Sample(Z, t / size, weight, gram, _two_valued(Z), _farthest(Z, weight))
-    return sample, Standardisation(columns, centre[columns], spread[columns], level, size)
+    standard = Standardisation(columns, centre[columns], spread[columns], level, size, Ranges.of(X))
+    return sample, standard
 
 
 def _standardise_in_place(X: Floats, share: Floats) -> tuple[Floats, Floats, Booleans]:
@@ -129,12 +202,6 @@ def _farthest(Z: Floats, weight: Floats) -> Integers | slice:
         return slice(None)
     distance = np.einsum("ij,ij->i", Z, Z) * np.sqrt(weight)
     return np.argpartition(distance, -count)[-count:]
-
-
-def blocks(rows: int, width: int) -> Iterator[slice]:
-    """Runs of neighbouring rows, to work on one at a time."""
-    step = max(_BLOCK_CELLS // max(width, 1), _BLOCK_ROWS)
-    return (slice(first, first + step) for first in range(0, rows, step))
 
 
 def moments(Z: Floats, weight: Floats) -> Floats:

@@ -13,8 +13,9 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.quadratic import ridge
+from rosenblatt.quadratic.polynomial import blocks
 from rosenblatt.quadratic.ridge import Ridge
-from rosenblatt.quadratic.sample import Sample, blocks, moments
+from rosenblatt.quadratic.sample import Sample, moments
 
 MOST_PRODUCTS = 10
 _ROWS_PER_PRODUCT = 4

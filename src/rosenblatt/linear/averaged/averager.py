@@ -1,10 +1,9 @@
 """The averaged rule in training: its weights, and what it has gathered to set its steps."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.compiled.rows import Row, Rows, part_of
-from rosenblatt.estimators.saving import Saved
 from rosenblatt.linear.averaged import shrinkage
 from rosenblatt.linear.averaged.evidence import (
     ERROR,
@@ -32,6 +30,7 @@ from rosenblatt.linear.averaged.passes import (
     stream,
     stream_one,
 )
+from rosenblatt.model.fields import Saved
 
 USUAL_MARGIN = 3.0
 
@@ -44,20 +43,22 @@ class Averager:
     rows, so the size of the batches makes no difference.
     """
 
-    V: Floats  # The latest weights.
-    U: Floats  # Each update times the number of its step, summed. The mean is V − U / steps.
-    eta: Floats  # Each input's step size.
+    V: Annotated[Floats, Saved("weights")]  # The latest.
+    # Each update times the number of its step, summed. The mean is V − U / steps.
+    U: Annotated[Floats, Saved("timed_updates")]
+    eta: Annotated[Floats, Saved("step_sizes")]  # For each input.
     centre: Floats
     gain: Floats
-    moments: Floats
-    sums: Floats  # These two are filled by `tally_class`.
-    totals: Floats
-    margin_ratio: float
-    bias: float  # The constant input: 1, or 0 for no intercept.
+    moments: Annotated[Floats, Saved("column_moments")]
+    sums: Annotated[Floats, Saved("class_sums")]  # These two are filled by `tally_class`.
+    totals: Annotated[Floats, Saved("class_tallies")]
+    margin: float
+    bias: Annotated[float, Saved("constant_input")]  # 1, or 0 for no intercept.
     steps: int = 0
     rows: int = 0
-    tune_at: int = 1
-    first_step: float = 0.0  # η for a column that has had no value yet.
+    tune_at: Annotated[int, Saved("next_tuning")] = 1
+    # η for a column that has had no value yet.
+    first_step: Annotated[float, Saved("first_step_size")] = 0.0
     penalty: float = 1.0
 
     @classmethod
@@ -102,7 +103,7 @@ class Averager:
         # Rare columns are judged by rows that were new, since they can learn the others by heart.
         new_misfit = self._misfit(self.totals[ERROR].sum())
         misfit = new_misfit if error is None else self._misfit(error)
-        caution = self.margin_ratio / USUAL_MARGIN
+        caution = self.margin / USUAL_MARGIN
         square = evidence.squares.sum() / self.rows + self.bias
         # A stream makes one pass, and its first few rows are not all that will come.
         penalty = shrinkage.first_penalty(square, self.rows if passes > 1 else np.inf)
@@ -210,46 +211,6 @@ class Averager:
             sums=padded(self.sums), totals=self.totals.copy(),
         )  # fmt: skip
 
-    def to_saved(self) -> dict[str, Any]:
-        return {
-            "weights": self.V,
-            "timed_updates": self.U,
-            "step_sizes": self.eta,
-            "centre": self.centre,
-            "gain": self.gain,
-            "column_moments": self.moments,
-            "class_sums": self.sums,
-            "class_tallies": self.totals,
-            "margin": float(self.margin_ratio),
-            "constant_input": float(self.bias),
-            "steps": int(self.steps),
-            "rows": int(self.rows),
-            "next_tuning": int(self.tune_at),
-            "first_step_size": float(self.first_step),
-            "penalty": float(self.penalty),
-        }
-
-    @classmethod
-    def from_saved(cls, saved: Saved) -> Self:
-        """The caller must `check` it."""
-        return cls(
-            V=saved["weights"],
-            U=saved["timed_updates"],
-            eta=saved["step_sizes"],
-            centre=saved["centre"],
-            gain=saved["gain"],
-            moments=saved["column_moments"],
-            sums=saved["class_sums"],
-            totals=saved["class_tallies"],
-            margin_ratio=float(saved["margin"]),
-            bias=float(saved["constant_input"]),
-            steps=int(saved["steps"]),
-            rows=int(saved["rows"]),
-            tune_at=int(saved["next_tuning"]),
-            first_step=float(saved["first_step_size"]),
-            penalty=float(saved["penalty"]),
-        )
-
     def check(self, rules: int, columns: int) -> None:
         """Raise ValueError unless compiled code can safely be given this state."""
         arrays, classes = (*self.state, *self.tallies), max(rules, 2)
@@ -262,11 +223,10 @@ class Averager:
         ):
             raise ValueError("The state of the averaged rule does not fit its classes and columns.")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Learning writes in place, but joblib hands over large arrays as read-only maps."""
-        vars(self).update(state)
-        if not all(array.flags.writeable for array in (*self.state, *self.tallies)):
-            vars(self).update(deepcopy(state))
+    @property
+    def is_writeable(self) -> bool:
+        """Learning writes in place, but joblib and `TableModel` hand over read-only arrays."""
+        return all(array.flags.writeable for array in (*self.state, *self.tallies))
 
     def _misfit(self, error: float) -> float:
         """A sum of squared errors as a share of the base rates'. 1 until there is one."""

@@ -1,9 +1,10 @@
 """The perceptron for real tables: scaled, smooth and averaged."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial, reduce
 from operator import add
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,12 +23,12 @@ from rosenblatt.estimators.lazy import (
     per_partition,
     with_targets,
 )
-from rosenblatt.estimators.saving import Saved
 from rosenblatt.linear.averaged.averager import USUAL_MARGIN, Averager
 from rosenblatt.linear.averaged.evidence import WEIGHT
 from rosenblatt.linear.averaged.mixing import Cluster
 from rosenblatt.linear.averaged.parts import InTurn, Part, Plan, loaded, row_weights
 from rosenblatt.linear.streams import Step, StreamingClassifier
+from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
 
 
@@ -66,6 +67,8 @@ class AveragedPerceptron(StreamingClassifier):
     >>> round(model.score(X[1::2], y[1::2]), 2)
     0.98
     """
+
+    _averager: Annotated[Averager, Saved("training")]
 
     def __init__(
         self,
@@ -128,9 +131,9 @@ class AveragedPerceptron(StreamingClassifier):
         keys = random.integers(2**62, size=epochs).tolist() if self.shuffle else [-1] * epochs
         parts.train(plan, averager, keys, whole)
 
+        self._columns = None
         self._keep(columns, whole.names, classes, False, *averager.weights())
         self._averager, self._class_counts, self.n_iter_ = averager, counts.copy(), epochs
-        self._columns = None
         return self
 
     def _learn(self, batch: Batch) -> None:
@@ -141,6 +144,8 @@ class AveragedPerceptron(StreamingClassifier):
         part, columns = Part(batch), batch.X.shape[1]
         used, sparse = part.batch, not isinstance(batch.X, np.ndarray)
         averager = self._averager if fitted else self._start(len(batch.classes), columns, sparse)
+        if not averager.is_writeable:
+            averager = deepcopy(averager)
         factor = self._factors(batch.classes, counts, averager.rows + len(used.label))
         if fitted and len(batch.classes) > len(self.classes_):
             averager.add_classes(self._places_in(batch.classes), len(batch.classes))
@@ -154,7 +159,7 @@ class AveragedPerceptron(StreamingClassifier):
 
     def _stepper(self, like: Row) -> Step | None:
         W, b = self._weights()
-        own = W is self.coef_ and b is self.intercept_ and W.flags.writeable and b.flags.writeable
+        own = W is self.coef_ and b is self.intercept_ and self._averager.is_writeable
         if self.class_weight is not None or len(self.classes_) < 2 or not own or W.dtype != float:
             return None
         return self._averager.one_by_one(W, b, self._class_counts, like)
@@ -203,14 +208,6 @@ class AveragedPerceptron(StreamingClassifier):
         if self.max_iter != "auto":
             inputs.check_number("max_iter", self.max_iter, 1, whole=True)
         inputs.check_flags(self, "fit_intercept", "shuffle")
-
-    def _to_saved(self) -> dict[str, Any]:
-        return super()._to_saved() | {"training": self._averager.to_saved()}
-
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        self._averager = Averager.from_saved(saved.part("training"))
-        self._check_state()
 
     def _check_state(self) -> None:
         super()._check_state()

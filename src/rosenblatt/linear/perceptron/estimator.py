@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -14,15 +14,14 @@ from rosenblatt.compiled.rows import UNWEIGHTED, Row, Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.estimators.saving import Saved
 from rosenblatt.linear.perceptron.epochs import Task, train_one
-from rosenblatt.linear.perceptron.history import History, StopReason
+from rosenblatt.linear.perceptron.history import History, Progress, StopReason
 from rosenblatt.linear.perceptron.patience import LAST_MISTAKE, Patience
 from rosenblatt.linear.perceptron.pocket import Judge, Pocket
 from rosenblatt.linear.perceptron.replay import Replay
 from rosenblatt.linear.perceptron.training import Trainer, run_epochs
 from rosenblatt.linear.perceptron.weights import (
-    Weights,
+    Rules,
     first_weights,
     shown,
     with_classes,
@@ -30,6 +29,7 @@ from rosenblatt.linear.perceptron.weights import (
     zeros_with_spare,
 )
 from rosenblatt.linear.streams import Step, StreamingClassifier
+from rosenblatt.model.fields import Saved
 
 
 class Perceptron(StreamingClassifier):
@@ -78,10 +78,13 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     separated [2 3 3 2 2 3 2 1 0]
     """
 
-    _epochs: int  # Passes so far. With the seed, it sets the order of the next.
-    _stream_rules: tuple[Floats, Floats] | None = None  # With the spare: see weights.py.
-    # For warm_start: a fingerprint of the pocket's weights, then W and b as training left them.
-    _resume_from: tuple[int, Floats, Floats] | None
+    stop_reason_: Annotated[StopReason, Saved()]
+    _progress: Annotated[Progress, Saved(flat=True)]
+    # Passes so far. With the seed, it sets the order of the next.
+    _epochs: Annotated[int, Saved("passes_in_all")]
+    _stream_rules: Annotated[Rules | None, Saved()] = None  # With the spare: see weights.py.
+    # For warm_start: a fingerprint of the pocket's weights, and the rules as training left them.
+    _resume_from: tuple[int, Rules] | None = None
 
     def __init__(
         self,
@@ -144,7 +147,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             inputs.check_columns(self, X, batch.X, batch.names)
             if batch.classes.tolist() != self.classes_.tolist():
                 raise ValueError(f"warm_start needs the same classes: {self.classes_.tolist()}.")
-            coef_init, intercept_init = self._before_pocket() or self._weights()
+            coef_init, intercept_init = self._last_rules or self._weights()
         epoch = self._epochs if resumed else 0
 
         training, held = batch, None
@@ -174,14 +177,23 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             history = self._recorded(history, training, start(), task, epoch, slice(None))
 
         best = pocket.best if pocket and pocket.best else last
+        self._stream_rules = self._columns = None
         self._keep(batch.X.shape[1], batch.names, batch.classes, False, *best)
         same = best is last or all(map(np.array_equal, best, last))
-        self._resume_from = None if same else (best.fingerprint(), *last)
-        self._stream_rules = self._columns = None
+        self._resume_from = None if same else (best.fingerprint(), last)
         self._class_counts, self._epochs = counts, epoch + len(mistakes)
-        self.n_iter_, self.t_ = len(mistakes), 1.0 + len(mistakes) * len(batch.label)
-        self.stop_reason_, self.history_ = reason, history
+        self.n_iter_, self.stop_reason_ = len(mistakes), reason
+        self._progress = Progress(len(mistakes) * len(batch.label), history)
         return self
+
+    @property
+    def history_(self) -> History:
+        return self._progress.history
+
+    @property
+    def t_(self) -> float:
+        """As in scikit-learn: one more than the rows visited."""
+        return self._progress.rows_visited + 1.0
 
     def _learn(self, batch: Batch) -> None:
         fitted, counts = self.__sklearn_is_fitted__(), self._counts_with(batch)
@@ -200,14 +212,15 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 
         W, b = trainer.weights()
         self._keep(batch.X.shape[1], batch.names, batch.classes, batch.closed, W[seen], b[seen])
-        self._stream_rules, self._resume_from = (W, b), None
+        self._stream_rules, self._resume_from = Rules(W, b), None
         # A single row has no order to shuffle, and the shortcut for it counts no pass either.
         self._class_counts, self._epochs = counts, epoch + (len(batch.label) > 1)
-        self.n_iter_, self.t_ = 1, getattr(self, "t_", 1.0) + len(batch.label)
-        self.stop_reason_, self.history_ = StopReason.MAX_ITER, history
+        self.n_iter_, self.stop_reason_ = 1, StopReason.MAX_ITER
+        visited = self._progress.rows_visited if fitted else 0
+        self._progress = Progress(visited + len(batch.label), history)
 
     def _recorded(
-        self, history: History, batch: Batch, start: Weights, task: Task, epoch: int, seen: slice
+        self, history: History, batch: Batch, start: Rules, task: Task, epoch: int, seen: slice
     ) -> History:
         """The same training again, keeping each update to the rules that are `seen`."""
         trainer = self._trainer(
@@ -226,7 +239,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             or self.record_weights
         ):
             return None
-        (W, b), state = self._stream_rules, self.__dict__
+        (W, b), progress = self._stream_rules, self._progress
         if not all(map(np.may_share_memory, (W, b), self._weights())):  # Set by hand, or loaded.
             return None
         room = np.empty(len(W), W.dtype), np.arange(len(W), dtype=np.uint32)
@@ -238,38 +251,39 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         def step(x: Row, label: int) -> bool:
             if (mistakes := learn(x, label)) < 0:
                 return False
-            state["t_"] += 1  # Not through `self`, which would end the shortcut.
-            state["history_"] = histories[mistakes]
+            progress.rows_visited += 1
+            progress.history = histories[mistakes]
             return True
 
         return step
 
     def _widen(self, columns: int) -> None:
         # New arrays are no views of the stream's, so the next row goes the way of a batch.
-        self.coef_ = np.pad(self.coef_, ((0, 0), (0, columns)))
-        if self._stream_rules:
-            self._stream_rules = (
-                np.pad(self._stream_rules[0], ((0, 0), (0, columns))),
-                self._stream_rules[1],
-            )
+        more = (0, 0), (0, columns)
+        self.coef_ = np.pad(self._weights()[0], more)
+        if rules := self._stream_rules:
+            self._stream_rules = Rules(np.pad(rules.W, more), rules.b)
 
-    def _stream_weights(self, batch: Batch) -> Weights:
+    def _stream_weights(self, batch: Batch) -> Rules:
         """A copy of the weights for a stream to go on from."""
         classes = len(batch.classes)
         if not self.__sklearn_is_fitted__():
             return first_weights(batch) if batch.closed else zeros_with_spare(batch)
-        now = Weights(*self._weights())
+        now = Rules(*self._weights())
         if batch.closed:
             return now.copy()
         rules = with_spare(now, self.classes_, self._stream_rules)
         return with_classes(rules, self._places_in(batch.classes), classes)
 
-    def _before_pocket(self) -> Weights | None:
+    @property
+    def _last_rules(self) -> Annotated[Rules | None, Saved()]:
         """Where training stopped, if `coef_` still holds the pocket's weights."""
         last = self._resume_from
-        if last and last[0] == Weights(*self._weights()).fingerprint():
-            return Weights(*last[1:])
-        return None
+        return last[1] if last and last[0] == Rules(*self._weights()).fingerprint() else None
+
+    @_last_rules.setter
+    def _last_rules(self, last: Rules | None) -> None:
+        self._resume_from = (Rules(*self._weights()).fingerprint(), last) if last else None
 
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
         own = rest = UNWEIGHTED if batch.weight is None else batch.weight
@@ -283,7 +297,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             until_clean=self.tol is not None and self.penalty is None,
         )  # fmt: skip
 
-    def _trainer(self, rows: Rows, start: Weights, task: Task, epoch: int) -> Trainer:
+    def _trainer(self, rows: Rows, start: Rules, task: Task, epoch: int) -> Trainer:
         strength = self.eta0 * self.alpha if self.penalty else 0.0
         l1_ratio = {"l1": 1.0, "l2": 0.0}.get(self.penalty or "", self.l1_ratio)
         threads = effective_n_jobs(self.n_jobs) if self.n_jobs and not self.record_weights else 1
@@ -326,29 +340,6 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
             self, "fit_intercept", "shuffle", "early_stopping", "warm_start", "pocket",
             "update_on_tie", "record_weights",
         )  # fmt: skip
-
-    def _to_saved(self) -> dict[str, Any]:
-        stream, last = self._stream_rules, self._before_pocket()
-        return super()._to_saved() | {
-            "passes_in_all": int(self._epochs),
-            "rows_visited": int(self.t_) - 1,
-            "stop_reason": self.stop_reason_.value,
-            "history": self.history_.to_saved(),
-            "stream_rules": Weights(*stream).to_saved() if stream else None,
-            "last_rules": last.to_saved() if last else None,
-        }
-
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        self._epochs, self.t_ = int(saved["passes_in_all"]), 1.0 + saved["rows_visited"]
-        self.stop_reason_ = StopReason(saved["stop_reason"])
-        self.history_ = History.from_saved(saved.part("history"))
-        self._resume_from = None
-        if last := saved.part("last_rules"):
-            self._resume_from = Weights(*self._weights()).fingerprint(), *Weights.from_saved(last)
-        if stream := saved.part("stream_rules"):
-            self._stream_rules = Weights.from_saved(stream)
-        self._check_state()
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators.records import NOT_RECORDED, Record, listed
-from rosenblatt.estimators.saving import Saved
 from rosenblatt.linear.perceptron.replay import Replay
+from rosenblatt.model.fields import UNSAVED, Saved
 
 
 class StopReason(StrEnum):
@@ -43,10 +41,10 @@ class History:
         The weights after each update, with the intercept last.
     """
 
-    mistakes: NDArray[np.int64]
-    rows: NDArray[np.int64] | None = None
-    weights: NDArray[np.float64] | None = None
-    replay: Replay | None = field(default=None, repr=False)
+    mistakes: Annotated[Integers, Saved(dtypes=None)]
+    rows: Annotated[Integers | None, Saved(dtypes=None)] = None
+    weights: Floats | None = None
+    replay: Annotated[Replay | None, UNSAVED] = field(default=None, repr=False)
 
     def records(self, first: int | None = None) -> list[Record]:
         """A dict for each step, or for the `first` few. It needs `record_weights=True`.
@@ -75,9 +73,10 @@ class History:
             raise ValueError(NOT_RECORDED)
         return self.replay
 
-    def to_saved(self) -> dict[str, Any]:
-        return {"mistakes": self.mistakes, "rows": self.rows, "weights": self.weights}
 
-    @classmethod
-    def from_saved(cls, saved: Saved) -> Self:
-        return cls(saved["mistakes"], saved["rows"], saved["weights"])
+@dataclass(slots=True)
+class Progress:
+    """What every row changes, beside the weights."""
+
+    rows_visited: int
+    history: History

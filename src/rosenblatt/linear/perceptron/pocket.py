@@ -7,7 +7,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.rows import Rows, entries
-from rosenblatt.linear.perceptron.weights import Weights
+from rosenblatt.linear.perceptron.weights import Rules
 from rosenblatt.linear.scoring import Scorer
 
 _LEAST_ROOM = 2**18  # So many weights fit the cache, and are judged in one visit to each row.
@@ -20,13 +20,13 @@ class Judge(NamedTuple):
     label: Integers
     weight: Floats
 
-    def errors(self, stack: Weights, limit: float = inf, by_rule: bool = False) -> Floats:
+    def errors(self, stack: Rules, limit: float = inf, by_rule: bool = False) -> Floats:
         """Of models shaped (models, rules, columns). Past the limit, a count may be short."""
         W, b = stack
         scorer = Scorer(self.X, W.reshape(-1, W.shape[2]), b.ravel(), len(W))
         return scorer.errors(self.label, self.weight, limit, by_rule)
 
-    def error_rates(self, stack: Weights) -> Floats:
+    def error_rates(self, stack: Rules) -> Floats:
         return self.errors(stack) / (self.weight.sum() if len(self.weight) else len(self.label))
 
 
@@ -39,12 +39,12 @@ class Pocket:
 
     def __init__(self, judge: Judge) -> None:
         self.judge, self.room = judge, max(_LEAST_ROOM, entries(judge.X) // 8)
-        self.best: Weights | None = None
+        self.best: Rules | None = None
         self.errors = inf
-        self.waiting: list[Weights] = []
+        self.waiting: list[Rules] = []
         self.filled = 0
 
-    def offer(self, stack: Weights, improving: bool = False) -> None:
+    def offer(self, stack: Rules, improving: bool = False) -> None:
         """Take the weights after some epochs, which the caller may then go on to change."""
         self.filled += stack.W.size
         if self.filled > self.room:
@@ -55,20 +55,20 @@ class Pocket:
 
     def offer_best_of_each_rule(self) -> None:
         """Among many classes, each rule has its own best epoch of those that wait."""
-        W, b = stack = Weights.joined(self.waiting)
+        W, b = stack = Rules.joined(self.waiting)
         epoch = self.judge.errors(stack, by_rule=True).reshape(b.shape).argmin(0)
         rule = np.arange(len(epoch))
-        self.waiting.insert(0, Weights(W[epoch, rule], b[epoch, rule]).stacked())
+        self.waiting.insert(0, Rules(W[epoch, rule], b[epoch, rule]).stacked())
 
     def choose(self, improving: bool) -> None:
         """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
         stacks, together = self.waiting, self.filled <= _LEAST_ROOM
         self.waiting, self.filled = [], 0
         if together and len(stacks) > 1:
-            stacks = [Weights.joined(stacks)]
+            stacks = [Rules.joined(stacks)]
         if improving and stacks and len(stacks[-1].W) > 1:
             W, b = stacks.pop()
-            stacks += [Weights(W[:-1], b[:-1]), Weights(W[-1:], b[-1:])]
+            stacks += [Rules(W[:-1], b[:-1]), Rules(W[-1:], b[-1:])]
         chosen = None
         for stack in reversed(stacks):
             if chosen and not self.errors:
@@ -76,7 +76,7 @@ class Pocket:
             errors = self.judge.errors(stack, self.errors)
             at = len(errors) - 1 - int(errors[::-1].argmin())
             if errors[at] < self.errors or (errors[at] == self.errors and not chosen):
-                chosen, self.errors = Weights(stack.W[at], stack.b[at]), errors[at]
+                chosen, self.errors = Rules(stack.W[at], stack.b[at]), errors[at]
         if chosen and self.best:  # Fresh memory costs more than the copy.
             np.copyto(self.best.W, chosen.W)
             np.copyto(self.best.b, chosen.b)

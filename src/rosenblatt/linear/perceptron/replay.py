@@ -14,7 +14,7 @@ from rosenblatt.estimators.batch import Batch
 from rosenblatt.estimators.records import Record, visiting_order
 from rosenblatt.linear.perceptron.epochs import Task, train
 from rosenblatt.linear.perceptron.penalty import Penalty
-from rosenblatt.linear.perceptron.weights import Weights, empty_log
+from rosenblatt.linear.perceptron.weights import Rules, empty_log
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Replay:
     """A copy of all that training depended on."""
 
     batch: Batch
-    start: Weights
+    start: Rules
     task: Task
     first_pass: int
     penalties: tuple[float, float]
@@ -70,7 +70,7 @@ class Replay:
             for row in visiting_order(rows, task.shuffled, task.key, self.first_pass + number):
                 yield number, row
 
-    def _learn(self, X: Any, row: int, weights: Weights, penalty: Penalty | None) -> None:
+    def _learn(self, X: Any, row: int, weights: Rules, penalty: Penalty | None) -> None:
         """Show one row to the compiled rule, which changes `weights` in place."""
         (W, b), task, one = weights, self.task, slice(row, row + 1)
         task = task._replace(label=task.label[one], own=task.own[one], rest=task.rest[one])

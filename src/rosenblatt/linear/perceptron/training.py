@@ -16,7 +16,7 @@ from rosenblatt.linear.perceptron.history import StopReason
 from rosenblatt.linear.perceptron.patience import Patience
 from rosenblatt.linear.perceptron.penalty import Penalty
 from rosenblatt.linear.perceptron.pocket import Judge, Pocket
-from rosenblatt.linear.perceptron.weights import Weights, empty_log
+from rosenblatt.linear.perceptron.weights import Rules, empty_log
 
 MAX_RECORDED = 100_000_000  # Numbers in `history_.weights`.
 _LOGGED = 2**18  # Weights in one batch's log: they are scored together, so they must fit the cache.
@@ -27,7 +27,7 @@ class Trainer:
     """Rules in training, which change `weights` in place. Each thread takes some of the rules."""
 
     def __init__(
-        self, X: Rows, weights: Weights, task: Task, epoch: int, l1: float, l2: float, threads: int
+        self, X: Rows, weights: Rules, task: Task, epoch: int, l1: float, l2: float, threads: int
     ) -> None:
         self.X, self.epoch, self.rules = X, epoch, len(weights.b)
         self.cost = self.rules * (X.shape[0] + entries(X) / 32)  # In visits to a narrow row.
@@ -36,7 +36,7 @@ class Trainer:
             edges = [self.rules * thread // threads for thread in range(threads + 1)]
             self.parts = [
                 (
-                    Weights(weights.W[a:z], weights.b[a:z]).copy(),
+                    Rules(weights.W[a:z], weights.b[a:z]).copy(),
                     task._replace(first=task.first + a),
                 )
                 for a, z in pairwise(edges)
@@ -53,7 +53,7 @@ class Trainer:
 
         def run_part(part: int) -> Log:
             (W, b), task = self.parts[part]
-            log = empty_log(epochs, Weights(W, b), logged)
+            log = empty_log(epochs, Rules(W, b), logged)
             penalty, alone = self.penalties[part], len(b) == 1 or None
             done = train(self.X, W, b, task, self.epoch, log, penalty, trail, alone)
             if done < 0:
@@ -69,12 +69,12 @@ class Trainer:
         mistakes, *by_rule = zip(*logs, strict=True)
         return Log(np.sum(mistakes, 0), *map(np.hstack, by_rule))
 
-    def weights(self) -> Weights:
+    def weights(self) -> Rules:
         W, b = self.parts[0][0]
         if len(self.parts) > 1:
-            W, b = Weights.joined(part for part, _ in self.parts)
+            W, b = Rules.joined(part for part, _ in self.parts)
         penalty = self.penalties[0]
-        return Weights(W if penalty is None else W * W.dtype.type(penalty.scale[0]), b)
+        return Rules(W if penalty is None else W * W.dtype.type(penalty.scale[0]), b)
 
     def retrace(self, mistakes: Integers) -> tuple[Integers, Floats]:
         """Run epochs whose mistakes are known, so that there is room to record every update.
@@ -99,7 +99,7 @@ def run_epochs(
     held_out: Judge | None,
     pocket: Pocket | None,
     verbose: bool,
-) -> tuple[Weights, Integers, StopReason]:
+) -> tuple[Rules, Integers, StopReason]:
     """Return the last weights, each epoch's mistakes, and why training stopped.
 
     Patience watches the loss, or else the error rate on rows `held_out`.
@@ -117,10 +117,10 @@ def run_epochs(
         W, b = (log.W, log.b) if len(log.W) else trainer.weights().stacked()
 
         if patience and held_out:
-            losses = held_out.error_rates(Weights(W, b))
+            losses = held_out.error_rates(Rules(W, b))
         else:
             losses = log.loss.sum(1) / rows
-        sizes = _sizes(Weights(W, b)) if patience and patience.hopeful else [(0.0, 0.0)] * epochs
+        sizes = _sizes(Rules(W, b)) if patience and patience.hopeful else [(0.0, 0.0)] * epochs
         before = len(mistakes)
         for made, loss, size in zip(log.mistakes.tolist(), losses.tolist(), sizes, strict=True):
             mistakes.append(made)
@@ -138,7 +138,7 @@ def run_epochs(
         improving = 4 * mistakes[-1] < mistakes[0]
         changed = not before or any(mistakes[before:]) or trainer.penalties[0] is not None
         if pocket and changed:
-            pocket.offer(Weights(W, b), improving)
+            pocket.offer(Rules(W, b), improving)
     if pocket:
         # Only here, so that a fit that goes on, with one more epoch or a warm start, loses nothing.
         if reason is StopReason.STALLED and trainer.rules > 1 and pocket.waiting:
@@ -146,11 +146,11 @@ def run_epochs(
         pocket.choose(improving)
         if not pocket.errors and not held_out:
             reason = StopReason.SEPARATED
-    last = Weights(W[-1], b[-1])
+    last = Rules(W[-1], b[-1])
     return last.copy() if len(log.W) else last, np.array(mistakes), reason
 
 
-def _sizes(stack: Weights) -> list[tuple[float, float]]:
+def _sizes(stack: Rules) -> list[tuple[float, float]]:
     """The squared lengths of each model's W and b."""
     W, b = stack
     squares = np.einsum("ekj,ekj->e", W, W), np.einsum("ek,ek->e", b, b)

@@ -6,7 +6,7 @@ it had been known from the first row.
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -16,42 +16,34 @@ from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.batch import Batch, score_count
 from rosenblatt.estimators.labels import Classes
-from rosenblatt.estimators.saving import ANY_LENGTH, Saved
 from rosenblatt.linear.perceptron.epochs import Log
+from rosenblatt.model.fields import Saved
 
 
-class Weights(NamedTuple):
+class Rules(NamedTuple):
     """W is (rules, columns) and b is (rules,). A stack has one more axis, for its models."""
 
-    W: Floats
-    b: Floats
+    W: Annotated[Floats, Saved("weights", ["rules", "columns"], (np.float32, np.float64))]
+    b: Annotated[Floats, Saved("intercept", ["rules"])]
 
     @classmethod
-    def joined(cls, parts: Iterable["Weights"]) -> "Weights":
+    def joined(cls, parts: Iterable["Rules"]) -> "Rules":
         """Several sets of rules as one, or several stacks as one."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def copy(self) -> "Weights":
-        return Weights(self.W.copy("K"), self.b.copy())
+    def copy(self) -> "Rules":
+        return Rules(self.W.copy("K"), self.b.copy())
 
-    def stacked(self) -> "Weights":
+    def stacked(self) -> "Rules":
         """As a stack of one model."""
-        return Weights(self.W[None], self.b[None])
-
-    def to_saved(self) -> dict[str, Any]:
-        return {"weights": self.W, "intercept": self.b}
-
-    @classmethod
-    def from_saved(cls, saved: Saved) -> "Weights":
-        W = saved.array("weights", ANY_LENGTH, ANY_LENGTH, dtypes=(np.float32, np.float64))
-        return cls(W, saved.array("intercept", len(W)))
+        return Rules(self.W[None], self.b[None])
 
     def fingerprint(self) -> int:
         """A number that shows whether the user has changed the weights."""
         return crc32(self.b.tobytes(), crc32(self.W.ravel("K").data))
 
 
-def empty_log(epochs: int, weights: Weights, logged: bool) -> Log:
+def empty_log(epochs: int, weights: Rules, logged: bool) -> Log:
     """Room for what some epochs do and, if `logged`, for the weights after each."""
     (W, b), kept = weights, epochs if logged else 0
     return Log(
@@ -62,11 +54,11 @@ def empty_log(epochs: int, weights: Weights, logged: bool) -> Log:
     )
 
 
-def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weights:
+def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Rules:
     """Fresh weights for the batch: zeros, or a copy of those given."""
     rules, sparse = score_count(len(batch.classes)), not isinstance(batch.X, np.ndarray)
     W = zero_weights(sparse, rules, batch.X.shape[1], inputs.float_type(batch.X))
-    weights = Weights(W, np.zeros(rules))
+    weights = Rules(W, np.zeros(rules))
     for name, given, part in (("coef", coef, weights.W), ("intercept", intercept, weights.b)):
         if given is not None:
             if np.shape(given) not in (part.shape, part.shape[len(part) == 1 :]):
@@ -77,33 +69,33 @@ def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Weig
     return weights
 
 
-def zeros_with_spare(batch: Batch) -> Weights:
+def zeros_with_spare(batch: Batch) -> Rules:
     """In C order, so that the rules that `coef_` shows lie together and need no copy to be used."""
     rules, columns = len(batch.classes) + 1, batch.X.shape[1]
-    return Weights(np.zeros((rules, columns), inputs.float_type(batch.X)), np.zeros(rules))
+    return Rules(np.zeros((rules, columns), inputs.float_type(batch.X)), np.zeros(rules))
 
 
-def with_spare(visible: Weights, classes: Classes, stream: tuple[Floats, Floats] | None) -> Weights:
+def with_spare(visible: Rules, classes: Classes, stream: Rules | None) -> Rules:
     """A copy of every rule of a stream, with those that the user sees, and may have changed."""
     if stream:
-        W, b = Weights(*stream).copy()
+        W, b = stream.copy()
     else:
         rules = len(classes) + 1
         W, b = np.zeros((rules, visible.W.shape[1]), visible.W.dtype), np.zeros(rules)
         W[0], b[0] = -visible.W[0], -visible.b[0]  # Of two rules, each is the other's opposite.
-    if len(classes) > 1:
+    if stream or len(classes) > 1:
         W[shown(classes)], b[shown(classes)] = visible
-    return Weights(W, b)
+    return Rules(W, b)
 
 
-def with_classes(rules: Weights, places: Integers, classes: int) -> Weights:
+def with_classes(rules: Rules, places: Integers, classes: int) -> Rules:
     """The known classes' rules at their new `places`, and copies of the spare at the others."""
     known = len(rules.b) - 1
     if classes == known:
         return rules
     source = np.full(classes + 1, known)
     source[places] = range(known)
-    return Weights(rules.W[source], rules.b[source])
+    return Rules(rules.W[source], rules.b[source])
 
 
 def shown(classes: Classes) -> slice:

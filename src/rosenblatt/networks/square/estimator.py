@@ -3,28 +3,26 @@
 from dataclasses import replace
 from math import ceil
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, read_only
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.regression import DenseRegressor, column_names
-from rosenblatt.estimators.saving import ANY_LENGTH, Saved, columns_from_saved, columns_to_saved
 from rosenblatt.model.expression import Formula
+from rosenblatt.model.fields import Saved
 from rosenblatt.networks.square.history import SquareHistory, SquareReplay
+from rosenblatt.networks.square.network import RowsSeen, Squares
 from rosenblatt.networks.square.run import RECIPES, Trajectory
-from rosenblatt.networks.square.saving import state_from_saved, state_to_saved
 from rosenblatt.networks.square.training import SquareStop, TrainingState
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2000
-NEGLIGIBLE = 1e-11  # The size of a term, as a share of the target's root mean square.
-_BLOCK = 32_768  # Units' outputs at a time in `predict`: they stay in the cache.
 
 
 class SquareNetwork(Explains, DenseRegressor):
@@ -52,6 +50,7 @@ class SquareNetwork(Explains, DenseRegressor):
     ----------
     hidden_weights_ : array of shape (units, inputs), in the units of X and y
     output_weights_ : array of shape (units,)
+        Both are read-only. To start from weights of your own, give them to `fit`.
     stop_reason_ : SquareStop
     n_iter_ : int
     history_ : SquareHistory
@@ -66,6 +65,12 @@ class SquareNetwork(Explains, DenseRegressor):
     >>> network.predict([[6, 7]]).round(6)
     array([42.])
     """
+
+    stop_reason_: Annotated[SquareStop, Saved()]
+    n_iter_: Annotated[int, Saved("passes")]
+    _hidden_weights: Annotated[Floats, Saved(shape=["units", "columns"])]
+    _output_weights: Annotated[Floats, Saved(shape=["units"])]
+    _state: Annotated[TrainingState, Saved("training")]
 
     def __init__(
         self,
@@ -119,29 +124,31 @@ class SquareNetwork(Explains, DenseRegressor):
         """Σ vₖ (wₖ·x)² for each row. Raises ValueError if training diverged."""
         X = self._read_rows(X)
         self._refuse_if_diverged()
-        W, v, out = self.hidden_weights_, self.output_weights_, np.empty(len(X))
-        step = max(_BLOCK // len(v), 64)
-        with np.errstate(invalid="ignore"):
-            for first in range(0, len(X), step):
-                out[first : first + step] = v @ np.square(W @ X[first : first + step].T)
+        out = self.function_(X)[:, 0]
         if not np.isfinite(out).all():
             assert_all_finite(X, input_name="X")
         return out
+
+    @property
+    def hidden_weights_(self) -> Floats:
+        return read_only(self._hidden_weights)
+
+    @property
+    def output_weights_(self) -> Floats:
+        return read_only(self._output_weights)
+
+    @property
+    def function_(self) -> Squares:
+        safe = self._state.safe
+        seen = RowsSeen(safe.moments if safe else None)
+        return Squares(self._hidden_weights, self._output_weights, seen)
 
     @property
     def formula_(self) -> Formula:
         """The network multiplied out. The safe recipe omits terms that are only rounding error."""
         check_is_fitted(self)
         names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
-        with np.errstate(all="ignore"):  # The weights of a diverged run may overflow.
-            form = self.hidden_weights_.T * self.output_weights_ @ self.hidden_weights_
-            if (moments := self._state.moments) is None:
-                return Formula.quadratic(form, names)
-            sizes = np.abs(form) * np.outer(moments.column_sizes, moments.column_sizes)
-            form[sizes < NEGLIGIBLE * (moments.target_size or np.inf)] = 0.0
-            steps = np.random.default_rng(0).normal(size=(16, len(names)))
-            typical = steps @ moments.root / np.sqrt(moments.rows)  # With the moments of X.
-            return Formula.quadratic(form, names).precise_on(typical)
+        return self.function_.formula(names)
 
     @property
     def trajectory_(self) -> Trajectory:
@@ -170,7 +177,7 @@ class SquareNetwork(Explains, DenseRegressor):
         key = int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
         state = TrainingState.new(X, y, int(units), self.recipe, key)
         if hidden is not None:
-            W = hidden.T if state.whitening is None else state.whitening.from_user(hidden.T)
+            W = state.safe.whitening.from_user(hidden.T) if state.safe else hidden.T
             state = replace(state, W=W)
         if output is not None:
             state = replace(state, v=output)
@@ -190,7 +197,7 @@ class SquareNetwork(Explains, DenseRegressor):
 
     def _resume(self, X: Floats, y: Floats) -> TrainingState:
         self._refuse_if_diverged()
-        recipe, units = "classic" if self._state.whitening is None else "safe", len(self._state.v)
+        recipe, units = "safe" if self._state.safe else "classic", len(self._state.v)
         if self.recipe != recipe or self.n_units not in (None, units):
             raise ValueError("recipe and n_units cannot change during training. Call fit instead.")
         return self._state.having_seen(X, y)
@@ -199,8 +206,8 @@ class SquareNetwork(Explains, DenseRegressor):
         self, state: TrainingState, trail: list[Trajectory], reason: SquareStop, passes: int
     ) -> None:
         self._state, self._trail = state, trail
-        self.hidden_weights_ = state.in_user_units(state.W)
-        self.output_weights_ = state.v.copy()
+        self._hidden_weights = state.in_user_units(state.W)
+        self._output_weights = state.v.copy()
         self.stop_reason_, self.n_iter_ = reason, passes
         if state.diverged:
             warn(self._divergence(), ConvergenceWarning)
@@ -229,32 +236,18 @@ class SquareNetwork(Explains, DenseRegressor):
             )
         return float(rates[0]), float(rates[1])
 
-    def _to_saved(self) -> dict[str, Any]:
-        trajectory = None
-        if self._trail:
-            whole = self.trajectory_
-            trajectory = {"hidden_weights": whole.hidden, "output_weights": whole.output}
-        return columns_to_saved(self) | {
-            "hidden_weights": self.hidden_weights_,
-            "output_weights": self.output_weights_,
-            "stop_reason": self.stop_reason_.value,
-            "passes": int(self.n_iter_),
-            "trajectory": trajectory,
-            "training": state_to_saved(self._state),
-        }
+    @property
+    def _trajectory(self) -> Annotated[Trajectory | None, Saved()]:
+        return self.trajectory_ if self._trail else None
 
-    def _from_saved(self, saved: Saved) -> None:
-        columns = columns_from_saved(self, saved)
-        self._state = state_from_saved(saved.part("training"), columns)
-        units = len(self._state.v)
-        self.hidden_weights_ = saved.array("hidden_weights", units, columns)
-        self.output_weights_ = saved.array("output_weights", units)
-        self.stop_reason_, self.n_iter_ = SquareStop(saved["stop_reason"]), int(saved["passes"])
-        self._trail, self.history_ = [], SquareHistory()
-        if trajectory := saved.part("trajectory"):
-            hidden = trajectory.array("hidden_weights", ANY_LENGTH, units, columns)
-            output = trajectory.array("output_weights", len(hidden), units)
-            self._trail.append(Trajectory(hidden, output))
+    @_trajectory.setter
+    def _trajectory(self, whole: Trajectory | None) -> None:
+        self._trail = [whole] if whole else []
+
+    def _after_loading(self) -> None:
+        if not len(self._output_weights):
+            raise ValueError("the network has no units")
+        self.history_ = SquareHistory()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,12 +1,14 @@
 """A square network's start, and its passes over the rows."""
 
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, shuffle
+from rosenblatt.model.fields import Saved
 from rosenblatt.networks.square.rule import step
 
 SMALL_START = 0.3
@@ -57,8 +59,8 @@ RECIPES = {"classic": Recipe(), "safe": Recipe(True, True, True)}
 class Trajectory:
     """The start, then the weights after each step: (steps + 1, units, inputs) and (…, units)."""
 
-    hidden: Floats
-    output: Floats
+    hidden: Annotated[Floats, Saved("hidden_weights", shape=["steps", "units", "columns"])]
+    output: Annotated[Floats, Saved("output_weights", shape=["steps", "units"])]
 
 
 @compiled_exactly

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import ceil
+from typing import Annotated
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.networks.square.pace import Pace
+from rosenblatt.model.fields import Saved
 from rosenblatt.networks.square.run import RECIPES, Trajectory, train
-from rosenblatt.networks.square.whitening import Moments, Whitening, balanced
+from rosenblatt.networks.square.safe_recipe import SafeState, Whitening, balanced, moments_with
 
 EXACT = 1e-13  # An error, as a share of the target's root mean square.
 MOST_RECORDED = 2**27
@@ -28,14 +29,12 @@ class SquareStop(StrEnum):
 
 @dataclass(frozen=True)
 class TrainingState:
-    """Weights W (inputs, units) and v (units,). Only the safe recipe has moments and whitening."""
+    """The weights as they are learnt, and what else a stream needs in order to go on."""
 
-    W: Floats
-    v: Floats
-    key: int
-    moments: Moments | None = None
-    whitening: Whitening | None = None
-    pace: Pace = Pace()  # noqa: RUF009 (it is frozen)
+    W: Annotated[Floats, Saved("hidden_weights", shape=["columns", "units"])]
+    v: Annotated[Floats, Saved("output_weights", shape=["units"])]
+    key: Annotated[int, Saved("seed")]
+    safe: Annotated[SafeState | None, Saved("safe_recipe")] = None
     steps: int = 0
     diverged: bool = False
 
@@ -45,42 +44,42 @@ class TrainingState:
         W, v = W.reshape(-1, units), v.ravel()
         if recipe == "classic":
             return cls(W, v, key)
-        moments = Moments.empty(X.shape[1]).including(X, y)
+        moments = moments_with(X, y)
         W, v = balanced(W, v) if units >= 2 * len(W) else (W, v)
-        return cls(W, v, key, moments, Whitening.of(moments))
+        return cls(W, v, key, SafeState(moments, Whitening.of(moments)))
 
     def having_seen(self, X: Floats, y: Floats) -> "TrainingState":
         """Count more rows into the moments, and move to new coordinates if they have drifted."""
-        if self.moments is None or self.whitening is None:
+        if (safe := self.safe) is None:
             return self
-        moments = self.moments.including(X, y)
+        moments = moments_with(X, y, safe.moments)
         whitening = Whitening.of(moments)
-        if whitening.is_near(self.whitening):
-            return replace(self, moments=moments)
+        if whitening.is_near(safe.whitening):
+            return replace(self, safe=SafeState(moments, safe.whitening, safe.pace))
         W, v = self.W, self.v
         # A narrower network cannot be balanced, and is better off relearning from sound weights.
         if len(v) >= 2 * len(W):
-            W, v = balanced(whitening.from_user(self.whitening.to_user(W)), v)
-        return replace(self, W=W, v=v, moments=moments, whitening=whitening, pace=Pace())
+            W, v = balanced(whitening.from_user(safe.whitening.to_user(W)), v)
+        return replace(self, W=W, v=v, safe=SafeState(moments, whitening))
 
     def trained(
         self, X: Floats, y: Floats, rates: tuple[float, float], passes: int, shuffle: bool,
         trail: list[Trajectory],
     ) -> "tuple[TrainingState, SquareStop]":  # fmt: skip
         """Pass over the rows until there is a reason to stop. A `trail` that has begun goes on."""
-        if self.whitening is not None:
-            X, y = X @ self.whitening.forward, y / self.whitening.target_unit
+        if self.safe:
+            X, y = X @ self.safe.whitening.forward, y / self.safe.whitening.target_unit
         X, y = np.require(X, float, ["C", "A", "W"]), np.require(y, float, ["C", "A", "W"])
-        exact = EXACT**2 * max(float(y @ y) / len(y), 1e-6) if self.whitening else -1
+        exact = EXACT**2 * max(float(y @ y) / len(y), 1e-6)
         state, stride = self, ceil(self._round_length / len(y))
         for first in range(0, passes, stride):
             numbers = first, min(first + stride, passes)
             state = state._after(X, y, rates, numbers, shuffle, trail)
             if state.diverged:
                 return state, SquareStop.DIVERGED
-            if state.pace.last_error <= exact:
+            if state.safe and state.safe.pace.last_error <= exact:
                 return state, SquareStop.EXACT
-            if state.pace.has_settled:
+            if state.safe and state.safe.pace.has_settled:
                 return state, SquareStop.SETTLED
         return state, SquareStop.MAX_ITER
 
@@ -88,7 +87,7 @@ class TrainingState:
         self, X: Floats, y: Floats, rates: tuple[float, float], passes: tuple[int, int],
         shuffle: bool, trail: list[Trajectory],
     ) -> "TrainingState":  # fmt: skip
-        W, v, safe = self.W.copy(), self.v.copy(), self.whitening is not None
+        W, v, safe = self.W.copy(), self.v.copy(), self.safe
         recorded = len(y) * (passes[1] - passes[0]) if trail else 0
         if trail and (self.steps + recorded) * (W.size + v.size) > MOST_RECORDED:
             raise ValueError(
@@ -96,23 +95,24 @@ class TrainingState:
                 "Use fewer rows or passes, or record_weights=False."
             )
         record = np.empty((recorded, W.size + v.size))
-        rates = (rates[0] * self.pace.factor, rates[1] * self.pace.factor)
+        if safe:
+            rates = (rates[0] * safe.pace.factor, rates[1] * safe.pace.factor)
         steps, loss, diverged = train(
-            W.ravel(), v, X, y, rates, safe, passes, shuffle, self.key, record
+            W.ravel(), v, X, y, rates, bool(safe), passes, shuffle, self.key, record
         )
         if trail:
             hidden, output = np.hsplit(record[:steps], [W.size])
             trail.append(
                 Trajectory(self.in_user_units(hidden.reshape(-1, *W.shape)), output.copy())
             )
-        pace = self.pace.after(steps, loss, self._round_length) if safe else self.pace
-        return replace(self, W=W, v=v, pace=pace, steps=self.steps + steps, diverged=diverged)
+        if safe:
+            pace = safe.pace.after(steps, loss, self._round_length)
+            safe = SafeState(safe.moments, safe.whitening, pace)
+        return TrainingState(W, v, self.key, safe, self.steps + steps, diverged)
 
     def in_user_units(self, W: Floats) -> Floats:
         """Turn (…, inputs, units) as learnt into (…, units, inputs) as reported."""
-        return np.swapaxes(
-            W if self.whitening is None else self.whitening.to_user(W), -1, -2
-        ).copy()
+        return np.swapaxes(self.safe.whitening.to_user(W) if self.safe else W, -1, -2).copy()
 
     @property
     def _round_length(self) -> int:

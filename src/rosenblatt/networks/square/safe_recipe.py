@@ -1,58 +1,44 @@
-"""The coordinates in which the safe recipe learns, whatever the units of the data.
+"""The coordinates in which the safe recipe learns, whatever the data's units, and its pace.
 
 Scaling each column is not enough: on [10, 20]², a², b² and ab are all but the same feature.
 So the inputs are whitened. They are not centred, as a shifted quadratic form is no longer one.
 """
 
-from dataclasses import dataclass
-from math import hypot
+from dataclasses import dataclass, replace
+from math import hypot, inf
+from typing import Annotated
 
 import numpy as np
 from scipy.linalg import norm
 
 from rosenblatt.arrays import Floats
+from rosenblatt.model.fields import Saved
+from rosenblatt.networks.square.network import Moments
 
 # Directions thinner than this, beside the widest, are taken for repeated columns and left out.
 THINNEST = 1e-7
 # A stream keeps its coordinates until its spread has changed by this factor.
 DRIFT = 1.5
+SLOWEST = 2.0**-13
+LEAST_PROGRESS = 1e-3
 
 
-@dataclass(frozen=True)
-class Moments:
-    """The moments of all rows seen: `root.T @ root` is XᵀX, and `target_norm` is ‖y‖."""
-
-    rows: int
-    sums: Floats
-    root: Floats
-    target_norm: float
-
-    @classmethod
-    def empty(cls, inputs: int) -> "Moments":
-        return cls(0, np.zeros(inputs), np.zeros((inputs, inputs)), 0.0)
-
-    def including(self, X: Floats, y: Floats) -> "Moments":
-        rows = np.empty((len(self.root) + len(X), X.shape[1]), order="F")  # As LAPACK takes them.
-        rows[: len(self.root)], rows[len(self.root) :] = self.root, X
-        sums = self.sums + rows[len(self.root) :].sum(axis=0)
-        root = np.asarray(np.linalg.qr(rows, mode="r"))
-        return Moments(self.rows + len(y), sums, root, hypot(self.target_norm, norm(y)))
-
-    @property
-    def column_sizes(self) -> Floats:
-        return np.hypot.reduce(self.root, initial=0.0) / np.sqrt(self.rows)
-
-    @property
-    def target_size(self) -> float:
-        return self.target_norm / self.rows**0.5
+def moments_with(X: Floats, y: Floats, seen: Moments | None = None) -> Moments:
+    """Of these rows, and of those that were `seen` before."""
+    inputs = X.shape[1]
+    seen = seen or Moments(0, np.zeros(inputs), np.zeros((inputs, inputs)), 0.0)
+    rows = np.empty((inputs + len(X), inputs), order="F")  # As LAPACK takes them.
+    rows[:inputs], rows[inputs:] = seen.root, X
+    sums, root = seen.sums + rows[inputs:].sum(axis=0), np.asarray(np.linalg.qr(rows, mode="r"))
+    return Moments(seen.rows + len(y), sums, root, hypot(seen.target_norm, norm(y)))
 
 
 @dataclass(frozen=True)
 class Whitening:
     """The network sees `X @ forward` and `y / target_unit`. `backward` undoes `forward`."""
 
-    forward: Floats
-    backward: Floats
+    forward: Annotated[Floats, Saved("whiten", shape=["columns", "columns"])]
+    backward: Annotated[Floats, Saved("unwhiten", shape=["columns", "columns"])]
     target_unit: float
 
     @classmethod
@@ -100,6 +86,48 @@ class Whitening:
 
     def from_user(self, W: Floats) -> Floats:
         return self.backward @ W / np.sqrt(self.target_unit)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A factor on the learning rate, revised after each round of steps.
+
+    Full steps suit exact data, but on noisy data they chase it.
+    """
+
+    factor: Annotated[float, Saved("rate_factor")] = 1.0
+    steps: Annotated[int, Saved("round_steps")] = 0
+    loss: Annotated[float, Saved("round_loss")] = 0.0
+    """The sum of squared errors over `steps`, the round so far."""
+    last_error: float = inf
+    """The mean squared error of the round before."""
+    error_at_change: float = inf
+
+    def after(self, steps: int, loss: float, round_length: int) -> "Pace":
+        steps, loss = self.steps + steps, self.loss + loss
+        if steps < round_length:
+            return replace(self, steps=steps, loss=loss)
+        error = loss / steps
+        if error > 10 * self.last_error:  # The stream has moved on to another function.
+            return Pace(last_error=error)
+        if error >= (1 - LEAST_PROGRESS) * self.last_error:
+            return Pace(max(self.factor / 2, SLOWEST), last_error=error, error_at_change=error)
+        if error < 0.4 * self.error_at_change:  # More than slowing down alone can explain.
+            return Pace(min(self.factor * 2, 1.0), last_error=error, error_at_change=error)
+        return replace(self, steps=0, loss=0.0, last_error=error)
+
+    @property
+    def has_settled(self) -> bool:
+        return self.factor <= SLOWEST
+
+
+@dataclass(frozen=True)
+class SafeState:
+    """What the safe recipe keeps beside the weights."""
+
+    moments: Annotated[Moments, Saved(flat=True)]
+    whitening: Annotated[Whitening, Saved(flat=True)]
+    pace: Annotated[Pace, Saved(flat=True)] = Pace()
 
 
 def balanced(W: Floats, v: Floats) -> tuple[Floats, Floats]:
