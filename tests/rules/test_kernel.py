@@ -78,7 +78,10 @@ def test_a_short_table_is_learnt_as_a_long_one_is(kernel, rules, periods, budget
     random = np.random.default_rng(rules)
     X, eta = random.normal(size=(90, 3)), random.uniform(0.1, 0.5, 90)
     label = np.argmax(X @ random.normal(size=(3, max(rules, 2))), axis=1).astype(np.int32)
-    space, rows = Space(np.zeros(3), np.ones(3), "rbf" if kernel.radial else "poly", *kernel[1:]), np.arange(7, 90)
+    space, rows = (
+        Space(np.zeros(3), np.ones(3), "rbf" if kernel.radial else "poly", *kernel[1:]),
+        np.arange(7, 90),
+    )
     training = Training(space, X, label, eta, rules, periods, budget, 6, None)
     short, short_rows, _ = training.run(rows)
     monkeypatch.setattr("rosenblatt.kernel.short.MOST_ROWS", 0)

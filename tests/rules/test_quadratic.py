@@ -91,7 +91,7 @@ def test_a_random_law_comes_back_with_just_its_terms(seed):
     slope = random.normal(size=columns) * (random.random(columns) < 0.5)
     law = fit_quadratic(x * units, np.sum(x @ form * x, axis=1) + x @ slope + 1, np.ones(60), 0)[0]
     np.testing.assert_allclose(law.form * np.outer(units, units), (form + form.T) / 2, rtol=1e-7)
-    np.testing.assert_allclose(law.about_zero()[1] * units, slope, rtol=1e-6)
+    np.testing.assert_allclose(law.about_zero[1] * units, slope, rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(6))

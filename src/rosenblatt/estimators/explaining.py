@@ -25,6 +25,8 @@ class Explains:
         check_is_fitted(model)
         if len(names) != model.n_features_in_:
             raise ValueError(f"There are {len(names)} names for {model.n_features_in_} columns.")
+        if not hasattr(type(model), "function_"):
+            return (model.formula_.renamed(names).expression,)
         return tuple(model.function_.expressions(names))
 
     def explain(self, row: Any, most: int | None = None, *, average: Any = None) -> list[Reason]:

@@ -88,7 +88,7 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     def formula_(self) -> Formula:
         check_is_fitted(self)
         names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
-        return Formula(names, *self.expressions(names))
+        return Formula(names, self.expressions(names)[0])
 
     @property
     def function_(self) -> Weights:
