@@ -258,8 +258,8 @@ def test_a_part_may_be_a_single_row():
 
 
 def test_wide_rows_of_bytes_are_converted_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr("rosenblatt.linear.scoring._ROOM", 2**16)
-    monkeypatch.setattr("rosenblatt.linear.scoring._SHARE", 2**16)
+    monkeypatch.setattr("rosenblatt.linear.scores._ROOM", 2**16)
+    monkeypatch.setattr("rosenblatt.linear.scores._SHARE", 2**16)
     rows = np.random.default_rng(0).integers(0, 3, (256, 5000), np.int8)
     model = Perceptron(max_iter=1).fit(rows[:60], y)
     with threadpool_limits(1):
@@ -289,7 +289,7 @@ def test_a_tables_columns_are_all_needed_and_go_by_name(cls):
 def test_shares_of_the_rows_make_up_the_whole(form, monkeypatch):
     model = Perceptron().fit(X, np.arange(60) % 3)
     whole = model.decision_function(X), model.predict(X)
-    monkeypatch.setattr("rosenblatt.linear.scoring._SHARE", 250)
+    monkeypatch.setattr("rosenblatt.linear.scores._SHARE", 250)
     assert_array_equal(model.decision_function(form(X)), whole[0])
     assert_array_equal(model.predict(form(X)), whole[1])
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 
 from rosenblatt import AveragedPerceptron
-from rosenblatt.linear.averaged import mixing
+from rosenblatt.linear.averaged import parts
 
 
 def table(classes, rows=24_000):
@@ -78,14 +78,14 @@ def test_a_killed_worker_changes_nothing(cluster, monkeypatch):
     X, y, _, _ = table(2, 4000)
     X, y = da.from_array(X[y.argsort()], 1000), da.from_array(np.sort(y), 700)
     alone = AveragedPerceptron().fit(X, y)
-    victims, add = list(cluster.run(os.getpid).values())[:1], mixing.Cluster._sum
+    victims, add = list(cluster.run(os.getpid).values())[:1], parts.Cluster._sum
 
     def kill_then_add(*args):
         if victims:
             os.kill(victims.pop(), signal.SIGKILL)
         return add(*args)
 
-    monkeypatch.setattr(mixing.Cluster, "_sum", kill_then_add)
+    monkeypatch.setattr(parts.Cluster, "_sum", kill_then_add)
     with cluster.as_current():
         spread = AveragedPerceptron().fit(X, y)
     assert not victims

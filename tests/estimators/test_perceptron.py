@@ -142,9 +142,9 @@ def test_the_pocket_holds_the_best_epoch(classes):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_weights_that_wait_to_be_judged_give_the_naive_pocket(seed, monkeypatch):
-    monkeypatch.setattr("rosenblatt.linear.scoring._SHARE", 2000)
+    monkeypatch.setattr("rosenblatt.linear.scores._SHARE", 2000)
     monkeypatch.setattr("rosenblatt.linear.perceptron.training._LOGGED", 100 * 4 ** (seed % 3))
-    monkeypatch.setattr("rosenblatt.linear.perceptron.pocket._LEAST_ROOM", 150 * seed)
+    monkeypatch.setattr("rosenblatt.linear.perceptron.training._LEAST_ROOM", 150 * seed)
     X, y = table(seed, 2 + seed % 2, rows=100, columns=10 + 6 * seed)
     weight = np.random.default_rng(seed).integers(1, 4, len(y))
     fits = [
@@ -219,7 +219,7 @@ def test_the_history_follows_single_rows(classes):
 
 
 def test_a_warm_start_with_weights_too_large_to_wait_names_a_nan(monkeypatch):
-    monkeypatch.setattr("rosenblatt.linear.perceptron.pocket._LEAST_ROOM", 0)
+    monkeypatch.setattr("rosenblatt.linear.perceptron.training._LEAST_ROOM", 0)
     model = Perceptron(warm_start=True).fit(SQUARE, [0, 0, 0, 1])
     with pytest.raises(ValueError, match="NaN"):
         model.fit(SQUARE * [1, np.nan], [0, 0, 0, 1])

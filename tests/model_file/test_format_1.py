@@ -14,7 +14,7 @@ from rosenblatt import Perceptron, load, save
 from rosenblatt.cli.report import print_report
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.linear.perceptron.history import StopReason
-from rosenblatt.model_file.format_1.objects import ObjectReader
+from rosenblatt.model_file.format_1.estimators import ObjectReader
 from rosenblatt.networks.square.estimator import SquareStop
 from rosenblatt.reading import Kind
 from rosenblatt.tables.report import Standing

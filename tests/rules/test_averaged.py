@@ -9,9 +9,9 @@ from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.compiled.random import GOLDEN, bits, scrambled
 from rosenblatt.compiled.rows import UNWEIGHTED
 from rosenblatt.estimators.inputs import as_rows
-from rosenblatt.linear.averaged.evidence import Evidence, tally_classes
 from rosenblatt.linear.averaged.passes import epoch
 from rosenblatt.linear.averaged.rule import MEAN_SHARE, SMALL
+from rosenblatt.linear.averaged.shrinkage import Evidence, tally_classes
 
 
 def naive_mean(Z, y, weight, eta):

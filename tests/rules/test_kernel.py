@@ -8,9 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from rosenblatt.kernel.blocks import Kernel, lower_gram, scores
-from rosenblatt.kernel.budget import Support
-from rosenblatt.kernel.space import Machine, Space
-from rosenblatt.kernel.training import Training
+from rosenblatt.kernel.machine import Machine, Space
+from rosenblatt.kernel.passes import Support, Training
 
 KERNELS = pytest.mark.parametrize(
     "kernel", [Kernel(True, 0.3, 0.25, 1), Kernel(False, 0.1, 0.5, 3)], ids=["rbf", "poly"]
@@ -84,7 +83,7 @@ def test_a_short_table_is_learnt_as_a_long_one_is(kernel, rules, periods, budget
     )
     training = Training(space, X, label, eta, rules, periods, budget, 6, None)
     short, short_rows, _ = training.run(rows)
-    monkeypatch.setattr("rosenblatt.kernel.short.MOST_ROWS", 0)
+    monkeypatch.setattr("rosenblatt.kernel.passes.SHORT_ROWS", 0)
     long, long_rows, _ = training.run(rows)
     assert_array_equal(np.sort(short_rows), np.sort(long_rows))
     assert_allclose(short.scores(X, rows), long.scores(X, rows), atol=1e-3)
@@ -92,7 +91,7 @@ def test_a_short_table_is_learnt_as_a_long_one_is(kernel, rules, periods, budget
 
 @pytest.mark.parametrize("just_past", [False, True])
 def test_a_basis_that_spans_the_kernel_loses_nothing(just_past, monkeypatch):
-    monkeypatch.setattr("rosenblatt.kernel.budget._CHEAP_BASIS", 20)
+    monkeypatch.setattr("rosenblatt.kernel.passes._CHEAP_BASIS", 20)
     # Quadratics in two columns have six dimensions.
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(2000, 2)), np.arange(2000)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from rosenblatt.quadratic import ridge
-from rosenblatt.quadratic.choosing import fit_quadratic
+from rosenblatt.quadratic.choice import fit_quadratic
 from rosenblatt.quadratic.network import WhitenedRows, train, whole_forms
-from rosenblatt.quadratic.penalty import Features, best_penalty
+from rosenblatt.quadratic.ridge import Features, best_penalty
 from rosenblatt.quadratic.sample import Estimate, standardise, whitening
 from rosenblatt.quadratic.selection import select
 

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from rosenblatt.networks.square.run import Recipe, train
+from rosenblatt.networks.square.passes import Recipe, train
 from rosenblatt.study.outcome import Outcome, outcome
 from rosenblatt.study.square_network import LANES, draw_inputs, keys_of, trainer
 

@@ -22,8 +22,8 @@ from rosenblatt.additive.terms import Term, Terms
 from rosenblatt.arrays import Booleans, Floats, Integers
 from rosenblatt.compiled.threads import in_threads, one_thread
 from rosenblatt.estimators import inputs, labels
-from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.lazy import in_memory, is_lazy
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import read_target
 from rosenblatt.model.expression import Axis, Bins, Expression, Levels
 from rosenblatt.model.fields import Saved

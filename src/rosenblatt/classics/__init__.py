@@ -19,7 +19,7 @@ from rosenblatt.layout import Printed
 from rosenblatt.linear.perceptron.estimator import Perceptron
 from rosenblatt.model.expression import Formula
 from rosenblatt.networks.square.estimator import SquareNetwork
-from rosenblatt.networks.square.run import Trajectory
+from rosenblatt.networks.square.passes import Trajectory
 from rosenblatt.study.double_moon import check_moons
 from rosenblatt.study.outcome import Outcome, outcome
 

@@ -1,4 +1,4 @@
-"""Labels of any kind as class numbers, the weight of each class, and accuracy."""
+"""Labels of any kind as class numbers, rows with their labels, class weights, and accuracy."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import column_or_1d
+from sklearn.utils import assert_all_finite, column_or_1d
 
 from rosenblatt.arrays import Floats, Integers
-from rosenblatt.estimators.inputs import read_weights
+from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 
 Classes = NDArray[Any]
+MAX_WEIGHTS = 500_000_000
 
 
 class Classifier(ClassifierMixin):
@@ -30,7 +31,10 @@ class Classifier(ClassifierMixin):
         """The weight of the rows that are right, and that of all."""
         seen, label = read_labels(y, len(predicted))
         merge_classes(self.classes_, seen, closed=False)  # Refuses labels of another kind.
-        right, weight = predicted == seen.take(label), read_weights(sample_weight, len(label))
+        right, weight = (
+            predicted == seen.take(label),
+            inputs.read_weights(sample_weight, len(label)),
+        )
         return (right.sum(), len(right)) if weight is None else (weight[right].sum(), weight.sum())
 
 
@@ -139,3 +143,76 @@ def check_class_weight_names(class_weight: Any, classes: Classes) -> None:
             raise ValueError(
                 f"class_weight names {list(unknown)}, but the classes are {classes.tolist()}."
             )
+
+
+class Batch:
+    """Checked rows, their labels as places in `classes`, and their weights if any.
+
+    `closed` says that the user has listed the classes, so that no others may come. `places` says
+    where the rows stood in the batch that they were taken from, if they were.
+    """
+
+    def __init__(
+        self, X: inputs.Matrix, names: inputs.Names, classes: Classes, label: Integers,
+        weight: Floats | None, closed: bool, places: Integers | None = None,
+    ) -> None:  # fmt: skip
+        check_size(len(classes), X.shape[1])
+        self.X, self.names, self.classes = X, names, classes
+        self.label, self.weight, self.closed = label, weight, closed
+        self.places = places
+
+    @classmethod
+    def read(cls, X: Any, y: Any, sample_weight: Any) -> "Batch":
+        X, y, sample_weight = in_memory(X, y, sample_weight)
+        matrix, names = inputs.read_matrix(X)
+        classes, label = read_labels(y, matrix.shape[0])
+        weight = inputs.read_weights(sample_weight, len(label))
+        return cls(matrix, names, classes, label, weight, closed=False)
+
+    def without_weightless(self) -> "Batch":
+        weightless = self.weight is not None and not self.weight.all()
+        return self.take(np.flatnonzero(self.weight)) if weightless else self  # type: ignore[arg-type]
+
+    def take(self, rows: Integers) -> "Batch":
+        weight = None if self.weight is None else self.weight[rows]
+        return Batch(
+            self.X[rows], self.names, self.classes, self.label[rows], weight, self.closed, rows
+        )
+
+    def split(self, share: float, random_state: Any) -> tuple["Batch", "Batch"]:
+        """The rows to train on, and a share of each class to hold out."""
+        from sklearn.model_selection import train_test_split
+
+        places = np.arange(len(self.label))
+        parts = train_test_split(
+            places, test_size=share, random_state=random_state, stratify=self.label
+        )
+        training, held_out = (self.take(np.sort(part)) for part in parts)
+        assert_all_finite(held_out.X, input_name="X")  # Training never visits these rows.
+        if held_out.weight is not None and not held_out.weight.any():
+            raise ValueError("The rows held out for early_stopping all have zero weight.")
+        return training, held_out
+
+    def counts(self) -> Floats:
+        """The weight of the rows in each class."""
+        return np.bincount(self.label, self.weight, len(self.classes)).astype(np.float64)
+
+
+def check_learnable(classes: Classes, has_weight: bool) -> None:
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least 2 are needed.")
+    if not has_weight:
+        raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+
+
+def check_size(classes: int, columns: int) -> None:
+    if score_count(classes) * columns > MAX_WEIGHTS:
+        raise ValueError(
+            f"{classes:,} classes of {columns:,} columns are past the limit of "
+            f"{MAX_WEIGHTS:,} weights."
+        )
+
+
+def score_count(classes: int) -> int:
+    """Two classes share one score."""
+    return 1 if classes <= 2 else classes

@@ -9,7 +9,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import (
     LOSSES,
     CurveRegressor,

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import (
     LOSSES,
     CurveRegressor,

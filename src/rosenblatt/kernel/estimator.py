@@ -13,18 +13,20 @@ from sklearn.exceptions import NotFittedError
 from rosenblatt.arrays import Floats, Integers, read_only
 from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, check_learnable, score_count
 from rosenblatt.estimators.calibration import calibrate
-from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.inputs import NamedColumns
 from rosenblatt.estimators.labels import (
+    Batch,
     Classes,
     Classifier,
     check_class_weight_names,
+    check_learnable,
     class_weights,
+    score_count,
 )
-from rosenblatt.estimators.named import NamedColumns
-from rosenblatt.kernel.space import Machine, Space
-from rosenblatt.kernel.training import Training
+from rosenblatt.estimators.readable import Explains
+from rosenblatt.kernel.machine import Machine, Space
+from rosenblatt.kernel.passes import Training
 from rosenblatt.model.expression import Expression
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities

@@ -8,12 +8,10 @@ Two classes keep one row of A, which stands for A[1] − A[0].
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, Integers
-from rosenblatt.compiled.decorators import compiled_exactly, inlined
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.decorators import inlined
 from rosenblatt.compiled.vectors import fused, load, store
-from rosenblatt.kernel.blocks import LANES, WIDTH, Kernel, Scratch, add_scores, compare
-
-REST = 5  # Passes that a row sits out, for each margin by which it cleared the margin.
+from rosenblatt.kernel.blocks import WIDTH
 
 
 @inlined
@@ -52,27 +50,3 @@ def _rival(s: Floats, i: int, y: int) -> int:
         if k != y and s[k, i] > s[rival, i]:
             rival = k
     return rival
-
-
-@compiled_exactly
-def learn(
-    kernel: Kernel, Z: Floats, label: Integers, eta: Floats, scores: Floats,
-    S: Floats, A: Floats, lead: Floats, scratch: Scratch,
-) -> None:  # fmt: skip
-    """Visit the rows Z in turn. `scores` are what the earlier support vectors give them.
-
-    The new support vectors go into S, and their weights into A, which starts as zeros. `lead`
-    receives s[y] − s[r] for each row.
-    """
-    count = 0
-    for first in range(0, len(Z), LANES):
-        block, s = Z[first : first + LANES], scores[first // LANES]
-        add_scores(kernel, S[:count], A, block, s, scratch)
-        compare(kernel, block, scratch)
-        for b in range(len(block)):
-            i = first + b
-            lead[i] = correct(s, scratch.values, b, label[i], eta[i], A, count)
-            if lead[i] < 1:
-                for j in range(S.shape[1]):
-                    S[count, j] = block[b, j]
-                count += 1

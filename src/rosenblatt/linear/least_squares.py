@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.explaining import Explains
 from rosenblatt.estimators.lazy import in_memory
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import column_names, read_error_bars, read_target
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved

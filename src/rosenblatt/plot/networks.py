@@ -11,7 +11,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from rosenblatt.plot.style import COLOURS, DASHES, new_figure, panel, plain, tidy
 
 if TYPE_CHECKING:
-    from rosenblatt.networks.square.run import Trajectory
+    from rosenblatt.networks.square.passes import Trajectory
 
 MOST_UNITS = 12
 

@@ -1,9 +1,11 @@
-"""The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)². Three solvers fit it:
+"""The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)². Read in this order:
 
-ridge      every product at once, for a narrow or short table; `penalty` chooses its λ
-selection  a few products, taken one by one
-network    a few units or a whole form by conjugate gradients, for a wide table
-
-`choosing` says which of them a table gets. Where there is no noise, `law` refits the exact terms.
-They work on a `sample` and give an `estimate`, which the user gets as a `polynomial`.
+choice      which of the next three solvers a table gets
+ridge       every product at once, for a narrow or short table
+selection   a few products, taken one by one
+network     a few units or a whole form by conjugate gradients, for a wide table
+law         the exact terms, refitted where there is no noise
+sample      the standard units that all those work in
+polynomial  the function that was learnt, in the user's units
+estimator   `QuadraticRegressor`
 """

@@ -7,11 +7,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import TableRegressor, column_names
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
-from rosenblatt.quadratic.choosing import fit_quadratic
+from rosenblatt.quadratic.choice import fit_quadratic
 from rosenblatt.quadratic.polynomial import Polynomial
 from rosenblatt.warning import warn
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
-from rosenblatt.networks.square.run import bounded
+from rosenblatt.networks.square.passes import bounded
 
 CONVERGED_WITHIN = 0.01
 

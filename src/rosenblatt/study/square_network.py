@@ -17,8 +17,8 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_exactly, inlined
 from rosenblatt.compiled.random import bits, odd, scrambled
 from rosenblatt.compiled.vectors import on_stack
+from rosenblatt.networks.square.passes import DIVERGED_AT, Recipe, Trajectory, train
 from rosenblatt.networks.square.rule import step
-from rosenblatt.networks.square.run import DIVERGED_AT, Recipe, Trajectory, train
 from rosenblatt.study.experiment import (
     MOST_RUNS,
     MOST_STEPS,

@@ -3,5 +3,7 @@
 rule       the update
 passes     the passes over the rows, and streams
 shrinkage  the penalty, and the length of the steps
-evidence   what the rows say of each column, from which those are set
+averager   the weights in training, and when they are tuned
+parts      a table in parts, in turn or on a cluster
+estimator  `AveragedPerceptron`
 """

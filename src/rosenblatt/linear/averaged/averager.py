@@ -12,15 +12,6 @@ from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.compiled.rows import Row, Rows, part_of
 from rosenblatt.linear.averaged import shrinkage
-from rosenblatt.linear.averaged.evidence import (
-    ERROR,
-    ROWS,
-    SQUARED_WEIGHT,
-    WEIGHT,
-    Evidence,
-    base_error,
-    base_rates,
-)
 from rosenblatt.linear.averaged.passes import (
     State,
     Tallies,
@@ -29,6 +20,15 @@ from rosenblatt.linear.averaged.passes import (
     shrink,
     stream,
     stream_one,
+)
+from rosenblatt.linear.averaged.shrinkage import (
+    ERROR,
+    ROWS,
+    SQUARED_WEIGHT,
+    WEIGHT,
+    Evidence,
+    base_error,
+    base_rates,
 )
 from rosenblatt.model.fields import Saved
 

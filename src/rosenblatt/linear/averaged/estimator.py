@@ -14,8 +14,16 @@ from rosenblatt.cluster import connected
 from rosenblatt.compiled.rows import Row
 from rosenblatt.compiled.scaling import LARGEST
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, check_learnable, check_size, score_count
-from rosenblatt.estimators.labels import Classes, check_class_weight_names, class_weights, share
+from rosenblatt.estimators.labels import (
+    Batch,
+    Classes,
+    check_class_weight_names,
+    check_learnable,
+    check_size,
+    class_weights,
+    score_count,
+    share,
+)
 from rosenblatt.estimators.lazy import (
     computed,
     current_client,
@@ -24,10 +32,9 @@ from rosenblatt.estimators.lazy import (
     with_targets,
 )
 from rosenblatt.linear.averaged.averager import USUAL_MARGIN, Averager
-from rosenblatt.linear.averaged.evidence import WEIGHT
-from rosenblatt.linear.averaged.mixing import Cluster
-from rosenblatt.linear.averaged.parts import InTurn, Part, Plan, loaded, row_weights
-from rosenblatt.linear.streams import Step, StreamingClassifier
+from rosenblatt.linear.averaged.parts import Cluster, InTurn, Part, Plan, loaded, row_weights
+from rosenblatt.linear.averaged.shrinkage import WEIGHT
+from rosenblatt.linear.base import Step, StreamingClassifier
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
 
@@ -172,7 +179,7 @@ class AveragedPerceptron(StreamingClassifier):
         """The probability of each class, shaped (rows, classes)."""
         if is_lazy(X):
             return per_partition(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        chances = self._forward(X, lambda scorer: scorer.scores(probabilities))
+        chances = self._forward(X, lambda scores: scores.matrix(probabilities))
         return chances if len(self.classes_) > 1 else np.ones((len(chances), 1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

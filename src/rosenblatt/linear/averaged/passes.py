@@ -16,8 +16,8 @@ from rosenblatt.compiled.linear import add_outer, dots, fetch_weights, look_ahea
 from rosenblatt.compiled.random import shuffle
 from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.scaling import COUNT, LARGEST, blank_row, standardise, tally
-from rosenblatt.linear.averaged.evidence import ERROR, tally_class
 from rosenblatt.linear.averaged.rule import MEAN_SHARE, errors, step
+from rosenblatt.linear.averaged.shrinkage import ERROR, tally_class
 
 # V and U, (rules, columns + 1) with the intercept last; η, (columns + 1,); centre and gain,
 # (columns,).

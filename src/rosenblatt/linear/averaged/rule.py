@@ -16,9 +16,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.compiled.decorators import (
-    inlined,
-)
+from rosenblatt.compiled.decorators import inlined
 from rosenblatt.compiled.elementary import absolute, if_below, rough_exp
 from rosenblatt.compiled.linear import add_outer, dots
 from rosenblatt.compiled.random import GOLDEN, bits, scrambled

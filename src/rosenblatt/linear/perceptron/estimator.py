@@ -12,14 +12,18 @@ from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.rows import UNWEIGHTED, Row, Rows
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, score_count
-from rosenblatt.estimators.labels import check_class_weight_names, class_weights
-from rosenblatt.linear.perceptron.epochs import Task, train_one
-from rosenblatt.linear.perceptron.history import History, Progress, StopReason
-from rosenblatt.linear.perceptron.patience import LAST_MISTAKE, Patience
-from rosenblatt.linear.perceptron.pocket import Judge, Pocket
-from rosenblatt.linear.perceptron.replay import Replay
-from rosenblatt.linear.perceptron.training import Trainer, run_epochs
+from rosenblatt.estimators.labels import Batch, check_class_weight_names, class_weights, score_count
+from rosenblatt.linear.base import Step, StreamingClassifier
+from rosenblatt.linear.perceptron.history import History, Progress, Replay, StopReason
+from rosenblatt.linear.perceptron.passes import Task, train_one
+from rosenblatt.linear.perceptron.training import (
+    LAST_MISTAKE,
+    Examples,
+    Patience,
+    Pocket,
+    Trainer,
+    run_epochs,
+)
 from rosenblatt.linear.perceptron.weights import (
     Rules,
     first_weights,
@@ -28,7 +32,6 @@ from rosenblatt.linear.perceptron.weights import (
     with_spare,
     zeros_with_spare,
 )
-from rosenblatt.linear.streams import Step, StreamingClassifier
 from rosenblatt.model.fields import Saved
 
 
@@ -159,8 +162,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         held_out = None
         if held:
             weight = self._task(held, counts, task.first).own
-            held_out = Judge(inputs.as_rows(held.X, dtype), held.label, weight)
-        pocket = Pocket(held_out or Judge(rows, task.label, task.own)) if self.pocket else None
+            held_out = Examples(inputs.as_rows(held.X, dtype), held.label, weight)
+        pocket = Pocket(held_out or Examples(rows, task.label, task.own)) if self.pocket else None
 
         start = partial(first_weights, batch, coef_init, intercept_init)
         trainer = self._trainer(rows, start(), task, epoch)

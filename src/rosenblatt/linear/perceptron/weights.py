@@ -14,9 +14,7 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.linear import zero_weights
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.batch import Batch, score_count
-from rosenblatt.estimators.labels import Classes
-from rosenblatt.linear.perceptron.epochs import Log
+from rosenblatt.estimators.labels import Batch, Classes, score_count
 from rosenblatt.model.fields import Saved
 
 
@@ -41,17 +39,6 @@ class Rules(NamedTuple):
     def fingerprint(self) -> int:
         """A number that shows whether the user has changed the weights."""
         return crc32(self.b.tobytes(), crc32(self.W.ravel("K").data))
-
-
-def empty_log(epochs: int, weights: Rules, logged: bool) -> Log:
-    """Room for what some epochs do and, if `logged`, for the weights after each."""
-    (W, b), kept = weights, epochs if logged else 0
-    return Log(
-        np.zeros(epochs, np.int64),
-        np.zeros((epochs, len(b))),
-        np.empty((kept, *W.shape), W.dtype),
-        np.empty((kept, len(b))),
-    )
 
 
 def first_weights(batch: Batch, coef: Any = None, intercept: Any = None) -> Rules:

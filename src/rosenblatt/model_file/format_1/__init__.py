@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.model_file.format_1 import estimators
-from rosenblatt.model_file.format_1.objects import Fields, ObjectReader
+from rosenblatt.model_file.format_1.estimators import Fields, ObjectReader
 
 
 def record_of(tree: Any, arrays: list[np.ndarray]) -> Fields:

@@ -14,7 +14,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.estimators.saving import Saved
 from rosenblatt.model.expression.digits import FEWEST_DIGITS
 from rosenblatt.model_file.format_1 import estimators
-from rosenblatt.model_file.format_1.objects import Fields, no_ranges, pick, record_with
+from rosenblatt.model_file.format_1.estimators import Fields, no_ranges, pick, record_with
 from rosenblatt.reading import Column, Schema
 from rosenblatt.tables.class_scores import ClassScore
 from rosenblatt.tables.encoding import Encoder

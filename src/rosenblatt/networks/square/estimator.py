@@ -12,14 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats, read_only
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.explaining import Explains
+from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import DenseRegressor, column_names
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
-from rosenblatt.networks.square.history import SquareHistory, SquareReplay
 from rosenblatt.networks.square.network import RowsSeen, Squares
-from rosenblatt.networks.square.run import RECIPES, Trajectory
-from rosenblatt.networks.square.training import SquareStop, TrainingState
+from rosenblatt.networks.square.passes import RECIPES, Trajectory
+from rosenblatt.networks.square.training import (
+    SquareHistory,
+    SquareReplay,
+    SquareStop,
+    TrainingState,
+)
 from rosenblatt.warning import warn
 
 MAX_COLUMNS = 2000

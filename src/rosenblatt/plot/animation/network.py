@@ -17,7 +17,7 @@ from rosenblatt.plot.data import some
 from rosenblatt.plot.style import COLOURS, DASHES, RED, brief, new_figure, tidy
 
 if TYPE_CHECKING:
-    from rosenblatt.networks.square.run import Trajectory
+    from rosenblatt.networks.square.passes import Trajectory
 
 MOST_RUNS = 4
 MOST_DOTS = 300

@@ -5,8 +5,8 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.quadratic import ridge
-from rosenblatt.quadratic.growth import grow, grow_and_complete, held_out
 from rosenblatt.quadratic.law import Laws
+from rosenblatt.quadratic.network import grow, grow_and_complete, held_out
 from rosenblatt.quadratic.polynomial import Polynomial
 from rosenblatt.quadratic.ridge import Ridge
 from rosenblatt.quadratic.sample import Estimate, Sample, standardise, whitening

@@ -22,7 +22,7 @@ _FEW_RULES, _SHORT_ROW, _LONG_ROW = 12, 16, 64  # Measured: where the loops chan
 _ROOM = 2**22  # Numbers in a share's converted rows, or in its scores.
 
 
-class Scorer:
+class Scores:
     """The rows of X under some models, whose rules are stacked in W and b.
 
     X has at least one row, and may also be `Sparse`. A score that is not finite raises
@@ -46,7 +46,7 @@ class Scorer:
         step = max(int(_SHARE / per_row), fewest)
         self.shares = [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
 
-    def scores(self, then: Callable[[Floats], Floats] = np.asarray) -> Floats:
+    def matrix(self, then: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """Shape (rows, rules), or what `then` makes of each share of them."""
         return _joined(self._each(lambda share: then(self._scores(share).T)))
 

@@ -8,11 +8,11 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_briefly, compiled_exactly, inlined
 from rosenblatt.compiled.linear import dots, look_ahead
 from rosenblatt.compiled.random import bits, shuffle
-from rosenblatt.compiled.rows import Row, Rows, unpacked
+from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.scores import add_intercept, suspects
 from rosenblatt.compiled.vectors import assume
-from rosenblatt.linear.perceptron.penalty import Penalty, clip, shrink
 from rosenblatt.linear.perceptron.rule import correct
+from rosenblatt.linear.perceptron.weights import Rules
 
 
 class Task(NamedTuple):
@@ -30,6 +30,26 @@ class Task(NamedTuple):
     until_clean: bool  # Whether to stop after an epoch without a mistake.
 
 
+class Penalty(NamedTuple):
+    """scikit-learn's penalties on the weights, at a cost that follows the row's entries.
+
+    L2 multiplies every weight by `decay` at every row, so the weights are kept as `scale · W`. L1
+    clips each weight towards zero by all the penalty that it still owes, when a row next touches it
+    (Tsuruoka, Tsujii and Ananiadou, 2009).
+    """
+
+    decay: float
+    pull: float  # The L1 penalty that each row adds.
+    scale: Floats  # Shape (1,), like `owed`, so that both last from call to call.
+    owed: Floats
+    paid: Floats  # Shaped like W, and signed.
+
+    @classmethod
+    def start(cls, W: Floats, l1: float, l2: float) -> "Penalty":
+        paid = np.zeros(W.shape if l1 else (0, 0), W.dtype)
+        return cls(max(0.0, 1.0 - l2), l1, np.ones(1), np.zeros(1), paid)
+
+
 class Log(NamedTuple):
     """What each epoch did, and the weights that it left, unless W and b are empty."""
 
@@ -37,6 +57,17 @@ class Log(NamedTuple):
     loss: Floats  # (epochs, rules)
     W: Floats  # (epochs, rules, columns)
     b: Floats  # (epochs, rules)
+
+
+def empty_log(epochs: int, weights: Rules, logged: bool) -> Log:
+    """Room for what some epochs do and, if `logged`, for the weights after each."""
+    (W, b), kept = weights, epochs if logged else 0
+    return Log(
+        np.zeros(epochs, np.int64),
+        np.zeros((epochs, len(b))),
+        np.empty((kept, *W.shape), W.dtype),
+        np.empty((kept, len(b))),
+    )
 
 
 class Trail(NamedTuple):
@@ -146,3 +177,31 @@ def _keep(W: Floats, b: Floats, scale: float, Ws: Floats, bs: Floats, at: int) -
         bs[at, k] = b[k]
         for j in range(W.shape[1]):
             Ws[at, k, j] = scale * W[k, j]
+
+
+@inlined
+def shrink(W: Floats, penalty: Penalty) -> float:
+    """Apply one row's L2 penalty, and return the new scale."""
+    penalty.scale[0] *= W.dtype.type(penalty.decay)
+    if penalty.scale[0] < (1e-9 if W.itemsize == 8 else 1e-6):
+        for k in range(W.shape[0]):
+            for j in range(W.shape[1]):
+                W[k, j] *= penalty.scale[0]
+        penalty.scale[0] = 1.0
+    return penalty.scale[0]
+
+
+@inlined
+def clip(X: Rows, i: int, W: Floats, penalty: Penalty) -> None:
+    """Apply one row's L1 penalty."""
+    penalty.owed[0] += penalty.pull
+    scale, owed, paid = penalty.scale[0], penalty.owed[0], penalty.paid
+    for k in range(len(paid)):
+        for at in span(X, i):
+            j, _ = entry(X, i, at)
+            w = W[k, j]
+            if w > 0:
+                W[k, j] = max(0.0, w - (owed + paid[k, j]) / scale)
+            elif w < 0:
+                W[k, j] = min(0.0, w + (owed - paid[k, j]) / scale)
+            paid[k, j] += scale * (W[k, j] - w)
