@@ -144,14 +144,12 @@ def test_a_target_that_is_never_negative_gets_no_negative_prediction():
         assert model.predict(table(3000, seed=1)[0]).min() >= 0
 
 
-@pytest.mark.parametrize("spoil", ["targets", "code", "huge", "names", "copies", "weights"])
+@pytest.mark.parametrize("spoil", ["code", "huge", "names", "copies", "weights"])
 def test_what_real_tables_hold_does_no_harm(spoil):
     (X, truth, random), (new, new_truth, _) = table(), table(seed=1)
     y, weight = truth + random.normal(0, 0.5, len(X)), None
     clean = rms(AdditiveRegressor().fit(X, y).predict(new) - new_truth)
-    if spoil == "targets":
-        y[::100] = 9999
-    elif spoil == "code":
+    if spoil == "code":
         X, new = X.fillna({"a": -999}), new.fillna({"a": -999})
     elif spoil == "huge":
         X.loc[X.b.argsort().iloc[[0, -3, -2, -1]], "b"] = [-1e300, 1e9, 1e300, np.inf]

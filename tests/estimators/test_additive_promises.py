@@ -7,12 +7,13 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rosenblatt
 from rosenblatt import AdditiveClassifier, AdditiveRegressor
 from rosenblatt.additive.terms import Terms
-from rosenblatt.estimators.saving import to_record
+from rosenblatt.estimators.saving import from_record, to_record
 from rosenblatt.model.expression import evaluate
 from rosenblatt.model.fields import from_fields
 
@@ -143,3 +144,66 @@ def test_a_blank_flag_has_about_the_average_risk_unless_training_saw_blanks():
     X.loc[:299, "flag"], X.loc[300:599, "x"], y[:600] = None, np.nan, np.arange(600) % 2
     chances = AdditiveClassifier().fit(X, y).predict_proba(X.loc[[0, 300]])
     assert np.allclose(chances, 0.5, atol=0.05)
+
+
+def amounts(shape, rows, random):
+    X = random.uniform(size=(rows, 4))
+    mean = np.exp(3 * X[:, 0] - 2 * X[:, 1])
+    targets = {
+        "zeros": (random.random(rows) < 0.09 * mean / mean.mean()) * random.lognormal(0, 1, rows),
+        "long tail": mean * random.lognormal(0, 1.8, rows),
+        "huge claims": mean * random.gamma(2, size=rows) * np.where(np.arange(rows) < 4, 500, 1),
+        "a code": np.where(np.arange(rows) % 100, np.log(mean), 9999),
+        "hinge": np.maximum(np.log(mean) - 1, 0),
+        "ceiling": np.minimum(mean, 4),
+    }
+    return X, targets[shape]
+
+
+@pytest.mark.parametrize(
+    "shape", ["zeros", "long tail", "huge claims", "a code", "hinge", "ceiling"]
+)
+@pytest.mark.parametrize("link", ["auto", "identity"])
+@pytest.mark.parametrize("seed", range(4))
+def test_predictions_add_up_to_the_total(shape, link, seed):
+    random = np.random.default_rng(seed)
+    X, y = amounts(shape, 3000 if seed < 2 else 300, random)
+    weight = random.exponential(size=len(y)).round(1) if seed % 2 else np.ones(len(y))
+    model = AdditiveRegressor(link=link).fit(X, y, weight)
+    assert np.isclose(weight @ model.predict(X), weight @ y, rtol=1e-6)
+    assert not len(model.outliers_)
+    assert y.min() < 0 or model.predict(random.uniform(size=(2000, 4))).min() > 0
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+@pytest.mark.parametrize(
+    ("multiplies", "counts", "link", "power"),
+    [(0, 0, "identity", 0), (0, 1, "identity", 0), (1, 0, "log", 0), (1, 1, "log", 1)],
+)
+def test_the_link_follows_the_means_and_the_family_the_scatter(
+    multiplies, counts, link, power, unit, tmp_path
+):
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(3000, 3))
+    mean = 5 * np.exp(2 * X[:, 0] + X[:, 1]) if multiplies else 5 + 40 * X[:, 0] + 30 * X[:, 1]
+    y = random.poisson(mean) if counts else mean + random.normal(size=len(X))
+    rosenblatt.save(AdditiveRegressor().fit(X, unit * y), tmp_path / "model")
+    model = rosenblatt.load(tmp_path / "model")
+    assert (model.link_, model.family_.power) == (link, power)
+
+
+@pytest.mark.parametrize("y", [[0.0], [7.0], [0.0, 1.7e308], [-1.7e308, 1.7e308, 1.7e308]])
+def test_a_target_at_the_edge_has_its_mean(y):
+    X = np.arange(60.0)[:, None] // len(y)
+    for link in ["auto", "log"] if min(y) >= 0 < max(y) else ["auto"]:
+        model = AdditiveRegressor(link=link).fit(X, np.resize(y, 60))
+        assert np.allclose(model.predict(X), np.sum(np.divide(y, len(y))))
+
+
+@pytest.mark.parametrize(("link", "power"), [("identity", 0), ("log", 1)])
+def test_an_older_record_keeps_its_outliers_and_has_its_links_family(link, power):
+    record = to_record(coded(link)[0])
+    del record["fitted"]["family"]
+    record["fitted"] |= {"outliers": np.array([3, 8]), "limits": np.array([0.0, 9.0])}
+    model = from_record(record)
+    assert (model.family_.power, model.outliers_.tolist(), model.limits_) == (power, [3, 8], (0, 9))

@@ -60,7 +60,7 @@ def test_a_grid_converges_to_a_ridge_regression_on_products_of_units():
     grid = Grid(first, second, 1, prior=2.0)
     for _ in range(20):
         grid.newton_step(0, sums_of(grid, y - grid.scores[0, grid.cells]))
-    units = np.kron(first.axes, second.axes)[grid.cells]
+    units = np.kron(first.basis, second.basis)[grid.cells]
     weights = np.linalg.solve(units.T @ units + np.eye(units.shape[1]) / 2.0, units.T @ y)
     assert np.allclose(grid.scores[0, grid.cells], units @ weights, atol=0.02)
-    assert np.allclose(first.axes[first.cells].mean(axis=0), 0)
+    assert np.allclose(first.basis[first.cells].mean(axis=0), 0)

@@ -1,7 +1,9 @@
-"""A column cut into bins, and sums over the rows of each bin."""
+"""The training rows: how much evidence each is, their columns in bins, and loops over those."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -19,6 +21,9 @@ MOST_BINS = 255
 _ROWS_FOR_EDGES = 100_000  # More tell nothing new of where the quantiles lie.
 _ROWS_TOGETHER = 512
 _CAP_ROUNDS = 5  # The share above which a value gets a bin to itself settles in a few.
+_MOST_DISAGREEING = 0.02  # Of the rows that repeat another's inputs. More show that it is chance.
+_ODDS_AGAINST_CHANCE = 100
+_ORDINARY = 0.99  # A row with more copies than this quantile is a common case, such as all zeros.
 _MOST_LEVELS = 30_000  # The commonest. A bin's number has 16 bits.
 
 
@@ -86,6 +91,17 @@ class Binned:
         return int(np.searchsorted(below, below[-1] * (0.5 + 1e-9)))
 
 
+@dataclass(frozen=True)
+class BinnedRows:
+    """The rows that count: their `places` in X, their weights, and their columns in bins."""
+
+    places: Integers
+    weight: Floats
+    columns: list[Binned]
+    monotone: dict[int, int]
+    """1 or −1, by the column's place."""
+
+
 def shares_of(cells: Cells, weight: Floats, size: int) -> Floats:
     totals = np.bincount(cells, weight, size)
     return totals / totals.sum()
@@ -130,6 +146,63 @@ def even_groups(sizes: Floats, most: int) -> Integers:
     group = ((ends - capped / 2) * (most / ends[-1]) * (1 - 1e-9)).astype(np.intp)
     is_used = np.bincount(group) > 0
     return (np.cumsum(is_used) - 1).take(group)
+
+
+def effective_rows(columns: Sequence[Floats], y: Floats, weight: Floats) -> tuple[Integers, Floats]:
+    """The rows that count, and their weights, which add up to their effective number.
+
+    That is Kish's (Σ w)² / Σ w², once copies have been merged. So only the weights' ratios matter,
+    and a weight of 2 is the same as the row twice.
+    """
+    rows = np.flatnonzero(weight)
+    weight, copies = weight[rows] / weight.max(), np.ones(len(rows))
+    inputs = _fingerprints(columns, len(y))[rows]
+    if repeats := len(rows) - _distinct(inputs):
+        whole = inputs + _fingerprints([y], len(y))[rows]
+        _, first, group, sizes = np.unique(
+            whole, return_index=True, return_inverse=True, return_counts=True
+        )
+        disagreeing = len(first) - (len(rows) - repeats)
+        if disagreeing <= _MOST_DISAGREEING * repeats and _repeats_are_no_chance(
+            columns, rows[first]
+        ):
+            in_order = np.argsort(first)
+            rows, weight = rows[first[in_order]], np.bincount(group, weight)[in_order]
+            copies = sizes[in_order].astype(float)
+    ordinary = np.quantile(copies, _ORDINARY, method="higher") if repeats else 1.0
+    squares = weight @ (weight * np.minimum(ordinary / copies, 1))
+    return rows, weight * (weight.sum() / squares)
+
+
+def _repeats_are_no_chance(columns: Sequence[Floats], rows: Integers) -> bool:
+    """Whether the columns' values combine in so many ways that rows would not meet by chance."""
+    log_odds = -log(_ODDS_AGAINST_CHANCE * len(rows))
+    for column in columns:
+        log_odds += log(_distinct(column[rows]))
+        if log_odds > 0:
+            return True
+    return False
+
+
+def _distinct(values: Floats) -> int:
+    ordered = np.sort(values)
+    return 1 + int(np.count_nonzero(ordered[1:] > ordered[:-1]))
+
+
+def _fingerprints(columns: Iterable[Floats], rows: int) -> Integers:
+    """64 bits for each row, which are the same for equal rows."""
+    prints = np.zeros(rows, np.uint64)
+    for column in columns:
+        _stir(prints, np.add(column, 0.0, dtype=np.float64).view(np.uint64))  # −0 + 0 is 0.
+    return prints
+
+
+@compiled
+def _stir(prints: Integers, bits: Integers) -> None:
+    odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    for i in range(len(prints)):
+        stirred = (prints[i] ^ bits[i] ^ (bits[i] >> half)) * odd + odd
+        prints[i] = stirred ^ (stirred >> half)
 
 
 @compiled
@@ -180,9 +253,15 @@ def sums_after_step(
 
 @compiled
 def add_scores(
-    first: Cells, rows: Integers, last: Cells, across: Integers, table: Floats, scores: Floats,
+    first: Cells,
+    rows: Integers,
+    last: Cells,
+    across: Integers,
+    table: Floats,
+    scores: Floats,
     start: int,
-) -> None:  # fmt: skip
+) -> None:
+    """Add one term's `table`, at the cells that two columns' bins give, to a block of `scores`."""
     for k in range(len(table)):
         own, into = table[k], scores[k, start:]
         for i in range(len(first)):

@@ -15,6 +15,7 @@ import numpy as np
 from rosenblatt.additive.bins import Binned
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
+from rosenblatt.model.expression import Axis
 
 # The prior variances that training starts from, for scores such as log-odds or standard deviations.
 _ALL_STEPS, _SLOPE, _OWN_OF_A_VALUE, _OWN_OF_A_BIN = 0.3, 1.0, 0.2, 0.0005
@@ -49,6 +50,7 @@ class Curve:
 
     def __init__(self, column: int, binned: Binned, outputs: int, direction: int = 0) -> None:
         self.columns, self.binned, self.direction = (column,), binned, direction
+        self.bins: tuple[Axis, ...] = (binned.axis,)
         self.cells, size = binned.cells, len(binned.shares)
         self.scores, self.variances = np.zeros((2, outputs, size))
         self.parts = [Parts(np.zeros((2, size)), np.zeros(2), np.ones(2)) for _ in range(outputs)]
@@ -265,7 +267,11 @@ def _retune(
 
 
 def step_jointly(curves: Sequence[Curve], k: int, residual: Floats, precision: Floats) -> float:
-    """Move score k of the curves, and take that off the residuals. Returns the intercept's step."""
+    """Move score k of the curves, and take that off the residuals. Returns the intercept's step.
+
+    It is one Newton step in the slope and the size of the bends of each. Backfitting alone gives
+    the first of two related columns the credit for both, and takes hundreds of sweeps to return it.
+    """
     if not curves:
         shift = float(precision @ residual / precision.sum())
         residual -= shift

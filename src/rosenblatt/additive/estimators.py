@@ -2,56 +2,34 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import inf, log
 from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.additive.bins import Binned
-from rosenblatt.additive.copies import evidence_in
+from rosenblatt.additive.bins import Binned, BinnedRows, effective_rows
 from rosenblatt.additive.frames import Category, Frame
-from rosenblatt.additive.grid import Grid
-from rosenblatt.additive.losses import Logistic, Loss, Poisson, Softmax, Squared
-from rosenblatt.additive.rule import Learnt, Training
-from rosenblatt.additive.terms import Term, Terms
-from rosenblatt.arrays import Booleans, Floats, Integers
+from rosenblatt.additive.losses import CANONICAL, Deviance, Logistic, Loss, Softmax
+from rosenblatt.additive.rule import Fit
+from rosenblatt.additive.selection import add_pairs, fit_curves, fit_likeliest, limits_of
+from rosenblatt.additive.terms import LINKS, Term, Terms, value_of
+from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.threads import in_threads, one_thread
 from rosenblatt.estimators import inputs, labels
 from rosenblatt.estimators.lazy import in_memory, is_lazy
 from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import read_target
-from rosenblatt.model.expression import Axis, Bins, Expression, Levels
+from rosenblatt.model.expression import Expression
+from rosenblatt.model.family import Family
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
 
 MOST_PAIRS = 60
-_LINKS = "auto", "identity", "log"
-_FOR_THE_LOG = 1.03  # Terms that add are easier to read, and may err so much more.
-_LEAST_SPARE = 0.01  # Of the rows, so that curves which fit them all still have a finite error.
-_BULK = 0.9  # The share of the targets that lie nearest their median.
-# An outlier is so many times further from the median than those, and lies beyond an empty stretch
-# that is as long as the whole way to it. A long tail has no such gap.
-_FAR_OUT, _GAP = 4.0, 2.0
-
-
-@dataclass(frozen=True)
-class BinnedRows:
-    """The rows that count: their `places` in X, their weights, and their columns in bins."""
-
-    places: Integers
-    weight: Floats
-    cuts: list[Binned]
-    monotone: dict[int, int]
-
-    def fit_curves(self, loss: Loss) -> Training:
-        training = Training(self.cuts, loss, self.monotone)
-        training.fit_curves()
-        return training
+_ROUNDING = 1e-9
 
 
 class AdditiveModel(Explains, BaseEstimator):
@@ -103,7 +81,7 @@ class AdditiveModel(Explains, BaseEstimator):
         ]
         monotone = self._directions(frame, columns)
         cells = [one.codes if isinstance(one, Category) else one for one in columns]
-        rows, weight = evidence_in(cells, y, np.ones(len(y)) if weight is None else weight)
+        rows, weight = effective_rows(cells, y, np.ones(len(y)) if weight is None else weight)
 
         def cut(j: int) -> Binned:
             column = columns[j]
@@ -179,9 +157,12 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
     classes_: Annotated[labels.Classes, Saved(shape=["classes"], dtypes=None)]
 
     def __init__(
-        self, max_pairs: int = MOST_PAIRS, monotone: Mapping[Any, int] | None = None,
-        categories: Sequence[Any] = (), class_weight: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        max_pairs: int = MOST_PAIRS,
+        monotone: Mapping[Any, int] | None = None,
+        categories: Sequence[Any] = (),
+        class_weight: Any = None,
+    ) -> None:
         self.max_pairs = max_pairs
         self.monotone = monotone
         self.categories = categories
@@ -205,14 +186,13 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
             binned = self._binned_rows(frame, label, weight)
             if binned.monotone and len(classes) > 2:
                 raise ValueError(f"monotone is for two classes, and y has {len(classes)}.")
-            loss: Loss
+            label, weight = label[binned.places], binned.weight
+            loss: Loss = Softmax(label, weight, len(classes))
             if len(classes) == 2:
-                loss = Logistic(label[binned.places].astype(float), binned.weight)
-            else:
-                loss = Softmax(label[binned.places], binned.weight, len(classes))
-            training = binned.fit_curves(loss)
-            training.fit_pairs(self.max_pairs)
-            self._keep(frame, *terms_of(training, binned.cuts, unit=1.0))
+                loss = Logistic(label.astype(float), weight)
+            fit = fit_curves(binned, loss)
+            add_pairs(fit, binned, self.max_pairs)
+            self._keep(frame, *_terms_of(fit, binned))
         self.classes_ = classes
         return self
 
@@ -240,6 +220,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
 
     It takes numbers, categories and missing values as they are, and needs no tuning. The prediction
     is the score or, where effects multiply as in prices and counts, exp(score), within `limits_`.
+    Predictions are means: over the training rows, they add up to the target's total.
 
     Parameters
     ----------
@@ -256,11 +237,13 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
     terms_ : tuple of Term, the most important first
     intercept_ : float
     link_ : "identity" or "log"
+    family_ : Family
+        The variance that the fit assumed: constant at `power` 0, and growing as the mean at 1.
     limits_ : (low, high)
-        A target that is never negative gets no negative prediction. Under the log, factors that no
+        A target that is never negative gets positive predictions. Under the log, factors that no
         row had together could give any size, so the largest target is the most.
-    outliers_ : array of the places of the rows that were left out
-        Their targets stand far apart from all others, and no column explains that.
+    outliers_ : array
+        Empty, since every row counts. A model from an older file has the rows that it left out.
 
     Examples
     --------
@@ -272,12 +255,16 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
     [4.0]
     """
 
+    _family: Annotated[Family | None, Saved()] = None
     outliers_: Annotated[Integers, Saved(dtypes=None)]
 
     def __init__(
-        self, max_pairs: int = MOST_PAIRS, monotone: Mapping[Any, int] | None = None,
-        categories: Sequence[Any] = (), link: str = "auto",
-    ) -> None:  # fmt: skip
+        self,
+        max_pairs: int = MOST_PAIRS,
+        monotone: Mapping[Any, int] | None = None,
+        categories: Sequence[Any] = (),
+        link: str = "auto",
+    ) -> None:
         self.max_pairs = max_pairs
         self.monotone = monotone
         self.categories = categories
@@ -288,22 +275,17 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
         X, y, sample_weight = in_memory(X, y, sample_weight)
         frame = _frame_of(X)
         y = read_target(y, frame.shape[0])
-        if self.link not in _LINKS:
+        if self.link not in ("auto", *LINKS):
             raise ValueError(f'link must be "auto", "identity" or "log", not {self.link!r}.')
         with one_thread():
             binned = self._binned_rows(frame, y, inputs.read_weights(sample_weight, len(y)))
             y = y[binned.places]
-            is_outlier = _outliers(binned, y)
-            binned = replace(binned, weight=np.where(is_outlier, 0.0, binned.weight))
-            y = np.where(is_outlier, np.median(y), y)
-            fits = in_threads(lambda link: _Fit.of(binned, y, link), self._links_for(y))
-            fit = min(fits, key=_Fit.error)
-            fit.training.fit_pairs(self.max_pairs)
-            terms, intercept = terms_of(fit.training, binned.cuts, fit.unit)
-        low = 0.0 if y.min() >= 0 else -inf
-        high = float(y.max()) if fit.link == "log" else inf
-        self._keep(frame, terms, intercept + fit.origin, fit.link, (low, high))
-        self.outliers_ = binned.places[is_outlier]
+            fit, loss = fit_likeliest(binned, y, self._links_for(y))
+            add_pairs(fit, binned, self.max_pairs)
+            terms, intercept = _terms_of(fit, binned, loss.unit)
+            intercept += loss.origin + _shift_to_total(fit.scores[0], loss, y)
+        self._keep(frame, terms, intercept, loss.link, limits_of(y, loss))
+        self._family, self.outliers_ = loss.family, np.empty(0, np.intp)
         return self
 
     def _links_for(self, y: Floats) -> list[str]:
@@ -327,6 +309,10 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
         return self.function_.link
 
     @property
+    def family_(self) -> Family:
+        return self._family or CANONICAL[self.link_]  # Older files have none.
+
+    @property
     def limits_(self) -> tuple[float, float]:
         return self.function_.limits
 
@@ -335,52 +321,40 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
             raise ValueError("the scores do not fit a regressor")
 
 
-@dataclass(frozen=True)
-class _Fit:
-    """Curves for a target in standard units. The real score is origin + unit · theirs."""
-
-    link: str
-    loss: Squared | Poisson
-    training: Training
-    origin: float
-    unit: float
-
-    @classmethod
-    def of(cls, binned: BinnedRows, y: Floats, link: str) -> Self:
-        weight, size = binned.weight, np.abs(y).max() or 1.0
-        y = y / size
-        mean = float(np.average(y, weights=weight))
-        if link == "log":
-            amounts = Poisson(y / mean, weight)
-            return cls(link, amounts, binned.fit_curves(amounts), log(mean * size), 1.0)
-        spread = float(np.sqrt(np.average((y - mean) ** 2, weights=weight)))
-        numbers = Squared((y - mean) / spread if np.ptp(y) else 0 * y, weight)
-        return cls(link, numbers, binned.fit_curves(numbers), mean * size, spread * size)
-
-    def misses(self) -> Floats:
-        return self.loss.y - self.loss.means(self.training.scores[0])
-
-    def error(self) -> float:
-        """The share of the variance left on new rows, by generalised cross-validation."""
-        y, weight = self.loss.y, self.loss.weight
-        variance = weight @ (y - np.average(y, weights=weight)) ** 2
-        spare = max(1 - self.training.freedom / weight.sum(), _LEAST_SPARE)
-        error = weight @ self.misses() ** 2 / (variance or 1.0) / spare**2
-        return float(error * _FOR_THE_LOG if self.link == "log" else error)
+def _terms_of(fit: Fit, rows: BinnedRows, unit: float = 1.0) -> tuple[list[Term], Floats]:
+    """The terms, the most important first, and the intercept. Scores are multiplied by `unit`."""
+    terms, intercept = [], fit.intercept.copy()
+    for term in fit.terms:
+        shares = fit.shares(term)
+        average = term.scores @ shares
+        intercept += average
+        scores = term.scores - average[:, None]
+        cells = shape = tuple(map(len, term.bins))
+        if len(scores) > 1:  # What all classes gain changes nothing.
+            scores, shape = scores - scores.mean(axis=0), (*cells, len(scores))
+        scores, errors = (unit * one.T.reshape(shape) for one in (scores, term.variances**0.5))
+        ranges = tuple(rows.columns[j].range for j in term.columns)
+        terms.append(Term(term.bins, scores, errors, shares.reshape(cells), ranges))
+    if len(intercept) > 1:
+        intercept -= intercept.mean()
+    return sorted(terms, key=lambda term: -term.importance), unit * intercept
 
 
-def _outliers(binned: BinnedRows, y: Floats) -> Booleans:
-    """The rows whose target stands far apart, unless the columns explain half of that."""
-    distances = np.abs(y / 2 - np.median(y / 2))  # Halved, so that nothing overflows.
-    ordered = np.sort(distances[distances > 0])  # Most targets may be the same, such as 0.
-    tail = ordered[int(_BULK * (len(ordered) - 1)) :]
-    follows_a_gap, is_far_out = tail[1:] / _GAP > tail[:-1], tail[1:] / _FAR_OUT > tail[:1]
-    beyond_gaps = tail[1:][follows_a_gap & is_far_out]
-    if not len(beyond_gaps):
-        return np.zeros(len(y), bool)
-    fit = _Fit.of(binned, y, "identity")
-    apart = np.abs(fit.loss.y - np.median(fit.loss.y))
-    return (distances >= beyond_gaps[0]) & (np.abs(fit.misses()) > apart / 2)
+def _shift_to_total(scores: Floats, loss: Deviance, y: Floats) -> float:
+    """What the intercept must gain, for the predictions to add up to the target's total.
+
+    The fit sees to that only under a link's canonical family, and where no limit is reached.
+    """
+    scores, limits = loss.origin + loss.unit * scores, limits_of(y, loss)
+    shares = loss.weight / loss.weight.sum()
+
+    def excess(shift: float) -> float:
+        return float(shares @ value_of(scores + loss.unit * shift, loss.link, limits) - shares @ y)
+
+    if abs(at_first := excess(0.0)) <= _ROUNDING * (shares @ np.abs(y)):
+        return 0.0
+    far = -np.sign(at_first) * (np.abs(scores - loss.origin).max() / loss.unit + 1)
+    return float(loss.unit * brentq(excess, 0.0, far))
 
 
 def _frame_of(X: Any) -> Frame:
@@ -398,37 +372,3 @@ def _frame_of(X: Any) -> Frame:
     columns = [one for _, one in X.items()] if hasattr(X, "items") else [X[j] for j in names]
     is_named = all(isinstance(name, str) for name in names)
     return Frame(columns, np.array(names, dtype=object) if is_named else None, X.shape)
-
-
-def terms_of(training: Training, cuts: Sequence[Binned], unit: float) -> tuple[list[Term], Floats]:
-    """The terms, the most important first, and the intercept. Scores are multiplied by `unit`."""
-    terms, intercept, weight = [], training.intercept.copy(), training.loss.weight
-    for learnt in training.terms:
-        shares = np.bincount(learnt.cells, weight, learnt.scores.shape[1]) / weight.sum()
-        average = learnt.scores @ shares
-        intercept += average
-        scores, bins = learnt.scores - average[:, None], _bins_of(learnt, cuts)
-        cells = shape = tuple(map(len, bins))
-        if len(scores) > 1:  # What all classes gain changes nothing.
-            scores, shape = scores - scores.mean(axis=0), (*cells, len(scores))
-        scores, errors = (unit * one.T.reshape(shape) for one in (scores, learnt.variances**0.5))
-        ranges = tuple(cuts[j].range for j in learnt.columns)
-        terms.append(Term(bins, scores, errors, shares.reshape(cells), ranges))
-    if len(intercept) > 1:
-        intercept -= intercept.mean()
-    return sorted(terms, key=lambda term: -term.importance), unit * intercept
-
-
-def _bins_of(learnt: Learnt, cuts: Sequence[Binned]) -> tuple[Axis, ...]:
-    if isinstance(learnt, Grid):
-        return tuple(_joined(cuts[side.column].axis, side.groups) for side in learnt.sides)
-    return (cuts[learnt.columns[0]].axis,)
-
-
-def _joined(axis: Axis, groups: Integers) -> Axis:
-    """With one place for each group of its own places."""
-    if isinstance(axis, Bins):
-        edges = np.array(axis.edges)[np.diff(groups[:-1]) > 0]
-        return Bins(axis.column, tuple(edges.tolist()))
-    own = np.flatnonzero(groups < groups[-1]).tolist()
-    return Levels(axis.column, tuple(axis.values[i] for i in own), tuple(range(len(own))))

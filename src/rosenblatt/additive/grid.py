@@ -5,10 +5,8 @@ each number in C has the same Gaussian prior. If the columns are independent, so
 given the rows. So the diagonal of the Hessian gives the evidence, and nearly the Newton step.
 """
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from math import log
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,17 +14,12 @@ from rosenblatt.additive.bins import Binned, Cells, even_groups
 from rosenblatt.additive.curve import trend_of
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
-from rosenblatt.compiled.threads import in_threads
+from rosenblatt.model.expression import Axis, Bins, Levels
 
 _MOST_AXES = 24  # Of a column. The further ones wiggle too fast for any table to determine.
 _ALL_STEPS, _SLOPE, _MISSING = 6.0, 0.5, 1.0  # Prior variances, relative to each other.
 _SOLVER_STEPS = 4  # Of conjugate gradients. The next sweep goes on from there.
 _SOLVED = 1e-3  # Nats that are left to gain.
-# The prior variances that are tried, in units of the variance of the mean of all rows.
-_PRIORS = 8.0 * 4.0 ** np.arange(6)
-# A first pair needs so many nats more than the log of the number tried. In a table that has some
-# pairs, more are likely: the bar falls to a quarter after six of them, and then toward the least.
-_SURPRISE, _PAIRS_TO_QUARTER, _LEAST_EVIDENCE = 2.0, 6, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +27,12 @@ class Side:
     """A column's bins, joined into the few that one side of a grid has."""
 
     column: int
+    binned: Binned
     groups: Integers
     """For each of the column's own bins. The last one's is the last."""
     cells: Cells
-    axes: Floats
-    """(groups, axes). Each is as long as its prior's standard deviation."""
+    basis: Floats
+    """Shaped (groups, principal axes). Each axis is as long as its prior's standard deviation."""
 
     @classmethod
     def of(cls, column: int, binned: Binned, most: int) -> Self:
@@ -57,8 +51,18 @@ class Side:
         variances, turned = np.linalg.eigh(root[:, None] * covariance * root)
         largest = slice(-min(_MOST_AXES, int(np.count_nonzero(shares)) - 1), None)
         lengths = np.sqrt(np.maximum(variances[largest], 1e-12 * variances[-1]) * variances.sum())
-        axes = (covariance * root) @ turned[:, largest] / (lengths + TINY)
-        return cls(column, groups, groups.astype(np.uint16)[binned.cells], axes)
+        basis = (covariance * root) @ turned[:, largest] / (lengths + TINY)
+        return cls(column, binned, groups, groups.astype(np.uint16)[binned.cells], basis)
+
+    @property
+    def axis(self) -> Axis:
+        """The column's own, with one place for each group."""
+        axis, groups = self.binned.axis, self.groups
+        if isinstance(axis, Bins):
+            edges = np.array(axis.edges)[np.diff(groups[:-1]) > 0]
+            return Bins(axis.column, tuple(edges.tolist()))
+        own = np.flatnonzero(groups < groups[-1]).tolist()
+        return Levels(axis.column, tuple(axis.values[i] for i in own), tuple(range(len(own))))
 
 
 def _groups_of(binned: Binned, most: int) -> Integers:
@@ -67,7 +71,7 @@ def _groups_of(binned: Binned, most: int) -> Integers:
     if binned.centres is not None:
         groups = even_groups(np.sqrt(shares), most)
         return np.append(groups, groups[-1] + 1)
-    most = max(most, _MOST_AXES)  # Values that are left out count as unknown, so it keeps more.
+    most = max(most, _MOST_AXES)  # A value that is left out counts as unknown.
     commonest = np.sort(np.argsort(-shares.round(12), kind="stable")[:most])
     groups = np.full(len(binned.shares), len(commonest))
     groups[commonest] = np.arange(len(commonest))
@@ -93,11 +97,11 @@ class Grid:
     """It has the methods of a `Curve`. Its cells are numbered row by row."""
 
     def __init__(self, first: Side, second: Side, outputs: int, prior: float) -> None:
-        self.columns, self.sides = (first.column, second.column), (first, second)
-        self.cells = first.cells * np.uint16(len(second.axes)) + second.cells
+        self.columns, self.bins = (first.column, second.column), (first.axis, second.axis)
+        self.cells = first.cells * np.uint16(len(second.basis)) + second.cells
         self.evidence = self.freedom = self._gathered = 0.0
-        self._U, self._V, self._prior = first.axes, second.axes, prior
-        self._weights = np.zeros((outputs, first.axes.shape[1], second.axes.shape[1]))
+        self._U, self._V, self._prior = first.basis, second.basis, prior
+        self._weights = np.zeros((outputs, first.basis.shape[1], second.basis.shape[1]))
         self._weight_variances = np.zeros_like(self._weights)
         self.scores = np.zeros((outputs, len(self._U) * len(self._V)))
 
@@ -129,7 +133,7 @@ class Grid:
 
 
 @subroutine
-def along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floats]:
+def _along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floats]:
     """The loss's downhill slope and its curvature for each weight, and each cell's precision."""
     slopes, precision = np.empty((len(U), len(V))), np.empty((len(U), len(V)))
     for a in range(len(U)):
@@ -139,7 +143,7 @@ def along_axes(sums: Floats, U: Floats, V: Floats) -> tuple[Floats, Floats, Floa
 
 
 @subroutine
-def evidence_of(slope: Floats, curvature: Floats, prior: float) -> float:
+def _evidence_of(slope: Floats, curvature: Floats, prior: float) -> float:
     """The log of the evidence for independent weights that start from 0, over none."""
     nats = 0.0
     for a in range(slope.shape[0]):
@@ -153,12 +157,31 @@ def evidence_of(slope: Floats, curvature: Floats, prior: float) -> float:
 
 
 @compiled
+def pair_evidence(
+    first: Cells, second: Cells, U: Floats, V: Floats, slopes: Floats, precision: Floats,
+    priors: Floats,
+) -> Floats:  # fmt: skip
+    """The log of the evidence for a new grid over two sides, under each of the `priors`."""
+    evidence, width = np.zeros(len(priors)), np.uint32(len(V))
+    for k in range(len(slopes)):
+        sums = np.zeros((len(U) * len(V), 2))
+        for i in range(len(first)):
+            cell, slope, own = first[i] * width + second[i], slopes[k, i], precision[k, i]
+            sums[cell, 0] += slope
+            sums[cell, 1] += own
+        by_weight, curvature, _ = _along_axes(sums, U, V)
+        for p in range(len(priors)):
+            evidence[p] += _evidence_of(by_weight, curvature, priors[p])
+    return evidence
+
+
+@compiled
 def _solve(
     sums: Floats, U: Floats, V: Floats, prior: float, weights: Floats, variances: Floats,
     scores: Floats,
 ) -> tuple[Floats, float]:  # fmt: skip
     """Move the weights and the scores. Returns the scores' change, and the log of the evidence."""
-    slope, curvature, precision = along_axes(sums, U, V)
+    slope, curvature, precision = _along_axes(sums, U, V)
     rows, columns = weights.shape
     V_turned = _turned(V)
     direction, step, left = np.zeros(weights.shape), np.zeros(precision.shape), 0.0
@@ -185,7 +208,7 @@ def _solve(
     grid = scores.reshape(precision.shape)
     _add(grid, 1.0, step)
     explained = _inner(_times(precision, grid), grid) + _inner(weights, weights) / prior
-    return step.ravel(), explained / 2 + evidence_of(np.zeros(weights.shape), curvature, prior)
+    return step.ravel(), explained / 2 + _evidence_of(np.zeros(weights.shape), curvature, prior)
 
 
 # Arithmetic on whole arrays takes Numba seconds to compile, and these loops do not.
@@ -228,61 +251,3 @@ def _add(A: Floats, factor: float, B: Floats) -> None:
     for a in range(A.shape[0]):
         for b in range(A.shape[1]):
             A[a, b] += factor * B[a, b]
-
-
-class Pair(NamedTuple):
-    first: Side
-    second: Side
-    evidence: float
-    prior: float
-
-
-def screened(
-    sides: Sequence[Side], known: Collection[tuple[int, ...]], slopes: Floats, precision: Floats
-) -> list[Pair]:
-    """Every pair that is not `known`, the best first. The arrays are shaped (outputs, rows)."""
-    priors = _PRIORS / precision.sum(axis=1).mean()
-
-    def with_later_ones(place: int) -> list[Pair]:
-        first, found = sides[place], []
-        for second in sides[place + 1 :]:
-            if (first.column, second.column) not in known:
-                evidence = _evidence(
-                    first.cells, second.cells, first.axes, second.axes, slopes, precision, priors
-                )
-                best = evidence.argmax()
-                found.append(Pair(first, second, evidence[best], priors[best]))
-        return found
-
-    pairs = [pair for some in in_threads(with_later_ones, range(len(sides))) for pair in some]
-    return sorted(pairs, key=lambda pair: -pair.evidence)
-
-
-def convincing(pairs: list[Pair], useful: Collection[int], already: int) -> list[Pair]:
-    """A column that is not `useful` by itself always has to pass the first pair's bar."""
-    first_bar, chosen = _SURPRISE + log(len(pairs) + 1), list[Pair]()
-    for pair in pairs:
-        bar = first_bar
-        if pair.first.column in useful and pair.second.column in useful:
-            bar /= (1 + (already + len(chosen)) / _PAIRS_TO_QUARTER) ** 2
-        if pair.evidence > bar + _LEAST_EVIDENCE:
-            chosen.append(pair)
-    return chosen
-
-
-@compiled
-def _evidence(
-    first: Cells, second: Cells, U: Floats, V: Floats, slopes: Floats, precision: Floats,
-    priors: Floats,
-) -> Floats:  # fmt: skip
-    evidence, width = np.zeros(len(priors)), np.uint32(len(V))
-    for k in range(len(slopes)):
-        sums = np.zeros((len(U) * len(V), 2))
-        for i in range(len(first)):
-            cell, slope, own = first[i] * width + second[i], slopes[k, i], precision[k, i]
-            sums[cell, 0] += slope
-            sums[cell, 1] += own
-        by_weight, curvature, _ = along_axes(sums, U, V)
-        for p in range(len(priors)):
-            evidence[p] += evidence_of(by_weight, curvature, priors[p])
-    return evidence

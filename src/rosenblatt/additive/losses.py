@@ -2,54 +2,69 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from math import log
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
+from rosenblatt.model.family import Family
+
+CANONICAL = {"identity": Family(0.0), "log": Family(1.0)}
+"""For each link, the family under which the loss's slope is the residual."""
 
 _FAR = 300.0  # A score whose exponential is still finite, with room for sums.
 _LEAST_SHARE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Squared:
-    """For numbers whose terms add up. y has a mean of 0 and a variance of 1."""
+class Deviance:
+    """For numbers: half a family's deviance.
+
+    y is in standard units, in which a score of 0 gives its mean. In the target's own units, the
+    score is origin + unit · score.
+    """
 
     y: Floats
     weight: Floats
+    link: str
+    family: Family
+    origin: float
+    unit: float
+
+    @classmethod
+    def of(cls, y: Floats, weight: Floats, link: str) -> Self:
+        size = np.abs(y).max() or 1.0  # So that no sum overflows.
+        y = y / size
+        mean = float(np.average(y, weights=weight))
+        if link == "log":
+            return cls(y / mean, weight, link, CANONICAL[link], log(mean * size), 1.0)
+        spread = float(np.sqrt(np.average((y - mean) ** 2, weights=weight)))
+        standard = (y - mean) / spread if np.ptp(y) else 0 * y
+        return cls(standard, weight, link, CANONICAL[link], mean * size, spread * size)
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether a Newton step is exact."""
+        return self.link == "identity" and not self.family.power
 
     def start(self) -> Floats:
         return np.zeros(1)
 
-    def means(self, score: Floats) -> Floats:
-        return score
-
-    def variances(self, means: Floats) -> Floats:
-        return np.ones(len(means))
-
-    def total(self, score: Floats) -> float:
-        return float(self.weight @ (self.y - score) ** 2 / 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Poisson:
-    """For amounts whose terms multiply, and whose noise grows with them. y has a mean of 1."""
-
-    y: Floats
-    weight: Floats
-
-    def start(self) -> Floats:
-        return np.zeros(1)
-
-    def means(self, score: Floats) -> Floats:
-        return np.exp(np.clip(score, -_FAR, _FAR))
-
-    def variances(self, means: Floats) -> Floats:
-        return means
+    def derivatives(self, score: Floats) -> tuple[Floats, Floats]:
+        """Each row's downhill slope and expected curvature, by the score."""
+        means = self._means(score)
+        if self.family == CANONICAL[self.link]:
+            return self.y - means, means if self.link == "log" else np.ones(len(means))
+        growth = means if self.link == "log" else 1.0
+        gain = growth / self.family.deviation(means) ** 2
+        return gain * (self.y - means), gain * growth
 
     def total(self, score: Floats) -> float:
-        return float(self.weight @ (self.means(score) - self.y * score))
+        return float(self.weight @ self.family.residuals(self.y, self._means(score)) ** 2 / 2)
+
+    def _means(self, score: Floats) -> Floats:
+        return _exp(score) if self.link == "log" else score
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +74,16 @@ class Logistic:
     y: Floats
     weight: Floats
     rivals: Floats | float = 1.0
+    is_quadratic = False
 
     def start(self) -> Floats:
         share = np.clip(np.average(self.y, weights=self.weight), _LEAST_SHARE, 1 - _LEAST_SHARE)
         return np.log([share / (1 - share)])
 
-    def means(self, score: Floats) -> Floats:
+    def derivatives(self, score: Floats) -> tuple[Floats, Floats]:
         own = _exp(score)
-        return own / (own + self.rivals)
-
-    def variances(self, means: Floats) -> Floats:
-        return means * (1 - means)
+        chance = own / (own + self.rivals)
+        return self.y - chance, chance * (1 - chance)
 
     def total(self, score: Floats) -> float:
         score = np.clip(score, -_FAR, _FAR)
@@ -89,7 +103,7 @@ class Softmax:
         return np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
 
 
-ScoreLoss: TypeAlias = Squared | Poisson | Logistic
+ScoreLoss: TypeAlias = Deviance | Logistic
 Loss: TypeAlias = ScoreLoss | Softmax
 
 

@@ -125,14 +125,7 @@ class Terms(_Rebuilt):
         """Shaped (rows, scores). In a matrix, a category is a column of whole numbers."""
         [scores] = self._plan.scores(self._frame(X), apart=False)
         scores += self.intercept[:, None]
-        return self.value(scores).T
-
-    def value(self, scores: Floats) -> Floats:
-        """What these scores stand for, by the link and the limits."""
-        if self.link == "log":
-            with np.errstate(over="ignore"):
-                scores = np.exp(scores)
-        return scores if self.limits == (-inf, inf) else scores.clip(*self.limits)
+        return value_of(scores, self.link, self.limits).T
 
     def contributions(self, X: Frame | Floats) -> Floats:
         """Shaped (rows, terms), with a last axis for the class if there are three or more."""
@@ -152,6 +145,13 @@ class Terms(_Rebuilt):
 
     def _frame(self, X: Frame | Floats) -> Frame:
         return X if isinstance(X, Frame) else Frame(X.T, None, X.shape)
+
+
+def value_of(scores: Floats, link: str, limits: tuple[float, float] = (-inf, inf)) -> Floats:
+    if link == "log":
+        with np.errstate(over="ignore"):
+            scores = np.exp(scores)
+    return scores if limits == (-inf, inf) else scores.clip(*limits)
 
 
 class _Plan:
