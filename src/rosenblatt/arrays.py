@@ -27,7 +27,7 @@ def rms(values: Floats, weight: Floats | None = None) -> float:
 
 def read_only(array: Floats) -> Floats:
     """The same array, which from now on refuses any edit."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

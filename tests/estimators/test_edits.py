@@ -141,13 +141,12 @@ def test_least_squares_takes_weights_of_any_type(tmp_path):
 
 
 def freeze(holder):
-    for value in holder if isinstance(holder, tuple) else vars(holder).values():
-        if isinstance(value, np.ndarray):
-            read_only(value)
-        elif type(value).__module__.startswith("rosenblatt.linear") and not hasattr(
-            value, "history"
-        ):
-            freeze(value)
+    """Make every array within it read-only."""
+    if isinstance(holder, np.ndarray):
+        read_only(holder)
+    for part in holder if isinstance(holder, tuple) else getattr(holder, "__dict__", {}).values():
+        if not isinstance(part, type):
+            freeze(part)
 
 
 @pytest.mark.parametrize("cls", LINEAR)

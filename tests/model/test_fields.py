@@ -137,6 +137,7 @@ def test_a_record_is_read_with_numpy_alone(tmp_path):
     rosenblatt.save(rosenblatt.LeastSquares().fit([[0], [1]], [1, 3]), tmp_path / "a.model")
     program = (
         "import sys, rosenblatt.model.links, rosenblatt.model.ranges\n"
+        "import rosenblatt.networks.square.network, rosenblatt.quadratic.polynomial\n"
         "from rosenblatt.model_file import read_record\n"
         "print(read_record(sys.argv[1])['name'], *sys.modules)"
     )

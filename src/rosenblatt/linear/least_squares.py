@@ -78,7 +78,7 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         matrix, names = _read(X)
         inputs.check_columns(self, X, matrix, names)
-        return matrix @ self._checked_coef() + self.intercept_
+        return matrix @ self._checked_coef() + float(self.intercept_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: the share of the variance of y that the predictions explain."""
@@ -93,13 +93,13 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     @property
     def function_(self) -> Weights:
         check_is_fitted(self)
-        return Weights(self._checked_coef(), self.intercept_)
+        return Weights(self._checked_coef(), float(self.intercept_))
 
     def _checked_coef(self) -> Floats:
         """It may have been set by hand."""
         coef = np.asarray(self.coef_, float)
-        if coef.shape != (self.n_features_in_,) or np.ndim(self.intercept_):
-            raise ValueError(f"coef_ must have shape ({self.n_features_in_},), and intercept_ ().")
+        if coef.shape != (self.n_features_in_,):
+            raise ValueError(f"coef_ has shape {coef.shape}, but needs ({self.n_features_in_},).")
         return coef
 
     def __sklearn_tags__(self) -> Any:

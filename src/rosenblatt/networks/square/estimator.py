@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from rosenblatt.arrays import Floats, read_only
+from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import DenseRegressor, column_names
@@ -72,8 +72,7 @@ class SquareNetwork(Explains, DenseRegressor):
 
     stop_reason_: Annotated[SquareStop, Saved()]
     n_iter_: Annotated[int, Saved("passes")]
-    _hidden_weights: Annotated[Floats, Saved(shape=["units", "columns"])]
-    _output_weights: Annotated[Floats, Saved(shape=["units"])]
+    _squares: Annotated[Squares, Saved(flat=True)]  # Its "training" is a part of the next.
     _state: Annotated[TrainingState, Saved("training")]
 
     def __init__(
@@ -135,17 +134,15 @@ class SquareNetwork(Explains, DenseRegressor):
 
     @property
     def hidden_weights_(self) -> Floats:
-        return read_only(self._hidden_weights)
+        return self._squares.hidden_weights
 
     @property
     def output_weights_(self) -> Floats:
-        return read_only(self._output_weights)
+        return self._squares.output_weights
 
     @property
     def function_(self) -> Squares:
-        safe = self._state.safe
-        seen = RowsSeen(safe.moments if safe else None)
-        return Squares(self._hidden_weights, self._output_weights, seen)
+        return self._squares
 
     @property
     def formula_(self) -> Formula:
@@ -210,8 +207,8 @@ class SquareNetwork(Explains, DenseRegressor):
         self, state: TrainingState, trail: list[Trajectory], reason: SquareStop, passes: int
     ) -> None:
         self._state, self._trail = state, trail
-        self._hidden_weights = state.in_user_units(state.W)
-        self._output_weights = state.v.copy()
+        seen = RowsSeen(state.safe.moments if state.safe else None)
+        self._squares = Squares(state.in_user_units(state.W), state.v.copy(), seen)
         self.stop_reason_, self.n_iter_ = reason, passes
         if state.diverged:
             warn(self._divergence(), ConvergenceWarning)
@@ -249,7 +246,7 @@ class SquareNetwork(Explains, DenseRegressor):
         self._trail = [whole] if whole else []
 
     def _after_loading(self) -> None:
-        if not len(self._output_weights):
+        if not len(self._state.v):
             raise ValueError("the network has no units")
         self.history_ = SquareHistory()
 

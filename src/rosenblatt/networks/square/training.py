@@ -58,7 +58,8 @@ class TrainingState:
         moments = moments_with(X, y, safe.moments)
         whitening = Whitening.of(moments)
         if whitening.is_near(safe.whitening):
-            return replace(self, safe=SafeState(moments, safe.whitening, safe.pace))
+            safe = SafeState(moments, safe.whitening, safe.pace)
+            return TrainingState(self.W, self.v, self.key, safe, self.steps, self.diverged)
         W, v = self.W, self.v
         # A narrower network cannot be balanced, and is better off relearning from sound weights.
         if len(v) >= 2 * len(W):
