@@ -1,6 +1,10 @@
 import gc
+import os
+import shutil
+import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,3 +73,58 @@ def cluster():
         Client(local, set_as_default=False) as client,
     ):
         yield client
+
+
+def _program(name, *folders):
+    """Its path. Without it the test is skipped, unless .ci/run has promised that it is there."""
+    path = shutil.which(name, path=os.pathsep.join([*map(str, folders), *os.get_exec_path()]))
+    if path is None:
+        (pytest.fail if os.environ.get("NEEDS_PROGRAMS") else pytest.skip)(f"needs {name}")
+    return Path(path)
+
+
+@pytest.fixture(scope="session")
+def pdflatex():
+    return _program("pdflatex")
+
+
+class Postgres:
+    def __init__(self, connection):
+        self.connection = connection
+
+    def load(self, types, csv):
+        """Make the table `data`, and let the server read and type the cells of a CSV file."""
+        names = ('"' + name.replace('"', '""') + f'" {kind}' for name, kind in types.items())
+        self.connection.execute("SET TimeZone = 'UTC'; DROP TABLE IF EXISTS data")
+        self.connection.execute(f"CREATE TABLE data ({', '.join(names)})")
+        with self.connection.cursor().copy("COPY data FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(csv)
+        self.connection.execute("SET TimeZone = 'Pacific/Auckland'")  # No answer depends on it.
+
+    def answers(self, query):
+        return self.connection.execute(query).fetchall()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server of our own, in a temporary folder, which listens only on a Unix socket there."""
+    programs = _program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")).resolve().parent
+    import psycopg
+
+    with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
+        user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *words):
+            command = [programs / program, "--pgdata", "data", *words]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--auth=trust", "-Utests")
+        run("pg_ctl", "start", "--log=log", f"--options=-h '' -k {folder} -p 5432 -F")
+        try:
+            address = {"host": folder, "port": 5432, "user": "tests", "dbname": "postgres"}
+            with psycopg.connect(**address, autocommit=True, prepare_threshold=None) as connection:
+                yield Postgres(connection)
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")

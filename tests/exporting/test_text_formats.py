@@ -210,7 +210,7 @@ def test_words_are_scored_where_text_can_be_cut(rng):
     new = pd.DataFrame({"note": [*texts[:40], None, "", "NA", "GOOD good!", "unknown"]})
     for run in in_duckdb, in_python:
         assert_agrees(run(model, new), model, new)
-    with pytest.raises(ValueError, match="SQLite cannot cut the text in 'note' into words"):
+    with pytest.raises(ValueError, match="SQLite cannot split the text of 'note' into words"):
         export(model, "sql", dialect="sqlite")
 
 

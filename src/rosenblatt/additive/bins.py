@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rosenblatt.additive.frames import Category
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
+from rosenblatt.model.categories import tidy
 from rosenblatt.model.expression import Axis, Bins, Levels
 
 Cells: TypeAlias = NDArray[np.uint16]
@@ -58,7 +59,8 @@ class Binned:
     @classmethod
     def of_category(cls, name: str, column: Category, weight: Floats) -> Self:
         """A value that only one row has joins the last bin, or its score would be that row's."""
-        labels, label_of = np.unique(np.array(column.labels, object), return_inverse=True)
+        tidied = np.array([*map(tidy, column.labels)], object)
+        labels, label_of = np.unique(tidied, return_inverse=True)
         codes = label_of[column.codes]
         rows = np.bincount(codes, minlength=len(labels))
         commonest = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]

@@ -12,6 +12,7 @@ import numpy as np
 
 from rosenblatt.additive.frames import Frame, names_of
 from rosenblatt.arrays import Floats, Integers, read_only
+from rosenblatt.model.categories import Values
 from rosenblatt.model.expression import Axis, Bins, Call, Clipped, Expression, Steps, add
 from rosenblatt.model.fields import Saved
 
@@ -208,6 +209,7 @@ class _FinestBins:
             raise ValueError(f"{axes[0].column!r} has too many bins")
         self.edges = np.array(sorted(edges), float)
         self.bin_of = {value: b for b, value in enumerate(sorted(values))}
+        self._values = Values(self.bin_of)
 
     def places_on(self, axis: Axis) -> Integers:
         """For each of the finest bins."""
@@ -235,7 +237,7 @@ class _FinestBins:
 
             return look_up
         codes, labels = frame.category(self.place)
-        bins = self._bins_of(labels)
+        bins = self._bins_of([*map(self._values.find, labels)])
         return lambda block: bins.take(codes[block])
 
     @cached_property

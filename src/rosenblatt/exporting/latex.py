@@ -2,20 +2,20 @@
 
 import re
 
-from rosenblatt.exporting.programs import entries
+from rosenblatt.exporting.programs import entries, parts
 from rosenblatt.exporting.scorer import Groups, Link, Scorer
-from rosenblatt.model.expression import Column, Expression, Lookup, Steps, Sum, Words, add, multiply
+from rosenblatt.model.expression import Axis, Column, Expression, Lookup, Sum, Words, add, multiply
 from rosenblatt.model.expression.digits import FEWEST_DIGITS
 from rosenblatt.model.expression.latex import as_text, to_latex
 from rosenblatt.model.expression.text import joined_terms
-from rosenblatt.model.expression.walking import terms_of, walk, with_children
+from rosenblatt.model.expression.walking import terms_of, with_children
 from rosenblatt.wording import with_error
 
 _TERMS_IN_A_LINE = 3
 
 
 def to_text(scorer: Scorer) -> str:
-    if any(isinstance(node, Steps | Words) for tree in scorer.scores for node in walk(tree)):
+    if any(isinstance(part, Axis | Words) for part in parts(scorer)):
         raise ValueError(
             "This model is a set of tables, with a score for each bin or word, and has no formula "
             "for LaTeX. Export it to json, or draw it with show --plot."
@@ -82,8 +82,8 @@ def _for_classes(scorer: Scorer) -> list[str]:
 def _equation(left: str, tree: Expression, digits: int) -> list[str]:
     """A long sum goes on over several lines."""
     terms = terms_of(tree)
-    parts = [terms[i : i + _TERMS_IN_A_LINE] for i in range(0, len(terms), _TERMS_IN_A_LINE)]
-    first, *others = [to_latex(Sum(part), digits) for part in parts] or ["0"]
+    lines = [terms[i : i + _TERMS_IN_A_LINE] for i in range(0, len(terms), _TERMS_IN_A_LINE)]
+    first, *others = [to_latex(Sum(part), digits) for part in lines] or ["0"]
     return [f"{left} &= {first}", *(joined_terms([r"&\quad", other]) for other in others)]
 
 

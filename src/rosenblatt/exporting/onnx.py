@@ -3,15 +3,15 @@
 Every number is a double. The graph uses only operators that onnxruntime has for doubles.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from math import inf, log, nan, pi
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.exporting.known_values import KnownValues
-from rosenblatt.exporting.programs import is_time, may_cancel
+from rosenblatt.exporting.forms import NUMBER, SPACES, as_bins, forms_by_column
+from rosenblatt.exporting.programs import fraction, is_time, may_cancel, refuse_words
 from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.expression import (
     Axis,
@@ -28,9 +28,9 @@ from rosenblatt.model.expression import (
     Steps,
     Sum,
 )
+from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
-from rosenblatt.model.expression.nodes import split_fraction
-from rosenblatt.reading import Kind
+from rosenblatt.model.schema import Kind
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -44,17 +44,11 @@ _FORMS = {
     Kind.DATE: "Days since 1970-01-01 00:00, with a fraction for the time, or NaN if missing.",
     Kind.CATEGORY: "A category's value as text, which is empty if it is missing.",
 }
-_THURSDAY = 3  # The weekday of 1970-01-01.
 _DAYS_IN_400_YEARS = 146_097  # Then the calendar repeats.
 
 
 def write(scorer: Scorer, path: Path) -> None:
-    for column in scorer.inputs:
-        if column.kind not in _FORMS:
-            raise ValueError(
-                f"ONNX cannot split the text of {column.name!r} into words as the model does. "
-                "Export to python, or fit again without that column."
-            )
+    refuse_words(scorer, "ONNX")
     if not scorer.inputs:
         raise ValueError("The model uses no column, and an ONNX graph needs an input.")
     graph = _Graph(scorer)
@@ -73,19 +67,15 @@ class _Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.names = {column.name for column in scorer.inputs}
-        self.results: dict[Any, str] = {}
-        self.known = {
-            column.name: KnownValues.of(column, scorer)
-            for column in scorer.inputs
-            if column.kind is Kind.CATEGORY
-        }
+        self.results: dict[Any, Any] = {}
+        self.forms = forms_by_column(scorer)
 
     def finished(self) -> Any:
         scorer = self.scorer
         inputs = [
             helper.make_tensor_value_info(
                 column.name,
-                TensorProto.STRING if column.name in self.known else TensorProto.DOUBLE,
+                TensorProto.STRING if column.name in self.forms else TensorProto.DOUBLE,
                 ["rows"],
                 "Seconds, or NaN if missing." if is_time(column) else _FORMS[column.kind],
             )
@@ -136,8 +126,10 @@ class _Graph:
                 return self.op("Where", self.is_missing(name, codes), float(fill), name)
             case Sum(terms):
                 return reduce(self.add, map(self.value, terms))
-            case Product(factors):
-                return self.fraction(factors)
+            case Product():
+                above, below = fraction(tree)
+                product = reduce(partial(self.op, "Mul"), map(self.value, above))
+                return reduce(partial(self.op, "Div"), map(self.value, below), product)
             case Power(base, Constant(0.5)):
                 x = self.value(base)
                 if may_cancel(base):
@@ -153,7 +145,7 @@ class _Graph:
                 x = self.op("Where", self.op("Less", x, float(low)), float(low), x)
                 return self.op("Where", self.op("Greater", x, float(high)), float(high), x)
             case Lookup(name):
-                scores = np.array(self.known[name].scores(tree), float)
+                scores = np.array(self.forms[name].scores(tree), float)
                 return self.op("Gather", scores, self.code(name))
             case Steps(axes, scores):
                 cell = self.place(axes[0])
@@ -161,15 +153,6 @@ class _Graph:
                     cell = self.add(self.op("Mul", cell, len(axis)), self.place(axis))
                 return self.op("Gather", np.array(scores, float), cell)
         raise TypeError(f"ONNX has no form for a {type(tree).__name__}.")
-
-    def fraction(self, factors: tuple[Expression, ...]) -> str:
-        above, below = split_fraction(factors)
-        result = self.value(above[0]) if above else self.constant(1.0)
-        for factor in above[1:]:
-            result = self.op("Mul", result, self.value(factor))
-        for factor in below:
-            result = self.op("Div", result, self.value(factor))
-        return result
 
     def call(self, function: str, x: str) -> str:
         """The functions that onnxruntime has only for floats are built from the others."""
@@ -213,37 +196,48 @@ class _Graph:
         return missing
 
     def code(self, name: str) -> str:
-        known = self.known[name]
-        codes = {
-            spelling: code
-            for lower, code in known.any_case.items()
-            for spelling in (lower, lower.upper(), lower.title(), lower.capitalize())
-        } | known.exact
-        # One word more than any value has, so that a longer cell matches none.
-        count = max(len(spelling.split()) for spelling in codes) + 1
-        keys = {
-            " ".join([*spelling.split(), *[""] * count][:count]): code
-            for spelling, code in codes.items()
+        forms = self.forms[name]
+        cased = {
+            text: value
+            for lower, value in forms.any_case.items()
+            for text in (lower, lower.upper(), lower.title(), lower.capitalize())
         }
-        return self.op(
-            "LabelEncoder", self.first_words(name, count), domain="ai.onnx.ml", default_int64=0,
-            keys_strings=tuple(keys), values_int64s=tuple(keys.values()),
-        )  # fmt: skip
+        texts = forms.written | cased | forms.exact
+        codes = {text: forms.codes[value] for text, value in texts.items()}
+        # One word more than any form has, so that a longer cell matches none.
+        count = max(text.count(" ") for text in codes) + 2
+        keys = {text + " " * (count - 1 - text.count(" ")): code for text, code in codes.items()}
+        text, _, rows, _ = self.ops("Unique", 4, name)  # Each distinct cell is tidied once.
+        for space in SPACES:
+            text = self.rejoined(text, count + 2, delimiter=space, maxsplit=count + 1)
+        table = {"keys_strings": tuple(keys), "values_int64s": tuple(keys.values())}
+        words = self.rejoined(text, count)
+        code = self.op("LabelEncoder", words, domain="ai.onnx.ml", default_int64=0, **table)
+        if forms.numbers:
+            first = self.rejoined(text, 1)
+            is_number = self.op("RegexFullMatch", words, pattern=f"{NUMBER} *")
+            x = self.op("Where", is_number, first, np.array("NaN", object))
+            edges, values = as_bins(forms.numbers)
+            place = self.count_below(edges, self.op("Cast", x, to=TensorProto.DOUBLE))
+            by_size = self.op("Gather", [forms.codes[value] for value in values], place)
+            code = self.op("Where", self.op("Equal", code, 0), by_size, code)
+        return self.op("Gather", code, rows)
 
-    def first_words(self, name: str, count: int) -> str:
-        """A cell's words, padded with "" and joined by single spaces. ONNX has no other trim."""
+    def rejoined(self, text: str, count: int, **split: Any) -> str:
+        """Its first pieces, padded with "" and joined by spaces. ONNX cannot trim or replace."""
         # The split is as wide as its longest row, so one of full width is added and then dropped.
-        cells = self.op("Concat", name, np.array(["word " * count], object), axis=0)
-        words = self.op("Slice", self.op("StringSplit", cells), [0], [-1])
-        text = self.op("Gather", words, 0, axis=1)
+        full = split.get("delimiter", " ").join(["word"] * count)
+        cells = self.op("Concat", text, np.array([full], object), axis=0)
+        pieces = self.op("Slice", self.ops("StringSplit", 2, cells, **split)[0], [0], [-1])
+        text = self.op("Gather", pieces, 0, axis=1)
         for i in range(1, count):
             text = self.op("StringConcat", text, np.array(" ", object))
-            text = self.op("StringConcat", text, self.op("Gather", words, i, axis=1))
+            text = self.op("StringConcat", text, self.op("Gather", pieces, i, axis=1))
         return text
 
     def place(self, axis: Axis) -> str:
         if not isinstance(axis, Bins):
-            places = np.array(self.known[axis.column].places(axis), np.int64)
+            places = np.array(self.forms[axis.column].places(axis), np.int64)
             return self.op("Gather", places, self.code(axis.column))
         missing, x = self.is_missing(axis.column, axis.codes), axis.column
         if axis.part:
@@ -268,7 +262,7 @@ class _Graph:
             return self.remainder(op("Floor", op("Div", seconds, 3_600.0)), 24)
         day = op("Floor", op("Div", seconds, 86_400.0))
         if part == "weekday":
-            return self.remainder(op("Add", day, float(_THURSDAY)), 7)
+            return self.remainder(op("Add", day, float(THURSDAY)), 7)
         first_days = np.arange(1, 400 * 12).astype("datetime64[M]").astype("datetime64[D]")
         day = self.remainder(day, _DAYS_IN_400_YEARS)
         months = self.count_below(first_days.astype(float) - 0.5, day)
@@ -282,15 +276,18 @@ class _Graph:
         return self.op("Add", left, right)
 
     def op(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        """An operand is a name, or else a constant. The same operation is never added twice."""
+        return self.ops(operator, 1, *operands, **attributes)[0]
+
+    def ops(self, operator: str, count: int, *operands: Any, **attributes: Any) -> list[str]:
+        """Its `count` results. An operand is a name, or else a constant. None is added twice."""
         names = [one if isinstance(one, str) else self.constant(one) for one in operands]
         key = operator, *names, *attributes.items()
         if key not in self.results:
-            count = 2 if operator == "StringSplit" else 1
-            results = [self.new_name(f"{operator}_{len(self.nodes)}") for _ in range(count)]
-            self.nodes.append(helper.make_node(operator, names, results, **attributes))
-            self.results[key] = results[0]
-        return self.results[key]
+            self.results[key] = [
+                self.new_name(f"{operator}_{len(self.nodes)}") for _ in range(count)
+            ]
+            self.nodes.append(helper.make_node(operator, names, self.results[key], **attributes))
+        return list(self.results[key])
 
     def constant(self, value: Any) -> str:
         tensor = numpy_helper.from_array(np.asarray(value))

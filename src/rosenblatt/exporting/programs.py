@@ -1,15 +1,18 @@
-"""What the printers of programs share: names for variables, and notes for the reader."""
+"""What the printers of programs share: names, notes for the reader, and parts of trees."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
+from typing import Any
 
 from rosenblatt.exporting.scorer import Scorer
-from rosenblatt.model.expression import Call, Expression, Levels, Lookup
+from rosenblatt.model.expression import Call, Constant, Expression, Levels, Lookup, Steps
 from rosenblatt.model.expression.evaluation import gross
+from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.model.expression.text import visible
-from rosenblatt.reading import Column, Kind
+from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.schema import Column, Kind
 
 _LONGEST_NAME = 40  # With a number after it, well within PostgreSQL's 63.
 
@@ -52,11 +55,40 @@ def is_time(column: Column) -> bool:
     return column.kind is Kind.NUMBER and column.unit in ("a time", "minutes and seconds")
 
 
+def refuse_words(scorer: Scorer, who: str, instead: str = "python") -> None:
+    for column in scorer.inputs:
+        if column.kind is Kind.TEXT:
+            raise ValueError(
+                f"{who} cannot split the text of {column.name!r} into words as the model does. "
+                f"Export to {instead}, or fit again without that column."
+            )
+
+
+def parts(scorer: Scorer) -> Iterator[Any]:
+    """The nodes of its trees, with the axes of any steps."""
+    for node in (node for tree in scorer.scores for node in walk(tree)):
+        yield from node.axes if isinstance(node, Steps) else (node,)
+
+
+def known_values(column: Column, scorer: Scorer) -> tuple[str, ...]:
+    """Without a schema, they are those that the trees name."""
+    tables = (part for part in parts(scorer) if isinstance(part, Lookup | Levels))
+    named = (value for table in tables if table.column == column.name for value in table.values)
+    return column.values or tuple(dict.fromkeys(named))
+
+
 def entries(table: Lookup | Levels, column: Column) -> dict[str, float]:
     """Each value's score or place. Other spellings are merged when the cell is read."""
     numbers = table.scores if isinstance(table, Lookup) else table.places
     by_value: dict[str, float] = dict(zip(table.values, numbers, strict=True))
     return {value: by_value[value] for value in column.values or by_value if value in by_value}
+
+
+def fraction(tree: Expression) -> tuple[list[Expression], list[Expression]]:
+    """The factors above the line, which are at least a 1, and those below it."""
+    coefficient, factors = split_coefficient(tree)
+    above, below = split_fraction(factors)
+    return above if coefficient == 1 and above else [Constant(coefficient), *above], below
 
 
 def may_cancel(tree: Expression) -> bool:

@@ -1,17 +1,34 @@
-"""A model as one Python file that needs only the standard library."""
+"""A model as one Python file that needs only the standard library.
 
+Its helpers are copied from our own source, so the same lines read a cell there as in `predict`.
+"""
+
+import ast
 import builtins
+import inspect
 import keyword
+import sys
 from collections.abc import Iterable
+from functools import cache
 from math import isfinite
 from textwrap import indent
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.exporting.copying import definitions, needed_by
-from rosenblatt.exporting.programs import Names, entries, is_time, may_cancel, notes
+from rosenblatt.exporting import runtime
+from rosenblatt.exporting.programs import (
+    Names,
+    entries,
+    fraction,
+    is_time,
+    known_values,
+    may_cancel,
+    notes,
+)
 from rosenblatt.exporting.scorer import Link, Scorer
+from rosenblatt.model import categories
+from rosenblatt.model.categories import MISSING, MISSING_NUMBER
 from rosenblatt.model.expression import (
     Axis,
     Bins,
@@ -27,16 +44,14 @@ from rosenblatt.model.expression import (
     Steps,
     Sum,
     Words,
+    cells,
 )
-from rosenblatt.model.expression.evaluation import gross
-from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
+from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.text import joined_terms
-from rosenblatt.reading import MISSING, MISSING_NUMBER, Kind, ReadOptions, by_spelling_key
+from rosenblatt.model.schema import Kind
 
 _LINE = 92  # Characters, which leaves room for the indentation.
-_OWN_NAMES = (
-    "row word scores predict predict_proba CLASSES POSITIVE THRESHOLD MISSING MISSING_NUMBER"
-)
+_OWN_NAMES = "row word scores predict predict_proba CLASSES POSITIVE THRESHOLD"
 
 _PREDICT_NUMBER = '''def predict(row: dict) -> float:
     """The prediction for one row, which maps each column's name to its cell."""
@@ -63,21 +78,20 @@ def to_text(scorer: Scorer) -> str:
     if scorer.has_probabilities:
         parts.append(_PREDICT_PROBA)
     parts.append(printer.scores())
-    helpers = needed_by("\n".join([*parts, *printer.tables]))
+    helpers = _needed_by("\n".join([*parts, *printer.readers]))
 
     tables = [f"CLASSES = {_literal(list(scorer.classes))}"] if scorer.classes else []
     if scorer.threshold:
         tables.append(f"POSITIVE = {_literal(scorer.classes[scorer.threshold.positive])}")
         tables.append(f"THRESHOLD = {scorer.threshold.probability!r}")
-    marks = ReadOptions(missing=scorer.missing).marks
     for name, usual in ("MISSING", MISSING), ("MISSING_NUMBER", MISSING_NUMBER):
-        if any(name in helper.needs for helper in helpers.values()):
-            tables.append(f"{name} = {_literal(set(usual | marks))}")
+        if helpers.pop(name, None):  # They are written anew, with the marks given in training.
+            tables.append(f"{name} = {_literal({*usual, *scorer.missing})}")
     parts.append("\n".join([*tables, *printer.tables]))
 
     sources = [helper.source for helper in helpers.values()]
     imports = [source for source in sources if source.startswith(("import ", "from "))]
-    parts += [source for source in sources if source not in imports]
+    parts += [*(source for source in sources if source not in imports), "\n".join(printer.readers)]
     imports.sort(key=lambda line: (line.startswith("from"), line))
     # The first line is our own, since Python would obey "coding: ..." in a name on lines 1 and 2.
     lines = ["Call predict(row). This file needs only Python 3.11 or later.", "", *notes(scorer)]
@@ -88,9 +102,11 @@ def to_text(scorer: Scorer) -> str:
 class _Printer:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.columns = scorer, {column.name: column for column in scorer.inputs}
-        self.names = Names([*keyword.kwlist, *dir(builtins), *definitions(), *_OWN_NAMES.split()])
+        self.names = Names([*keyword.kwlist, *dir(builtins), *_definitions(), *_OWN_NAMES.split()])
         self.variables = {name: self.names.new(name) for name in self.columns}
         self.tables: list[str] = []
+        self.readers: list[str] = []
+        """The lines that need the helpers, and so stand below them."""
         self._table_names: dict[tuple[str, str], str] = {}
 
     def scores(self) -> str:
@@ -109,11 +125,10 @@ class _Printer:
         if column.kind is Kind.TEXT:
             return cell
         if column.kind is Kind.CATEGORY:
-            if not column.values:
-                return f"label({cell})"
-            values = self._table(f"{name} values", set(column.values))
-            alike = self._table(f"{name} spellings", by_spelling_key(column.values))
-            return f"category({cell}, {values}, {alike})"
+            values = self._table(f"{name} values", list(known_values(column, self.scorer)))
+            reader = self.names.new(f"{name} reader").upper()
+            self.readers.append(f"{reader} = Values({values}, MISSING)")
+            return f"{reader}.find({cell})"
         codes = f", codes={_literal(list(column.codes))}" if column.codes else ""
         if column.kind is Kind.DATE:
             return f"days(row, {name!r}{codes})"
@@ -165,10 +180,7 @@ class _Printer:
         return f"({text})" if isinstance(tree, Sum) and not text.endswith("\n])") else text
 
     def _product(self, tree: Expression) -> str:
-        coefficient, factors = split_coefficient(tree)
-        above, below = split_fraction(factors)
-        if coefficient != 1 or not above:
-            above.insert(0, Constant(coefficient))
+        above, below = fraction(tree)
         text = " * ".join(map(self._factor, above))
         for factor in below:
             text = f"divide({text}, {self.value(factor)})"
@@ -214,3 +226,47 @@ def _listed(items: Iterable[str], brackets: str) -> str:
     per_line = max(_LINE // (max(map(len, items)) + 2), 1) if "(" not in line else 1
     lines = (", ".join(items[i : i + per_line]) + ",\n" for i in range(0, len(items), per_line))
     return f"{brackets[0]}\n{indent(''.join(lines), '    ')}{brackets[1]}"
+
+
+class _Definition(NamedTuple):
+    source: str
+    needs: frozenset[str]
+
+
+@cache
+def _definitions() -> dict[str, _Definition]:
+    """Each name at the top of the modules that hold helpers, in the order of the source."""
+    found = {"CANCELLED": _Definition(f"CANCELLED = {CANCELLED}", frozenset())}
+    for module in categories, cells, runtime:
+        lines = inspect.getsource(module).split("\n")
+        for node in ast.parse("\n".join(lines)).body:
+            source = "\n".join(lines[node.lineno - 1 : node.end_lineno])
+            match node:
+                case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+                    found[name] = _Definition(source, _global_names(node))
+                case ast.Import([ast.alias(name)]) if name in sys.stdlib_module_names:
+                    found[name] = _Definition(source, frozenset())
+                case ast.ImportFrom(str(home), names) if not home.startswith("rosenblatt"):
+                    for one in names:
+                        line = f"from {home} import {one.name}"
+                        found[one.name] = _Definition(line, frozenset())
+    return found
+
+
+def _needed_by(program: str) -> dict[str, _Definition]:
+    """The definitions that it uses, and those that they use."""
+    known, needed = _definitions(), set[str]()
+    waiting = set(_global_names(ast.parse(program)))
+    while waiting := (waiting & known.keys()) - needed:
+        needed |= waiting
+        waiting = {other for name in waiting for other in known[name].needs}
+    return {name: definition for name, definition in known.items() if name in needed}
+
+
+def _global_names(tree: ast.AST) -> frozenset[str]:
+    """The names that it reads and does not set."""
+    nodes = list(ast.walk(tree))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return frozenset(node.id for node in names) - own

@@ -4,22 +4,23 @@ They may use only the standard library, and the few names of ours that are impor
 """
 
 import math
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
+from rosenblatt.model.categories import (
+    MISSING,
+    MISSING_NUMBER,
+    PLAIN_NUMBER,
+    is_blank,
+    label,
+    seconds_in,
+)
 from rosenblatt.model.expression.cells import words_in
-from rosenblatt.reading import spelling_key, tidy
-
-# The printer writes these two anew, with the marks that were given in training.
-MISSING: frozenset[str] = frozenset()
-MISSING_NUMBER: frozenset[str] = frozenset()
+from rosenblatt.model.expression.evaluation import CANCELLED
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?")
 
 
 class Row(dict[Any, Any]):
@@ -30,12 +31,6 @@ class Row(dict[Any, Any]):
             if " ".join(str(key).split()) == name:
                 return cell
         raise ValueError(f"The row lacks the column {name!r}. Give None for a missing cell.")
-
-
-def is_blank(cell: Any, marks: frozenset[str] = frozenset()) -> bool:
-    if isinstance(cell, str):
-        return cell.strip().lower() in marks
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
 
 
 def number(row: Row, name: str, codes: Sequence[float] = (), plain_text: bool = True) -> float:
@@ -64,12 +59,8 @@ def days(row: Row, name: str, codes: Sequence[float] = ()) -> float:
     cell = row[name]
     if is_blank(cell, MISSING_NUMBER):
         return math.nan
-    if isinstance(cell, str) and ISO_DATE.fullmatch(cell.strip()):
-        cell = datetime.fromisoformat(cell.strip())
-    if not isinstance(cell, date):
+    if math.isnan(seconds := seconds_in(label(cell))):
         raise ValueError(f"The column {name!r} takes a date such as 2024-02-13, not {cell!r}.")
-    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-    seconds = datetime.timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     return math.nan if seconds / 86_400 in codes else seconds / 86_400
 
 
@@ -79,26 +70,6 @@ def date_part(day: float, part: str) -> float:
         return day
     moment = EPOCH + timedelta(seconds=round(day * 86_400))
     return {"weekday": moment.weekday(), "month": moment.month, "hour": moment.hour}[part]
-
-
-def label(cell: Any) -> str:
-    """A cell as text, with "" for a missing one."""
-    if isinstance(cell, str):
-        return cell.strip()
-    if is_blank(cell):
-        return ""
-    if type(cell).__name__ in ("bool", "bool_"):
-        return str(cell).lower()
-    if isinstance(cell, timedelta):
-        cell = cell.total_seconds()
-    return str(cell).removesuffix(".0").removesuffix(" 00:00:00")
-
-
-def category(cell: Any, values: set[str], alike: dict[str, str]) -> str | None:
-    """The one of the `values` that a cell spells, or None."""
-    if (text := label(cell)) in values or (text := tidy(text, MISSING)) in values:
-        return text
-    return alike.get(spelling_key(text))
 
 
 def words(cell: Any, pairs: bool) -> list[str]:
@@ -130,7 +101,7 @@ def power(base: float, exponent: float) -> float:
 
 def root(x: float, size: float) -> float:
     """A sum whose terms have this `size` may be below zero by rounding alone."""
-    return 0.0 if -1e-14 * size < x < 0 else power(x, 0.5)
+    return 0.0 if -CANCELLED * size < x < 0 else power(x, 0.5)
 
 
 def call(function: Callable[[float], float], x: float) -> float:

@@ -1,13 +1,22 @@
 """A model as one SQL query. Where a formula has no value, it gives NULL and does not fail."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from math import inf
 
-from rosenblatt.exporting.dialects import DIALECTS, DUCKDB, POSTGRES, identifier
-from rosenblatt.exporting.programs import entries, may_cancel, notes
+from rosenblatt.exporting.forms import forms_by_column
+from rosenblatt.exporting.programs import entries, fraction, may_cancel, notes, refuse_words
 from rosenblatt.exporting.scorer import Link, Scorer
-from rosenblatt.exporting.sql_query import BREAK, Query, case, indented
+from rosenblatt.exporting.sql_query import (
+    BREAK,
+    DIALECTS,
+    DUCKDB,
+    POSTGRES,
+    Query,
+    array,
+    case,
+    identifier,
+    indented,
+)
 from rosenblatt.model.expression import (
     Axis,
     Bins,
@@ -25,11 +34,9 @@ from rosenblatt.model.expression import (
     Words,
 )
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
-from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.model.expression.text import joined_terms
 from rosenblatt.model.expression.walking import walk
 from rosenblatt.model.links import Threshold
-from rosenblatt.reading import ReadOptions
 
 _MOST_SIDE_BY_SIDE = 100  # An expression may be 1,000 deep, and SQLite takes 127 arguments.
 _LONGEST_SUM = 80  # Characters on one line.
@@ -59,7 +66,9 @@ def to_text(
         raise ValueError(f"There is no dialect {dialect!r}. Choose from {', '.join(DIALECTS)}.")
     if not all(table.split(".")):
         raise ValueError(f"{table!r} is no name of a table, such as loans or sales.loans.")
-    query = Query(DIALECTS[dialect], table, ReadOptions(missing=scorer.missing).marks)
+    query = Query(DIALECTS[dialect], table, scorer.missing)
+    if query.dialect is not DUCKDB:
+        refuse_words(scorer, query.dialect.title, "DuckDB or to python")
     kept = [(name, query.kept(name)) for name in ([keep] if isinstance(keep, str) else keep)]
     answers = _Printer(scorer, query).answers()
     if taken := [name for name, _ in kept if name in answers]:
@@ -74,7 +83,8 @@ class _Printer:
         self.scorer, self.query, self.dialect = scorer, query, query.dialect
         self.literal, self.infinity = query.dialect.literal, query.dialect.infinity
         self.columns = {column.name: column for column in scorer.inputs}
-        self.cells = {column.name: query.read(column) for column in scorer.inputs}
+        forms = forms_by_column(scorer)
+        self.cells = {one.name: query.read(one, forms.get(one.name)) for one in scorer.inputs}
 
     def answers(self) -> dict[str, str]:
         """Each column of the result, by its name."""
@@ -154,13 +164,11 @@ class _Printer:
                 return case(((f"{x} {side} {end}", end) for side, end in limits.items()), x)
             case Lookup(name, _, _, default):
                 scores = entries(tree, self.columns[name])
-                is_value = partial(self.query.among, self.cells[name])
-                branches = ((is_value([one]), self.literal(score)) for one, score in scores.items())
-                return case(branches, self.literal(default))
+                return self.query.looked_up(self.cells[name], scores, float(default))
             case Words():
                 return self._words(tree)
             case Steps(axes, scores):
-                return self._steps(axes, scores)
+                return self._steps(axes, [self.literal(float(score)) for score in scores])
         raise TypeError(f"A scorer holds no {type(tree).__name__}.")
 
     def _named(self, tree: Expression, title: str) -> str:
@@ -170,10 +178,7 @@ class _Printer:
         return self.query.named(text, title)
 
     def _product(self, tree: Expression) -> str:
-        coefficient, factors = split_coefficient(tree)
-        above, below = split_fraction(factors)
-        if coefficient != 1 or not above:
-            above.insert(0, Constant(coefficient))
+        above, below = fraction(tree)
         text = " * ".join(map(self.value, above))
         for factor in below:
             if self.dialect is DUCKDB:
@@ -221,30 +226,36 @@ class _Printer:
         score = f"[{scores}][list_position([{words}], word)]"
         return f"COALESCE(list_sum([{score} FOR word IN {self.cells[tree.column]}]), 0)"
 
-    def _steps(self, axes: Sequence[Axis], scores: Sequence[float]) -> str:
+    def _steps(self, axes: Sequence[Axis], scores: Sequence[str]) -> str:
         """A CASE for the first axis, and in each of its branches one for the next."""
         if not axes:
-            return self.literal(scores[0])
+            return scores[0]
+        if self.dialect is POSTGRES and not (len(axes) == 1 and isinstance(axes[0], Bins)):
+            cell = self._place(axes[0])  # It would compile each WHEN, so it gets an array.
+            for axis in axes[1:]:
+                cell = f"({cell}) * {len(axis)} + {self._place(axis)}"
+            return f"({array(scores)})[1 + {cell}]"
         axis, width = axes[0], len(scores) // len(axes[0])
         values = [
             self._steps(axes[1:], scores[i : i + width]) for i in range(0, len(scores), width)
         ]
-        cell = self.cells[axis.column]
         if isinstance(axis, Bins):
-            if axis.part:
-                cell = self.query.named(
-                    self.dialect.date_parts[axis.part].format(x=cell), axis.name
-                )
-            branches = [(f"{cell} IS NULL", values[-1])]
-            for place, edge in enumerate(axis.edges):
-                if values[place] != values[place + 1]:
-                    branches.append((f"{cell} <= {self.literal(edge)}", values[place]))
-            return case(branches, values[-2])
-        groups: dict[str, list[str]] = {}
-        for label, place_of_label in entries(axis, self.columns[axis.column]).items():
-            groups.setdefault(values[int(place_of_label)], []).append(label)
-        among = ((self.query.among(cell, labels), value) for value, labels in groups.items())
-        return case(among, values[-1])
+            return self._binned(axis, values)
+        places = entries(axis, self.columns[axis.column])
+        by_label = {label: values[int(place)] for label, place in places.items()}
+        return self.query.by_text(self.cells[axis.column], by_label, values[-1])
+
+    def _place(self, axis: Axis) -> str:
+        if isinstance(axis, Bins):
+            return self._binned(axis, [*map(str, range(len(axis)))], "int")
+        places = entries(axis, self.columns[axis.column])
+        return self.query.looked_up(self.cells[axis.column], places, len(axis) - 1)
+
+    def _binned(self, bins: Bins, values: Sequence[str], kind: str = "float8") -> str:
+        x = self.cells[bins.column]
+        if bins.part:
+            x = self.query.named(self.dialect.date_parts[bins.part].format(x=x), bins.name)
+        return self.query.by_size(x, bins.edges, values, kind)
 
 
 def _added(terms: Sequence[str]) -> str:

@@ -11,8 +11,6 @@ Other packages import only the names here:
 | `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
 | `Heading` | The names of the columns, and how a user's word finds one |
 | `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
-| `MISSING`, `MISSING_NUMBER` | The usual marks for a missing cell |
-| `tidy`, `spelling_key`, `by_spelling_key` | How a category's spellings are merged, for exports |
 
 Inside, `sources/` turns a file into chunks of cells, and a `Plan` reads each chunk through
 `columns/` and `formats/`. `Findings` and `Counts` gather what all the chunks show, and a read
@@ -35,13 +33,8 @@ if TYPE_CHECKING:
     from rosenblatt.model.rows import Recoding as Recoding
     from rosenblatt.model.rows import Renumbering as Renumbering
     from rosenblatt.model.rows import Rows as Rows
-    from rosenblatt.reading.columns.vocabulary import by_spelling_key as by_spelling_key
-    from rosenblatt.reading.columns.vocabulary import spelling_key as spelling_key
-    from rosenblatt.reading.columns.vocabulary import tidy as tidy
     from rosenblatt.reading.dataset import Dataset as Dataset
     from rosenblatt.reading.dataset import Summary as Summary
-    from rosenblatt.reading.formats.missing import MISSING as MISSING
-    from rosenblatt.reading.formats.missing import MISSING_NUMBER as MISSING_NUMBER
     from rosenblatt.reading.new_rows import NewRows as NewRows
     from rosenblatt.reading.new_rows import read_new_rows as read_new_rows
     from rosenblatt.reading.training_rows import read_table as read_table
@@ -49,18 +42,13 @@ if TYPE_CHECKING:
 # These load on first use, since the command's help must not wait for NumPy and Arrow.
 _HOMES = {
     "Dataset": "reading.dataset",
-    "MISSING": "reading.formats.missing",
-    "MISSING_NUMBER": "reading.formats.missing",
     "NewRows": "reading.new_rows",
     "Recoding": "model.rows",
     "Renumbering": "model.rows",
     "Rows": "model.rows",
     "Summary": "reading.dataset",
-    "by_spelling_key": "reading.columns.vocabulary",
     "read_new_rows": "reading.new_rows",
     "read_table": "reading.training_rows",
-    "spelling_key": "reading.columns.vocabulary",
-    "tidy": "reading.columns.vocabulary",
 }
 
 

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rosenblatt.arrays import Integers
+from rosenblatt.model.categories import MISSING, tidy
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import Column, Schema
-from rosenblatt.reading.columns.vocabulary import Glossary, tidy
-from rosenblatt.reading.formats.missing import MISSING, codes_in
+from rosenblatt.reading.columns.vocabulary import Glossary
+from rosenblatt.reading.formats.missing import codes_in
 from rosenblatt.reading.options import ReadOptions
 from rosenblatt.reading.plan import ChunkRows, Findings, Plan
 from rosenblatt.reading.restarts import Corrections, with_restarts

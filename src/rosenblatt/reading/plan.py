@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.model.categories import MISSING, tidy
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.columns.measures import (
@@ -22,8 +23,6 @@ from rosenblatt.reading.columns.measures import (
     refuse_unread,
 )
 from rosenblatt.reading.columns.spellings import read_category, read_indices, read_words
-from rosenblatt.reading.columns.vocabulary import tidy
-from rosenblatt.reading.formats.missing import MISSING
 from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.restarts import Corrections
 from rosenblatt.reading.sources.chunk import Chunk

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Floats
+from rosenblatt.model.categories import Values, is_blank, label
 
 _EPOCH, _DAY = np.datetime64("1970-01-01"), np.timedelta64(1, "D")
-_THURSDAY = 3  # The weekday of the epoch.
+THURSDAY = 3  # The weekday of the epoch.
 # Runs of Chinese, Japanese and Thai, which put no spaces between words.
 UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+)")
 
@@ -35,15 +38,18 @@ def date_part(days: Floats, part: str) -> Floats:
     if part == "hour":
         values = seconds // 3_600 % 24
     elif part == "weekday":
-        values = (seconds // 86_400 + _THURSDAY) % 7
+        values = (seconds // 86_400 + THURSDAY) % 7
     else:
         values = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64) % 12 + 1
     return np.where(known, values, np.nan)
 
 
-def as_labels(cells: Any) -> list[str]:
-    """A category's values as text, with "" for a missing one."""
-    return [_label(cell) for cell in np.asarray(cells, dtype=object).tolist()]
+def as_labels(cells: Any, known: Iterable[str] | None = None) -> list[Any]:
+    """Cells as text, with "" for a missing one; or else as the `known` values, with None if new."""
+    if hasattr(cells, "__array__") and np.asarray(cells).dtype == "M8[ns]":
+        cells = np.asarray(cells, "M8[us]")  # Or they would become whole numbers.
+    labels = [label(cell) for cell in np.asarray(cells, dtype=object).tolist()]
+    return labels if known is None else list(map(cache(Values(known).find), labels))
 
 
 def words_in(text: str, *, pairs: bool = False) -> set[str]:
@@ -76,21 +82,8 @@ _SPACED = _Spaced()
 
 def _typed(array: NDArray[Any]) -> NDArray[Any]:
     """Python's own values, or text, as an array of numbers or else of dates."""
-    cells = [None if _is_missing(cell) else cell for cell in array.tolist()]
+    cells = [None if is_blank(cell) else cell for cell in array.tolist()]
     try:
         return np.array(cells, dtype=float)
     except (TypeError, ValueError):
         return np.array(cells, dtype="datetime64[us]")
-
-
-def _is_missing(cell: Any) -> bool:
-    # pandas' NA is known by its type's name, so that pandas need not be loaded.
-    return cell is None or type(cell).__name__ == "NAType" or cell != cell or cell == ""
-
-
-def _label(cell: Any) -> str:
-    if _is_missing(cell):
-        return ""
-    if isinstance(cell, bool | np.bool_):
-        return str(cell).lower()
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

@@ -113,7 +113,7 @@ def _value(expression: Expression, columns: _Numbers) -> Any:
             return np.where(np.isnan(cells) | np.isin(cells, codes), fill, cells)
         case Lookup(column, values, scores, default):
             score_of = dict(zip(values, scores, strict=True))
-            labels = as_labels(columns.table[column])
+            labels = as_labels(columns.table[column], values)
             return np.array([score_of.get(label, default) for label in labels])
         case Words(column, words, scores, pairs):
             score_of = dict(zip(words, scores, strict=True))
@@ -135,7 +135,7 @@ def _places(axis: Axis, columns: _Numbers) -> Integers:
         cells = date_part(cells, axis.part) if axis.part else cells
         return np.where(is_missing, last, np.searchsorted(axis.edges, cells))
     place_of = dict(zip(axis.values, axis.places, strict=True))
-    labels = as_labels(columns.table[axis.column])
+    labels = as_labels(columns.table[axis.column], axis.values)
     return np.array([place_of.get(label, last) for label in labels], int)
 
 

@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.arrays import Floats
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.model.expression.cells import UNSPACED
 from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.formats.dates import has_day, match_date, starts_with_a_date
-from rosenblatt.reading.formats.missing import MISSING_NUMBER, without_marks
+from rosenblatt.reading.formats.missing import without_marks
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES, shape_of, translated
 from rosenblatt.reading.options import KIND_CHOICES, ReadOptions

@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.formats.dates import ORDERS, USUAL_LAST_YEAR, parse_dates
-from rosenblatt.reading.formats.missing import MISSING_NUMBER, RUNS_OF_NINES
+from rosenblatt.reading.formats.missing import RUNS_OF_NINES
 from rosenblatt.reading.formats.numbers import MARKS, MINUTES, TIME, parse_numbers
 from rosenblatt.reading.formats.shapes import Parsed, mask_of
 from rosenblatt.reading.options import LARGEST, ReadOptions

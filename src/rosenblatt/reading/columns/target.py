@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.model.schema import Column, Kind
 from rosenblatt.reading.columns.kinds import Survey
 from rosenblatt.reading.columns.measures import read_measures
 from rosenblatt.reading.columns.vocabulary import Vocabulary
-from rosenblatt.reading.formats.missing import MISSING_NUMBER
 from rosenblatt.reading.options import MAX_CLASSES, ReadOptions
 from rosenblatt.reading.restarts import Task
 from rosenblatt.wording import counted, quoted

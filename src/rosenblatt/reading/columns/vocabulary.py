@@ -5,19 +5,17 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from rosenblatt.model.categories import MISSING, Values, case_matters, key, tidy
 from rosenblatt.model.rows import Recoding, Renumbering
 from rosenblatt.model.schema import Kind, Schema
-from rosenblatt.reading.formats.missing import MISSING
 
 _MOST_COMPARED = 10_000
 _FRACTION = re.compile(r"-?\d+\.\d+")  # As codes, 1.1 and 1.10 are two.
 _MARKUP = re.compile(r"</?\w+>|&\w+;|\x1b\[[\d;]*m")  # HTML, and a terminal's colours.
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,11 @@ def vocabulary(kind: Kind, tally: Mapping[Any, int], marks: frozenset[str]) -> V
         counts[value] += tally[spelling]
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for spelling in counts:
-        groups[spelling_key(spelling)].append(spelling)
+        groups[key(spelling)].append(spelling)
     merged: list[tuple[str, str]] = []
     apart: list[str] = []
     for group in (group for group in groups.values() if len(group) > 1):
-        if any(map(_case_matters, group)) or _FRACTION.fullmatch(spelling_key(group[0])):
+        if any(map(case_matters, group)) or _FRACTION.fullmatch(key(group[0])):
             apart += group
             continue
         usual = max(group, key=counts.__getitem__)
@@ -62,23 +60,13 @@ class Lookup:
     """Finds spellings among the terms that are known for a column."""
 
     def __init__(self, kind: Kind, terms: Collection[Any], marks: frozenset[str]) -> None:
-        self.kind, self.size, self._missing = kind, len(terms), MISSING | marks
-        self._exact = {str(term): i for i, term in enumerate(terms)}
-
-    @cached_property
-    def _alike(self) -> dict[str, int]:
-        return {key: self._exact[term] for key, term in by_spelling_key(self._exact).items()}
+        self._place_of: dict[str | None, int] = {str(term): i for i, term in enumerate(terms)}
+        self._find = Values(terms, MISSING | marks).find if kind is Kind.CATEGORY else str
 
     def renumbering(self, spellings: Sequence[Any]) -> Renumbering:
         """Give each spelling its place among the terms, or -1."""
-        found = np.array([self._exact.get(str(s), -1) for s in spellings], dtype=np.int32)
-        if self.kind is Kind.CATEGORY:
-            for i in np.flatnonzero(found < 0).tolist():
-                spelling = spellings[i].strip()
-                if spelling not in self._exact:
-                    spelling = tidy(spelling, self._missing)
-                found[i] = self._exact.get(spelling, self._alike.get(spelling_key(spelling), -1))
-        return Renumbering(found, self.size)
+        found = [self._place_of.get(self._find(spelling), -1) for spelling in spellings]
+        return Renumbering(np.array(found, np.int32), len(self._place_of))
 
 
 class Glossary:
@@ -113,30 +101,6 @@ def na_as_a_code(spellings: Collection[str], marks: frozenset[str]) -> str | Non
     return None
 
 
-def tidy(cell: str, missing: frozenset[str]) -> str:
-    text = " ".join(unicodedata.normalize("NFC", cell).strip("\u200b\ufeff").split())
-    return "" if text.lower() in missing else text
-
-
-def by_spelling_key(terms: Collection[str]) -> dict[str, str]:
-    """The terms that a cell may spell in another way: those that have a key to themselves."""
-    keys = {term: spelling_key(term) for term in terms if not _case_matters(term)}
-    uses = Counter(keys.values())
-    return {key: term for term, key in keys.items() if uses[key] == 1}
-
-
-def spelling_key(spelling: str) -> str:
-    """Give "Spam", "spam" and "spam." one key, and "1", "+1" and "1.0" another. "01" is a code."""
-    if not spelling.isascii():
-        spelling = spelling.translate(_NARROW)
-    whole, point, rest = spelling.removeprefix("+").partition(".")
-    if whole.removeprefix("-").isdecimal() and (not point or rest.isdecimal()):
-        return whole + (point + rest).rstrip("0").rstrip(".")
-    spelling = spelling.removesuffix(" 00:00:00")
-    stem = spelling.removesuffix(".")
-    return (stem if stem[-1:].isalpha() else spelling).casefold()
-
-
 def _look_alikes(terms: Sequence[str]) -> list[str]:
     """Find words that differ only in accents, spaces, punctuation or markup."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
@@ -146,15 +110,6 @@ def _look_alikes(terms: Sequence[str]) -> list[str]:
         if len(letters) > 3 and letters.isalpha():
             groups[letters].append(term)
     return [term for group in groups.values() if len(group) > 1 for term in group]
-
-
-def _case_matters(spelling: str) -> bool:
-    """Tell a code such as "Aa" or "AaBb" from a word."""
-    spelling = spelling.removesuffix(".")
-    if spelling.lower() in ("no", "ok") or spelling.lower() == spelling.upper():
-        return False
-    as_word = spelling in (spelling.lower(), spelling.upper(), spelling.title())
-    return len(spelling) <= 2 or (len(spelling) <= 4 and not as_word)
 
 
 def _order(term: str) -> tuple[bool, float, str]:

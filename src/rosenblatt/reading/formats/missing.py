@@ -11,10 +11,6 @@ import pyarrow.compute as pc
 
 from rosenblatt.model.schema import Kind
 
-# Both in lower case. "None" or "-" may be a real category, but never a real number.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?", "\\n"})
-_DASHES_AND_DOTS = {"-", "--", "---", "–", "—", ".", "..", "...", "…"}
-MISSING_NUMBER = MISSING | {"none", "nat", "n.a."} | _DASHES_AND_DOTS
 SPACES = " \t\n\u00a0\u202f\u200b\ufeff"
 
 _RUNS = [float("9" * whole + "." + "9" * places) for whole in range(2, 13) for places in range(5)]

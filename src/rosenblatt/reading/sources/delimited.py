@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from rosenblatt.reading.formats.missing import MISSING_NUMBER
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.reading.options import MAX_ROW_BYTES, ReadOptions, check_width
 from rosenblatt.reading.sources.chunk import LABEL_COLUMNS, TEXT, Chunk, Piece, Source, one_array
 from rosenblatt.reading.sources.heading import numbered

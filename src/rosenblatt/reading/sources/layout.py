@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 from math import inf
 from typing import Self
 
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.reading.formats.dates import match_date
-from rosenblatt.reading.formats.missing import MISSING_NUMBER
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, shape_of
 from rosenblatt.reading.options import ReadOptions

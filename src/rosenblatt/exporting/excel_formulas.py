@@ -5,18 +5,19 @@ array formula. No name or label of the user's ever stands in a formula: they are
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import inf, isfinite
 from typing import Any
 
 import numpy as np
-from xlsxwriter.utility import xl_rowcol_to_cell
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
-from rosenblatt import reading
-from rosenblatt.exporting.excel.tables import TableSheet, bin_labels
-from rosenblatt.exporting.known_values import KnownValues
+from rosenblatt.exporting.forms import SPACES, forms_by_column
 from rosenblatt.exporting.programs import is_time, may_cancel
 from rosenblatt.exporting.scorer import Scorer
+from rosenblatt.model.categories import MISSING_NUMBER, Span
 from rosenblatt.model.expression import (
     Axis,
     Bins,
@@ -34,16 +35,52 @@ from rosenblatt.model.expression import (
     Sum,
     columns_of,
 )
+from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.nodes import split_fraction
+from rosenblatt.model.schema import Kind
 
 CASE = 1  # The row of the case, from 0. The headings are above it.
 # Excel allows 8,192 characters and 64 nested calls. A formula is cut well before that.
 _LONGEST, _MOST_BRACKETS = 2_000, 28
 _FUNCTIONS = {"log": "LN"}  # Otherwise arcsin is ASIN, and exp is EXP.
 _EPOCH = "DATE(1970,1,1)"
-_THURSDAY = 3  # Its weekday.
 _FIRST_OF_MARCH_1900 = 61  # Excel's calendar has a 29 February 1900, and is a day out before this.
+_GAP = 3  # A table's title and headings, and an empty row after it.
+_NAMES_OF_PARTS = {
+    "weekday": dict(enumerate(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])),
+    "month": dict(enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)),  # noqa: SIM905
+    "hour": {hour: f"{hour} h" for hour in range(24)},
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: str
+    top: int
+    """The row of its title, from 0. Then come the headings and the rows."""
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def cells(self, first: int, last: int | None = None, rows: int | None = None) -> str:
+        """The address of one column or several, down to the last of the `rows`."""
+        start = self.top + 2
+        end = start + (rows or len(self.rows)) - 1
+        return f"{self.sheet}!{xl_range_abs(start, first, end, last or first)}"
+
+
+class TableSheet:
+    """Look-up tables, one under another."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.height = name, 0
+        self.tables: list[Table] = []
+
+    def add(self, title: str, headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
+        self.tables.append(Table(self.name, self.height, title, headings, rows))
+        self.height += len(rows) + _GAP
+        return self.tables[-1]
 
 
 @dataclass(frozen=True)
@@ -62,13 +99,9 @@ class Formulas:
         self.scorer, self.first = scorer, first
         self.columns = {column.name: column for column in scorer.inputs}
         self.inputs = {name: xl_rowcol_to_cell(CASE, j) for j, name in enumerate(self.columns)}
-        self.known = {
-            name: KnownValues.of(column, scorer)
-            for name, column in self.columns.items()
-            if column.kind is reading.Kind.CATEGORY
-        }
+        self.forms = forms_by_column(scorer)
         self.tables, self.spellings = TableSheet("Tables"), TableSheet("Spellings")
-        marks = sorted(reading.MISSING_NUMBER | reading.ReadOptions(missing=scorer.missing).marks)
+        marks = sorted(MISSING_NUMBER.union(scorer.missing))
         marks_table = self.spellings.add("A missing number", ["text"], [[one] for one in marks])
         self.marks = marks_table.cells(0)
         self.working: list[Step] = []
@@ -114,9 +147,9 @@ class Formulas:
                 formula = f"MAX({formula},{_number(low)})" if low > -inf else formula
                 return f"MIN({formula},{_number(high)})" if high < inf else formula
             case Lookup(name):
-                return self.by_value(name, "score", self.known[name].scores(tree))
+                return self.by_value(name, "score", self.forms[name].scores(tree))
             case Steps((Levels(name) as levels,), scores):
-                places = self.known[name].places(levels)
+                places = self.forms[name].places(levels)
                 return self.by_value(name, "score", [scores[place] for place in places])
             case Steps((Bins() as bins,), scores):
                 return f"INDEX({self.bin_table(bins, scores)},{self.place(bins)})"
@@ -146,7 +179,7 @@ class Formulas:
         """The cell as a number, or "" if it is missing. Other text is an error, and never 0."""
         cell, column = self.inputs[name], self.columns[name]
         heading, value = f"{name} as a number", f"IF(ISTEXT({cell}),VALUE({cell}),1*{cell})"
-        if column.kind is reading.Kind.DATE:
+        if column.kind is Kind.DATE:
             # To the millisecond, or a time on an edge could be a rounding error above it.
             days = f"ROUND(({value}-{_EPOCH})*86400,3)/86400"
             heading = f"{name} in days since 1970"
@@ -162,28 +195,39 @@ class Formulas:
 
     def row_of_value(self, name: str) -> str:
         """By EXACT, since MATCH ignores case, and takes * and ? for wildcards."""
-        known = self.known[name]
-        rows = tuple(float(code + 2) for code in range(len(known.values)))
-        tree = Lookup(name, known.values, rows, 1.0)
+        forms, cell = self.forms[name], self.inputs[name]
+        tree = Lookup(name, forms.values, tuple(map(float, range(2, len(forms.values) + 2))), 1.0)
         if tree in self.cells:
             return self.cells[tree]
+        text = f'{cell}&""'
+        for space in SPACES:
+            text = f'SUBSTITUTE({text},{_character(space)}," ")'
         # TRUE and the decimal mark would be spelt in the language of the spreadsheet.
-        cell = self.inputs[name]
-        text = f'TRIM(SUBSTITUTE({cell}&"","\u00a0"," "))'
-        text = f'IF(ISNUMBER({cell}),SUBSTITUTE({cell}&"",",","."),{text})'
+        text = f'IF(ISNUMBER({cell}),SUBSTITUTE({cell}&"",",","."),TRIM({text}))'
         text = f'IF(ISNA({cell}),"",IF(ISLOGICAL({cell}),IF({cell},"true","false"),{text}))'
         text = self.step(f"{name} as text", text, Column(name))
 
-        def row(title: str, codes: dict[str, int], cell: str) -> str:
-            entries = [[spelling, code + 1] for spelling, code in codes.items()]
-            table = self.spellings.add(title, ["text", "row"], entries)
-            return f"SUMPRODUCT(EXACT({table.cells(0)},{cell})*{table.cells(1)})"
+        def by_text(title: str, texts: dict[str, str], text: str) -> str:
+            rows = [[one, forms.codes[value] + 1] for one, value in texts.items()]
+            table = self.spellings.add(title, ["text", "row"], rows)
+            return f"SUMPRODUCT(EXACT({table.cells(0)},{text})*{table.cells(1)})"
 
-        formula = row(name, known.exact, text)
-        if known.any_case:
-            other = row(f"{name}, in any case", known.any_case, f"LOWER({text})")
-            formula = f"IF({formula}>0,{formula},{other})"
-        return self.step(f"{name}: row", f"MAX(1,{formula})", tree)
+        def by_size(title: str, spans: list[Span], x: str) -> str:
+            rows = [[low, high, forms.codes[value] + 1] for low, high, value in spans]
+            table = self.spellings.add(title, ["from", "to", "row"], rows)
+            low, high, row = map(table.cells, range(3))
+            return f"IF(ISNUMBER({cell}),SUMPRODUCT(({low}<={x})*({high}>={x})*{row}),0)"
+
+        others = ["1"]
+        if forms.any_case:
+            others.append(by_text(f"{name}, in any case", forms.any_case, f"LOWER({text})"))
+        if forms.numbers:
+            others.append(by_size(f"{name}, as a number", forms.numbers, cell))
+        if forms.dates:
+            seconds = f"ROUND(({cell}-{_EPOCH})*86400,3)"
+            others.append(by_size(f"{name}, in seconds since 1970", forms.dates, seconds))
+        exact = by_text(name, forms.exact | forms.written, text)
+        return self.step(f"{name}: row", f"IF({exact}>0,{exact},MAX({','.join(others)}))", tree)
 
     def by_value(self, name: str, heading: str, numbers: list[Any]) -> str:
         rows = list(zip(self.value_labels(name), numbers, strict=True))
@@ -191,7 +235,7 @@ class Formulas:
         return f"INDEX({table.cells(1)},{self.row_of_value(name)})"
 
     def value_labels(self, name: str) -> list[str]:
-        return ["(any other)", *(value or "(missing)" for value in self.known[name].values)]
+        return ["(any other)", *(value or "(missing)" for value in self.forms[name].values)]
 
     def bin_table(self, bins: Bins, scores: tuple[float, ...] = ()) -> str:
         """Add a table of the bins, with any scores, and give the address of those."""
@@ -210,7 +254,7 @@ class Formulas:
         if tree in self.cells:
             return self.cells[tree]
         if isinstance(axis, Levels):
-            places = [place + 1 for place in self.known[axis.column].places(axis)]
+            places = [place + 1 for place in self.forms[axis.column].places(axis)]
             return self.step(f"{axis.name}: group", self.by_value(axis.name, "group", places), tree)
         if axis not in self.edges:
             self.bin_table(axis)
@@ -229,16 +273,39 @@ class Formulas:
 
     def labels(self, axis: Axis) -> list[str]:
         if isinstance(axis, Bins):
-            return bin_labels(axis, self.columns[axis.column].kind is reading.Kind.DATE)
+            return _bin_labels(axis, self.columns[axis.column].kind is Kind.DATE)
         groups = defaultdict(list)
-        places = self.known[axis.column].places(axis)
+        places = self.forms[axis.column].places(axis)
         for label, place in zip(self.value_labels(axis.column), places, strict=True):
             groups[place].append(label)
         return [_some_of(groups[place]) for place in range(len(axis))]
 
 
+def _bin_labels(bins: Bins, is_date: bool) -> list[str]:
+    """What each place holds, for the reader. No formula depends on these."""
+    if bins.part:
+        names = _NAMES_OF_PARTS[bins.part]
+        places = np.searchsorted(bins.edges, list(names))
+        held = [np.array([*names.values()])[places == place] for place in range(len(bins) - 1)]
+        return [*(", ".join(some) for some in held), "(missing)"]
+    ends = [_date(edge) if is_date else f"{edge:.10g}" for edge in bins.edges]
+    if not ends:
+        return ["any number", "(missing)"]
+    between = (f"over {low}, up to {high}" for low, high in pairwise(ends))
+    return [f"up to {ends[0]}", *between, f"over {ends[-1]}", "(missing)"]
+
+
+def _date(days: float) -> str:
+    moment = np.datetime64(round(days * 86_400), "s")
+    return str(moment).removesuffix("T00:00:00").replace("T", " ")
+
+
 def _some_of(labels: list[str], most: int = 5) -> str:
     return ", ".join(labels[:most]) + (", …" if len(labels) > most else "")
+
+
+def _character(one: str) -> str:
+    return f"CHAR({ord(one)})" if one.isascii() else f'"{one}"'
 
 
 def _number(value: float) -> str:
@@ -254,7 +321,7 @@ def _date_part(days: str, part: str | None) -> str:
         case "hour":
             return f"MOD(INT({seconds}/3600),24)"
         case "weekday":
-            return f"MOD(INT({seconds}/86400)+{_THURSDAY},7)"
+            return f"MOD(INT({seconds}/86400)+{THURSDAY},7)"
         case "month":
             return f"MONTH({_EPOCH}+INT({seconds}/86400))"
     return days

@@ -1,4 +1,4 @@
-"""The sheets of the workbook: the case, the look-up tables, and a page that explains them."""
+"""A model as a workbook: a row for one case, the look-up tables, and a page that explains them."""
 
 import io
 from collections.abc import Sequence
@@ -11,15 +11,13 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
-from rosenblatt.exporting.excel.formulas import CASE, Formulas, contributions
-from rosenblatt.exporting.excel.tables import TableSheet
-from rosenblatt.exporting.programs import is_time, notes
+from rosenblatt.exporting.excel_formulas import CASE, Formulas, TableSheet, contributions
+from rosenblatt.exporting.programs import is_time, notes, parts, refuse_words
 from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model import expression
-from rosenblatt.model.expression import Bins, Expression, Filled, Steps, evaluate
-from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.expression import Bins, Expression, Filled, evaluate
 from rosenblatt.model.links import Threshold
-from rosenblatt.reading import Column, Kind
+from rosenblatt.model.schema import Column, Kind
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # Excel's own limits.
 _SERIAL_OF_1970 = 25_569
@@ -49,12 +47,7 @@ class _Cell:
 
 
 def write(scorer: Scorer, path: Path) -> None:
-    for column in scorer.inputs:
-        if column.kind not in (Kind.NUMBER, Kind.DATE, Kind.CATEGORY):
-            raise ValueError(
-                f"A spreadsheet cannot split the text of {column.name!r} into words as the model "
-                "does. Export to python, or fit again without that column."
-            )
+    refuse_words(scorer, "A spreadsheet")
     case = _Case(scorer)
     tables = case.formulas.tables, case.formulas.spellings
     if len(case.cells) > _MOST_COLUMNS or max(sheet.height for sheet in tables) > _MOST_ROWS:
@@ -92,14 +85,14 @@ class _Case:
         scores: list[_Cell] = []
         terms: list[_Cell] = []
         labels = scorer.classes[-len(sums) :] or [None]
-        for label, tree, (total, parts) in zip(labels, scorer.scores, sums, strict=True):
+        for label, tree, (total, own) in zip(labels, scorer.scores, sums, strict=True):
             owner = self.formulas.owner = f" for {label}" if len(sums) > 1 else ""
             start = first_term + len(terms)
-            for names, part in parts.items():
+            for names, part in own.items():
                 heading = f"from {' and '.join(names)}" if names else "intercept"
                 terms.append(self.computed(heading + owner, "term", part))
-            if parts:
-                added = f"SUM({xl_range(CASE, start, CASE, start + len(parts) - 1)})"
+            if own:
+                added = f"SUM({xl_range(CASE, start, CASE, start + len(own) - 1)})"
                 self.formulas.cells[total] = added
             heading = f"score for {label}" if scorer.classes else "prediction"
             scores.append(self.computed(heading, "term" if scorer.classes else "answer", tree))
@@ -113,14 +106,13 @@ class _Case:
     def example_of(self, column: Column) -> Any:
         """A value from the middle of the training rows, as far as the model shows them."""
         if column.kind is Kind.CATEGORY:
-            return next((value for value in self.formulas.known[column.name].values if value), "")
-        for node in (node for tree in self.scorer.scores for node in walk(tree)):
-            for part in node.axes if isinstance(node, Steps) else (node,):
-                match part:
-                    case Filled(column.name, middle):
-                        return _plain(middle, column)
-                    case Bins(column.name, edges, _, None) if edges:
-                        return _plain(edges[len(edges) // 2], column)
+            return next((value for value in self.formulas.forms[column.name].values if value), "")
+        for part in parts(self.scorer):
+            match part:
+                case Filled(column.name, middle):
+                    return _plain(middle, column)
+                case Bins(column.name, edges, _, None) if edges:
+                    return _plain(edges[len(edges) // 2], column)
         return 1.0
 
     def input(self, column: Column) -> _Cell:
@@ -139,7 +131,7 @@ class _Case:
 
     def value(self, tree: Expression) -> Any:
         match tree:
-            case expression.Column(name) if name in self.formulas.known:
+            case expression.Column(name) if name in self.formulas.forms:
                 return self.example[name][0]
         return evaluate(tree, self.example, 1).item()
 
