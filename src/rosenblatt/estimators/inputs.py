@@ -17,6 +17,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -162,6 +163,15 @@ def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:
             f"X has {X.shape[1]} features, but {type(model).__name__} is expecting "
             f"{model.n_features_in_} features as input."
         )
+
+
+def read_rows(model: Any, original: Any) -> Matrix:
+    """Check the rows that a classifier is to predict, and that it is fitted."""
+    if not model.__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    X, names = read_matrix(original)
+    check_columns(model, original, X, names)
+    return X
 
 
 def keep_columns(model: Any, columns: int, names: Names) -> None:

@@ -37,10 +37,9 @@ class Explains:
         model's are always measured from each term's average in training.
         """
         model: Any = self
-        check_is_fitted(model)
+        names = self._column_names()
         check_count(most)
         is_named, is_centred = hasattr(model, "feature_names_in_"), hasattr(model, "terms_")
-        names = column_names(getattr(model, "feature_names_in_", None), model.n_features_in_)
         if not (trees := model.expressions(names)):
             name = type(model).__name__
             raise ValueError(f"{name} is not a sum over the columns, so it gives no reasons.")
@@ -59,6 +58,11 @@ class Explains:
         if start is None and not is_centred:
             reasons = [replace(one, text=f"{one.text[:-1]}, measured from 0)") for one in reasons]
         return Reasons(reasons)
+
+    def _column_names(self) -> tuple[str, ...]:
+        model: Any = self
+        check_is_fitted(model)
+        return column_names(getattr(model, "feature_names_in_", None), model.n_features_in_)
 
 
 def _cells(row: Any, names: tuple[str, ...], *, by_name: bool) -> list[Any]:

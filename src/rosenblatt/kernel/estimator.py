@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from rosenblatt.arrays import Floats, Integers, read_only
 from rosenblatt.compiled.rows import Rows
@@ -203,10 +202,7 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
 
     def _scores(self, original: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
         """The log-odds, shaped (rows, rules), or what `then` makes of each share of them."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        X, names = inputs.read_matrix(original)
-        inputs.check_columns(self, original, X, names)
+        X = inputs.read_rows(self, original)
         self._check_state()
         rows, size = _rows(X), X.shape[0]
         step = max(_SCORES_AT_ONCE // len(self.classes_), 1)

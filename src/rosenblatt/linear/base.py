@@ -10,7 +10,6 @@ from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats, read_only
@@ -89,11 +88,7 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
         return self
 
     def _forward(self, original: Any, read: Callable[[Scores], Any]) -> Any:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        W, b = self._weights()
-        X, names = inputs.read_matrix(original)
-        inputs.check_columns(self, original, X, names)
+        X, (W, b) = inputs.read_rows(self, original), self._weights()
         try:
             return read(Scores(X, W, b))
         except FloatingPointError:

@@ -12,7 +12,7 @@ from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
 from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import column_names, read_error_bars, read_target
+from rosenblatt.estimators.regression import read_error_bars, read_target
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import Weights
@@ -86,8 +86,7 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
 
     @property
     def formula_(self) -> Formula:
-        check_is_fitted(self)
-        names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
+        names = self._column_names()
         return Formula(names, self.expressions(names)[0])
 
     @property

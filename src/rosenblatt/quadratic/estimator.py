@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import TableRegressor, column_names
+from rosenblatt.estimators.regression import TableRegressor
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.quadratic.choice import fit_quadratic
@@ -115,7 +115,7 @@ class QuadraticRegressor(Explains, TableRegressor):
     @property
     def formula_(self) -> Formula:
         """The network multiplied out: squares, products, linear terms, and the constant."""
-        names, polynomial = self._names(), self._polynomial
+        names, polynomial = self._column_names(), self._polynomial
         formula, level = polynomial.formula(names)
         steps = np.random.default_rng(0).uniform(-2, 2, (16, len(names)))
         typical = polynomial.mean + steps * self._deviation
@@ -130,7 +130,7 @@ class QuadraticRegressor(Explains, TableRegressor):
 
         The largest effect comes first: the coefficient times both standard deviations.
         """
-        names, form = self._names(), self._polynomial.form
+        names, form = self._column_names(), self._polynomial.form
         coefficients = np.triu(form) + np.triu(form, 1)
         first, second = np.nonzero(coefficients)
         found = coefficients[first, second]
@@ -140,7 +140,3 @@ class QuadraticRegressor(Explains, TableRegressor):
 
     def _used(self) -> list[int]:
         return np.flatnonzero(self._polynomial.is_used).tolist()
-
-    def _names(self) -> tuple[str, ...]:
-        check_is_fitted(self)
-        return column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import DenseRegressor, column_names
+from rosenblatt.estimators.regression import DenseRegressor
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.networks.square.network import RowsSeen, Squares
@@ -147,9 +147,8 @@ class SquareNetwork(Explains, DenseRegressor):
     @property
     def formula_(self) -> Formula:
         """The network multiplied out. The safe recipe omits terms that are only rounding error."""
-        check_is_fitted(self)
-        names = column_names(getattr(self, "feature_names_in_", None), self.n_features_in_)
-        return self.function_.formula(names)
+        names = self._column_names()
+        return self._squares.formula(names)
 
     @property
     def trajectory_(self) -> Trajectory:
