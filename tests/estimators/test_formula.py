@@ -195,7 +195,8 @@ def test_a_searched_formula_has_errors_and_shows_what_was_snapped(rng):
     )
     [(what, value, free)] = model.uncertainty_.snapped
     assert (what, value) == ("the exponent of x0", 1.5)
-    assert free.value == pytest.approx(np.polyfit(np.log(a), np.log(y), 1)[0])
+    given = FormulaRegressor("a*x0^n", loss="relative").fit(a[:, None], y)
+    assert free.value == pytest.approx(given.parameters_["n"].value)
 
 
 def test_a_runner_up_can_be_picked(rng):

@@ -48,4 +48,4 @@ def test_a_row_ten_times_too_low_stands_out_like_one_ten_times_too_high():
     model = FormulaRegressor("a*x0", loss="relative").fit(X, measured)
     below = plot.paper(model, X, measured).axes[1]
     assert below.get_yscale() == "log"
-    assert below.lines[0].get_ydata() == pytest.approx(ratios, rel=1e-3)
+    assert below.lines[0].get_ydata() == pytest.approx(ratios / np.mean(ratios), rel=1e-3)

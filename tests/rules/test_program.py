@@ -21,20 +21,17 @@ TEXTS = [
 ]
 
 
-@pytest.mark.parametrize("link_scale", [0.0, 0.01])
 @pytest.mark.parametrize("text", TEXTS)
-def test_values_and_slopes(rng, text, link_scale):
+def test_values_and_slopes(rng, text):
     x, values = rng.uniform(0.1, 0.6, 300), dict(zip("abc", rng.uniform(0.5, 1, 3), strict=True))
     tree = with_values(parse(text, ["x"]), values)
     program, f = Program.of(tree), evaluate(tree, {"x": x}, 300)
-    problem = Problem(program, x[:, None], np.zeros(300), 2.0, program.limits, link_scale)
+    problem = Problem(program, x[:, None], np.zeros(300), 2.0, program.limits)
     *slopes, residual = problem.linearised(program.values)
 
-    by_f = 2 / np.hypot(f, link_scale) if link_scale else 2
-    expected = 2 * (np.arcsinh(f / link_scale) if link_scale else f)
-    np.testing.assert_allclose(residual, expected, rtol=1e-8, atol=1e-12)
+    np.testing.assert_allclose(residual, 2 * f, rtol=1e-8, atol=1e-12)
     for name, slope in zip(program.parameters, slopes, strict=True):
-        expected = by_f * evaluate(derivative(tree, name), {"x": x}, 300)
+        expected = 2 * evaluate(derivative(tree, name), {"x": x}, 300)
         np.testing.assert_allclose(slope, expected, rtol=1e-7, atol=1e-12)
 
 

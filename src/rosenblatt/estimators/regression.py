@@ -10,15 +10,11 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rosenblatt.arrays import Floats
-from rosenblatt.estimators import inputs, saving
+from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.inference.program import MAX_PARAMETERS
-from rosenblatt.inference.uncertainty import Estimate, Uncertainty
 from rosenblatt.model.expression import Constant, Expression, Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.ranges import Ranges
-
-LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative": ("relative",)}
 
 
 class DenseRegressor(RegressorMixin, BaseEstimator):
@@ -84,66 +80,9 @@ class TableRegressor(DenseRegressor):
             self._ranges.warn(matrix, names, self._used())
         return matrix
 
-    def _to_saved(self) -> dict[str, Any]:
-        return saving.fitted_fields(self)
-
-    def _from_saved(self, saved: saving.Saved) -> None:
-        saving.restore(self, saved)
-
     def _used(self) -> Iterable[int]:
         """The places of the columns that bear on the answers."""
         raise NotImplementedError
-
-
-class CurveRegressor(TableRegressor):
-    """One whose formula is short, so that each of its numbers has a standard error."""
-
-    uncertainty_: Uncertainty | None
-    formula_: Formula
-
-    @property
-    def parameters_(self) -> dict[str, Estimate]:
-        return self._uncertainty().parameters
-
-    @property
-    def covariance_(self) -> Floats:
-        return self._uncertainty().covariance
-
-    def predict(self, X: Any) -> Floats:
-        """The formula's value on each row: infinity or NaN, with a warning, where it has none."""
-        matrix = self._read_rows(X)
-        return self.formula_(matrix)
-
-    def predict_interval(
-        self, X: Any, level: float = 0.95, kind: str = "prediction", sigma: Any = None
-    ) -> tuple[Floats, Floats]:
-        """(low, high) for a new measurement on each row or, with kind="confidence", for the curve.
-
-        `sigma` holds the error bars of the new measurements. By default they are as in training.
-        """
-        matrix = np.asarray(self._read_rows(X), float)
-        try:
-            uncertainty = self._uncertainty()
-        except AttributeError as error:
-            raise ValueError(str(error)) from None
-        return uncertainty.interval(matrix, level, kind, read_sigma(sigma, len(matrix)))
-
-    def _uncertainty(self) -> Uncertainty:
-        check_is_fitted(self)
-        if self.uncertainty_ is None:
-            raise AttributeError(
-                f"This model has no standard errors: its formula has over {MAX_PARAMETERS} "
-                "numbers, or its file is of format 1."
-            )
-        return self.uncertainty_
-
-    def _used(self) -> list[int]:
-        return self.formula_.used
-
-
-def check_loss(loss: Any) -> None:
-    if not (isinstance(loss, str) and loss in LOSSES):
-        raise ValueError(f'loss must be "auto", "squared" or "relative", not {loss!r}.')
 
 
 def read_sigma(sigma: Any, rows: int) -> Floats | None:

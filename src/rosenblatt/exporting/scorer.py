@@ -29,7 +29,7 @@ from rosenblatt.model.links import Threshold
 from rosenblatt.reading import Column, Kind
 
 if TYPE_CHECKING:
-    from rosenblatt.inference.uncertainty import Uncertainty
+    from rosenblatt.model.uncertainty import Uncertainty
 
 
 class Link(Enum):

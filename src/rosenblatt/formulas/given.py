@@ -1,43 +1,38 @@
 """Fit the parameters of a formula that the user gives, with no starting values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, Literal, Self
+from dataclasses import fields, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import (
-    LOSSES,
-    CurveRegressor,
-    check_loss,
-    column_names,
-    read_error_bars,
-)
-from rosenblatt.estimators.saving import Saved
+from rosenblatt.estimators.regression import column_names, read_error_bars
 from rosenblatt.formulas.hypothesis import parse_hypothesis
-from rosenblatt.formulas.minimum import least_error, nearest_minimum
+from rosenblatt.formulas.minimum import Fit, global_minimum, nearest_minimum, with_fitted_floor
+from rosenblatt.formulas.regressor import CurveRegressor, Result
 from rosenblatt.formulas.search.sample import evenly_spaced
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
 from rosenblatt.inference.projection import HIGH, LOW
-from rosenblatt.inference.uncertainty import Uncertainty
+from rosenblatt.inference.uncertainty import uncertainty_at
 from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.walking import with_values, without_parameters
+from rosenblatt.model.expression.walking import without_parameters
+from rosenblatt.model.family import Family
 from rosenblatt.model.ranges import Ranges
+from rosenblatt.model.uncertainty import Uncertainty
 from rosenblatt.wording import counted, listed
 
 MAX_COLUMNS = 10_000
 _ROWS_FOR_DIGITS = 2_000
 
 
-class FormulaRegressor(Explains, CurveRegressor):
-    """Find the parameters of y = formula(x; parameters) that give the least squared error.
+class FormulaRegressor(CurveRegressor):
+    """Find the parameters of y = formula(x; parameters) that give the least deviance.
 
     Parameters
     ----------
@@ -58,7 +53,8 @@ class FormulaRegressor(Explains, CurveRegressor):
     verdict_ : Verdict, "exact", "fits", "approximate" or "undecided"
     uncertainty_ : Uncertainty, which also lists the parameters that are `inseparable`
     chi_squared_ : float, or None without `sigma`
-    loss_ : "squared" or "relative"
+    family_ : Family, how the target scatters about the formula
+    loss_ : "squared" or "relative", the family's name
 
     Examples
     --------
@@ -86,7 +82,7 @@ class FormulaRegressor(Explains, CurveRegressor):
         names: Sequence[str] | None = None,
     ) -> Self:  # fmt: skip
         """Learn with relative weights, or with y's error bars. `names` are an array's columns'."""
-        check_loss(self.loss)
+        losses = self._losses(sigma)
         X, y, weight, own_names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
         names = column_names(own_names, X.shape[1]) if names is None else tuple(names)
@@ -98,7 +94,7 @@ class FormulaRegressor(Explains, CurveRegressor):
             X, y, weights = np.array(X, float, order="F"), y.copy(), None
         else:
             used = weight > 0
-            X, y, weights = X[used].astype(float), y[used], weight[used] / weight[used].mean()
+            X, y, weights = X[used].astype(float), y[used], weight[used]
         if len(y) < len(program.parameters):
             raise ValueError(
                 f"The formula has {counted(len(program.parameters), 'parameter')}, more than "
@@ -106,38 +102,26 @@ class FormulaRegressor(Explains, CurveRegressor):
             )
 
         fits = []
-        for loss in LOSSES[self.loss if bars is None else "squared"]:
-            problem = Problem.of(program, names, X, y, weights, bars, loss == "relative")
+        for loss in losses:
+            family = Family.before_fitting(y, loss)
+            problem = Problem.of(program, names, X, y, weights, bars, family)
             problem = problem if limits is None else replace(problem, limits=limits)
-            fits.append(_Fit(problem, *_minimum(problem, start), loss, names, X, weights, bars))
-        fit = min(fits, key=_Fit.misfit) if len(fits) > 1 else fits[0]
-        if fit.error == np.inf:
+            fits.append(with_fitted_floor(_minimum(problem, start)))
+        fit = max(fits, key=_evidence) if len(fits) > 1 else fits[0]
+        if fit.deviance == np.inf:
             raise ValueError(
                 "No parameters were found for which the formula has a value on every row. Look "
                 "for a logarithm or a root of a negative number, or a division by zero."
             )
         inputs.keep_columns(self, len(names), own_names)
-        self._ranges, self.loss_ = Ranges.of(X), fit.loss
-        self.chi_squared_ = None if bars is None else fit.error
-        self._result = _Result(fit)
+        self._ranges, self._result = Ranges.of(X), _DeferredResult(fit, names, X, weights, bars)
         return self
 
-    @property
-    def formula_(self) -> Formula:  # type: ignore[override]
-        return self._result.formula()
+    if TYPE_CHECKING:
 
-    @property
-    def uncertainty_(self) -> Uncertainty:  # type: ignore[override]
-        return self._result.uncertainty()
-
-    @property
-    def verdict_(self) -> Verdict:
-        return self._result.verdict()
-
-    def __getstate__(self) -> dict[str, Any]:
-        if hasattr(self, "_result"):
-            self._result.finish()
-        return super().__getstate__()
+        @property
+        def uncertainty_(self) -> Uncertainty:
+            """A given formula is never too long to have one."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -169,23 +153,40 @@ class FormulaRegressor(Explains, CurveRegressor):
                 )
         return limits
 
-    def _to_saved(self) -> dict[str, Any]:
-        return super()._to_saved() | {
-            "formula": self.formula_.to_dict(),
-            "uncertainty": self.uncertainty_.to_saved(),
-            "verdict": self.verdict_.value,
-            "loss": self.loss_,
-            "chi_squared": self.chi_squared_,
-        }
 
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        formula = Formula.from_dict(saved["formula"])
-        if len(formula.names) != self.n_features_in_:
-            raise ValueError("the formula does not fit the model's columns")
-        uncertainty = Uncertainty.from_saved(saved["uncertainty"])
-        self._result = _Result(None, formula, uncertainty, Verdict(saved["verdict"]))
-        self.loss_, self.chi_squared_ = saved["loss"], saved["chi_squared"]
+class _DeferredResult(Result):
+    """The errors and the verdict take far longer than a small fit.
+
+    So it keeps the rows, and works each part out when first asked. A pickle has no rows.
+    """
+
+    def __init__(
+        self, fit: Fit, names: tuple[str, ...], X: Floats, weight: Floats | None,
+        sigma: Floats | None,
+    ) -> None:  # fmt: skip
+        self.fit, self.names, self.X, self.weight, self.sigma = fit, names, X, weight, sigma
+        self.family, self.loss = fit.problem.family, fit.problem.family.loss
+        self.chi_squared = None if sigma is None else fit.deviance
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def formula(self) -> Formula:  # type: ignore[override]
+        formula = Formula(self.names, without_parameters(self.fit.formula(self.names).expression))
+        return formula.precise_on(self.X[evenly_spaced(len(self.X), _ROWS_FOR_DIGITS)])
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:  # type: ignore[override]
+        return uncertainty_at(self.fit.problem, self.fit.values, self.fit.formula(self.names))
+
+    @cached_property
+    def verdict(self) -> Verdict:  # type: ignore[override]
+        formula, X, y = self.fit.formula(self.names), self.X, self.fit.problem.y
+        fitted = formula.evaluate(X)
+        return judge_formula(
+            formula, X, y, fitted, weight=self.weight, family=self.family, sigma=self.sigma
+        ).verdict
 
 
 @lru_cache(256)
@@ -211,75 +212,14 @@ def _place(program: Program, name: str, what: str) -> int:
     return program.parameters.index(name)
 
 
-def _minimum(problem: Problem, start: dict[int, float]) -> tuple[Floats, float]:
+def _minimum(problem: Problem, start: dict[int, float]) -> Fit:
     """A start at which the formula has no value is only a hint."""
     if len(start) == len(problem.program.parameters):
-        values, error = nearest_minimum(problem, [start[p] for p in range(len(start))])
-        if error < np.inf or not start:
-            return values, error
-    return least_error(problem, start)
+        fit = nearest_minimum(problem, [start[p] for p in range(len(start))])
+        if fit.deviance < np.inf or not start:
+            return fit
+    return global_minimum(problem, start)
 
 
-@dataclass(frozen=True)
-class _Fit:
-    problem: Problem
-    values: Floats
-    error: float
-    loss: str
-    names: tuple[str, ...]
-    X: Floats
-    weight: Floats | None
-    sigma: Floats | None
-
-    def misfit(self) -> float:
-        """Minus the log-likelihood of each row, which compares the two losses."""
-        y, scale = self.problem.y, self.problem.link_scale
-        unit = np.log(np.hypot(y, scale)).mean() if scale else np.log(self.problem.unit)
-        return float(np.log(self.error + 1e-300) / 2 + unit)
-
-    def named(self) -> Formula:
-        program = self.problem.program
-        values = dict(zip(program.parameters, self.values, strict=True))
-        return Formula(self.names, with_values(program.expression, values))
-
-
-@dataclass
-class _Result:
-    """What follows from a fit. Each part is worked out when it is first asked for.
-
-    The errors and the verdict take far longer than a small fit. So the rows are kept for them,
-    until the model is saved or pickled.
-    """
-
-    fit: _Fit | None
-    _formula: Formula | None = None
-    _uncertainty: Uncertainty | None = None
-    _verdict: Verdict | None = None
-
-    def formula(self) -> Formula:
-        if self._formula is None and (fit := self.fit):
-            formula = Formula(fit.names, without_parameters(fit.named().expression))
-            self._formula = formula.precise_on(fit.X[evenly_spaced(len(fit.X), _ROWS_FOR_DIGITS)])
-        assert self._formula
-        return self._formula
-
-    def uncertainty(self) -> Uncertainty:
-        if self._uncertainty is None and (fit := self.fit):
-            self._uncertainty = Uncertainty.of(fit.problem, fit.values, fit.named(), fit.sigma)
-        assert self._uncertainty
-        return self._uncertainty
-
-    def verdict(self) -> Verdict:
-        if self._verdict is None and (fit := self.fit):
-            formula = fit.named()
-            self._verdict = judge_formula(
-                formula, fit.X, fit.problem.y, formula.evaluate(fit.X), weight=fit.weight,
-                relative=fit.loss == "relative", sigma=fit.sigma,
-            ).verdict  # fmt: skip
-        assert self._verdict
-        return self._verdict
-
-    def finish(self) -> None:
-        """Work everything out, and let go of the rows."""
-        self.formula(), self.uncertainty(), self.verdict()
-        self.fit = None
+def _evidence(fit: Fit) -> float:
+    return fit.problem.likeliest_family(fit.values)[1]

@@ -1,4 +1,4 @@
-"""The least squared error of a formula, with no starting values.
+"""The least deviance of a formula, with no starting values.
 
 Draw many starts, solve for their linear parameters, and descend from the best. Then keep most of
 the winner and draw the rest again, so that a second peak or wave is looked for in what the first
@@ -8,6 +8,7 @@ has left. Stop when that no longer helps.
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +17,8 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.formulas.starts import draw_starts
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.projection import DAMPED, HIGH, LOW
-from rosenblatt.model.expression import Call, Expression, Power, Sum
-from rosenblatt.model.expression.walking import parameters_of, walk
+from rosenblatt.model.expression import Call, Expression, Formula, Power, Sum
+from rosenblatt.model.expression.walking import parameters_of, walk, with_values
 
 _ROWS_SEARCHED = 400  # They show where the minimum is. All the rows then say exactly where.
 _ROWS_FOR_APPROACH = 8_000
@@ -34,27 +35,44 @@ _SAME_CURVE = 1e-7  # Of the residuals' size.
 _MOST_TURNED = 12  # Parameters among which equal curves are looked for.
 
 
-def least_error(
-    problem: Problem, given: Mapping[int, float] | None = None, effort: float = 1.0
-) -> tuple[Floats, float]:
-    """The parameters and their squared error. `given` has starts for some, by their places."""
-    random, limits = np.random.default_rng(0), problem.limits
-    searched = problem.without_link()
-    if len(problem) > _ROWS_SEARCHED:
-        searched = searched.take(
-            np.sort(random.choice(len(problem), _ROWS_SEARCHED, replace=False))
-        )
-    found = _search(searched, given or {}, effort, random)
-    if searched is not problem:  # Other rows, or the true errors, may favour a runner-up.
+class Fit(NamedTuple):
+    """A problem's parameters at a minimum of its deviance, which is infinite if there is none."""
+
+    problem: Problem
+    values: Floats
+    deviance: float
+
+    def formula(self, names: tuple[str, ...]) -> Formula:
+        """With its parameters."""
+        program = self.problem.program
+        values = dict(zip(program.parameters, self.values.tolist(), strict=True))
+        return Formula(names, with_values(program.expression, values))
+
+
+def global_minimum(
+    problem: Problem, given: Mapping[int, float] | None = None, effort: float = 1.0,
+    guide: Problem | None = None,
+) -> Fit:  # fmt: skip
+    """`given` has starts for some parameters, by their places.
+
+    The minima are looked for by least squares, in a `guide` that has them in nearly the same place.
+    """
+    random = np.random.default_rng(0)
+    if guide is None:
+        guide = problem.weighted_at(problem.y)
+    if len(guide) > _ROWS_SEARCHED:
+        guide = guide.take(np.sort(random.choice(len(guide), _ROWS_SEARCHED, replace=False)))
+    found = _search(guide, given or {}, effort, random)
+    if guide is not problem:  # Other rows, or the true errors, may favour a runner-up.
         some = problem.take(slice(None, None, len(problem) // _ROWS_FOR_APPROACH + 1))
         found = _best(*some.fit(found, _MORE_STEPS, _CLOSELY), 1)
-    values, error = nearest_minimum(problem, found[0])
-    if error < np.inf and len(values) <= _MOST_TURNED:
-        values = _plainest(searched, values, limits)
-    return values, error
+    fit = nearest_minimum(problem, found[0])
+    if fit.deviance < np.inf and len(fit.values) <= _MOST_TURNED:
+        return fit._replace(values=_plainest(guide, fit.values))
+    return fit
 
 
-def nearest_minimum(problem: Problem, start: ArrayLike) -> tuple[Floats, float]:
+def nearest_minimum(problem: Problem, start: ArrayLike) -> Fit:
     """Descend to the last digit. On a long table, most of the way is gone on some of its rows."""
     starts = np.clip(np.array(start, ndmin=2), problem.limits[LOW], problem.limits[HIGH])
     if len(problem) > 2 * _ROWS_FOR_APPROACH:
@@ -63,7 +81,19 @@ def nearest_minimum(problem: Problem, start: ArrayLike) -> tuple[Floats, float]:
         nearer, [error] = some.fit(starts, LAST_STEPS, _ROUGHLY)
         starts = nearer if error < np.inf else starts
     ends, errors = problem.fit(starts, LAST_STEPS, FULLY)
-    return ends[0], float(errors[0])
+    return Fit(problem, ends[0], float(errors[0]))
+
+
+def with_fitted_floor(fit: Fit) -> Fit:
+    """Fit the family's floor and the parameters by turns. Each turn raises their likelihood."""
+    tried = {fit.problem.family}
+    while fit.problem.family.power and fit.deviance < np.inf:
+        family, _ = fit.problem.likeliest_family(fit.values)
+        if family in tried:
+            break
+        tried.add(family)
+        fit = nearest_minimum(replace(fit.problem, family=family), fit.values)
+    return fit
 
 
 def _search(
@@ -143,9 +173,9 @@ def _mixed(draws: Floats, best: Floats, groups: Floats, random: np.random.Genera
     return np.where(is_fresh, draws, parents)
 
 
-def _plainest(problem: Problem, values: Floats, limits: Floats) -> Floats:
+def _plainest(problem: Problem, values: Floats) -> Floats:
     """Of parameters that give the same curve: positive widths and rates, and phases within ±π."""
-    residuals = problem.linearised(values)[-1]
+    residuals, limits = problem.linearised(values)[-1], problem.limits
     allowed = _SAME_CURVE * np.abs(problem.y * problem.root_weight).max()
 
     def is_same(other: Floats) -> bool:

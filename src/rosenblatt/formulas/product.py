@@ -2,28 +2,19 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import (
-    LOSSES,
-    CurveRegressor,
-    check_loss,
-    column_names,
-    read_error_bars,
-)
-from rosenblatt.estimators.saving import Saved
+from rosenblatt.estimators.regression import column_names, read_error_bars
+from rosenblatt.formulas.regressor import CurveRegressor, Result
 from rosenblatt.formulas.search.finding import find_formula
 from rosenblatt.formulas.search.readout import Exponent
 from rosenblatt.formulas.search.results import Candidate
 from rosenblatt.formulas.search.stages import Settings
-from rosenblatt.inference.uncertainty import Uncertainty
-from rosenblatt.inference.verdicts.verdict import Verdict
-from rosenblatt.model.expression import Formula
+from rosenblatt.model.fields import Saved
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.warning import warn
 
@@ -32,7 +23,7 @@ MAX_TERMS = 1000
 FUNCTIONS = "exp", "log", "sin", "cos", "tanh", "arcsin", "arccos"
 
 
-class ProductRegressor(Explains, CurveRegressor):
+class ProductRegressor(CurveRegressor):
     """Find the simplest formula that the data supports, among
 
         y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
@@ -69,7 +60,8 @@ class ProductRegressor(Explains, CurveRegressor):
     chi_squared_ : float, or None without `sigma`
     exponents_ : tuple of Exponent, those left free, with their standard errors
     candidates_ : tuple of Candidate, the winner and the runners-up by rising size
-    loss_ : "squared" or "relative"
+    family_ : Family, how the target scatters about the formula
+    loss_ : "squared" or "relative", the family's name
     timed_out_ : bool
 
     Examples
@@ -79,6 +71,10 @@ class ProductRegressor(Explains, CurveRegressor):
     >>> print(model.formula_, model.verdict_)
     3*x0/sqrt(x2) exact
     """
+
+    exponents_: Annotated[tuple[Exponent, ...], Saved()]
+    candidates_: Annotated[tuple[Candidate, ...], Saved()]
+    timed_out_: Annotated[bool, Saved()]
 
     def __init__(
         self,
@@ -107,11 +103,11 @@ class ProductRegressor(Explains, CurveRegressor):
         `dates` are the places of columns whose zero is arbitrary. They get no root, pole or log.
         """
         self._check_params()
+        losses = self._losses(sigma)
         deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         seed = inputs.random_key(self.random_state)
         bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
-        losses = LOSSES[self.loss if bars is None else "squared"]
         columns = column_names(names, X.shape[1])
         for place in dates:
             inputs.check_number("A place in dates", place, 0, len(columns) - 1, whole=True)
@@ -119,13 +115,16 @@ class ProductRegressor(Explains, CurveRegressor):
             losses, self.max_terms, bool(self.snap), deadline, seed, self.pick, self._functions(),
             dates=frozenset(columns[place] for place in dates),
         )  # fmt: skip
-        found = find_formula(X, y, weight, columns, settings, bars)
+        weights = None if sample_weight is None else weight
+        found = find_formula(X, y, weights, columns, settings, bars)
         inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
-        self.formula_, self.exponents_ = found.formula, found.exponents
-        self.verdict_, self.candidates_ = found.verdict, found.candidates
-        self.loss_, self.timed_out_ = found.loss, found.timed_out
-        self.uncertainty_, self.chi_squared_ = found.uncertainty, found.chi_squared
+        self._result = Result(
+            found.formula, found.uncertainty, found.verdict, found.chi_squared, found.loss,
+            found.family,
+        )  # fmt: skip
+        self.exponents_, self.candidates_ = found.exponents, found.candidates
+        self.timed_out_ = found.timed_out
         if found.timed_out:
             message = f"The search stopped at time_limit={self.time_limit}, with the best so far."
             warn(message, ConvergenceWarning)
@@ -145,41 +144,4 @@ class ProductRegressor(Explains, CurveRegressor):
             inputs.check_number("time_limit", self.time_limit, 0, open_ends=True)
         if self.pick is not None:
             inputs.check_number("pick", self.pick, 1, whole=True)
-        check_loss(self.loss)
         inputs.check_flags(self, "snap")
-
-    def _to_saved(self) -> dict[str, Any]:
-        return super()._to_saved() | {
-            "formula": self.formula_.to_dict(),
-            "verdict": self.verdict_.value,
-            "loss": self.loss_,
-            "timed_out": bool(self.timed_out_),
-            "uncertainty": self.uncertainty_ and self.uncertainty_.to_saved(),
-            "chi_squared": self.chi_squared_,
-            "exponents": [
-                {"term": one.term, "column": one.column, "value": one.value, "error": one.error}
-                for one in self.exponents_
-            ],
-            "candidates": [
-                {"formula": one.formula.to_dict(), "size": int(one.size), "error": one.error}
-                for one in self.candidates_
-            ],
-        }
-
-    def _from_saved(self, saved: Saved) -> None:
-        super()._from_saved(saved)
-        self.formula_ = Formula.from_dict(saved["formula"])
-        if len(self.formula_.names) != self.n_features_in_:
-            raise ValueError("the formula does not fit the model's columns")
-        self.verdict_ = Verdict(saved["verdict"])
-        self.loss_, self.timed_out_ = saved["loss"], saved["timed_out"]
-        self.uncertainty_ = saved["uncertainty"] and Uncertainty.from_saved(saved["uncertainty"])
-        self.chi_squared_ = saved["chi_squared"]
-        self.exponents_ = tuple(
-            Exponent(one["term"], one["column"], one["value"], one["error"])
-            for one in saved["exponents"]
-        )
-        self.candidates_ = tuple(
-            Candidate(Formula.from_dict(one["formula"]), one["size"], one["error"])
-            for one in saved["candidates"]
-        )

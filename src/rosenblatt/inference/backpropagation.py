@@ -31,25 +31,16 @@ _NEGLIGIBLE = -340.0
 
 @compiled_in_place
 def linearise(
-    code: Integers, numbers: Floats, data: Floats, first: int, rows: int, link_scale: float,
+    code: Integers, numbers: Floats, data: Floats, first: int, rows: int,
     V: Floats, G: Floats, J: Floats,
 ) -> None:  # fmt: skip
-    """Fill J with the slope of the residual by each parameter, and last the residual.
-
-    That is root_weight · (f − target), or with asinh(f / link_scale) for f if the scale is not 0.
-    """
-    _forward(code, numbers, data, first, rows, -np.inf if link_scale else _NEGLIGIBLE, V, G)
+    """Fill J with the Jacobian of the residual, root_weight · (f − target), and last with that."""
+    _forward(code, numbers, data, first, rows, V, G)
     last, P = len(code) - 1, len(J) - 1
     for i in range(0, rows, LANES):
         f, weight = get(V, last, i), get(data, len(data) - 1, first + i)
-        by_f = weight
-        if link_scale:
-            u = f * (1 / link_scale)
-            hypotenuse = if_below(absolute(u), 1e100, sqrt(fused(u, u, 1.0)), absolute(u))
-            f = _log(absolute(u) + hypotenuse) * if_below(u, 0.0, -1.0, 1.0)
-            by_f = weight / (link_scale * hypotenuse)
         put(J, P, i, weight * fused(get(data, len(data) - 2, first + i), -1.0, f))
-        put(G, last, i, by_f)
+        put(G, last, i, weight)
         for p in range(P):
             put(J, p, i, broadcast(J, 0.0))
     _backward(code, rows, V, G, J)
@@ -57,9 +48,8 @@ def linearise(
 
 @inlined
 def _forward(
-    code: Integers, numbers: Floats, data: Floats, first: int, rows: int, negligible: float,
-    V: Floats, G: Floats,
-) -> None:  # fmt: skip
+    code: Integers, numbers: Floats, data: Floats, first: int, rows: int, V: Floats, G: Floats
+) -> None:
     """An operation of one argument also leaves its slope in that argument's line of G."""
     for k in range(len(code)):
         operation, a, b = code[k, 0], code[k, 1], code[k, 2]
@@ -82,11 +72,11 @@ def _forward(
                 base, exponent = get(V, a, i), get(V, b, i)
                 logarithm = _log(base)
                 power = if_below(0.0, absolute(exponent), exponent * logarithm, exponent)
-                value = _exp(power, negligible)
+                value = _exp(power)
                 put(G, a, i, exponent * value / base)
                 put(G, b, i, value * logarithm)
             else:
-                value, slope = _function(operation, b, get(V, a, i), negligible)
+                value, slope = _function(operation, b, get(V, a, i))
                 put(G, a, i, slope)
             put(V, k, i, value)
 
@@ -117,7 +107,7 @@ def _backward(code: Integers, rows: int, V: Floats, G: Floats, J: Floats) -> Non
 
 
 @inlined
-def _function(operation: int, exponent: int, u: Any, negligible: float) -> tuple[Any, Any]:
+def _function(operation: int, exponent: int, u: Any) -> tuple[Any, Any]:
     """The value and the slope."""
     if operation == WHOLE_POWER:
         lower = u
@@ -127,7 +117,7 @@ def _function(operation: int, exponent: int, u: Any, negligible: float) -> tuple
     if operation == SQRT:
         return sqrt(u), 0.5 / sqrt(u)
     if operation == EXP:
-        value = _exp(u, negligible)
+        value = _exp(u)
         return value, value
     if operation == LOG:
         return _log(u), 1.0 / u
@@ -136,9 +126,9 @@ def _function(operation: int, exponent: int, u: Any, negligible: float) -> tuple
 
 
 @inlined
-def _exp(u: Any, negligible: float) -> Any:
-    value = exp(if_below(u, negligible, 0.0, u))
-    return if_below(u, max(negligible, -700.0), 0.0, value)
+def _exp(u: Any) -> Any:
+    value = exp(if_below(u, _NEGLIGIBLE, 0.0, u))
+    return if_below(u, _NEGLIGIBLE, 0.0, value)
 
 
 @inlined

@@ -12,54 +12,47 @@ from rosenblatt.compiled.lines import LANES
 from rosenblatt.inference.backpropagation import COLUMN, linearise
 from rosenblatt.inference.marquardt import BLOCK
 from rosenblatt.inference.program import Program
-from rosenblatt.inference.projection import DAMPED, fit_each
+from rosenblatt.inference.projection import fit_each
+from rosenblatt.model.family import SQUARED, Family
 
-# Errors are relative on every row of a target of one sign, if the link's scale is this share of its
-# smallest value. A target that crosses zero has absolute errors on this share of its rows.
-_BELOW_SMALLEST, _SHARE_NEAR_ZERO = 1e-3, 0.1
-_LARGEST_IN_LINK = 1e145  # The largest target over the link's scale. Its square must not overflow.
-_CELLS_AT_ONCE = 20_000  # Of the slopes, on a long table.
-
-
-def link_scale_of(y: Floats) -> float:
-    """The size below which relative errors turn absolute. They are differences of asinh(y / it)."""
-    sizes = np.abs(y[y != 0])
-    if not len(sizes):
-        return 1.0
-    has_one_sign = y.min() > 0 or y.max() < 0
-    small = _BELOW_SMALLEST * sizes.min() if has_one_sign else np.quantile(sizes, _SHARE_NEAR_ZERO)
-    return float(max(small, sizes.max() / _LARGEST_IN_LINK))
+_CELLS_AT_ONCE = 20_000  # Of the Jacobian, on a long table.
+_MOST_REWEIGHTINGS, _MOST_HALVINGS = 100, 12
+_LEAST_GAIN = 1e-11  # Of a deviance, whose logarithms leave it fewer digits than a sum of squares.
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """X has the program's columns. A residual is root_weight · (link(f) − link(y))."""
+    """X has the program's columns. A residual is root_weight times that of the family."""
 
     program: Program
     X: Floats
     y: Floats
     root_weight: Floats | float
     limits: Floats
-    link_scale: float = 0.0
-    """0 for plain errors."""
+    family: Family = SQUARED
     unit: float = 1.0
-    """The error, in y or behind the link, that gives a residual of 1 on a row of usual weight."""
+    """The family's residual that counts as 1 on a row of average weight."""
+    mean_weight: float | None = None
+    """Of the weights as they were given, if there were any."""
+    has_bars: bool = False
+    """Whether `root_weight` is 1 / σ."""
 
     @classmethod
     def of(
         cls, program: Program, names: Sequence[str], X: Floats, y: Floats, weight: Floats | None,
-        sigma: Floats | None, relative: bool,
+        sigma: Floats | None, family: Family,
     ) -> Self:  # fmt: skip
-        """X has the columns with these names, and `weight` a mean of 1. Error bars come first."""
+        """X has the columns with these names. Error bars take the place of weights and family."""
         if program.columns != names:
             X = X[:, [names.index(name) for name in program.columns]]
         if sigma is not None:
-            return cls(program, X, y, 1 / sigma, program.limits)
-        root_weight = 1.0 if weight is None else np.sqrt(weight)
-        if relative:
-            return cls(program, X, y, root_weight, program.limits, link_scale_of(y))
-        unit = abs(float(y[np.abs(y).argmax()])) or 1.0  # Squares in y's units could overflow.
-        return cls(program, X, y, root_weight / unit, program.limits, unit=unit)
+            return cls(program, X, y, 1 / sigma, program.limits, has_bars=True)
+        # Squares in y's units could overflow.
+        unit = abs(float(y[np.abs(y).argmax()])) ** (1 - family.power / 2) or 1.0
+        if weight is None:
+            return cls(program, X, y, 1 / unit, program.limits, family, unit)
+        mean = float(weight.mean())
+        return cls(program, X, y, np.sqrt(weight / mean) / unit, program.limits, family, unit, mean)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -68,34 +61,81 @@ class Problem:
         weight = np.broadcast_to(self.root_weight, len(self))[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], root_weight=weight)
 
-    def without_link(self) -> Self:
-        """Nearly the same, but with errors that are linear in f, so that projection works."""
-        if not self.link_scale:
+    def weighted_at(self, means: Floats) -> Self:
+        """The least-squares problem in which each row has the variance of its mean."""
+        if not self.family.power:
             return self
-        weight = self.root_weight / np.hypot(self.y, self.link_scale)
-        return replace(self, root_weight=weight, link_scale=0.0)
+        root_weight = self.root_weight / self.family.deviation(means)
+        return replace(self, root_weight=root_weight, family=SQUARED)
 
     def fit(self, starts: Floats, steps: int, tolerance: float) -> tuple[Floats, Floats]:
-        """Descend from each row of parameters. Returns where they end, and the squared errors."""
-        limits, parameters = self.limits, len(self.program.parameters)
-        if self.link_scale:  # Nothing is linear behind the link.
-            limits = limits.copy()
-            limits[DAMPED] = 1
+        """Descend from each row of parameters. Returns where they end, and the deviances."""
+        if self.family.power:
+            ends = [self._reweighted(start, steps, tolerance) for start in starts]
+            return np.array([end for end, _ in ends]), np.array([error for _, error in ends])
+        parameters = len(self.program.parameters)
         numbers = self.program.numbers[None].repeat(len(starts), axis=0)
         numbers[:, :parameters] = starts
-        code, data = self.program.code, self._data
-        errors = fit_each(code, numbers, limits, data, self.link_scale, steps, tolerance)
+        errors = fit_each(self.program.code, numbers, self.limits, self._data, steps, tolerance)
         return numbers[:, :parameters], errors
 
-    def linearised(self, values: Floats) -> Floats:
-        """The residual's slope by each parameter, and last the residual: (parameters + 1, rows)."""
+    def means(self, values: Floats) -> Floats:
+        """The formula on each row."""
+        return self._forward_only.linearised(values, with_jacobian=False)[-1]
+
+    def deviance(self, means: Floats) -> float:
+        with np.errstate(all="ignore"):
+            residuals = self.family.residuals(self.y, means) * self.root_weight
+            deviance = float(np.sum(residuals**2))
+        return deviance if deviance < np.inf else np.inf
+
+    def likeliest_family(self, values: Floats) -> tuple[Family, float]:
+        """Of the same power, with the floor that suits these parameters; and its evidence."""
+        weight = np.broadcast_to((self.root_weight * self.unit) ** 2, len(self))
+        return Family.likeliest(self.y, self.means(values), weight, [self.family.power])
+
+    def _reweighted(self, values: Floats, steps: int, tolerance: float) -> tuple[Floats, float]:
+        """Iteratively reweighted least squares. Only a move that lowers the deviance is taken."""
+        means, tolerance = self.means(values), max(tolerance, _LEAST_GAIN)
+        deviance = self.deviance(means)
+        for _ in range(_MOST_REWEIGHTINGS):
+            weighted = self.weighted_at(means if deviance < np.inf else self.y)
+            for trial in weighted._moves(values, steps, tolerance):
+                if (lower := self.deviance(means := self.means(trial))) < deviance:
+                    break
+            else:
+                break
+            values, gain, deviance = trial, deviance - lower, lower
+            if gain < tolerance * deviance:
+                break
+        return values, deviance
+
+    def _moves(self, values: Floats, steps: int, tolerance: float) -> Iterator[Floats]:
+        """To the least squares; or else one step, whose direction is downhill for the deviance."""
+        [end], _ = self.fit(values[None], steps, tolerance)
+        if (end != values).any():
+            yield end
+            [end], _ = self.fit(values[None], 1, tolerance)
+            yield from (values + (end - values) / 2**k for k in range(_MOST_HALVINGS))
+
+    @cached_property
+    def _forward_only(self) -> Self:
+        """Its residuals are the formula's values, and no operation depends on a parameter."""
+        code = self.program.code.copy()
+        code[:, 3] = 0
+        program = replace(self.program, code=code)
+        return replace(self, program=program, y=np.zeros(len(self)), root_weight=1.0)
+
+    def linearised(self, values: Floats, with_jacobian: bool = True) -> Floats:
+        """Under least squares: the Jacobian, and last the residual, as (parameters + 1, rows)."""
         code, data, numbers = self.program.code, self._data, self.program.numbers.copy()
         numbers[: len(values)] = values
         V, G = np.empty((2, len(code), BLOCK))
-        block, J = np.empty((len(values) + 1, BLOCK)), np.empty((len(values) + 1, data.shape[1]))
+        lines = len(values) + 1 if with_jacobian else 1
+        block, J = np.empty((lines, BLOCK)), np.empty((lines, data.shape[1]))
         for first in range(0, data.shape[1], BLOCK):
             rows = min(BLOCK, data.shape[1] - first)
-            linearise(code, numbers, data, first, rows, self.link_scale, V, G, block)
+            linearise(code, numbers, data, first, rows, V, G, block)
             J[:, first : first + rows] = block[:, :rows]
         return J[:, : len(self)]
 
@@ -129,7 +169,7 @@ class Problem:
         rows = len(self.y)
         data = np.empty((self.X.shape[1] + 2, rows + -rows % LANES))
         data[:-2, :rows] = self.X.T
-        data[-2, :rows] = np.arcsinh(self.y / self.link_scale) if self.link_scale else self.y
+        data[-2, :rows] = self.y
         data[-1, :rows] = self.root_weight
         data[:, rows:] = data[:, rows - 1 : rows]
         data[-1, rows:] = 0

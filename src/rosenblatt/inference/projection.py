@@ -21,9 +21,8 @@ _SOLVED = 1e-9  # Of the squared error. A smaller gain is not worth another pass
 
 
 def fit_each(
-    code: Integers, starts: Floats, limits: Floats, data: Floats, link_scale: float,
-    steps: int, tolerance: float,
-) -> Floats:  # fmt: skip
+    code: Integers, starts: Floats, limits: Floats, data: Floats, steps: int, tolerance: float
+) -> Floats:
     """Improve each row of `starts` in place, and return its squared error.
 
     With no `steps`, only the linear parameters are solved for, and the error is a little rough.
@@ -32,7 +31,7 @@ def fit_each(
     V, G, J = np.empty((nodes, width)), np.empty((nodes, width)), np.empty((P + 1, width))
     grams, moves = np.empty((4, P + 1, P + 1)), np.empty((2, P))
     trial, errors = np.empty((1, starts.shape[1])), np.empty(len(starts))
-    model = code, limits, data, link_scale, V, G, J, grams[3], moves[1], steps > 0
+    model = code, limits, data, V, G, J, grams[3], moves[1], steps > 0
     _descend_from_each(model, starts, steps, tolerance, grams, trial, moves[0], errors)
     return errors
 
@@ -53,12 +52,12 @@ def _descend_from_each(
 
 @inlined
 def _measure(model: Any, theta: Floats, gram: Floats) -> None:
-    code, limits, data, link_scale, V, G, J, cholesky, move, needs_slopes = model
+    code, limits, data, V, G, J, cholesky, move, needs_slopes = model
     P = len(move)
     for turn in range(2):
         for first in range(0, data.shape[1], BLOCK):
             rows = min(BLOCK, data.shape[1] - first)
-            linearise(code, theta[0], data, first, rows, link_scale, V, G, J)
+            linearise(code, theta[0], data, first, rows, V, G, J)
             add_products(J, rows, first > 0, gram)
         _hold_at_limits(theta[0], limits, gram)
         if turn == 1:

@@ -18,11 +18,13 @@ from rosenblatt.arrays import TINY, Floats, rms
 
 LOSSES = {0.0: "squared", 1.0: "poisson", 1.5: "tweedie", 2.0: "relative"}
 """The name of each power's loss."""
+POWERS = {loss: power for power, loss in LOSSES.items()}
 
 _ROUNDING = 1e-13  # A smaller share of the target is no scatter.
 _NEAR = 1e-4  # Within this ratio the deviance's terms cancel, and its series has more digits.
 _NO_FLOOR = 1e-3  # Of the smallest size in the target. It only keeps a mean of 0 from dividing.
 _FLOORS_TRIED = 8
+_NEAR_ZERO = 0.1  # A share of the rows.
 _BISECTIONS = np.exp(8 / 2.0 ** np.arange(26))  # They reach a ratio of 10⁷, to within 10⁻⁶.
 
 
@@ -44,6 +46,10 @@ class Family:
     def deviation(self, mean: Floats) -> Floats:
         """The standard deviation at each mean, for φ = 1."""
         return (np.abs(mean) + self.floor) ** (self.power / 2)
+
+    def deviations_of(self, y: Floats) -> Floats:
+        """At the targets. A zero stands for all that rounds to it: a sixth of the first count."""
+        return self.deviation(np.maximum(np.abs(y), _smallest(y) / 6))
 
     def residuals(self, y: Floats, mean: Floats) -> Floats:
         """The signed root of each row's deviance, 2 ∫ (y − t) / variance(t) dt from μ to y."""
@@ -74,8 +80,7 @@ class Family:
         `weight` has half the variance, and only the weights' ratios matter.
         """
         weight = np.ones(len(y)) if weight is None else weight / weight.mean()
-        # A zero stands for all that rounds to it. They count it as a sixth of the first count.
-        deviations = self.deviation(np.maximum(np.abs(y), _smallest(y) / 6))
+        deviations = self.deviations_of(y)
         with np.errstate(all="ignore"):
             noise = rms(self.residuals(y, mean), weight)
         if not noise < inf:
@@ -100,6 +105,13 @@ class Family:
         }
         best = max(evidence, key=evidence.__getitem__)
         return best, evidence[best]
+
+    @classmethod
+    def before_fitting(cls, y: Floats, loss: str) -> Self:
+        """A first guess at the floor, which keeps the rows that are nearest to 0 from ruling."""
+        if not (power := POWERS[loss]):
+            return cls()
+        return cls(power, float(np.quantile(np.abs(y[y != 0]), _NEAR_ZERO)) if y.any() else 1.0)
 
     @classmethod
     def _choices(cls, y: Floats, powers: Sequence[float]) -> Iterator[tuple[Self, int]]:
@@ -133,6 +145,10 @@ class Family:
         if p == 1:
             return np.log1p(size / floor)
         return ((size + floor) ** (1 - p) - floor ** (1 - p)) / (1 - p)
+
+
+SQUARED = Family()
+"""Least squares."""
 
 
 def _smallest(y: Floats) -> float:

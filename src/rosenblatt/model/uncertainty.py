@@ -8,7 +8,7 @@ residual from the curve, under the fit's `Family`, is within Student's t standar
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from rosenblatt.model.expression import Expression, Formula, Parameter, evaluate
 from rosenblatt.model.expression.evaluation import slope_by_child
 from rosenblatt.model.expression.text import quoted
 from rosenblatt.model.expression.walking import children, parameters_of, with_parameters_renamed
-from rosenblatt.model.family import Family
+from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.model.fields import Saved
 from rosenblatt.wording import interval_text, with_error
 
@@ -91,7 +91,7 @@ class Uncertainty(ReadOnlyArrays):
     is_noise_known: bool
     """Whether the standard errors rest on error bars alone."""
     noise: Noise
-    family: Family = field(default_factory=Family)
+    family: Family = SQUARED
     noise_at_unit_weight: float | None = None
     """If the rows had weights: a residual's standard deviation where the weight is 1."""
     noise_over_bars: float | None = None

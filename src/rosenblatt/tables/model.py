@@ -30,7 +30,7 @@ from rosenblatt.tables.wishes import Wishes
 
 if TYPE_CHECKING:
     from rosenblatt.additive.terms import Term
-    from rosenblatt.inference.uncertainty import Estimate
+    from rosenblatt.model.uncertainty import Estimate
 
 
 class TableModel(PredictingMethods):

@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 from rosenblatt.estimators.saving import Saved, from_record, to_record
+from rosenblatt.model.fields import from_fields, to_fields
+from rosenblatt.model.uncertainty import Uncertainty
 from rosenblatt.reading import Column, Schema
 from rosenblatt.tables.coding import CodedEncoder
 from rosenblatt.tables.encoding import Encoder
@@ -17,7 +19,7 @@ def outcome_to_saved(outcome: Outcome) -> dict[str, Any]:
         "encoder": outcome.encoder.to_saved(),
         "estimator": to_record(outcome.estimator),
         "report": json.loads(json.dumps(outcome.report.to_dict())),  # With lists for tuples.
-        "uncertainty": outcome.uncertainty and outcome.uncertainty.to_saved(),
+        "uncertainty": outcome.uncertainty and to_fields(outcome.uncertainty),
         "sigma": outcome.sigma and outcome.sigma.to_saved(),
         "weight": outcome.weight and outcome.weight.to_saved(),
     }
@@ -30,9 +32,7 @@ def outcome_from_saved(saved: Saved) -> Outcome:
     report = Report.from_dict(saved["report"])
     uncertainty = None
     if saved.get("uncertainty"):
-        from rosenblatt.inference.uncertainty import Uncertainty  # Slow to import.
-
-        uncertainty = Uncertainty.from_saved(saved.part("uncertainty"))
+        uncertainty = from_fields(Uncertainty, saved["uncertainty"])
         if uncertainty.formula.names != encoder.names():
             raise ValueError("the uncertainty does not fit the table's columns")
     sigma = Column.from_saved(saved["sigma"]) if saved.get("sigma") else None

@@ -3,7 +3,7 @@
 | Module | Job |
 |---|---|
 | `finding` | From rows to a formula |
-| `errors` | The winner's standard errors |
+| `winner` | Its numbers, verdict and standard errors under a `Family` |
 | `results`, `readout` | Fits as formulas in the user's units |
 | `stages` | Search a few rows, then test on more |
 | `searching`, `ranking` | Which network to try next, and the best fits so far |

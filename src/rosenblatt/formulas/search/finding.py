@@ -7,7 +7,6 @@ import numpy as np
 
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.formulas.search.errors import with_errors
 from rosenblatt.formulas.search.fitting import FittedNetwork
 from rosenblatt.formulas.search.functions.choosing import with_functions
 from rosenblatt.formulas.search.readout import Inputs
@@ -20,6 +19,7 @@ from rosenblatt.formulas.search.results import (
 )
 from rosenblatt.formulas.search.sample import Sample, Summary, evenly_spaced
 from rosenblatt.formulas.search.stages import Settings, search
+from rosenblatt.formulas.search.winner import Training, finished
 from rosenblatt.inference.verdicts.exactness import ARITHMETIC
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.rounding import fine_rounding, last_place
@@ -37,20 +37,17 @@ _FAR, _VERY_FAR = 10, 1000
 
 
 def find_formula(
-    X: Floats, y: Floats, weight: Floats, names: tuple[str, ...], settings: Settings,
+    X: Floats, y: Floats, weight: Floats | None, names: tuple[str, ...], settings: Settings,
     sigma: Floats | None = None,
 ) -> Finding:  # fmt: skip
     """X and y are finite, and some weight is above zero. Error bars take the weights' place."""
     X = np.asarray(X, np.float64)
-    if sigma is not None:
-        weight = (sigma.min() / sigma) ** 2
-    found = _find_formula(X, y, weight, names, settings)
-    used = weight > 0
-    rows = Rows(X, y, weight) if used.all() else Rows(X[used], y[used], weight[used])
+    if weight is not None and not (used := weight > 0).all():
+        X, y, weight = X[used], y[used], weight[used]
+    training = Training(X, y, weight, sigma)
+    found = _find_formula(*training.rows, names, settings)
     with np.errstate(all="ignore"), one_thread():
-        return with_errors(
-            found, rows._replace(weight=rows.weight / rows.weight.mean()), sigma, settings.pick
-        )
+        return finished(found, training, settings.pick)
 
 
 def _find_formula(

@@ -1,8 +1,8 @@
 """What a search hands back: its best fits as formulas, and the verdict on the winner."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from rosenblatt.formulas.search.fitting import FittedNetwork, Fitter
 from rosenblatt.formulas.search.ranking import are_twins, pareto_front, winner_first
 from rosenblatt.formulas.search.readout import Exponent, Inputs, read_out, written_out
 from rosenblatt.formulas.search.sample import evenly_spaced
-from rosenblatt.inference.uncertainty import Uncertainty
 from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.verdict import Rival, Verdict
@@ -19,6 +18,9 @@ from rosenblatt.model.expression import Call, Constant, Expression, Formula, Sum
 from rosenblatt.model.expression.arranging import arranged
 from rosenblatt.model.expression.centring import about_round_centres
 from rosenblatt.model.expression.walking import with_children
+from rosenblatt.model.family import SQUARED, Family
+from rosenblatt.model.fields import UNSAVED
+from rosenblatt.model.uncertainty import Uncertainty
 
 ENOUGH_ROWS = 2000  # For a check that need not see every row.
 _LARGER_RUNNERS_UP = 2
@@ -46,6 +48,8 @@ class Candidate:
     formula: Formula
     size: int
     error: float
+    _loss: Annotated[str, UNSAVED] = field(default="squared", repr=False, compare=False)
+    """Under which the search fitted it."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Finding:
     """The next best formulas, each with how many nats its score is above the winner's."""
     named: Formula | None = None
     """The formula with its fitted numbers as parameters, where they have usual names."""
+    family: Family = SQUARED
     uncertainty: Uncertainty | None = None
     chi_squared: float | None = None
 
@@ -95,13 +100,13 @@ def finding_of(fits: list[FittedNetwork], rows: Rows, inputs: Inputs, snap: bool
     loss = winner.fit.sample.loss
     reason = judge_formula(
         winner.formula, rows.X, rows.y, winner.fitted, weight=rows.weight,
-        relative=loss == "relative",
+        family=winner.fit.sample.family,
         rivals=[Rival(other.fitted, searched_numbers(other.formula)) for other in others],
     )  # fmt: skip
     best_of_size: dict[int, Candidate] = {}
     for one in written:
         size = one.fit.network.size
-        best_of_size.setdefault(size, Candidate(one.formula, size, one.error))
+        best_of_size.setdefault(size, Candidate(one.formula, size, one.error, one.fit.sample.loss))
     return Finding(
         formula=winner.formula,
         exponents=winner.exponents,

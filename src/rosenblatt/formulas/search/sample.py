@@ -1,4 +1,8 @@
-"""Rows as product units see them: the logs and signs of the columns, and one kind of error."""
+"""Rows as product units see them: the logs and signs of the columns, and one kind of error.
+
+The search explores relative errors as differences of asinh(y / link_scale), which need no
+reweighting. What it returns is fitted again under a `Family`, in `winner`.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,12 +13,16 @@ import numpy as np
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.lines import padded
 from rosenblatt.formulas.search.rule import PaddedRows
-from rosenblatt.inference.problem import link_scale_of
+from rosenblatt.model.family import SQUARED, Family
 
 _ROWS_FOR_MEAN = 1000  # A centre only keeps the numbers moderate, so it need not be precise.
 _RANDOM_PROBES = 256
 _LARGEST_LOG = 150  # Of a product. Its fourth power does not overflow.
 _LARGEST_TARGET = 1e70  # Over `target_size`. Its fourth power must not overflow.
+# Errors are relative on every row of a target of one sign, if the link's scale is this share of its
+# smallest value.
+_BELOW_SMALLEST = 1e-3
+_LARGEST_IN_LINK = 1e145  # The largest target over the link's scale. Its square must not overflow.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +48,9 @@ class Summary:
 
         sizes = np.abs(y[y != 0])
         target_size = float(max(np.median(sizes), sizes.max() / _LARGEST_TARGET))
+        small = _BELOW_SMALLEST * sizes.min()
+        if y.min() <= 0 <= y.max():
+            small = Family.before_fitting(y, "relative").floor
         low, high = X.min(axis=0), X.max(axis=0)
         return cls(
             mean_log=np.array(mean_log),
@@ -48,7 +59,7 @@ class Summary:
             has_zero=(X == 0).any(axis=0),
             has_two_sizes=np.array(has_two_sizes),
             target_size=target_size,
-            link_scale=link_scale_of(y) / target_size,
+            link_scale=max(small, sizes.max() / _LARGEST_IN_LINK) / target_size,
             rounding=rounding,
         )
 
@@ -79,6 +90,12 @@ class Sample:
     @property
     def width(self) -> int:
         return int(self.X.shape[1])
+
+    @property
+    def family(self) -> Family:
+        """The one that is nearest to its loss."""
+        floor = self.summary.link_scale * self.summary.target_size
+        return Family(2.0, floor) if self.loss == "relative" else SQUARED
 
     @property
     def scaled_y(self) -> Floats:

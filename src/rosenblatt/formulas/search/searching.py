@@ -239,9 +239,8 @@ class Search:
         if not np.isfinite(fitted).all():
             return True
         reason = judge_formula(
-            formula, sample.X, sample.y, fitted, weight=sample.weight,
-            relative=sample.loss == "relative",
-        )  # fmt: skip
+            formula, sample.X, sample.y, fitted, weight=sample.weight, family=sample.family
+        )
         return reason.verdict is Verdict.APPROXIMATE
 
     def _choose_loss(self) -> None:

@@ -14,6 +14,7 @@ from rosenblatt.inference.verdicts.numbers import fitted_numbers, slopes_of
 from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge, with_error_bars
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.expression.centring import about_zero, has_centres
+from rosenblatt.model.family import SQUARED, Family
 
 _ENOUGH_ROWS = 1000  # They show a miss far smaller than the noise.
 # Beyond these, a formula is judged on a few columns, by the count of its numbers.
@@ -22,7 +23,7 @@ _MOST_SLOPES, _MOST_COLUMNS = 250, 1000
 
 def judge_formula(
     formula: Formula, X: Any, y: Floats, fitted: Floats, *, weight: Floats | None = None,
-    relative: bool = False, rivals: Sequence[Rival] = (), categories: Sequence[Integers] = (),
+    family: Family = SQUARED, rivals: Sequence[Rival] = (), categories: Sequence[Integers] = (),
     sigma: Floats | None = None,
 ) -> Reason:  # fmt: skip
     """Judge a formula by its `fitted` values on the rows that it was fitted to, however many.
@@ -47,7 +48,7 @@ def judge_formula(
     X, y, fitted = X[rows], y[rows], fitted[rows]
     judged = partial(
         judge, y=y, fitted=fitted, weight=None if weight is None else weight[rows],
-        relative=relative, categories=[values[rows] for values in categories],
+        family=family, categories=[values[rows] for values in categories],
         rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
     )  # fmt: skip
     used_first = formula.used + sorted(set(range(X.shape[1])) - set(formula.used))

@@ -8,10 +8,11 @@ import numpy as np
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.inference.verdicts.patterns import positions_of
 from rosenblatt.inference.verdicts.residuals import Residuals, span
+from rosenblatt.model.family import Family
 from rosenblatt.repeats import row_groups
 
 _MOST_COLUMNS = 24  # That a pattern is looked for in. Each further one weakens the tests.
-_SHARE_NEAR_ZERO = 0.1  # Of the rows of a target that crosses zero, as in the search's loss.
+_SHARE_NEAR_ZERO = 0.1  # Of the rows of a target that crosses zero.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Observations:
     y: Floats
     fitted: Floats
     weight: Floats
-    relative: bool
+    family: Family
     slopes: Floats
     without_slopes: int
     """Fitted numbers of which only the count is known."""
@@ -78,26 +79,22 @@ class Observations:
         return bool(self.y.min() > 0 or self.y.max() < 0)
 
     def errors(self, fitted: Floats) -> Floats:
-        """The weighted errors of some fitted values: relative, or in units of the largest y."""
-        if not self.relative:
-            return (self.y - fitted) * self.row_scale
-        return (_soft_log(self.y, self._small) - _soft_log(fitted, self._small)) * self.weight**0.5
+        """The family's residuals from some fitted values, weighted."""
+        return self.family.residuals(self.y, fitted) * self._root_weight
 
     @cached_property
     def row_scale(self) -> Floats:
         """What a small change in a row's fitted value does to its error."""
-        if self.relative:
-            return self.weight**0.5 / np.hypot(self.fitted, self._small)
-        return self.weight**0.5 / (np.abs(self.y).max() or 1.0)
+        return self._root_weight / self.family.deviation(self.fitted)
+
+    @cached_property
+    def _root_weight(self) -> Floats:
+        """In units of the largest y, whose square could overflow."""
+        return np.sqrt(self.weight) / (np.abs(self.y).max() or 1.0) ** (1 - self.family.power / 2)
 
     def residuals(self) -> Residuals:
         """The noise may be of another kind than the fit assumed, and may not follow the weights."""
         by_value = np.log(np.hypot(self.fitted, self._small))
-        growth = np.array([-by_value if self.relative else by_value, np.log(self.weight) / 2])
+        growth = np.array([(1 - self.family.power) * by_value, np.log(self.weight) / 2])
         slopes = self.slopes * self.row_scale[:, None]
         return Residuals.of(self.errors(self.fitted), slopes, growth, self.positions)
-
-
-def _soft_log(values: Floats, small: float) -> Floats:
-    """asinh(values / small), for ratios that would overflow too."""
-    return np.sign(values) * (np.log(np.abs(values) + np.hypot(values, small)) - np.log(small))

@@ -16,6 +16,7 @@ from rosenblatt.inference.verdicts import exactness, patterns
 from rosenblatt.inference.verdicts.observations import Observations
 from rosenblatt.inference.verdicts.residuals import Residuals, span
 from rosenblatt.inference.verdicts.rounding import coarse_rounding, fine_rounding
+from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.repeats import distinct_rows
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
@@ -89,7 +90,7 @@ class Rival(NamedTuple):
 
 def judge(
     X: Floats, y: Floats, fitted: Floats, slopes: Floats | int, *, weight: Floats | None = None,
-    relative: bool = False, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
+    family: Family = SQUARED, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
     choices: Floats | None = None, categories: Sequence[Integers] = (),
 ) -> Reason:  # fmt: skip
     """Judge a model by its values on the rows that it was fitted to.
@@ -103,8 +104,8 @@ def judge(
         The Jacobian: how `fitted` changes with a relative change in each fitted number. For a sum
         these are its terms. A mere count of the numbers makes the tests weaker.
     weight : array of shape (rows,), optional
-    relative : bool
-        Whether the fit was to relative errors.
+    family : Family
+        The one under which it was fitted.
     rounding : array of shape (rows,), optional
         How far the rounding of the inputs can move each fitted value.
     rivals : other models of the same rows
@@ -125,7 +126,7 @@ def judge(
         jacobian, count = slopes, 0
     else:
         jacobian, count = np.empty((len(y), 0)), slopes
-    observed = Observations(X[rows], y[rows], fitted[rows], weight, relative, jacobian[rows], count)
+    observed = Observations(X[rows], y[rows], fitted[rows], weight, family, jacobian[rows], count)
     with np.errstate(all="ignore"):
         if observed.spare_inputs < 1:
             return Reason.FEW_ROWS if observed.inputs == len(y) else Reason.FEW_VALUES

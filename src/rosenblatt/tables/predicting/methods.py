@@ -29,7 +29,7 @@ from rosenblatt.warning import warn
 from rosenblatt.wording import listed
 
 if TYPE_CHECKING:
-    from rosenblatt.inference.uncertainty import Uncertainty
+    from rosenblatt.model.uncertainty import Uncertainty
 
 T = TypeVar("T")
 

@@ -28,7 +28,7 @@ from rosenblatt.tables.weights import LinearWeights
 from rosenblatt.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from rosenblatt.inference.uncertainty import Uncertainty
+    from rosenblatt.model.uncertainty import Uncertainty
 
 _SAMPLE_ROWS = 2_000
 _WEIGHTS_OF_ONE, _WEIGHTS_OF_EACH = 12, 3  # Kept in the report for one score, or for many.

@@ -5,7 +5,8 @@ from math import isfinite
 
 import numpy as np
 
-from rosenblatt.inference.uncertainty import Uncertainty
+from rosenblatt.inference import uncertainty as estimated
+from rosenblatt.model.uncertainty import Uncertainty
 from rosenblatt.reading import Rows
 from rosenblatt.tables.formula_report import FittedNumber, Law, SnappedNumber
 from rosenblatt.tables.training.fits import Trial
@@ -24,7 +25,7 @@ def uncertainty_of(trial: Trial, rows: Rows) -> Uncertainty | None:
         found = fit.estimator.uncertainty_
     else:
         X, (sigma, weight) = fit.plain_features(rows), bars_or_weights(rows)
-        found = Uncertainty.of_formula(trial.formula, X, rows.target, sigma, weight=weight)
+        found = estimated.uncertainty_of(trial.formula, X, rows.target, sigma=sigma, weight=weight)
     # A given formula keeps its own names, to which --share and the tests of groups refer.
     target = None if trial.learner.is_given else fit.encoder.schema.target.name
     return found and found.renamed(fit.encoder.names(), target)
@@ -47,7 +48,7 @@ def allowing_for_groups(
         )
     X, (_, weight) = trial.final.plain_features(rows), bars_or_weights(rows)
     note = f"The standard errors allow for rows with the same {quoted(column)} being alike."
-    return uncertainty.clustered(X, rows.target, weight, groups), note
+    return estimated.clustered(uncertainty, X, rows.target, weight, groups), note
 
 
 def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> Law:
@@ -65,7 +66,7 @@ def with_uncertainty(law: Law, uncertainty: Uncertainty, *, has_sigma: bool) -> 
             SnappedNumber(what, float(simple), float(free.value), _finite(free.error))
             for what, simple, free in uncertainty.snapped
         ),
-        spare=round(uncertainty.spare),
+        spare=uncertainty.degrees_of_freedom,
         chi_squared=_finite(uncertainty.squares) if has_sigma else None,
     )
 

@@ -65,7 +65,7 @@ class Grouped:
         if not self.separate:
             return ()
         measured, values = replace(measured, loss=full.loss_), values_of(full)
-        squares, spare = full.uncertainty_.squares, full.uncertainty_.spare
+        squares, spare = full.uncertainty_.squares, full.uncertainty_.degrees_of_freedom
         fitted: dict[str, dict[str, float]] = {group: {} for group in self.flags}
         for own_name, (name, own_group) in self.meanings.items():
             for group in self.flags if own_group is None else [own_group]:
@@ -78,7 +78,7 @@ class Grouped:
         for tested, names in tests.items():
             narrower = replace(self, shared=(*self.shared, *names))
             shared = narrower._best_descent(measured, fitted, together).uncertainty_
-            fewer = shared.spare - spare
+            fewer = shared.degrees_of_freedom - spare
             if fewer < 1 or spare < 1 or not squares:
                 found.append(Difference(tested, None, None))
                 continue

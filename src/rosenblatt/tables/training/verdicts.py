@@ -11,6 +11,7 @@ from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import fitted_numbers, searched_numbers
 from rosenblatt.inference.verdicts.verdict import Reason, Rival, Verdict
 from rosenblatt.model.expression import Formula
+from rosenblatt.model.family import SQUARED
 from rosenblatt.reading import Rows
 from rosenblatt.tables.training.fits import Trial
 from rosenblatt.tables.weighing import bars_or_weights
@@ -84,7 +85,7 @@ def judge_trials(trials: Sequence[Trial], rows: Rows) -> dict[str, Judged]:
             trial.final.plain_features(rows),
             rows.target,
             fitted,
-            relative=trial.is_relative,
+            family=getattr(trial.final.estimator, "family_", SQUARED),
             sigma=sigma,
             weight=weight,
             rivals=rivals,

@@ -62,7 +62,7 @@ def best_finding(plain: Finding, laws: list[Law], rows: Rows, names: tuple[str, 
         return plain
     best = written[0]
     if _wins(best, plain, rows):
-        winner = Candidate(best.formula, _size(best.named), rows.rms_error(best.fitted))
+        winner = _candidate(best, rows)
         candidates = _candidates(winner, plain, written, rows)
         others = [_rival(one.formula, rows) for one in candidates if one is not winner]
         return Finding(
@@ -124,9 +124,9 @@ def _serves_one_row(one: Written, rival: Rival, rows: Rows) -> bool:
 
 
 def _judged(one: Written, rows: Rows, rivals: list[Rival]) -> Reason:
-    relative = one.law.sample.loss == "relative"
+    family = one.law.sample.family
     return judge_formula(
-        one.named, rows.X, rows.y, one.fitted, weight=rows.weight, relative=relative, rivals=rivals
+        one.named, rows.X, rows.y, one.fitted, weight=rows.weight, family=family, rivals=rivals
     )
 
 
@@ -134,14 +134,15 @@ def _rival(formula: Formula, rows: Rows) -> Rival:
     return Rival(formula.evaluate(rows.X), searched_numbers(formula))
 
 
+def _candidate(one: Written, rows: Rows) -> Candidate:
+    return Candidate(one.formula, _size(one.named), rows.rms_error(one.fitted), one.law.sample.loss)
+
+
 def _candidates(
     winner: Candidate, plain: Finding, written: list[Written], rows: Rows
 ) -> tuple[Candidate, ...]:
     """The winner, and of each other size the formula with the least error."""
-    new = [
-        Candidate(one.formula, _size(one.named), rows.rms_error(one.fitted))
-        for one in written[:_RUNNERS_UP]
-    ]
+    new = [_candidate(one, rows) for one in written[:_RUNNERS_UP]]
     by_size = {winner.size: winner}
     for one in sorted([*plain.candidates, *new], key=lambda one: one.error):
         if not np.isclose(one.error, winner.error, _SAME_CURVE**2, 0):

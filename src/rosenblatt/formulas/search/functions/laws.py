@@ -9,7 +9,7 @@ from math import inf, log, pi
 import numpy as np
 
 from rosenblatt.arrays import ROOT_OF_TINY, Floats
-from rosenblatt.formulas.minimum import FULLY, least_error
+from rosenblatt.formulas.minimum import FULLY, global_minimum
 from rosenblatt.formulas.search import simplicity
 from rosenblatt.formulas.search.sample import Sample
 from rosenblatt.formulas.search.snapping import PRECISE_IN_ONE_COLUMN, standard_errors_allowed
@@ -25,6 +25,7 @@ from rosenblatt.model.expression import (
     Formula,
     Parameter,
     Power,
+    Product,
     substitute,
 )
 from rosenblatt.model.expression.digits import PI_MULTIPLES
@@ -88,7 +89,7 @@ class Law:
 
     @cached_property
     def program(self) -> Program:
-        return Program.of(self.tree)
+        return Program.of(self._behind_link(self.tree))
 
     @cached_property
     def problem(self) -> Problem:
@@ -96,8 +97,10 @@ class Law:
         sample, program = self.sample, self.program
         rows, size = sample.padded_rows, sample.summary.target_size
         X = sample.X[:, [self.names.index(name) for name in program.columns]]
-        weight = rows.root_weight[: len(sample)] / (1.0 if rows.link_scale else size)
-        return Problem(program, X, sample.y, weight, program.limits, rows.link_scale * size)
+        y, weight = rows.target[: len(sample)], rows.root_weight[: len(sample)]
+        if rows.link_scale:
+            return Problem(program, X, y, weight, program.limits)
+        return Problem(program, X, sample.y, weight / size, program.limits)
 
     @property
     def values(self) -> dict[str, float]:
@@ -137,7 +140,13 @@ class Law:
     def searched(self, effort: float) -> "Law":
         """At the global minimum. The parameters that have values start from them."""
         given = {p: v for p, v in enumerate(self.program.values.tolist()) if not np.isnan(v)}
-        return self._with(*least_error(self.problem, given, effort))
+        guide = problem = self.problem
+        if scale := self.sample.family.floor:  # Nothing is linear behind the link.
+            program, y = Program.of(self.tree), self.sample.y
+            weight = problem.root_weight / np.hypot(y, scale)
+            guide = Problem(program, problem.X, y, weight, program.limits)
+        fit = global_minimum(problem, given, effort, guide)
+        return self._with(fit.values, fit.deviance)
 
     def on(self, sample: Sample) -> "Law":
         """Refitted to other rows, or under another loss. More rows narrow each number further."""
@@ -191,9 +200,8 @@ class Law:
         fitted = formula.evaluate(sample.X)
         if self.score == inf or not np.isfinite(fitted).all():
             return False
-        relative = sample.loss == "relative"
         reason = judge_formula(
-            formula, sample.X, sample.y, fitted, weight=sample.weight, relative=relative
+            formula, sample.X, sample.y, fitted, weight=sample.weight, family=sample.family
         )
         return reason.verdict is Verdict.FITS
 
@@ -222,10 +230,14 @@ class Law:
         errors = np.linalg.norm(self._spread, axis=0) * self._ranges
         return dict(zip(self.program.parameters, errors.tolist(), strict=True))
 
+    def _behind_link(self, tree: Expression) -> Expression:
+        scale = self.sample.family.floor
+        return Call("arcsinh", Product((Constant(1 / scale), tree))) if scale else tree
+
     def _with(self, values: Floats, error: float, gained: float = 0.0) -> "Law":
         tree = with_values(self.tree, dict(zip(self.program.parameters, values, strict=True)))
         law = replace(self, tree=tree, error=float(error), gained=gained)
-        vars(law)["program"] = self.program.with_values(tree, values)
+        vars(law)["program"] = self.program.with_values(self._behind_link(tree), values)
         return law
 
     def _with_fixed(self, name: str, value: float, cost: float) -> "Law":

@@ -30,7 +30,7 @@ from rosenblatt.model.expression.nodes import centred
 from rosenblatt.model.expression.walking import parameters_of, walk, with_parameters_renamed
 
 _ROLES = {"k": Role.RATE, "w": Role.RATE, "phi": Role.PHASE, "m": Role.CENTRE, "n": Role.EXPONENT}
-# Of `least_error`'s. There are many shapes, and all are short.
+# Of `global_minimum`'s. There are many shapes, and all are short.
 _EFFORT, _EFFORT_ON_A_SUM = 0.5, 0.3
 _HOPELESS = 25.0  # Nats behind the best, from which neither snapping nor another loss will help.
 _MOST_PARTS = 3
