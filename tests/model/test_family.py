@@ -46,3 +46,9 @@ def test_a_blank_reading_gets_a_floor(rng):
     mean = np.append(np.zeros(5), np.geomspace(1, 1000, 60))
     family, _ = Family.likeliest(rng.normal(mean, 0.05 * (mean + 4)), mean, powers=[2])
     assert 1 < family.floor < 16
+
+
+@pytest.mark.parametrize("power", LOSSES)
+def test_targets_have_the_residuals_that_were_asked_for(power, rng):
+    family, mean, residuals = Family(power, 0.5), rng.normal(0, 5, 50), rng.normal(size=50)
+    assert family.residuals(family.targets(residuals, mean), mean) == pytest.approx(residuals, 1e-5)
