@@ -88,6 +88,11 @@ def pdflatex():
     return _program("pdflatex")
 
 
+@pytest.fixture(scope="session")
+def pdftotext():
+    return _program("pdftotext")
+
+
 class Postgres:
     def __init__(self, connection):
         self.connection = connection

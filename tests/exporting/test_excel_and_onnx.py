@@ -18,7 +18,17 @@ from rosenblatt.cli import main
 from rosenblatt.exporting import excel
 from rosenblatt.exporting import onnx as onnx_export
 from rosenblatt.exporting.scorer import Link, Scorer
-from rosenblatt.model.expression import Bins, Call, Column, Steps, add, evaluate, multiply, parse
+from rosenblatt.model.expression import (
+    Bins,
+    Call,
+    Clipped,
+    Column,
+    Steps,
+    add,
+    evaluate,
+    multiply,
+    parse,
+)
 from rosenblatt.model.expression.nodes import FUNCTIONS
 from rosenblatt.model.expression.walking import walk
 from rosenblatt.reading import Column as Input
@@ -185,6 +195,13 @@ def test_a_sum_that_is_below_zero_by_rounding_has_a_root(run, tmp_path):
     rows = pd.DataFrame({"x": [0.1, 0.05, 0.2]})
     found, _ = run(of_x(parse("sqrt(0.3 - 3*x)", ["x"])), rows, tmp_path)
     np.testing.assert_allclose(found, [0, 0.15**0.5, np.nan])
+
+
+@both
+def test_a_formula_may_be_kept_from_going_below_zero(run, tmp_path):
+    tree = Clipped(parse("2*sqrt(x) - 3", ["x"]), 0.0, np.inf)
+    found, _ = run(of_x(tree), pd.DataFrame({"x": [1.0, 4.0, -1.0]}), tmp_path)
+    np.testing.assert_array_equal(found, [0, 1, np.nan])
 
 
 @both

@@ -2,11 +2,13 @@
 
 import json
 import pickle
+import re
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from functools import cache, partial
+from math import prod
 
 import duckdb
 import numpy as np
@@ -16,7 +18,7 @@ import pytest
 import rosenblatt
 from rosenblatt import Formula, TableModel, export
 from rosenblatt.cli import main
-from rosenblatt.model.expression import Bins, Levels, Steps, add, evaluate
+from rosenblatt.model.expression import Bins, Clipped, Levels, Lookup, Steps, add, evaluate, parse
 from rosenblatt.model.expression.nodes import FUNCTIONS
 from rosenblatt.model.expression.plain_data import from_data
 from rosenblatt.model.expression.walking import walk
@@ -53,8 +55,23 @@ def in_python(model, table, **options):
     return answers
 
 
-RUNNERS = [in_duckdb, in_sqlite, in_python]
-everywhere = pytest.mark.parametrize("run", RUNNERS)
+def in_postgres(database, model, table, **options):
+    types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp"}
+    kinds = {name: types.get(cells.dtype.kind, "text") for name, cells in table.items()}
+    database.load(kinds, table.to_csv(index=False))
+    found = database.connection.execute(export(model, "sql", dialect="postgres", **options))
+    return pd.DataFrame(found.fetchall(), columns=[column.name for column in found.description])
+
+
+@pytest.fixture(params=[in_duckdb, in_sqlite, in_postgres, in_python])
+def run(request):
+    if request.param is in_postgres:
+        return partial(in_postgres, request.getfixturevalue("postgres"))
+    return request.param
+
+
+# PostgreSQL takes no date as text.
+on_text = pytest.mark.parametrize("run", [in_duckdb, in_sqlite, in_python])
 
 
 def inputs(rng, n):
@@ -119,7 +136,6 @@ MODELS = [
 ]  # fmt: skip
 
 
-@everywhere
 @pytest.mark.parametrize(("name", "classes"), MODELS)
 def test_an_export_answers_as_predict_does(run, name, classes):
     model = fitted(name, classes)
@@ -127,7 +143,6 @@ def test_an_export_answers_as_predict_does(run, name, classes):
     assert_agrees(run(model, table), model, table)
 
 
-@everywhere
 @pytest.mark.parametrize(("classes", "positive"), [(2, None), (2, LABELS[0]), (3, LABELS[2])])
 def test_an_export_keeps_a_threshold(run, classes, positive):
     model = fitted("averaged", classes)
@@ -164,7 +179,6 @@ FORMULAS = [
 ]  # fmt: skip
 
 
-@everywhere
 def test_a_formula_has_its_value_or_none_and_never_fails(run):
     values = [0, 1, -1, 2, -3, 0.3, 0.1 + 0.2, -0.5, 800, -800, 1e-5]
     table = pd.DataFrame([(a, b) for a in values for b in values], columns=["a", "b"])
@@ -174,23 +188,28 @@ def test_a_formula_has_its_value_or_none_and_never_fails(run):
         if run is not in_python:
             expected[~np.isfinite(expected)] = np.nan
         # The root of what is left when terms cancel has only half its digits.
-        np.testing.assert_allclose(found, expected, 1e-9, 1e-8 * ("sqrt(a" in text), err_msg=text)
+        tiny = 1e-149 * isinstance(run, partial)  # PostgreSQL fails on underflow, so gets 0.
+        slack = 1e-8 if "sqrt(a" in text else tiny
+        np.testing.assert_allclose(found, expected, 1e-9, slack, err_msg=text)
 
 
-@everywhere
+def test_a_formula_may_be_kept_from_going_below_zero(run):
+    formula = Formula(("a",), Clipped(parse("2*sqrt(a) - 3"), 0.0, np.inf))
+    found = run(formula, pd.DataFrame({"a": [1.0, 4.0, -1.0]}))["prediction"].astype(float)
+    np.testing.assert_array_equal(found, [0, 1, np.nan])
+
+
 def test_whole_numbers_are_not_divided_as_such(run):
     found = run(Formula.parse("a/b"), pd.DataFrame({"a": [1, 7], "b": [2, 2]}))
     assert found["prediction"].tolist() == [0.5, 3.5]
 
 
-@everywhere
 def test_a_sum_may_be_longer_than_an_expression_may_be_deep(run):
     terms = [Formula.parse(f"{i}*a").expression for i in range(2, 1502)]
     found = run(Formula(("a",), add(*terms)), pd.DataFrame({"a": [2.0]}))
     assert found["prediction"].tolist() == [2.0 * sum(range(2, 1502))]
 
 
-@everywhere
 def test_estimators_are_exported_too(run, rng):
     X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["lambda", "row"])
     y = X["lambda"] * X["row"] + X["row"]
@@ -265,8 +284,35 @@ def test_latex_gives_the_shape_of_groups_once_with_a_table():
     ]
 
 
+def test_pdflatex_prints_names_and_numbers_as_they_are(pdflatex, pdftotext, tmp_path, rng):
+    names = [
+        "τ",
+        "Δt (µs)",
+        "λ_max",
+        "CO₂ m⁻²",
+        "a|b--c",
+        "x ≤ 5 °C",
+        "Mala\u0301ga & Köln #1",
+        "ΟΔΟΣ",
+    ]
+    table = pd.DataFrame(rng.normal(size=(80, len(names))), columns=names)
+    classes = table.assign(income=np.where(table["τ"] > 0, ">50K", "<=50K"))
+    amounts = table.assign(Ω=26_800 + 1_000 * table["τ"] + rng.normal(0, 2_000, 80))
+    models = TableModel(model="averaged").fit(classes), TableModel(model="linear").fit(amounts)
+    body = "".join(f"\\[{export(model, 'latex')}\\]\n" for model in models)
+    start = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
+    (tmp_path / "a.tex").write_text(rf"{start}{body}\end{{document}}", encoding="utf-8")
+    command = [pdflatex, "-interaction=batchmode", "-halt-on-error", "a.tex"]
+    subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
+    page = subprocess.check_output([pdftotext, "-layout", tmp_path / "a.pdf", "-"]).decode()
+    assert not set("¿¡—–") & set(page)
+    assert all(text in page for text in (">50K", "<=50K", "τ", "λ", "a|b--c", "≤"))
+    assert re.search(r"2\d,\d\d0 ±", page)
+
+
 def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
     area = Formula.parse("a*b")
+    alike = area.renamed(["a" * 63 + "1", "a" * 63 + "2"])
     wide = Formula.parse(" + ".join(f"x{i}" for i in range(1700)))
     for call, reason in (
         (partial(export, fitted("kernel", 2), "sql"), "kernel model cannot be exported"),
@@ -276,6 +322,9 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
         (partial(export, area, "python", table="t"), "is for sql"),
         (partial(export, area, "sql", keep="prediction"), "an answer has that name"),
         (partial(export, area.renamed(["a\0", "b"]), "sql"), "NUL"),
+        (partial(export, Formula.parse("m*M"), "sql"), "DuckDB takes 'm' and 'M' for the same"),
+        (partial(export, area, "sql", dialect="sqlite", keep="A"), "'a' and 'A' for the same"),
+        (partial(export, alike, "sql", dialect="postgres"), "for the same column"),
         (partial(export, wide, "sql", dialect="postgres"), "PostgreSQL allows 1,600"),
         (partial(export, TableModel(), "sql"), "not fitted"),
     ):
@@ -289,7 +338,7 @@ def test_sqlite_does_not_take_an_absent_column_for_text():
         in_sqlite(Formula.parse("a*b"), pd.DataFrame({"a": [1.0]}))
 
 
-@everywhere
+@on_text
 def test_dates_may_be_iso_text(run):
     model = fitted("additive", 0)
     dates = ["1970-02-13", "1970-02-13 23:00:00", "1970-02-13T23:30:00-02:00", None]
@@ -297,7 +346,7 @@ def test_dates_may_be_iso_text(run):
     assert_agrees(run(model, table), model, table)
 
 
-@everywhere
+@on_text
 @pytest.mark.parametrize("cells", [{SIZE: "1,234"}, {"when": "13/02/1970"}])
 def test_other_text_is_not_misread(run, cells):
     model = fitted("linear", 0)
@@ -305,7 +354,41 @@ def test_other_text_is_not_misread(run, cells):
         run(model, new_rows(model)[:2].assign(**cells))
 
 
-@everywhere
+@pytest.mark.parametrize("zone", ["EST", "Europe/Paris", "PM"])
+def test_duckdb_does_not_pass_over_the_name_of_a_zone(zone):
+    model = fitted("linear", 0)
+    table = new_rows(model)[50:51].assign(when="1970-02-13 10:00:00 UTC")
+    assert_agrees(in_duckdb(model, table), model, table)
+    with pytest.raises(duckdb.Error, match=f"Not an ISO date: .*{zone}"):
+        in_duckdb(model, table.assign(when=f"1970-02-13 10:00:00 {zone}"))
+
+
+def test_postgres_gets_no_branch_for_each_bin_or_value():
+    """It compiles each WHEN of a costly query, and took minutes over some thousands."""
+
+    def branches(count):
+        bins = Bins("x", tuple(map(float, range(count))))
+        levels = Levels("k", tuple(f"{i}.5" for i in range(count)), tuple(range(count)))
+        lookup = Lookup("k", levels.values, bins.edges)
+        steps = [
+            Steps(axes, tuple(map(float, range(prod(map(len, axes))))))
+            for axes in ((bins,), (levels,), (bins, levels))
+        ]
+        formula = Formula(("x", "k"), add(lookup, *steps))
+        return export(formula, "sql", dialect="postgres").count("WHEN")
+
+    assert branches(3) == branches(60)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres"])
+def test_sql_merges_equal_steps_and_spells_out_control_characters(dialect):
+    steps = Steps((Bins("x", (1.25, 2.25, 3.25)),), (7.0, 7.0, 8.0, 8.0, 9.0))
+    formula = Formula(("x", "k"), add(steps, Lookup("k", ("\x1b[2J\x9b",), (1.0,))))
+    query = export(formula, "sql", dialect=dialect)
+    assert [edge in query for edge in ("1.25", "2.25", "3.25")] == [False, True, False]
+    assert query.replace("\n", "").isprintable()
+
+
 def test_a_name_keeps_its_spacing_through_a_model_file(run, rng, tmp_path):
     table = pd.DataFrame({" two\n lines": rng.normal(size=40), "a  b": rng.choice(["p", "q"], 40)})
     y = table[" two\n lines"] + (table["a  b"] == "p")

@@ -105,6 +105,6 @@ def _name(name: str) -> str:
 
 
 def _with_error(value: float, error: float | None) -> str:
-    text = with_error(value, error).replace("±", r"\pm")
+    text = with_error(value, error).replace("±", r"\pm").replace(",", "{,}")
     text = text.replace("(not determined)", r"\text{ (not determined)}")
     return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)

@@ -66,7 +66,7 @@ def to_text(
         raise ValueError(f"There is no dialect {dialect!r}. Choose from {', '.join(DIALECTS)}.")
     if not all(table.split(".")):
         raise ValueError(f"{table!r} is no name of a table, such as loans or sales.loans.")
-    query = Query(DIALECTS[dialect], table, scorer.missing)
+    query = Query(DIALECTS[dialect], table, scorer.missing, [one.name for one in scorer.inputs])
     if query.dialect is not DUCKDB:
         refuse_words(scorer, query.dialect.title, "DuckDB or to python")
     kept = [(name, query.kept(name)) for name in ([keep] if isinstance(keep, str) else keep)]

@@ -68,8 +68,7 @@ class Dialect:
                 return f"{text.removesuffix('.0')}e0" if is_bare else text
             case str() if not value.isprintable() and "\0" not in value:  # It may steer a terminal.
                 runs = ("".join(run) for _, run in groupby(value, str.isprintable))
-                parts = map(self._run, runs)
-                return f"({' || '.join(parts)})"
+                return f"({' || '.join(map(self._run, runs))})"
             case str() if self is POSTGRES and "\\" in value:  # Whatever the server's settings.
                 return "E" + _quoted(value.replace("\\", "\\\\"), "'")
             case str():
@@ -198,9 +197,12 @@ DIALECTS = {"duckdb": DUCKDB, "sqlite": SQLITE, "postgres": POSTGRES}
 
 
 class Query:
-    def __init__(self, dialect: Dialect, table: str, marks: Iterable[str]) -> None:
+    def __init__(
+        self, dialect: Dialect, table: str, marks: Iterable[str], names: Sequence[str]
+    ) -> None:
         self.dialect, self.table, self.missing = dialect, table, sorted(MISSING.union(marks))
-        self._raw_names: dict[bytes, str] = {}
+        # Of names that it cannot tell apart, a database finds the table's first.
+        self._raw_names = {dialect.name_key(name.encode()): name for name in reversed(names)}
         self._names = Names()
         self._by_text: dict[str, str] = {}
         self._step_of: dict[str, int] = {}

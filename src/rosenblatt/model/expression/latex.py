@@ -1,6 +1,8 @@
 """An expression as LaTeX, for maths mode, in the same arrangement as its text."""
 
 import re
+import unicodedata
+from itertools import groupby
 
 from rosenblatt.model.expression.digits import (
     ALL_DIGITS,
@@ -32,7 +34,14 @@ from rosenblatt.model.expression.walking import terms_of
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"`": "{}`"}  # After ? or !, it would turn that upside down.
 )
+# What pdflatex's text fonts lack, or would print as another sign. In maths mode it has them.
+_SIGNS = {"<": "<", ">": ">", "|": "|", "−": "-", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq"}
+_SIGNS |= {"≈": r"\approx", "∞": r"\infty", "√": r"\surd", "∂": r"\partial", "∆": r"\Delta"}
+_SIGNS |= {"ħ": r"\hbar", "ℓ": r"\ell", "′": "'", "λ": r"\lambda", "Λ": r"\Lambda"}
+_SIGNS |= {"°": r"{}^{\circ}", "±": r"\pm", "×": r"\times", "·": r"\cdot"}
+_SIGNS |= {"ς": r"\varsigma", **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))}
 _OWN_COMMANDS = {"exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
 
 
@@ -70,7 +79,27 @@ def to_latex(expression: Expression, digits: int) -> str:
 
 
 def as_text(words: str) -> str:
-    return rf"\text{{{visible(words).translate(_ESCAPES)}}}"
+    """For maths mode. Scripts other than Latin and Greek are left to the document's own fonts."""
+    parts = []
+    words = visible(unicodedata.normalize("NFC", words))
+    for is_sign, run in groupby(words, lambda character: _sign(character) is not None):
+        if is_sign:
+            parts += [f"{{{_sign(character)}}}" for character in run]
+        else:  # Two hyphens would become a dash.
+            parts.append(rf"\text{{{re.sub('-(?=-)', '-{}', ''.join(run).translate(_ESCAPES))}}}")
+    return "".join(parts) or r"\text{}"
+
+
+def _sign(character: str) -> str | None:
+    """Its form in maths mode, if it needs one. A Greek letter's command is its name."""
+    plain = unicodedata.normalize("NFKC", character)  # The sign for micro is a mu.
+    sign = _SIGNS.get(plain)
+    if sign is None and re.fullmatch("[Α-Ωα-ω]", plain):
+        name = unicodedata.name(plain).split()[-1]
+        sign = "\\" + (name.lower() if plain.islower() else name.title())
+    if script := re.match("<(sub|super)>", unicodedata.decomposition(character)):
+        return f"{{}}{'_' if script[1] == 'sub' else '^'}{{{sign or plain}}}"
+    return sign
 
 
 def _name(name: str) -> str:
