@@ -5,11 +5,10 @@ import pytest
 from scipy import sparse, stats
 
 from rosenblatt.inference.verdicts import patterns
-from rosenblatt.inference.verdicts.judging import judge_formula
-from rosenblatt.inference.verdicts.numbers import slopes_of
+from rosenblatt.inference.verdicts.exactness import coarse_rounding, fine_rounding
+from rosenblatt.inference.verdicts.numbers import jacobian_of
 from rosenblatt.inference.verdicts.residuals import Residuals, orthogonal_part, span
-from rosenblatt.inference.verdicts.rounding import coarse_rounding, fine_rounding
-from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge
+from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge, judge_formula
 from rosenblatt.model.expression import Formula, WeightedSum
 
 
@@ -20,8 +19,8 @@ def judged(X, y, *terms, **options):
     return judge(np.reshape(X, (len(y), -1)), y, terms.sum(axis=1), terms, **options)
 
 
-def plain_residuals(errors, slopes):
-    basis = span(slopes)
+def plain_residuals(errors, jacobian):
+    basis = span(jacobian)
     values = orthogonal_part(errors, basis)
     return Residuals(values / np.linalg.norm(values), basis, np.ones(len(errors)))
 
@@ -169,7 +168,7 @@ def test_slopes_match_small_changes(rng, power):
     X, numbers = rng.uniform(1, 2, (10, 2)), np.array([1.5, 0.7, 3.0, 1.37])
     steps = 1e-7 * np.diag([*numbers[:3], 1])
     changes = [(formula(*numbers + step)(X) - formula(*numbers)(X)) / 1e-7 for step in steps]
-    np.testing.assert_allclose(slopes_of(formula(*numbers), X)[0].T, changes, atol=1e-6)
+    np.testing.assert_allclose(jacobian_of(formula(*numbers), X)[0].T, changes, atol=1e-6)
 
 
 def test_rounding_is_read_from_the_digits(rng):

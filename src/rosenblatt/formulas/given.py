@@ -1,7 +1,8 @@
-"""Fit the parameters of a formula that the user gives, with no starting values."""
+"""Read a formula that the user gives, and fit its parameters with no starting values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
+from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -10,18 +11,24 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.regression import column_names, read_error_bars
-from rosenblatt.formulas.hypothesis import parse_hypothesis
 from rosenblatt.formulas.minimum import Fit, global_minimum, nearest_minimum, with_fitted_floor
 from rosenblatt.formulas.regressor import CurveRegressor, Result
 from rosenblatt.formulas.search.sample import evenly_spaced
-from rosenblatt.inference.problem import Problem
-from rosenblatt.inference.program import Program
-from rosenblatt.inference.projection import HIGH, LOW
+from rosenblatt.inference.problem import HIGH, LOW, Problem
+from rosenblatt.inference.program import MAX_PARAMETERS, Program
 from rosenblatt.inference.uncertainty import uncertainty_at
-from rosenblatt.inference.verdicts.judging import judge_formula
-from rosenblatt.inference.verdicts.verdict import Verdict
-from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.walking import without_parameters
+from rosenblatt.inference.verdicts.verdict import Verdict, judge_formula
+from rosenblatt.model.expression import (
+    Expression,
+    Filled,
+    Formula,
+    Lookup,
+    Words,
+    columns_of,
+    parse,
+)
+from rosenblatt.model.expression.text import quoted
+from rosenblatt.model.expression.walking import parameters_of, walk, without_parameters
 from rosenblatt.model.family import Family
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.model.uncertainty import Uncertainty
@@ -29,6 +36,11 @@ from rosenblatt.wording import counted, listed
 
 MAX_COLUMNS = 10_000
 _ROWS_FOR_DIGITS = 2_000
+
+MAX_LENGTH = 5_000
+# A name is a near miss if it shares this much with a column's: "conc" and "cnoc", but not "b1" and
+# "x1". Names under three letters differ in case on purpose, as T and t do.
+_ALIKE, _SHORTEST_COMPARED = 0.75, 3
 
 
 class FormulaRegressor(CurveRegressor):
@@ -223,3 +235,37 @@ def _minimum(problem: Problem, start: dict[int, float]) -> Fit:
 
 def _evidence(fit: Fit) -> float:
     return fit.problem.likeliest_family(fit.values)[1]
+
+
+def parse_hypothesis(text: str, columns: Collection[str]) -> Expression:
+    """The text is read, never run. `y = …` is refused with the reason."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"The formula is longer than the limit of {MAX_LENGTH:,} characters.")
+    try:
+        expression = parse(text, columns)
+    except ValueError as error:
+        if "=" in text or "~" in text:
+            raise ValueError(f"Give only the right-hand side of the formula. {error}") from None
+        raise
+    if any(isinstance(part, Filled | Lookup | Words) for part in walk(expression)):
+        raise ValueError("A formula to fit cannot hold filled, lookup, words or pairs.")
+    used, parameters = columns_of(expression), parameters_of(expression)
+    unused = [name for name in columns if name not in used]
+    for name in parameters:
+        if meant := next((column for column in unused if _is_near_miss(name, column)), None):
+            raise ValueError(
+                f"The formula has {name!r}, which is no column, and lacks the column {meant!r}. "
+                f"Write {quoted(meant)} or, if it is a parameter, give it another name."
+            )
+    if len(parameters) > 1 and not used:
+        raise ValueError(f"The formula uses no column. The columns are {listed([*columns], 12)}.")
+    if len(parameters) > MAX_PARAMETERS:
+        raise ValueError(f"The formula has more than the limit of {MAX_PARAMETERS} parameters.")
+    return expression
+
+
+def _is_near_miss(name: str, column: str) -> bool:
+    own, other = ("".join(filter(str.isalnum, one.casefold())) for one in (name, column))
+    if max(len(own), len(other)) < _SHORTEST_COMPARED:
+        return own == other and (len(own) > 1 or name.casefold() != column.casefold())
+    return own == other or SequenceMatcher(None, own, other).ratio() >= _ALIKE

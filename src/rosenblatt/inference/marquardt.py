@@ -1,4 +1,4 @@
-"""Levenberg and Marquardt's descent. With residuals r and their slopes J:
+"""Levenberg and Marquardt's descent. With residuals r and their Jacobian J:
 
     θ ← θ − (J Jᵀ + λ diag(J Jᵀ))⁻¹ J r
 
@@ -16,10 +16,10 @@ from rosenblatt.compiled.decorators import inlined, subroutine
 from rosenblatt.compiled.lines import LANES, get
 from rosenblatt.compiled.vectors import broadcast, fused, total
 
-BLOCK = 256  # Rows at a time, so that their slopes stay in the cache.
+BLOCK = 256  # Rows at a time, so that their derivatives stay in the cache.
 # λ starts small, since most descents start near their end. Beyond the largest, a step is nothing.
 FIRST_DAMPING, LARGEST_DAMPING = 1e-6, 1e6
-NO_DAMPING = 1e-14  # Just enough to solve with slopes that depend on each other.
+NO_DAMPING = 1e-14  # Just enough to solve with derivatives that depend on each other.
 # λ never stays below these after a step that failed, or after one that was too long to try.
 DAMPING_AFTER_FAILURE, DAMPING_AFTER_LONG_STEP = 1e-12, 1e-10
 RISE, FASTEST_FALL = 4.0, 0.1  # Factors on λ. The rise doubles with each failure in a row.

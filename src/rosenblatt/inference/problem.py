@@ -1,4 +1,11 @@
-"""Rows to fit, and what a program makes of them."""
+"""Fit a program to rows, by descent with variable projection (Golub and Pereyra, 1973).
+
+In a·exp(−k·t) + b, the best a and b for any k follow from linear least squares. So they are solved
+for at each step, and the descent has only k to find. Under a family whose variance follows the
+mean, each row is weighted by 1 / variance, and the descent repeats until the weights settle.
+
+`limits` has three lines: each parameter's lowest value, its highest, and 0 if it is solved for.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +15,19 @@ from typing import Any, Self
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
+from rosenblatt.compiled.decorators import compiled_in_place, inlined
 from rosenblatt.compiled.lines import LANES
-from rosenblatt.inference.backpropagation import COLUMN, linearise
-from rosenblatt.inference.marquardt import BLOCK
-from rosenblatt.inference.program import Program
-from rosenblatt.inference.projection import fit_each
+from rosenblatt.inference.marquardt import BLOCK, add_products, descent, solve
+from rosenblatt.inference.program import COLUMN, Program, linearise
 from rosenblatt.model.family import SQUARED, Family
 
 _CELLS_AT_ONCE = 20_000  # Of the Jacobian, on a long table.
 _MOST_REWEIGHTINGS, _MOST_HALVINGS = 100, 12
 _LEAST_GAIN = 1e-11  # Of a deviance, whose logarithms leave it fewer digits than a sum of squares.
+
+LOW, HIGH, DAMPED = range(3)
+_HELD = 1e200  # A damping under which a parameter does not move.
+_SOLVED = 1e-9  # Of the squared error. A smaller gain is not worth another pass over the rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +86,7 @@ class Problem:
         parameters = len(self.program.parameters)
         numbers = self.program.numbers[None].repeat(len(starts), axis=0)
         numbers[:, :parameters] = starts
-        errors = fit_each(self.program.code, numbers, self.limits, self._data, steps, tolerance)
+        errors = _fit_each(self.program.code, numbers, self.limits, self._data, steps, tolerance)
         return numbers[:, :parameters], errors
 
     def means(self, values: Floats) -> Floats:
@@ -147,7 +157,7 @@ class Problem:
         code, numbers = self.program.code.copy(), self.program.numbers.copy()
         numbers[: len(values)] = values
         operations, varies = code[:, 0], code[:, 3]
-        varies[:] = operations != COLUMN  # So the constants get slopes too.
+        varies[:] = operations != COLUMN  # So the constants get derivatives too.
         every = replace(self, program=replace(self.program, code=code))
         return np.abs(numbers) @ np.abs(every.linearised(numbers)[:-1])
 
@@ -159,7 +169,7 @@ class Problem:
         return R
 
     def blocks(self) -> Iterator[slice]:
-        """Of so few rows that their slopes stay in the cache."""
+        """Of so few rows that their derivatives stay in the cache."""
         lines = len(self.program.parameters) + 1
         step = _CELLS_AT_ONCE // lines + 4 * lines
         return (slice(first, first + step) for first in range(0, len(self), step))
@@ -174,3 +184,96 @@ class Problem:
         data[:, rows:] = data[:, rows - 1 : rows]
         data[-1, rows:] = 0
         return data
+
+
+def _fit_each(
+    code: Integers, starts: Floats, limits: Floats, data: Floats, steps: int, tolerance: float
+) -> Floats:
+    """Improve each row of `starts` in place, and return its squared error.
+
+    With no `steps`, only the linear parameters are solved for, and the error is a little rough.
+    """
+    P, nodes, width = limits.shape[1], len(code), min(BLOCK, data.shape[1])
+    V, G, J = np.empty((nodes, width)), np.empty((nodes, width)), np.empty((P + 1, width))
+    grams, moves = np.empty((4, P + 1, P + 1)), np.empty((2, P))
+    trial, errors = np.empty((1, starts.shape[1])), np.empty(len(starts))
+    model = code, limits, data, V, G, J, grams[3], moves[1], steps > 0
+    _descend_from_each(model, starts, steps, tolerance, grams, trial, moves[0], errors)
+    return errors
+
+
+@compiled_in_place
+def _descend_from_each(
+    model: Any, starts: Floats, steps: int, tolerance: float, grams: Floats, trial: Floats,
+    move: Floats, errors: Floats,
+) -> None:  # fmt: skip
+    limits, P = model[1], len(move)
+    for s in range(len(starts)):
+        _descend(
+            model, starts[s : s + 1], limits[DAMPED], steps, tolerance, 0.0, grams[0],
+            trial, grams[1], grams[2], move,
+        )  # fmt: skip
+        errors[s] = grams[0, P, P] if grams[0, P, P] < np.inf else np.inf
+
+
+@inlined
+def _measure(model: Any, theta: Floats, gram: Floats) -> None:
+    code, limits, data, V, G, J, cholesky, move, needs_jacobian = model
+    P = len(move)
+    for turn in range(2):
+        for first in range(0, data.shape[1], BLOCK):
+            rows = min(BLOCK, data.shape[1] - first)
+            linearise(code, theta[0], data, first, rows, V, G, J)
+            add_products(J, rows, first > 0, gram)
+        _hold_at_limits(theta[0], limits, gram)
+        if turn == 1:
+            return
+        gain = _solve_linear(gram, limits[DAMPED], cholesky, move)
+        if not _SOLVED * gram[P, P] < gain < np.inf:
+            return
+        is_within = _clipped_step(theta, move, limits, theta)
+        if is_within and not needs_jacobian and gram[P, P] - gain > _SOLVED * gram[P, P]:
+            gram[P, P] -= gain
+            return
+
+
+@inlined
+def _solve_linear(gram: Floats, damped: Floats, cholesky: Floats, move: Floats) -> float:
+    """The best move of the linear parameters alone, and its gain."""
+    for p in range(len(move)):
+        if damped[p] and not gram[p, p] < 1e100:  # Too steep to be held by damping.
+            return 0.0
+    gain = solve(gram, _HELD, damped, cholesky, move)
+    for p in range(len(move)):
+        move[p] = 0.0 if damped[p] else move[p]
+    return gain
+
+
+@inlined
+def _hold_at_limits(theta: Floats, limits: Floats, gram: Floats) -> None:
+    """A parameter that the error pushes against its limit has no slope."""
+    P = len(gram) - 1
+    for p in range(P):
+        push = -gram[P, p]
+        if (theta[p] <= limits[LOW, p] and push < 0) or (theta[p] >= limits[HIGH, p] and push > 0):
+            for q in range(P + 1):
+                gram[p, q] = gram[q, p] = 0.0
+
+
+@inlined
+def _clipped_step(theta: Floats, move: Floats, limits: Floats, trial: Floats) -> bool:
+    is_within = True
+    for p in range(len(move)):
+        value = theta[0, p] + move[p]
+        trial[0, p] = min(max(value, limits[LOW, p]), limits[HIGH, p])
+        is_within &= trial[0, p] == value
+    return is_within
+
+
+@inlined
+def _step(model: Any, theta: Floats, move: Floats, trial: Floats) -> bool:
+    _clipped_step(theta, move, model[1], trial)
+    return True
+
+
+_descend = inlined(descent(_measure, _step))

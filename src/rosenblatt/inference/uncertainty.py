@@ -13,9 +13,8 @@ from scipy.special import chdtrc
 
 from rosenblatt.arrays import Floats, Integers, rms
 from rosenblatt.inference.naming import with_parameters
-from rosenblatt.inference.problem import Problem
+from rosenblatt.inference.problem import HIGH, LOW, Problem
 from rosenblatt.inference.program import MAX_PARAMETERS, Program
-from rosenblatt.inference.projection import HIGH, LOW
 from rosenblatt.model.expression import Formula, terms_of
 from rosenblatt.model.expression.walking import parameters_of
 from rosenblatt.model.family import SQUARED, Family

@@ -20,9 +20,8 @@ from rosenblatt.formulas.search.results import (
 from rosenblatt.formulas.search.sample import Sample, Summary, evenly_spaced
 from rosenblatt.formulas.search.stages import Settings, search
 from rosenblatt.formulas.search.winner import Training, finished
-from rosenblatt.inference.verdicts.exactness import ARITHMETIC
+from rosenblatt.inference.verdicts.exactness import ARITHMETIC, fine_rounding, last_place
 from rosenblatt.inference.verdicts.numbers import searched_numbers
-from rosenblatt.inference.verdicts.rounding import fine_rounding, last_place
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.model.expression.centring import far_from_zero, has_centres, round_number_near
 from rosenblatt.repeats import distinct_columns, distinct_rows

@@ -11,9 +11,8 @@ from rosenblatt.formulas.search.fitting import FittedNetwork, Fitter
 from rosenblatt.formulas.search.ranking import are_twins, pareto_front, winner_first
 from rosenblatt.formulas.search.readout import Exponent, Inputs, read_out, written_out
 from rosenblatt.formulas.search.sample import evenly_spaced
-from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import searched_numbers
-from rosenblatt.inference.verdicts.verdict import Rival, Verdict
+from rosenblatt.inference.verdicts.verdict import Rival, Verdict, judge_formula
 from rosenblatt.model.expression import Call, Constant, Expression, Formula, Sum, add, multiply
 from rosenblatt.model.expression.arranging import arranged
 from rosenblatt.model.expression.centring import about_round_centres

@@ -16,8 +16,7 @@ from rosenblatt.formulas.search.ranking import Ranking, are_twins
 from rosenblatt.formulas.search.readout import Inputs, read_out
 from rosenblatt.formulas.search.sample import Sample
 from rosenblatt.formulas.search.snapping import snapped
-from rosenblatt.inference.verdicts.judging import judge_formula
-from rosenblatt.inference.verdicts.verdict import Verdict
+from rosenblatt.inference.verdicts.verdict import Verdict, judge_formula
 
 # When to stop.
 _MOST_GROWN = 8  # Terms, unless `max_terms` says otherwise.

@@ -20,9 +20,8 @@ from rosenblatt.inference.naming import each_freed, with_parameters
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
 from rosenblatt.inference.uncertainty import uncertainty_at, uncertainty_of
-from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import searched_numbers
-from rosenblatt.inference.verdicts.verdict import Rival, Verdict
+from rosenblatt.inference.verdicts.verdict import Rival, Verdict, judge_formula
 from rosenblatt.model.expression import Expression, Formula
 from rosenblatt.model.expression.walking import parameters_of, without_parameters
 from rosenblatt.model.family import Family

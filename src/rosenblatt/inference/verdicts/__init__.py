@@ -2,9 +2,9 @@
 
 | Module | Job |
 |---|---|
-| `judging`, `numbers` | From a `Formula` to plain arrays: some rows, and its slopes |
-| `verdict` | The decision, for any model |
-| `exactness`, `rounding` | Whether the errors are only rounding, and whether that proves anything |
+| `verdict` | The decision, for a `Formula` or for any model |
+| `numbers` | A formula's fitted numbers, and its Jacobian by them |
+| `exactness` | Whether the residuals are only rounding, and whether that proves anything |
 | `patterns` | The tests for a pattern in the residuals |
-| `observations`, `residuals` | The rows and their residuals, as the tests need them |
+| `residuals` | The rows and their residuals, as the tests need them |
 """

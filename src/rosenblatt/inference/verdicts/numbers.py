@@ -14,7 +14,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.inference.naming import with_parameters
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
-from rosenblatt.inference.verdicts.rounding import fine_rounding
+from rosenblatt.inference.verdicts.exactness import fine_rounding
 from rosenblatt.model.expression import (
     Call,
     Centred,
@@ -63,7 +63,7 @@ class _ColumnPower(NamedTuple):
         return as_fraction(self.exponent) is None
 
 
-class Slopes(NamedTuple):
+class Jacobian(NamedTuple):
     """What `judge` needs to know of a formula, with one line for each row."""
 
     fitted: Floats
@@ -91,11 +91,11 @@ def searched_numbers(formula: Formula) -> int:
     return len(terms) + len({power.number for power in powers})
 
 
-def slopes_of(formula: Formula, X: Floats) -> Slopes:
+def jacobian_of(formula: Formula, X: Floats) -> Jacobian:
     """An exponent of a column counts once, however many terms share it."""
     rows, table = len(X), {formula.names[j]: X[:, j] for j in formula.used}
     if parameters_of((named := _named(formula)).expression):
-        return _slopes_by_parameters(named, table, rows)
+        return _jacobian_by_parameters(named, table, rows)
     terms, powers = _parts(formula)
     chain = _ChainRule(table, rows)
     by_coefficient = [chain.relative_slope(term.node, term.path) for term in terms]
@@ -112,7 +112,7 @@ def slopes_of(formula: Formula, X: Floats) -> Slopes:
         elif power.exponent != 1 or not is_polynomial:  # A line needs no choice.
             by_chosen[power.number] += slope * np.log(np.abs(x))
     moved = [np.abs(slope * _rounding(table[name])) for name, slope in by_column.items()]
-    return Slopes(
+    return Jacobian(
         fitted=_matrix([*by_coefficient, *by_fitted.values()], rows),
         chosen=_matrix([*by_chosen.values()], rows),
         rounding=_matrix(moved, rows).sum(axis=1),
@@ -126,18 +126,19 @@ def _named(formula: Formula) -> Formula:
     return Formula(formula.names, with_parameters(formula.expression, formula.names))
 
 
-def _slopes_by_parameters(formula: Formula, table: dict[str, Floats], rows: int) -> Slopes:
+def _jacobian_by_parameters(formula: Formula, table: dict[str, Floats], rows: int) -> Jacobian:
     tree = formula.expression
     program = Program.of(tree)
     X = np.array([table[name] for name in program.columns]).reshape(-1, rows).T
     problem = Problem(program, X, np.zeros(rows), 1.0, program.limits)
-    slopes = problem.linearised(program.values)[:-1].T * np.where(program.values, program.values, 1)
+    sizes = np.where(program.values, program.values, 1)
+    jacobian = problem.linearised(program.values)[:-1].T * sizes
     # The arithmetic inside a function rounds too, as in exp(u) − 1 for a small u.
     moved = [_LAST_DIGITS * problem.gross(program.values)]
     for name, x in table.items():
         slope = evaluate(derivative(tree, name), table, rows)
         moved.append(np.abs(slope) * _rounding(x))
-    return Slopes(slopes, np.empty((rows, 0)), _matrix(moved, rows).sum(axis=1))
+    return Jacobian(jacobian, np.empty((rows, 0)), _matrix(moved, rows).sum(axis=1))
 
 
 def _rounding(x: Floats) -> Floats:

@@ -23,8 +23,6 @@ _MOST_JOINED = 6  # Columns that are looked at in pairs, and all together.
 _BELIEFS = (0.6, 0.25, 0.15)  # That a miss depends on one column, on two, or on all.
 _TERMS = 28  # Of a polynomial: up to degree 27 in one column, 6 in two, and 2 in six.
 _ROUNDING = 1e-7  # The least share of the residuals that a polynomial can be seen to leave.
-_CROWDED = 0.5  # How far a column's spacing may stray from that of its ranks.
-_WIDE_RANGE = 10  # A column whose largest value is so many times its least may be spaced by logs.
 # A gentle bend's coefficients shrink by this factor with each degree. A wave's fade at this degree.
 _GENTLE, _WAVY_DEGREE = 0.25, 3.5
 _NO_VARIANCE = 1e-22  # Where a prior leaves only rounding, that must not be scaled up.
@@ -34,28 +32,6 @@ _JITTER = 1e-9  # Far less than any real gap between positions.
 _MOST_ROWS_FOR_WAVES, _CYCLE_STEP = 60, 0.05
 _MOST_STEPS = 24  # Places along a column at which a jump is tried.
 _BESIDE_STEP = 3  # Rows on each side. Fewer could be outliers.
-
-
-def positions_of(X: Floats) -> Floats:
-    """Each column that varies, from 0 to 1, shaped (columns, rows).
-
-    Its own spacing keeps a smooth miss smooth. Where that would crowd the rows into a corner, the
-    spacing is that of its logarithm or, failing that, of its ranks.
-    """
-    found = []
-    for x in X.T[X.min(axis=0) < X.max(axis=0)]:
-        ordered = np.sort(x)
-        ranks = _from_0_to_1(ordered.searchsorted(x) + ordered.searchsorted(x, "right"))
-        spacings = [_from_0_to_1(x)]
-        if ordered[0] > 0 and ordered[-1] > _WIDE_RANGE * ordered[0]:
-            spacings.append(_from_0_to_1(np.log(x)))
-        evenest = min(spacings, key=lambda spacing: np.abs(spacing - ranks).max())
-        found.append(evenest if np.abs(evenest - ranks).max() < _CROWDED else ranks)
-    return np.array(found).reshape(-1, len(X))
-
-
-def _from_0_to_1(values: Floats) -> Floats:
-    return (values - values.min()) / np.ptp(values)
 
 
 def smooth_evidence(
@@ -116,7 +92,7 @@ def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
 
     Both parts are on the diagonal of the Cholesky factor of I + F Fᵀ, bordered by F r.
 
-    A view that the formula's own slopes cover, such as a 0/1 column with a weight, cannot show
+    A view that the formula's own Jacobian covers, such as a 0/1 column with a weight, cannot show
     a miss, and is left out.
     """
     left = orthogonal_part(terms, residuals.basis)
@@ -124,7 +100,7 @@ def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
     terms, target = as_regression(left[can_miss], residuals.values)
     gram, seen = terms @ terms.transpose(0, 2, 1), terms @ target
     prior = _priors(degrees)
-    variance = np.einsum("vtt,dt->vd", gram, prior**2) / residuals.spare
+    variance = np.einsum("vtt,dt->vd", gram, prior**2) / residuals.degrees_of_freedom
     scale = (prior / np.sqrt(variance[..., None] + _NO_VARIANCE))[:, :, None] * MISSES[:, None]
     bordered = np.empty((*scale.shape[:-1], _TERMS + 1, _TERMS + 1))
     bordered[..., :-1, :-1] = gram[:, None, None] * scale[..., None] * scale[..., None, :]
@@ -132,7 +108,7 @@ def _evidence(residuals: Residuals, terms: Floats, degrees: Integers) -> Floats:
     bordered[..., -1, -1] = _ROUNDING
     bordered += np.eye(_TERMS + 1)
     logs = np.log(np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1))
-    return np.asarray(-logs[..., :-1].sum(axis=-1) - residuals.spare * logs[..., -1])
+    return np.asarray(-logs[..., :-1].sum(axis=-1) - residuals.degrees_of_freedom * logs[..., -1])
 
 
 def replicate_evidence(residuals: Residuals, groups: Integers) -> Floats:
@@ -143,9 +119,11 @@ def replicate_evidence(residuals: Residuals, groups: Integers) -> Floats:
     sizes = np.bincount(groups)
     lacking = len(sizes) - residuals.basis.shape[1]
     between = min(np.sum(np.bincount(groups, residuals.values) ** 2 / sizes), 1.0)
-    widening = 1 + MISSES**2 * residuals.spare / lacking
+    widening = 1 + MISSES**2 * residuals.degrees_of_freedom / lacking
     left = 1 - between + between / widening
-    return np.asarray(-(lacking * np.log(widening) + residuals.spare * np.log(left)) / 2)
+    return np.asarray(
+        -(lacking * np.log(widening) + residuals.degrees_of_freedom * np.log(left)) / 2
+    )
 
 
 def category_p_value(residuals: Residuals, categories: Sequence[Integers]) -> float:
@@ -158,9 +136,9 @@ def category_p_value(residuals: Residuals, categories: Sequence[Integers]) -> fl
     for values in categories:
         sizes = np.bincount(values)
         held = int(np.count_nonzero(sizes))
-        if 1 < held < residuals.spare:
+        if 1 < held < residuals.degrees_of_freedom:
             between = np.sum(np.bincount(values, residuals.values) ** 2 / np.maximum(sizes, 1))
-            p_values.append(f_test(1 - between, residuals.spare - held, held))
+            p_values.append(f_test(1 - between, residuals.degrees_of_freedom - held, held))
     return _least_of(p_values)
 
 
@@ -190,13 +168,13 @@ def step_p_value(residuals: Residuals, positions: Floats) -> float:
     sides = np.linspace(_BESIDE_STEP - 1, rows - _BESIDE_STEP - 1, _MOST_STEPS).round().astype(int)
     for x in positions:
         basis = span(np.column_stack([residuals.basis, np.vander(x, 3)]))
-        left, spare = orthogonal_part(residuals.values, basis), rows - basis.shape[1] - 1
-        if spare < 1 or left @ left < _ROUNDING:
+        left, freedom = orthogonal_part(residuals.values, basis), rows - basis.shape[1] - 1
+        if freedom < 1 or left @ left < _ROUNDING:
             continue
         steps = 1.0 * (x > np.unique(np.sort(x)[sides])[:, None])
         steps, target = as_regression(orthogonal_part(steps, basis), left)
         explained = np.max((steps @ target) ** 2 / (np.sum(steps**2, axis=1) + _ROUNDING))
-        p_values.append(f_test(1 - explained, spare, 1) * len(steps))
+        p_values.append(f_test(1 - explained, freedom, 1) * len(steps))
     return _least_of(p_values)
 
 
@@ -205,8 +183,8 @@ def wave_p_value(residuals: Residuals, positions: Floats) -> float:
 
     It is for short tables, in which a few waves leave neighbours unalike.
     """
-    rows, spare = len(residuals.values), residuals.spare - 2
-    if rows > _MOST_ROWS_FOR_WAVES or spare < 1 or not len(positions):
+    rows, freedom = len(residuals.values), residuals.degrees_of_freedom - 2
+    if rows > _MOST_ROWS_FOR_WAVES or freedom < 1 or not len(positions):
         return 1.0
     cycles = np.arange(0.5, rows / 2, _CYCLE_STEP)
     angles = (2 * np.pi * cycles[:, None] * positions[:, None]).reshape(-1, rows)
@@ -215,12 +193,12 @@ def wave_p_value(residuals: Residuals, positions: Floats) -> float:
     cosines -= sines * np.sum(sines * cosines, axis=1, keepdims=True)
     cosines /= np.sqrt(np.sum(cosines**2, axis=1, keepdims=True) + _ROUNDING)
     explained = np.max((sines @ residuals.values) ** 2 + (cosines @ residuals.values) ** 2)
-    return float(max(1 - explained, 0) ** (spare / 2) * len(angles))
+    return float(max(1 - explained, 0) ** (freedom / 2) * len(angles))
 
 
-def f_test(left: float, spare: int, extra: int) -> float:
+def f_test(left: float, freedom: int, extra: int) -> float:
     """The p-value for `extra` numbers that leave this share of the squared error."""
-    return float(betainc(spare / 2, extra / 2, max(left, 0)))
+    return float(betainc(freedom / 2, extra / 2, max(left, 0)))
 
 
 def _least_of(p_values: list[float]) -> float:

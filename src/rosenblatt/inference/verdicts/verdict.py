@@ -1,28 +1,32 @@
 """Whether a formula is exact, fits up to noise, only approximates, or cannot be judged yet.
 
-`judge` takes plain arrays, so it serves any model. `judging.judge_formula` makes them for a
+`judge` takes plain arrays, so it serves any model. `judge_formula` makes them for a
 `Formula`. `benchmarks/verdicts.py` counts how often the verdicts are wrong.
 """
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, StrEnum
-from typing import NamedTuple
+from functools import partial
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtr, chdtrc
 
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.inference.verdicts import exactness, patterns
-from rosenblatt.inference.verdicts.observations import Observations
-from rosenblatt.inference.verdicts.residuals import Residuals, span
-from rosenblatt.inference.verdicts.rounding import coarse_rounding, fine_rounding
+from rosenblatt.inference.verdicts.numbers import fitted_numbers, jacobian_of
+from rosenblatt.inference.verdicts.residuals import Observations, Residuals, span
+from rosenblatt.model.expression import Formula
+from rosenblatt.model.expression.centring import about_zero, has_centres
 from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.repeats import distinct_rows
 
 _LARGE_MISS = 3  # Times the noise. To fit, a formula must be seen to miss by less.
 _CLEAR_ODDS = 10.0  # The usual mark of strong evidence.
 # Lesser odds for a miss are enough with this many rows to spare. Noise gives them 1 time in 60.
-_PATTERN_ODDS, _ENOUGH_SPARE = 4.0, 6
+_PATTERN_ODDS, _ENOUGH_FREEDOM = 4.0, 6
 # On a few dozen rows even the true law often lacks clear odds for noise. So the odds that are asked
 # for start level at the first of these counts, and are clear at the second.
 _SOME_ROWS, _MANY_ROWS = 15, 40
@@ -31,9 +35,13 @@ _TEST_LEVEL = 0.003  # Of each further test. All seven together err at most 2% o
 _DOUBT_LEVEL = 0.05  # The level at which a rival keeps a formula from fitting.
 # As shares of the squared error. On many rows a slight gain passes any test, and matters little.
 _SMALLER, _FAR_SMALLER = 0.5, 0.25
-_FEWEST_SPARE_FOR_ROUNDED = 3  # Fewer rows could fall within the rounding by luck.
+_LEAST_FREEDOM_FOR_ROUNDED = 3  # Fewer rows could fall within the rounding by luck.
 _WITHIN_ROUNDING = 0.4  # Of a step, as a root mean square. Rounding alone gives 0.29.
 _FEWEST_STEPS = 5  # A target with fewer values is a switch or a grade, not a rounded measurement.
+
+_ENOUGH_ROWS = 1000  # They show a miss far smaller than the noise.
+# Beyond these, a formula is judged on a few columns, by the count of its numbers.
+_MOST_NUMBERS, _MOST_COLUMNS = 250, 1000
 
 
 class Verdict(StrEnum):
@@ -89,7 +97,7 @@ class Rival(NamedTuple):
 
 
 def judge(
-    X: Floats, y: Floats, fitted: Floats, slopes: Floats | int, *, weight: Floats | None = None,
+    X: Floats, y: Floats, fitted: Floats, jacobian: Floats | int, *, weight: Floats | None = None,
     family: Family = SQUARED, rounding: Floats | None = None, rivals: Sequence[Rival] = (),
     choices: Floats | None = None, categories: Sequence[Integers] = (),
 ) -> Reason:  # fmt: skip
@@ -100,8 +108,8 @@ def judge(
     X, y, fitted : finite arrays of shape (rows, columns), (rows,) and (rows,)
         The columns that matter most come first. Time grows with the rows, and a thousand are
         enough.
-    slopes : array of shape (rows, fitted numbers), or int
-        The Jacobian: how `fitted` changes with a relative change in each fitted number. For a sum
+    jacobian : array of shape (rows, fitted numbers), or int
+        How `fitted` changes with a relative change in each fitted number. For a sum
         these are its terms. A mere count of the numbers makes the tests weaker.
     weight : array of shape (rows,), optional
     family : Family
@@ -110,27 +118,28 @@ def judge(
         How far the rounding of the inputs can move each fitted value.
     rivals : other models of the same rows
     choices : array of shape (rows, choices), optional
-        Slopes by numbers that were picked and not fitted, such as whole exponents. The rows must
-        determine those too, if the formula is to be exact.
+        Derivatives by numbers that were picked and not fitted, such as whole exponents. The rows
+        must determine those too, if the formula is to be exact.
     categories : arrays of shape (rows,)
         For each category of the table, used or not, the row's value as a number from 0.
 
     Examples
     --------
     >>> x = np.arange(1.0, 21)
-    >>> judge(x[:, None], 2 * x + np.sin(x / 2), 2 * x, slopes=1).verdict
+    >>> judge(x[:, None], 2 * x + np.sin(x / 2), 2 * x, jacobian=1).verdict
     <Verdict.APPROXIMATE: 'approximate'>
     """
     rows, weight = distinct_rows(X, y, np.ones(len(y)) if weight is None else weight)
-    if isinstance(slopes, np.ndarray):
-        jacobian, count = slopes, 0
-    else:
-        jacobian, count = np.empty((len(y), 0)), slopes
+    count = 0
+    if not isinstance(jacobian, np.ndarray):
+        jacobian, count = np.empty((len(y), 0)), jacobian
     observed = Observations(X[rows], y[rows], fitted[rows], weight, family, jacobian[rows], count)
     with np.errstate(all="ignore"):
-        if observed.spare_inputs < 1:
+        if observed.inputs_left < 1:
             return Reason.FEW_ROWS if observed.inputs == len(y) else Reason.FEW_VALUES
-        written = fine_rounding(observed.y) + (0.0 if rounding is None else rounding[rows])
+        written = exactness.fine_rounding(observed.y) + (
+            0.0 if rounding is None else rounding[rows]
+        )
         allowed = exactness.allowance(observed, written)
         if exactness.is_matched(observed, allowed):
             choices = np.empty((len(rows), 0)) if choices is None else choices[rows]
@@ -139,17 +148,17 @@ def judge(
         return _judge_errors(observed, rivals, [values[rows] for values in categories])
 
 
-def with_error_bars(reason: Reason, chi_squared: float, spare: int) -> Reason:
+def _with_error_bars(reason: Reason, chi_squared: float, freedom: int) -> Reason:
     """Error bars give the noise's size, so they show a miss, or its absence, on fewer rows."""
-    if spare < 1 or reason.verdict is Verdict.EXACT:
+    if freedom < 1 or reason.verdict is Verdict.EXACT:
         return reason
-    if chdtrc(spare, chi_squared) < _TEST_LEVEL:
+    if chdtrc(freedom, chi_squared) < _TEST_LEVEL:
         return reason if reason.verdict is Verdict.APPROXIMATE else Reason.BEYOND_BARS
     # How likely so small a χ² would be, if the formula missed by several times the noise.
-    despite_a_miss = chdtr(spare, chi_squared / (1 + _LARGE_MISS**2))
+    despite_a_miss = chdtr(freedom, chi_squared / (1 + _LARGE_MISS**2))
     # On a few rows, a pattern that stays inside the bars is what shared errors would give.
-    is_slight = reason is Reason.PATTERN and chi_squared < spare < _SOME_ROWS
-    if (reason is Reason.FEW_ROWS or is_slight) and spare > 1 and despite_a_miss < _DOUBT_LEVEL:
+    is_slight = reason is Reason.PATTERN and chi_squared < freedom < _SOME_ROWS
+    if (reason is Reason.FEW_ROWS or is_slight) and freedom > 1 and despite_a_miss < _DOUBT_LEVEL:
         return Reason.WITHIN_BARS
     return reason
 
@@ -195,7 +204,7 @@ def _judge_errors(
 
 def _weigh_noise_against_miss(observed: Observations, residuals: Residuals) -> Reason:
     """Approximate if the rows rule out noise; fits if they rule out a large miss."""
-    if residuals.spare < 2 or not residuals.values.any():
+    if residuals.degrees_of_freedom < 2 or not residuals.values.any():
         return Reason.FEW_ROWS
     positions, along = observed.positions, observed.positions_by_value
     value = observed.fitted * observed.row_scale
@@ -203,7 +212,9 @@ def _weigh_noise_against_miss(observed: Observations, residuals: Residuals) -> R
     if observed.inputs < len(observed.y):
         found.append(patterns.replicate_evidence(residuals, observed.groups))
     odds = np.exp(found).mean(axis=0)  # For a miss of each size, against noise alone.
-    odds_for_pattern = _PATTERN_ODDS if residuals.spare >= _ENOUGH_SPARE else _CLEAR_ODDS
+    odds_for_pattern = (
+        _PATTERN_ODDS if residuals.degrees_of_freedom >= _ENOUGH_FREEDOM else _CLEAR_ODDS
+    )
     if (
         odds.mean() > odds_for_pattern
         or patterns.neighbour_p_value(residuals, positions, along) < _TEST_LEVEL
@@ -249,10 +260,10 @@ def _rival_p_value(rival: Rival, observed: Observations, residuals: Residuals) -
         (observed.errors(fitted) * residuals.weight) ** 2
         for fitted in (observed.fitted, rival.fitted)
     )
-    spare, extra = len(own) - rival.numbers, max(rival.numbers - observed.numbers, 1)
+    freedom, extra = len(own) - rival.numbers, max(rival.numbers - observed.numbers, 1)
     left = other.sum() / own.sum()
-    if spare >= 2 and left < _SMALLER and np.median(other) < _SMALLER * np.median(own):
-        return patterns.f_test(left, spare, extra)
+    if freedom >= 2 and left < _SMALLER and np.median(other) < _SMALLER * np.median(own):
+        return patterns.f_test(left, freedom, extra)
     return 1.0
 
 
@@ -263,15 +274,82 @@ def _has_wrong_numbers(observed: Observations, residuals: Residuals) -> bool:
     left = 1 - (np.linalg.norm(errors @ residuals.basis) / np.linalg.norm(errors)) ** 2
     if not (numbers and left < _FAR_SMALLER):
         return False
-    return patterns.f_test(left, residuals.spare, numbers) < _TEST_LEVEL
+    return patterns.f_test(left, residuals.degrees_of_freedom, numbers) < _TEST_LEVEL
 
 
 def _is_within_rounding(observed: Observations) -> bool:
     """Rounding the target leaves a sawtooth even beside the true law, and no room for a miss."""
-    y, spare = observed.y, observed.spare_inputs
-    if len(np.unique(y)) < _FEWEST_STEPS or spare < max(
-        observed.numbers, _FEWEST_SPARE_FOR_ROUNDED
+    y, freedom = observed.y, observed.inputs_left
+    if len(np.unique(y)) < _FEWEST_STEPS or freedom < max(
+        observed.numbers, _LEAST_FREEDOM_FOR_ROUNDED
     ):
         return False
-    steps = (y - observed.fitted) / coarse_rounding(y)
+    steps = (y - observed.fitted) / exactness.coarse_rounding(y)
     return bool(steps @ steps < _WITHIN_ROUNDING**2 * (len(y) - observed.numbers))
+
+
+def judge_formula(
+    formula: Formula, X: Any, y: Floats, fitted: Floats, *, weight: Floats | None = None,
+    family: Family = SQUARED, rivals: Sequence[Rival] = (), categories: Sequence[Integers] = (),
+    sigma: Floats | None = None,
+) -> Reason:  # fmt: skip
+    """Judge a formula by its `fitted` values on the rows that it was fitted to, however many.
+
+    X may be sparse. If the formula has parameters, they are its only fitted numbers.
+    """
+    if sigma is not None:
+        weight = (sigma.min() / sigma) ** 2
+        reason = judge_formula(
+            formula,
+            X,
+            y,
+            fitted,
+            weight=weight / weight.mean(),
+            rivals=rivals,
+            categories=categories,
+        )
+        chi_squared = float(np.sum(((y - fitted) / sigma) ** 2))
+        return _with_error_bars(reason, chi_squared, len(y) - fitted_numbers(formula))
+    rows = _telling_rows(y, fitted)
+    share = len(rows) / len(y)
+    X, y, fitted = X[rows], y[rows], fitted[rows]
+    judged = partial(
+        judge, y=y, fitted=fitted, weight=None if weight is None else weight[rows],
+        family=family, categories=[values[rows] for values in categories],
+        rivals=[Rival(rival.fitted[rows], ceil(share * rival.numbers)) for rival in rivals],
+    )  # fmt: skip
+    used_first = formula.used + sorted(set(range(X.shape[1])) - set(formula.used))
+
+    if (numbers := fitted_numbers(formula)) > _MOST_NUMBERS or X.shape[1] > _MOST_COLUMNS:
+        # The fitted values tell apart the rows that differ only in the other columns.
+        X = np.column_stack([fitted, _dense(X[:, used_first[:_MOST_NUMBERS]])])
+        rounding = np.full(len(y), exactness.ARITHMETIC * np.median(np.abs(y)))
+        return judged(X, jacobian=ceil(share * numbers), rounding=rounding)
+
+    def by_jacobian(form: Formula) -> Reason:
+        dense = _dense(X)
+        with np.errstate(all="ignore"):
+            jacobian, choices, rounding = jacobian_of(form, dense)
+        return judged(dense[:, used_first], jacobian=jacobian, choices=choices, rounding=rounding)
+
+    reason = by_jacobian(formula)
+    if reason is Reason.MATCHED or not (
+        exactness.is_close(y, fitted) and has_centres(formula.expression)
+    ):
+        return reason
+    # The target may have been computed about zero, where terms cancel and rounding is larger.
+    return Reason.MATCHED if by_jacobian(about_zero(formula)) is Reason.MATCHED else reason
+
+
+def _telling_rows(y: Floats, fitted: Floats) -> Integers:
+    """A sample from all through a table, with the rows of the largest error and relative error."""
+    if len(y) <= _ENOUGH_ROWS:
+        return np.arange(len(y))
+    errors = np.abs(y - fitted)
+    with np.errstate(all="ignore"):
+        worst = [errors.argmax(), np.where(y != 0, errors / np.abs(y), 0).argmax()]
+    return np.union1d(np.random.default_rng(0).choice(len(y), _ENOUGH_ROWS, replace=False), worst)
+
+
+def _dense(X: Any) -> Floats:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)

@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from rosenblatt.formulas.hypothesis import parse_hypothesis
+from rosenblatt.formulas.given import parse_hypothesis
 from rosenblatt.inference.naming import with_parameters
 from rosenblatt.inference.program import MAX_PARAMETERS
 from rosenblatt.inference.verdicts.numbers import fitted_numbers

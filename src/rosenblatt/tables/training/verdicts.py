@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import fitted_numbers, searched_numbers
-from rosenblatt.inference.verdicts.verdict import Reason, Rival, Verdict
+from rosenblatt.inference.verdicts.verdict import Reason, Rival, Verdict, judge_formula
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.family import SQUARED
 from rosenblatt.reading import Rows

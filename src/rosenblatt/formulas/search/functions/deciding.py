@@ -21,9 +21,8 @@ from rosenblatt.formulas.search.results import (
     shortened,
 )
 from rosenblatt.formulas.search.sample import evenly_spaced
-from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.numbers import searched_numbers
-from rosenblatt.inference.verdicts.verdict import Reason, Rival
+from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge_formula
 from rosenblatt.model.expression import (
     Call,
     Centred,

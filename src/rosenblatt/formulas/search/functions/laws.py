@@ -15,9 +15,8 @@ from rosenblatt.formulas.search.sample import Sample
 from rosenblatt.formulas.search.snapping import PRECISE_IN_ONE_COLUMN, standard_errors_allowed
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
-from rosenblatt.inference.verdicts.judging import judge_formula
 from rosenblatt.inference.verdicts.residuals import span
-from rosenblatt.inference.verdicts.verdict import Verdict
+from rosenblatt.inference.verdicts.verdict import Verdict, judge_formula
 from rosenblatt.model.expression import (
     Call,
     Constant,
