@@ -130,10 +130,11 @@ def judge(
     <Verdict.APPROXIMATE: 'approximate'>
     """
     rows, weight = distinct_rows(X, y, np.ones(len(y)) if weight is None else weight)
-    count = 0
-    if not isinstance(jacobian, np.ndarray):
-        jacobian, count = np.empty((len(y), 0)), jacobian
-    observed = Observations(X[rows], y[rows], fitted[rows], weight, family, jacobian[rows], count)
+    if isinstance(jacobian, np.ndarray):
+        J, count = jacobian[rows], 0
+    else:
+        J, count = np.empty((len(rows), 0)), jacobian
+    observed = Observations(X[rows], y[rows], fitted[rows], weight, family, J, count)
     with np.errstate(all="ignore"):
         if observed.inputs_left < 1:
             return Reason.FEW_ROWS if observed.inputs == len(y) else Reason.FEW_VALUES
