@@ -220,6 +220,8 @@ class Doors:
     def onnx(self):
         if not find_spec("onnxruntime"):  # It has no build for Python 3.15.
             return
+        if not json.loads(export(self.model, "json"))["inputs"]:  # A graph needs one.
+            return
         import onnxruntime
 
         export(self.model, "onnx", path := self.folder / "model.onnx")
@@ -290,7 +292,10 @@ def doors(request, seed, draw, fitted, tmp_path):
     if (name, seed) not in fitted:
         by = {"by": next(iter(drawn.kinds))} if "share" in options else {}
         way = ["text", "typed", "text", "narrow"][(seed + (categories or 0)) % 4]
-        table = typings(drawn.text, drawn.sorts)[way].assign(y=drawn.target(target))
+        tables = typings(drawn.text, drawn.sorts)
+        table = tables[way].assign(y=drawn.target(target))
+        for word in (one for one, sort in drawn.sorts.items() if sort == "word" and way != "text"):
+            table[word] = tables["respelt"][word]
         table["flag"] = drawn.text["flag"].astype(float)
         fitted[name, seed] = TableModel("y", kinds=drawn.kinds, **options, **by).fit(table), way
     model, way = fitted[name, seed]

@@ -22,7 +22,7 @@ from rosenblatt.reading.columns.measures import (
     refuse_large,
     refuse_unread,
 )
-from rosenblatt.reading.columns.spellings import read_category, read_indices, read_words
+from rosenblatt.reading.columns.vocabulary import read_category, read_indices, read_words
 from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.restarts import Corrections
 from rosenblatt.reading.sources.chunk import Chunk
