@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from rosenblatt.tables.learners import LEARNERS, Learner
 
 import rosenblatt
 from rosenblatt.cli import main
-from rosenblatt.tables.learners import LEARNERS, Learner
 
 PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
 

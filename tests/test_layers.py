@@ -8,9 +8,10 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import rosenblatt
+from rosenblatt.adapters import ADAPTERS
 
 SOURCE = Path(rosenblatt.__file__).parent
-KINDS = {"linear", "kernel", "networks", "quadratic", "additive", "formulas"}
+KINDS = {home.split(".")[1] for home in ADAPTERS.values()}
 LAYERS = [
     {"cli"},
     {"plot"},
@@ -19,7 +20,8 @@ LAYERS = [
     {"tables", "study"},
     {"exporting"},
     KINDS,
-    {"estimators", "reading"},
+    {"adapters"},
+    {"estimators", "reading", "report"},
     {"inference"},
     {"model"},
     {"compiled"},

@@ -41,3 +41,7 @@ class ReadOnlyArrays:
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def or_ones(weight: Floats | None, rows: int) -> Floats:
+    return np.ones(rows) if weight is None else weight

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from rosenblatt.cli import main
-from rosenblatt.tables.predicting import answers
+from rosenblatt.tables import answers
 
 ROWS = [
     f"{i * 7 % 30}.5,{990 + i * 11 % 30},{['red', 'blüe'][i % 2]},{'ab'[i % 3 > 0]}\n"

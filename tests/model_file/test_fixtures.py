@@ -21,7 +21,7 @@ from sklearn.base import clone
 import rosenblatt
 from rosenblatt.model_file.archive import VERSION
 
-RELEASED = 1  # The newest format that users have files of.
+RELEASED = 2  # The newest format that users have files of.
 
 FOLDER = Path(__file__).parent / "fixtures"
 FILES = sorted(FOLDER.glob("*/*.model"))

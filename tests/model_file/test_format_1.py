@@ -11,13 +11,12 @@ import pandas as pd
 import pytest
 
 from rosenblatt import Perceptron, load, save
-from rosenblatt.cli.report import print_report
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.linear.perceptron.history import StopReason
 from rosenblatt.model_file.format_1.estimators import ObjectReader
 from rosenblatt.networks.square.estimator import SquareStop
 from rosenblatt.reading import Kind
-from rosenblatt.tables.report import Standing
+from rosenblatt.report.facts import Standing
 
 FIXTURES = Path(__file__).parent / "fixtures" / "version-1"
 CASES = Path(__file__).parent / "format_1_cases"
@@ -117,11 +116,11 @@ def test_a_report_keeps_its_figures_and_can_be_shown(path, capsys):
     with np.load(path) as file:
         old = json.loads(file["header.json"])["model"]["state"]["report_"]["state"]
     model = load(path)
-    print_report(model, as_json=True)
+    print(json.dumps(model.to_dict()))
     shown = json.loads(capsys.readouterr().out)
     plain = {name: value for name, value in old.items() if isinstance(value, int | float | str)}
     assert plain == {name: shown[name] for name in plain}
-    print_report(model)
+    print(model.report_)
     assert f"{old['rows']} rows" in capsys.readouterr().out
 
 

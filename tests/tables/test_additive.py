@@ -77,8 +77,8 @@ def test_monotone_chooses_the_additive_model_and_holds(column):
         ({"monotone": {"town": "up"}}, "no order"),
         ({"monotone": {"sales": "up"}}, "is the target"),
         ({"monotone": {"cost": "up"}}, "cost"),
-        ({"pairs": 1, "formula": "a*price"}, "fit a formula"),
-        ({"model": "additive", "passes": 2}, "is for perceptrons"),
+        ({"pairs": 1, "formula": "a*price"}, "No model takes all of --pairs, --formula"),
+        ({"model": "additive", "passes": 2}, "is for the averaged, perceptron and kernel models"),
     ],
 )
 def test_a_wish_that_cannot_be_met_is_refused(wishes, message):
@@ -117,16 +117,6 @@ def test_auto_skips_the_search_where_noise_swamps_the_curves():
     assert "product" not in [entrant.model for entrant in report.comparison]
 
 
-@pytest.mark.parametrize(("seed", "winner"), [(1, "additive"), (3, "quadratic")])
-def test_a_long_formula_that_fits_wins_a_tie_only_with_the_smaller_error(seed, winner):
-    random = np.random.default_rng(seed)
-    table = pd.DataFrame(random.normal(size=(500, 7)), columns=list("abcdefg"))
-    table["y"] = table.abs().sum(axis=1) + random.normal(0, 3, len(table))
-    report = TableModel(model=["quadratic", "additive"]).fit(table).report_
-    assert {one.standing for one in report.comparison} == {"chosen", "tied"}
-    assert report.model == min(report.comparison, key=lambda one: one.error).model == winner
-
-
 def test_a_noisy_law_in_many_related_columns_still_wins():
     table = np.exp(survey().drop(columns="y") / 4)
     noise = np.random.default_rng(1).normal(1, 0.1, len(table))
@@ -157,13 +147,3 @@ def test_a_law_wins_though_a_column_has_the_name_of_a_parameter():
     report = TableModel().fit(table).report_
     assert (report.model, "exp(" in report.formula) == ("product", True)
     assert report.score > 0.99
-
-
-def test_curves_win_a_tie_with_a_long_formula_that_is_no_law():
-    table = survey(300).drop(columns="y")
-    noise = np.random.default_rng(1).normal(0, 4, len(table))
-    table["y"] = (table**2 + 2 * table).sum(axis=1) + table.eval("2*a*b + 6*(c > 0)") + noise
-    report = TableModel(model=["quadratic", "additive"]).fit(table).report_
-    quadratic, additive = report.comparison
-    assert (quadratic.standing, additive.standing) == ("tied", "chosen")
-    assert 15 < quadratic.size < additive.size

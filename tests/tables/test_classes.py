@@ -10,10 +10,9 @@ from sklearn import metrics
 
 import rosenblatt
 from rosenblatt import TableModel, plot
-from rosenblatt.cli.report import print_report
-from rosenblatt.tables.class_scores import ClassScore, ProbabilityScore
-from rosenblatt.tables.statistics import add_up
-from rosenblatt.tables.training.validation import is_clearly_worse
+from rosenblatt.adapters.statistics import add_up
+from rosenblatt.report.scores import ClassScore, ProbabilityScore
+from rosenblatt.tables.validation import is_clearly_worse
 
 
 def scored(truth, chances, weight=None, parts=1):
@@ -99,7 +98,7 @@ def test_the_report_has_scikit_learns_figures_and_auc_leads(model, capsys, tmp_p
     assert curves.precisions[20] == pytest.approx(is_bad[flagged].mean())
     assert curves.recalls[20] == pytest.approx(flagged[is_bad].mean())
 
-    print_report(saved)
+    print(saved.report_)
     text = " ".join(capsys.readouterr().out.split())
     assert text.index(f"AUC {report.auc:.3f} against") < text.index("Accuracy")
     assert f"catches {np.sum(is_bad & (p > 0.5))} of the {is_bad.sum()} rows of 'bad'" in text

@@ -10,13 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss, r2_score
 
 from rosenblatt import AveragedPerceptron, SquareNetwork, TableModel
+from rosenblatt.adapters.statistics import Statistics, add_up
 from rosenblatt.cli import main
 from rosenblatt.reading import ReadOptions, Request, Rows, read_table
-from rosenblatt.tables.scores import NumberScore
-from rosenblatt.tables.statistics import Statistics, add_up
-from rosenblatt.tables.training.comparing import ties
-from rosenblatt.tables.training.held_out import Answerer, Losses
-from rosenblatt.tables.training.split import Split
+from rosenblatt.report.scores import NumberScore
+from rosenblatt.tables.comparison import near_best
+from rosenblatt.tables.held_out import Losses
+from rosenblatt.tables.splits import Split
 
 
 def points(rng, rows, shape):
@@ -78,21 +78,20 @@ def test_statistics_and_scores_add_up_over_parts_of_any_size(rng):
     assert score.value == pytest.approx(r2_score(truth, answers))
 
 
-def tie(own, best, *, squared=True):
-    a, b = Answerer("a"), Answerer("b")
-    halves = [Losses.of({a: own[i::2], b: best[i::2]}, np.ones(len(own[i::2]))) for i in range(2)]
-    return ties(add_up(halves), a, b, squared=squared)
+def tie(own, best):
+    halves = [Losses.of([own[i::2], best[i::2]], np.ones(len(own[i::2]))) for i in range(2)]
+    return 0 in near_best(add_up(halves), [0, 1])
 
 
-def test_a_tie_is_within_chance_and_one_huge_miss_is_not(rng):
+def test_a_tie_is_within_a_standard_error_and_one_huge_miss_is_not(rng):
     noise = rng.normal(size=(200, 2, 100)) ** 2
-    assert np.mean([tie(a, b) for a, b in noise]) > 0.9
     assert np.mean([tie(3 * a, b) for a, b in noise]) < 0.02
     best = noise[0, 0]
     assert not tie(np.append(best[:-1], 1e6), best)
-    for a, b in noise[:50]:
-        chance = stats.ttest_rel(1.4 * a, b, alternative="greater").pvalue
-        assert tie(1.4 * a, b, squared=False) == (chance >= 0.025)
+    alike = [(b + (a - 0.9) / 2, b) for a, b in noise[:50]]
+    expected = [stats.ttest_rel(a, b).statistic <= 1 for a, b in alike]
+    assert [tie(a, b) for a, b in alike] == expected
+    assert 0.2 < np.mean(expected) < 0.8
 
 
 @pytest.mark.parametrize("on_disk", [False, True])

@@ -10,8 +10,7 @@ import rosenblatt
 from rosenblatt.linear.least_squares import LeastSquares
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.ranges import RangeWarning
-from rosenblatt.tables import TableModel
-from rosenblatt.tables.training import fits
+from rosenblatt.tables import TableModel, held_out
 
 
 @pytest.fixture
@@ -140,6 +139,6 @@ def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatc
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):
     table, reports = inputs.assign(y=inputs.a**1.3 + rng.normal(0, 0.1, 60)), []
     for threads in 1, 3:
-        monkeypatch.setattr(fits, "cores", lambda threads=threads: threads)
+        monkeypatch.setattr(held_out, "cores", lambda threads=threads: threads)
         reports.append(TableModel().fit(table).report_)
     assert reports[0] == reports[1]

@@ -161,7 +161,7 @@ def test_parameters_that_cannot_be_told_apart_are_named():
 
 
 def test_folds_that_are_too_small_are_pointed_out():
-    assert "fold has rows" in fit(enzyme()[::6], "a + b*conc + c*conc^2").report_.notes[-1]
+    assert "fold has rows" in str(fit(enzyme()[::6], "a + b*conc + c*conc^2").report_.notes)
 
 
 def test_a_runner_up_is_picked_by_its_number():
@@ -209,10 +209,10 @@ def test_sigma_stays_an_input_of_a_law():
         ({"formula": SATURATION, "share": "Km"}, "needs --by"),
         ({"formula": SATURATION, "by": "state", "share": "km"}, "names no parameter"),
         ({"formula": SATURATION, "pick": 2}, "1 to 1"),
-        ({"formula": SATURATION, "model": "kernel"}, "a classifier was named"),
+        ({"formula": SATURATION, "model": "kernel"}, "the kernel model is none"),
         ({"formula": SATURATION, "sigma": "bar"}, "must be above 0"),
         ({"target": "rate", "by": "rate"}, "is the target"),
-        ({"target": "rate", "model": "linear", "pick": 1}, "from the product model"),
+        ({"target": "rate", "model": "linear", "pick": 1}, "is for the product model"),
     ],
 )
 def test_bad_wishes_are_refused(options, message):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.tables import TableModel, encoding
-from rosenblatt.tables.training import fits
+from rosenblatt.adapters import adapter, statistics
+from rosenblatt.tables import TableModel
 
 
 @pytest.fixture
@@ -33,10 +33,10 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
     seen = []
 
     def spy(*arguments, **options):
-        seen.append(encoding.learn_encoder(*arguments, **options))
+        seen.append(statistics.encoder_of(*arguments, **options))
         return seen[-1]
 
-    monkeypatch.setattr(fits, "learn_encoder", spy)
+    monkeypatch.setattr(adapter, "encoder_of", spy)
     frame.loc[0, ["noise", "colour"]] = 1e9, "green"
     TableModel(model="averaged").fit(frame)
     saw_the_row = [(one.fill[1] > 1e6, "colour=green" in one.names()) for one, _ in seen]
@@ -51,7 +51,7 @@ def test_batches_add_up(frame, chunks_of):
     numbers = large[["tiny", "noise"]]
     np.testing.assert_allclose(model.encoder_.fill, numbers.mean())
     np.testing.assert_allclose(
-        model.encoder_.spread[:2], numbers.fillna(numbers.mean()).std(ddof=0)
+        model.encoder_.deviation[:2], numbers.fillna(numbers.mean()).std(ddof=0)
     )
     assert model.report_.held_out == 2400
     assert model.apply(large).score > 0.95
@@ -82,7 +82,7 @@ def test_a_square_network_gives_its_formula():
 
 def test_parts_that_disagree_are_refused(frame, tmp_path):
     model = TableModel().fit(frame)
-    model.estimator_ = TableModel(ignore="noise").fit(frame).estimator_
+    vars(model.estimator_).update(vars(TableModel(ignore="noise").fit(frame).estimator_))
     with pytest.raises(ValueError, match="does not fit"):
         rosenblatt.save(model, tmp_path / "m")
 

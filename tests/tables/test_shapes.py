@@ -55,7 +55,7 @@ def test_the_first_five_terms_are_scored_alone(model, table):
 
 
 def test_only_a_gap_that_training_lacked_is_warned_of(model, table):
-    with pytest.warns(UserWarning, match="'hill' is missing, so .* median") as found:
+    with pytest.warns(UserWarning, match="'hill' is missing, so .* average") as found:
         model.predict(table.assign(hill=table.hill.mask(table.index == 0)))
     assert len(found) == 1
 

@@ -8,8 +8,9 @@ import pytest
 
 import rosenblatt
 from rosenblatt import TableModel
-from rosenblatt.reading import Kind, ReadOptions, Request, for_fitting, read_table
-from rosenblatt.tables.training.roles import Roles
+from rosenblatt.adapters.options import Options
+from rosenblatt.reading import Kind, ReadOptions, Request, Rows, read_table, training_rows
+from rosenblatt.tables.roles import Roles, Scoring, with_roles
 
 
 def visits(name="id", patients=60, seed=0):
@@ -35,19 +36,19 @@ def column(model, name):
 
 def folds(table, seed=0, **roles):
     """The training and held-out rows of each fold of the first split."""
-    roles = Roles(**roles)
-    with read_table(table, ReadOptions(), roles.reading(Request())) as data:
-        data, cast = roles.cast(data, ReadOptions(), seed)
-        split = cast.splits(data, slow=False)[0]
+    asked = Scoring(**roles)
+    with read_table(table, ReadOptions(), with_roles(Request(), Options(), asked)) as data:
+        data, roles = Roles.of(data, asked, seed, guess=True)
+        split = roles.splits(data, slow=False)[0]
         sides = split.training, split.held_out
         for fold in range(split.folds):
-            yield [for_fitting.Rows.joined([p() for p in side(data, fold).parts]) for side in sides]
+            yield [Rows.joined([p() for p in side(data, fold).parts]) for side in sides]
 
 
 @pytest.fixture(params=["in memory", "on disk"])
 def anywhere(request, monkeypatch):
     if request.param == "on disk":
-        monkeypatch.setattr(for_fitting, "_MOST_IN_MEMORY", 0)
+        monkeypatch.setattr(training_rows, "_MOST_IN_MEMORY", 0)
 
 
 @pytest.mark.parametrize("name", ["id", "Subject", "patient_no", "storeID", "herd"])

@@ -23,7 +23,7 @@ def test_a_sorted_file_on_disk_trains_as_one_in_memory(frame, chunks_of):
     assert 790 < report.held_out == np.sum(report.confusion) < 810
     assert report.score == pytest.approx(expected.report_.score, abs=0.04)
     np.testing.assert_allclose(model.encoder_.fill, expected.encoder_.fill, 1e-6)
-    np.testing.assert_allclose(model.encoder_.spread, expected.encoder_.spread)
+    np.testing.assert_allclose(model.encoder_.deviation, expected.encoder_.deviation)
     assert model.apply(frame).score > expected.apply(frame).score - 0.01
     assert TableModel(passes=10).fit("sorted.csv").report_ == report
 
@@ -68,7 +68,7 @@ def test_a_cluster_learns_from_one_class_a_file(frame, cluster, tmp_path):
     here, there = TableModel().fit(tmp_path), TableModel().fit(tmp_path, client=address)
     assert there.report_.rows == 4000
     assert there.report_.score == pytest.approx(here.report_.score, abs=0.04)
-    np.testing.assert_allclose(there.encoder_.spread, here.encoder_.spread)
+    np.testing.assert_allclose(there.encoder_.deviation, here.encoder_.deviation)
     assert there.apply(frame).score > here.apply(frame).score - 0.005
     with pytest.raises(ValueError, match="Only the averaged"):
         TableModel("a").fit(tmp_path, client=cluster)

@@ -9,7 +9,8 @@ import pytest
 from rosenblatt import TableModel
 from rosenblatt.model.expression import evaluate
 from rosenblatt.model.expression.plain_data import from_data
-from rosenblatt.tables.report import Report
+from rosenblatt.model.fields import from_fields
+from rosenblatt.report.facts import Report
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,9 +60,8 @@ def test_the_json_is_the_whole_model(rng, name, classes, towns):
     table = with_target(rng, messy(rng, 900 if towns > 3 else 200, towns), classes)
     model = TableModel(model=name, kinds=KINDS).fit(table)
     plain = json.loads(json.dumps(model.to_dict(), allow_nan=False))
-    assert (
-        Report.from_dict(plain | {"weights": model.report_.to_dict()["weights"]}) == model.report_
-    )
+    main = {"weights": model.report_.to_dict()["weights"]}
+    assert from_fields(Report, plain | main) == model.report_
     new = messy(rng, 100, 2 * towns)
     new.loc[1:9, ["metal", "grade", "note"]] = "zinc", 7.0, "unheard of"
     for rows in table, new:
@@ -90,7 +90,8 @@ def test_a_law_with_a_category_inside_a_ratio_takes_raw_columns(rng):
 def test_a_category_is_one_table_of_scores_however_many_values_it_has(rng):
     table = with_target(rng, messy(rng, 300, 9), 0)
     [tree] = TableModel(model="linear", kinds=KINDS).fit(table).to_dict()["expressions"].values()
-    tables = [term["lookup"] for term in tree["sum"] if isinstance(term, dict) and "lookup" in term]
+    terms = tree["clip"]["sum"]  # The target is never negative.
+    tables = [term["lookup"] for term in terms if isinstance(term, dict) and "lookup" in term]
     assert tables == ["metal", "grade", "flag", "town"]
 
 

@@ -8,12 +8,11 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from rosenblatt import ProductRegressor, TableModel, plot
-from rosenblatt.cli.report import print_report
 from rosenblatt.model.ranges import RangeWarning
 
 
 def printed(model, capsys):
-    print_report(model)
+    print(model.report_)
     return " ".join(capsys.readouterr().out.split())
 
 

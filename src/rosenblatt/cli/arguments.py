@@ -11,12 +11,11 @@ from zipfile import BadZipFile, ZipFile
 
 from typer import Argument, Option
 
-from rosenblatt.cli.startup import import_scikit_learn
 from rosenblatt.files import stream_of
 from rosenblatt.reading import files_in
 
 if TYPE_CHECKING:
-    from rosenblatt.tables import TableModel
+    pass
 
 TablePaths = Annotated[
     list[str],
@@ -136,14 +135,18 @@ def read_start(text: str, units: int) -> dict[str, Any]:
     return {"hidden_init": hidden, "output_init": weights[2 * units :]}
 
 
-def load_table_model(path: Path) -> "TableModel":
-    import_scikit_learn()
-    from rosenblatt import TableModel, load
+def load_fitted(path: Path, *, or_any_model: bool = False) -> Any:
+    """A table's model as `Fitted`, which takes no estimator to build. Or else what `load` gives."""
+    from rosenblatt.model_file import load, read_record, refusals
+    from rosenblatt.tables.fitted import Fitted
 
-    model = load(path)
-    if not isinstance(model, TableModel) or not hasattr(model, "report_"):
-        raise ValueError(
-            f"{path} holds a {type(model).__name__} that was not fitted on a table. "
-            "Open it in Python with rosenblatt.load."
-        )
-    return model
+    record = read_record(path)
+    if record["name"] == "TableModel" and record["fitted"] is not None:
+        with refusals(path):
+            return Fitted.from_saved(record["fitted"], with_estimator=False)
+    if or_any_model:
+        return load(path)
+    raise ValueError(
+        f"{path} holds a {record['name']} that was not fitted on a table. "
+        "Open it in Python with rosenblatt.load."
+    )

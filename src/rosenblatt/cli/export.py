@@ -35,9 +35,7 @@ def export(
     out = arguments.unless_terminal(out)
     if out and to in (*exporting.TEXT_FORMATS, *exporting.FILE_FORMATS):
         arguments.check_output(out, to, model)
-    from rosenblatt import load
-
-    fitted = load(model)
+    fitted = arguments.load_fitted(model, or_any_model=True)
     text = exporting.export(
         fitted,
         to,

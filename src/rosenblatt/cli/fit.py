@@ -6,12 +6,12 @@ from typing import Annotated
 from typer import Option
 
 import rosenblatt
+from rosenblatt.adapters import AUTO, model_names
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress
-from rosenblatt.cli.show import draw
+from rosenblatt.cli.show import draw, print_report
 from rosenblatt.cli.startup import import_arrow, import_scikit_learn
 from rosenblatt.reading import KIND_CHOICES, ReadOptions
-from rosenblatt.tables.learners import AUTO, MODELS
 
 
 def fit(
@@ -24,9 +24,9 @@ def fit(
         list[str] | None,
         Option(
             metavar="NAME",
-            help=f"{', '.join(MODELS)}. auto compares the additive model with the averaged one for "
-            "labels, and with formulas for measurements. Repeat it to compare the models named.  "
-            "[default: auto]",
+            help=f"{', '.join(model_names())}. auto compares the additive model with the "
+            "averaged one for labels, and with formulas for measurements. Repeat it to compare the "
+            "models named.  [default: auto]",
         ),
     ] = None,
     group: Annotated[
@@ -150,9 +150,7 @@ def fit(
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:
             rosenblatt.save(fitted, out)
-    from rosenblatt.cli.report import print_report
-
-    print_report(fitted, as_json=json)
+    print_report(fitted.report_, fitted.to_dict if json else None)
     if not json:
         note(f"\nSaved as {out}." if out else "\nTo keep this model, add --out FILE.", "dim")
     if plot:

@@ -12,13 +12,11 @@ from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_arrow
 from rosenblatt.layout import printable
 from rosenblatt.tables import ReadOptions
-from rosenblatt.tables.reporting.class_sentences import catches
-from rosenblatt.tables.reporting.sentences import by_relative_error
 from rosenblatt.wording import counted, percent, quoted, r_squared_text
 
 if TYPE_CHECKING:
-    from rosenblatt.tables.predicting.predictor import Score
-    from rosenblatt.tables.report import Report
+    from rosenblatt.report.facts import Report
+    from rosenblatt.tables.predictor import Score
 
 
 def predict(
@@ -67,7 +65,7 @@ def predict(
         path = out or Path(folder, "answers.csv")
         with progress("Predicting"):
             import_arrow()
-            fitted = arguments.load_table_model(model)
+            fitted = arguments.load_fitted(model)
             score = fitted.write_predictions(
                 tables,
                 path,
@@ -81,12 +79,14 @@ def predict(
             )
         if not out:
             _print(path)
-    if line := _score_line(fitted.report_, score):
+    if line := _score_line(fitted.facts, score):
         note(line)
 
 
 def _score_line(report: "Report", score: "Score") -> str | None:
     """The measure that the model was chosen by comes first."""
+    from rosenblatt.report.summary import by_relative_error, catches
+
     value, rows = score
     if value is None:
         return None

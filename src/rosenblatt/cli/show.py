@@ -1,12 +1,16 @@
 """`rosenblatt show`."""
 
+from collections.abc import Callable
+from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note
+from rosenblatt.report.sections import print_sections
 
 if TYPE_CHECKING:
+    from rosenblatt.report.facts import Report
     from rosenblatt.tables import TableModel
 
 
@@ -16,12 +20,19 @@ def show(
     """Print a saved model's report again."""
     if plot:
         arguments.check_picture(plot, model)
-    fitted = arguments.load_table_model(model)
-    from rosenblatt.cli.report import print_report
-
-    print_report(fitted, as_json=json)
+    fitted = arguments.load_fitted(model)
+    print_report(fitted.report, fitted.to_dict if json else None)
     if plot:
-        draw(fitted, plot, quietly=json)
+        from rosenblatt import load
+
+        draw(load(model), plot, quietly=json)
+
+
+def print_report(report: "Report", as_json: Callable[[], Any] | None = None) -> None:
+    if as_json:
+        print(dumps(as_json(), indent=2), flush=True)
+    else:
+        print_sections(report.sections)
 
 
 def draw(model: "TableModel", path: Path, *, quietly: bool, runners_up: int = 0) -> None:

@@ -92,6 +92,10 @@ def to_record(model: Any) -> dict[str, Any]:
         return {"name": "Formula", "formula": model.to_dict()}
     if not is_model(model):
         raise ValueError(f"a model file cannot hold a {type(model).__qualname__}")
+    return estimator_record(model)
+
+
+def estimator_record(model: Any) -> dict[str, Any]:
     tables = dict.fromkeys(getattr(model, "_UNSAVED_PARAMETERS", ()))  # A file holds no rows.
     fitted = getattr(type(model), "_to_saved", fitted_fields)
     return {
@@ -103,12 +107,16 @@ def to_record(model: Any) -> dict[str, Any]:
 
 
 def from_record(record: Mapping[str, Any]) -> Any:
-    """A parameter that was added after the record was written takes its default."""
     cls = _class_named(record["name"])
     if cls is None:
         raise UnknownNameError(record["name"])
     if cls is Formula:
         return Formula.from_dict(record["formula"])
+    return estimator_from(record, cls)
+
+
+def estimator_from(record: Mapping[str, Any], cls: Any) -> Any:
+    """A parameter that was added after the record was written takes its default."""
     if unknown := record["parameters"].keys() - cls().get_params(deep=False).keys():
         raise UnknownNameError(min(unknown))
     model = cls(**record["parameters"])

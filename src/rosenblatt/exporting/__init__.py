@@ -1,14 +1,19 @@
-"""A model where there is no rosenblatt: a `Scorer` says what to compute, and each printer how."""
+"""A model where there is no rosenblatt: its trees say what to compute, and each printer how."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 from rosenblatt.files import atomic_write
 
 TEXT_FORMATS = "sql", "python", "latex", "json"
 FILE_FORMATS = "excel", "onnx"
+
+Program: TypeAlias = Callable[[Mapping[Any, Any]], Any]
+# A model that held its own program could not be pickled.
+_PROGRAMS: WeakKeyDictionary[Any, Program | None] = WeakKeyDictionary()
 
 
 def export(
@@ -38,7 +43,7 @@ def export(
     >>> program["predict"]({"km": 30, "hours": 1.5})
     20.0
     """
-    from rosenblatt.exporting.scorer import Scorer  # The command's help must not wait for it.
+    from rosenblatt.exporting.models import model_for  # The command's help must not wait for it.
 
     given = {"table": table, "dialect": dialect, "keep": keep}
     options = {name: value for name, value in given.items() if value is not None}
@@ -47,9 +52,19 @@ def export(
         raise ValueError(f"There is no format {to!r}. The formats are {formats}.")
     if options and to != "sql":
         raise ValueError(f"The option {next(iter(options))!r} is for sql, not for {to}.")
-    scorer, printer = Scorer.of(model), import_module(f"{__name__}.{to}")
-    if threshold is not None or positive is not None:
-        scorer = scorer.with_threshold(threshold, positive)
+    scorer, printer = model_for(model), import_module(f"{__name__}.{to}")
+    if not scorer.trees:
+        raise ValueError(
+            "The kernel model cannot be exported: it has no formula, and compares each row with "
+            "training rows that it keeps. The additive model also draws curved boundaries, and can "
+            "be."
+        )
+    scorer = scorer.with_threshold(threshold, positive)
+    from dataclasses import fields
+
+    from rosenblatt.exporting.scorer import Scorer
+
+    scorer = Scorer(*(getattr(scorer, f.name) for f in fields(scorer)))
     if to in FILE_FORMATS:
         if path is None:
             raise ValueError(f"The format {to} needs a file to write: give --out, or a path.")
@@ -61,3 +76,13 @@ def export(
         with atomic_write(path) as temporary:
             temporary.write_bytes(text.encode())
     return text
+
+
+def program_for(model: Any) -> Program | None:
+    """The `predict` of a `Model`'s export to Python, if it has one. It answers in microseconds."""
+    if model not in _PROGRAMS:
+        names: dict[str, Program] = {}
+        if model.trees:
+            exec(export(model, "python") or "", names)
+        _PROGRAMS[model] = names.get("predict")
+    return _PROGRAMS[model]

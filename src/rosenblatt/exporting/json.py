@@ -4,6 +4,7 @@ import json
 
 from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.expression.plain_data import to_data
+from rosenblatt.model.fields import to_fields
 
 
 def to_text(scorer: Scorer) -> str:
@@ -11,7 +12,7 @@ def to_text(scorer: Scorer) -> str:
         "target": scorer.target,
         "link": scorer.link.value,
         "classes": list(scorer.classes),
-        "inputs": [column.to_saved() for column in scorer.inputs],
+        "inputs": [to_fields(column) for column in scorer.inputs],
         "missing": list(scorer.missing),
         "scores": [to_data(tree) for tree in scorer.scores],
     }

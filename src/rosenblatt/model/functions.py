@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rosenblatt.arrays import Floats, read_only
+from rosenblatt.arrays import TINY, Floats, ReadOnlyArrays
 from rosenblatt.model.expression import Expression, Formula, WeightedSum
 
 
@@ -23,7 +23,7 @@ class Function(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Weights(ReadOnlyArrays):
     """scores = X · weightsᵀ + intercept, for dense or sparse X."""
 
     weights: Any
@@ -31,8 +31,9 @@ class Weights:
 
     def __post_init__(self) -> None:
         dense = self.weights.toarray() if hasattr(self.weights, "toarray") else self.weights
-        object.__setattr__(self, "weights", read_only(np.atleast_2d(dense).astype(float)))
-        object.__setattr__(self, "intercept", read_only(np.array(self.intercept, float, ndmin=1)))
+        object.__setattr__(self, "weights", np.atleast_2d(dense).astype(float))
+        object.__setattr__(self, "intercept", np.array(self.intercept, float, ndmin=1))
+        super().__post_init__()
 
     def __call__(self, X: Any) -> Floats:
         return np.asarray(X @ self.weights.T + self.intercept)
@@ -51,3 +52,44 @@ class OneFormula:
 
     def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
         return (self.formula.renamed(names).expression,)
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """For an estimator that gives only its `expressions`."""
+
+    formulas: tuple[Formula, ...]
+
+    def __call__(self, X: Any) -> Floats:
+        X = X.toarray() if hasattr(X, "toarray") else X
+        return np.column_stack([formula.evaluate(X) for formula in self.formulas])
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        return tuple(formula.renamed(names).expression for formula in self.formulas)
+
+
+@dataclass(frozen=True, eq=False)
+class Unreadable:
+    """For an estimator with no readable form, which has to answer for itself."""
+
+    estimator: Any
+
+    def __call__(self, X: Any) -> Floats:
+        if not hasattr(self.estimator, "classes_"):
+            return np.asarray(self.estimator.predict(X))[:, None]
+        if hasattr(self.estimator, "predict_proba"):
+            scores = np.log(self.estimator.predict_proba(X) + TINY)
+        else:
+            scores = 1.0 * (self.estimator.predict(X)[:, None] == self.estimator.classes_)
+        return np.diff(scores) if scores.shape[1] == 2 else scores
+
+    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
+        return ()
+
+
+def function_of(estimator: Any, names: Sequence[str]) -> Function:
+    if hasattr(type(estimator), "function_") or "function_" in vars(estimator):
+        return estimator.function_
+    if trees := estimator.expressions(names):
+        return Trees(tuple(Formula(tuple(names), tree) for tree in trees))
+    return Unreadable(estimator)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from numbers import Real
 from typing import Any, Self
 
@@ -9,6 +10,27 @@ import numpy as np
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.wording import listed, quoted
+
+
+class Link(Enum):
+    """How the scores become an answer."""
+
+    IDENTITY = "identity"
+    """The one score is the prediction."""
+    LOGISTIC = "logistic"
+    """The one score is the log-odds of the second class, which wins if the score is above 0."""
+    SOFTMAX = "softmax"
+    """Each class has a score. The highest wins, and the first of equals."""
+    HIGHEST = "highest"
+    """The class is chosen as by the two links above, but there are no probabilities."""
+
+
+def link_of(estimator: Any) -> Link:
+    if not hasattr(estimator, "classes_"):
+        return Link.IDENTITY
+    if not hasattr(estimator, "predict_proba"):
+        return Link.HIGHEST
+    return Link.LOGISTIC if len(estimator.classes_) == 2 else Link.SOFTMAX
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -1,10 +1,9 @@
 """What a table's columns are. A model saves this, and reads new rows by it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
 PAIRS = "pairs"  # The format of a text in a script without spaces, read by pairs of characters.
@@ -41,27 +40,6 @@ class Column:
     heading: str = field(default="", compare=False)
     """The name with the spacing that the table gave it, if that differs. A query needs it."""
 
-    def to_saved(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "kind": self.kind.value,
-            "format": self.format,
-            "values": list(self.values),
-            "spellings": [list(pair) for pair in self.spellings],
-            "unit": self.unit,
-            "codes": list(self.codes),
-            "last_year": self.last_year,
-        } | ({"heading": self.heading} if self.heading else {})
-
-    @classmethod
-    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
-        values = tuple(saved["values"])
-        spellings = tuple((other, value) for other, value in saved["spellings"])
-        numbers = saved["unit"], tuple(map(float, saved["codes"])), saved["last_year"]
-        name, kind = saved["name"], Kind(saved["kind"])
-        heading = str(saved.get("heading", ""))
-        return cls(name, kind, saved["format"], values, spellings, *numbers, heading)
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -71,7 +49,7 @@ class Schema:
     """All the table's columns, the unused ones too. A table with no header is matched by them."""
     inputs: tuple[Column, ...]
     target: Column
-    classes: tuple[Label, ...] = ()
+    classes: tuple[Any, ...] = ()
     """The target's `values` in the type that the table gave them. A target of numbers has none."""
     missing: tuple[str, ...] = ()
     """The marks for a missing cell that were given, beside the usual ones."""
@@ -96,22 +74,11 @@ class Schema:
     def is_libsvm(self) -> bool:
         return any(column.kind is Kind.SPARSE for column in self.texts)
 
-    def to_saved(self) -> dict[str, Any]:
-        return {
-            "names": list(self.names),
-            "inputs": [column.to_saved() for column in self.inputs],
-            "target": self.target.to_saved(),
-            "classes": list(self.classes),
-            "missing": list(self.missing),
-            "separator": self.separator,
-        }
-
-    @classmethod
-    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
-        inputs = tuple(map(Column.from_saved, saved["inputs"]))
-        target = Column.from_saved(saved["target"])
-        classes, missing = tuple(saved["classes"]), tuple(saved["missing"])
-        return cls(tuple(saved["names"]), inputs, target, classes, missing, saved["separator"])
+    @property
+    def score_labels(self) -> tuple[str | None, ...]:
+        """The class that each score is for. Two share the second's, and numbers have None."""
+        labels = tuple(map(str, self.classes))
+        return labels[1:] if len(labels) == 2 else labels or (None,)
 
     def _of_kinds(self, *kinds: Kind) -> tuple[Column, ...]:
         return tuple(column for column in self.inputs if column.kind in kinds)

@@ -14,7 +14,7 @@ from typing import Any
 
 import rosenblatt
 from rosenblatt.files import atomic_write
-from rosenblatt.model_file import archive
+from rosenblatt.model_file import archive, format_2
 from rosenblatt.model_file.values import Reader, Writer
 
 __all__ = ["load", "read_record", "refusals", "save"]
@@ -71,11 +71,12 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
         if version == 1:
             from rosenblatt.model_file import format_1
 
-            return format_1.record_of(tree, arrays)
-        record: dict[str, Any] = Reader(arrays).read(tree)
+            record = format_1.record_of(tree, arrays)
+        else:
+            record = Reader(arrays).read(tree)
         if record["name"] not in rosenblatt.__all__:
             raise _newer(record["name"])
-        return record
+        return record if version == archive.VERSION else format_2.record_of(record)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 FORMAT = "rosenblatt model"
-VERSION = 2
+VERSION = 3
 HEADER = "header.json"
 
 MAX_BYTES = 4 * 2**30

@@ -1,6 +1,6 @@
 """Pictures. Notebooks and `pyplot.show` show them, but they need no screen."""
 
-from rosenblatt.plot.additive import terms
+from rosenblatt.additive.picture import terms
 from rosenblatt.plot.animation.player import animate
 from rosenblatt.plot.classes import calibration, confusion, learning_curve, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals
@@ -16,7 +16,7 @@ from rosenblatt.plot.studies import (
     steps_to_converge,
     study_sheet,
 )
-from rosenblatt.plot.style import save
+from rosenblatt.report.style import save
 
 __all__ = [
     "animate",

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from rosenblatt.plot.data import coded, labels_of
-from rosenblatt.plot.style import COLOURS, MARKERS, brief, new_figure, panel, remark
-from rosenblatt.tables.class_scores import ClassScore
-from rosenblatt.tables.report import ClassCurves, Scheme
+from rosenblatt.report.facts import ClassCurves, Scheme
+from rosenblatt.report.scores import ClassScore
+from rosenblatt.report.style import COLOURS, MARKERS, brief, new_figure, panel, remark
 from rosenblatt.wording import figure
 
 _MOST_NUMBERED = 15

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.arrays import Floats
-from rosenblatt.plot.style import brief
+from rosenblatt.report.style import brief
 from rosenblatt.wording import cell_text
 
 MOST_POINTS = 5000

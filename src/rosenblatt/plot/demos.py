@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from rosenblatt.model.expression import Formula
 from rosenblatt.plot.data import some
 from rosenblatt.plot.regions import boundary
-from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, RED, new_figure, panel, plain, tidy
+from rosenblatt.report.style import COLOURS, DASHES, MARKERS, RED, new_figure, panel, plain, tidy
 
 if TYPE_CHECKING:
     from rosenblatt.classics import MoonsRun, XorRun

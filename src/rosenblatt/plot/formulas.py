@@ -13,9 +13,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from rosenblatt.arrays import Floats
 from rosenblatt.model.expression import columns_of, evaluate
 from rosenblatt.plot.data import Data, held_at, most_telling, some
-from rosenblatt.plot.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.reading import Kind
-from rosenblatt.tables.reporting.points import Points
+from rosenblatt.report.points import Points
+from rosenblatt.report.style import COLOURS, RED, brief, panel, remark
 from rosenblatt.wording import cell_text
 
 _STEPS = 300

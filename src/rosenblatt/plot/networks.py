@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from rosenblatt.plot.style import COLOURS, DASHES, new_figure, panel, plain, tidy
+from rosenblatt.report.style import COLOURS, DASHES, new_figure, panel, plain, tidy
 
 if TYPE_CHECKING:
     from rosenblatt.networks.square.passes import Trajectory

@@ -13,10 +13,10 @@ from rosenblatt.arrays import Floats
 from rosenblatt.model.expression import Expression, Formula, parse
 from rosenblatt.plot.data import Data, some
 from rosenblatt.plot.formulas import calls_for_log, kept_points, use_log
-from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, brief, new_figure, remark, tidy
 from rosenblatt.plot.typeset import equation
-from rosenblatt.tables.reporting.curves import Curves
-from rosenblatt.tables.reporting.sentences import shown_parameters
+from rosenblatt.report.law import shown_parameters
+from rosenblatt.report.points import Curves
+from rosenblatt.report.style import COLOURS, DASHES, MARKERS, brief, new_figure, remark, tidy
 from rosenblatt.wording import with_error
 
 _STEPS = 300

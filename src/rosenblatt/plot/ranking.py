@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 import rosenblatt
-from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, remark
-from rosenblatt.tables.report import ColumnEffect, Report
-from rosenblatt.tables.reporting.sentences import part_name
+from rosenblatt.report.facts import ColumnEffect, Report
+from rosenblatt.report.style import COLOURS, brief, new_figure, panel, remark
+from rosenblatt.report.summary import part_name
 
 _MOST_BARS, _MOST_EACH, _MOST_CLASSES = 12, 3, 10
 

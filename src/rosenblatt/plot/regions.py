@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rosenblatt.arrays import Floats
 from rosenblatt.plot.data import MOST_POINTS, Data, coded, held_at, labels_of, some
-from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, new_figure, remark, tidy
+from rosenblatt.report.style import COLOURS, MARKERS, RED, brief, new_figure, remark, tidy
 
 GRID, _COARSEST = 300, 40
 _MOST_CELLS = 10_000_000

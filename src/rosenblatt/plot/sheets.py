@@ -10,22 +10,20 @@ from matplotlib.text import Annotation
 
 from rosenblatt import wording
 from rosenblatt.model.expression.text import quoted
-from rosenblatt.plot.additive import MOST_TERMS, size_for, terms
 from rosenblatt.plot.classes import calibration, confusion, precision_recall
 from rosenblatt.plot.formulas import curve, fitted, residuals
 from rosenblatt.plot.papers import paper
 from rosenblatt.plot.ranking import weights
-from rosenblatt.plot.style import COLOURS, brief, new_figure, panel, plain
-from rosenblatt.tables.report import MOST_SHORT_TERMS, Entrant, Report
-from rosenblatt.tables.reporting.class_sentences import auc_leads, baseline_line, rare_class_line
-from rosenblatt.tables.reporting.sentences import (
+from rosenblatt.report.facts import MOST_SHORT_TERMS, ComparedModel, Report
+from rosenblatt.report.law import score_lines, verdict_line
+from rosenblatt.report.style import COLOURS, brief, new_figure, panel, plain
+from rosenblatt.report.summary import (
+    auc_leads,
+    baseline_line,
     by_relative_error,
-    chosen,
-    deciding,
+    rare_class_line,
     refitted,
     rows_of,
-    score_lines,
-    verdict_line,
 )
 from rosenblatt.wording import counted, percent
 
@@ -51,7 +49,7 @@ def sheet(
         caption = _scores(report, drawn=False)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="0.35", linespacing=1.5)
         return figure
-    drawn_terms = min(len(getattr(model, "terms_", ())), MOST_TERMS)
+    own = model.adapter_.panel(model)
     if not report.classes:
         title, score = _formula(report), _scores(report, drawn=model.points_ is not None)
         pictures: list[Callable[..., object]] = [_errors]
@@ -67,10 +65,9 @@ def sheet(
     heights = [height - _TITLE_HEIGHT]
     if report.class_curves:
         heights.append(_CURVES_HEIGHT)
-    if drawn_terms:
-        terms_width, terms_height = size_for(drawn_terms)
-        heights.append(terms_height)
-        width = max(width, terms_width)
+    if own:
+        heights.append(own.height)
+        width = max(width, own.width)
     figure = new_figure(width, height + sum(heights[1:])) if figure is None else figure
     _write_heading(figure, title, score)
     top: FigureBase = figure
@@ -81,8 +78,8 @@ def sheet(
             left, right = lower[0].subplots(1, 2, gridspec_kw={"wspace": 0.06})
             calibration(model, ax=left)
             precision_recall(model, ax=right)
-        if drawn_terms:
-            terms(model, figure=lower[-1])
+        if own:
+            own.draw(figure=lower[-1])
     axes = top.subplots(1, len(pictures), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
     for picture, ax in zip(pictures, axes, strict=True):
         picture(model, ax=ax)
@@ -120,7 +117,7 @@ def _errors(model: "TableModel", ax: Axes) -> None:
     names = [_name_and_size(one) for one in report.comparison]
     errors = [(one.relative_error if relative else one.error) or 0.0 for one in report.comparison]
     colours = [COLOURS[0] if one.model == report.model else "0.75" for one in report.comparison]
-    title = f"Each model {refitted(deciding(report))}, on {rows_of(deciding(report))}"
+    title = f"Each model {refitted(report.deciding)}, on {rows_of(report.deciding)}"
     bars = panel(ax, title).barh(names, errors, 0.6, color=colours)
     text = percent if relative else wording.figure
     ax.bar_label(bars, [text(error) for error in errors], padding=4, fontsize=9)
@@ -130,7 +127,7 @@ def _errors(model: "TableModel", ax: Axes) -> None:
     ax.invert_yaxis()
 
 
-def _name_and_size(entrant: Entrant) -> str:
+def _name_and_size(entrant: ComparedModel) -> str:
     if entrant.size is None:
         return entrant.model
     return f"{entrant.model}\nfitted numbers: {entrant.size:,}"
@@ -146,7 +143,7 @@ def _formula(report: Report) -> str:
     if report.law.terms > MOST_SHORT_TERMS:
         return f"{brief(target, 60)} = a formula of {report.law.terms:,} terms"
     if len(lines) > _MOST_LINES:
-        numbers = counted(chosen(report).size or 0, "fitted number")
+        numbers = counted(report.chosen.size or 0, "fitted number")
         return f"{brief(target, 60)} = a long formula with {numbers}"
     return plain("\n".join(lines))
 

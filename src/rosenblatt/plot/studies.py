@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
-from rosenblatt.plot.style import COLOURS, DASHES, MARKERS, RED, new_figure, panel
+from rosenblatt.report.style import COLOURS, DASHES, MARKERS, RED, new_figure, panel
 from rosenblatt.study import Histogram, MoonsStudy, MultiplicationStudy, Study, Sweep
 from rosenblatt.study.results import shown
 

@@ -8,7 +8,7 @@ from rosenblatt.model.expression import Column, Expression, to_text
 from rosenblatt.model.expression.latex import to_latex
 from rosenblatt.model.expression.text import quoted
 from rosenblatt.model.expression.walking import columns_of, parameters_of
-from rosenblatt.plot.style import plain
+from rosenblatt.report.style import plain
 
 _HARMLESS = re.compile(r"[\w .,=()/%+-]{1,40}")  # No such name can be read as a command.
 

@@ -1,4 +1,14 @@
-"""The model of a whole table. `fitting.py` has the path from its rows to its report."""
+"""The model of a whole table. It knows the kinds of model only by their adapters.
+
+| Module | Job |
+|---|---|
+| `model`, `frames` | `TableModel`; scikit-learn's X and y as one table |
+| `fitting` | The path from the rows to the report |
+| `roles`, `splits`, `copies` | Which rows are held out, and how much each counts |
+| `comparison`, `held_out`, `validation` | Fit each candidate, score it, and choose one |
+| `report`, `leaks` | What there is to say of any winner |
+| `fitted`, `predictor`, `novelty`, `reasons`, `answers` | Answers for new rows |
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,39 +1,67 @@
-"""The model of a whole table: how to read its columns, and an estimator on the result."""
+"""`TableModel`: scikit-learn's face on the one path from a table to a `Model`."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from operator import is_
+from pkgutil import resolve_name
+from types import MethodType
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags, RegressorTags
 
-from rosenblatt.estimators.saving import Saved
+from rosenblatt.adapters import AUTO, adapters_for, classifies
+from rosenblatt.adapters.adapter import Adapter
+from rosenblatt.adapters.options import Options
+from rosenblatt.arrays import read_only
+from rosenblatt.estimators.inputs import read_weights
+from rosenblatt.estimators.regression import read_target
+from rosenblatt.exporting import program_for
+from rosenblatt.model.encoder import Encoder
 from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.digits import FEWEST_DIGITS
-from rosenblatt.model.expression.plain_data import to_data
-from rosenblatt.reading import Kind, ReadOptions, Request
-from rosenblatt.tables import joining
-from rosenblatt.tables.curve_wishes import CurveWishes
+from rosenblatt.model.expression.reasons import Reason
+from rosenblatt.model.model import Model
+from rosenblatt.model.uncertainty import Estimate, Uncertainty
+from rosenblatt.reading import Kind, ReadOptions, Request, Schema
+from rosenblatt.report.facts import Report
+from rosenblatt.report.points import Points
+from rosenblatt.report.scores import NumberScore
+from rosenblatt.tables import frames
+from rosenblatt.tables.answers import Predictions
+from rosenblatt.tables.fitted import SAMPLE_WEIGHT, Fitted
 from rosenblatt.tables.fitting import Job
-from rosenblatt.tables.joining import as_list
-from rosenblatt.tables.learners import ADDITIVE, AUTO, classifies, learners_named
-from rosenblatt.tables.predicting.methods import SAMPLE_WEIGHT, PredictingMethods
-from rosenblatt.tables.predicting.one_row import predict_one
-from rosenblatt.tables.printing.whole import PrintedReport
-from rosenblatt.tables.reporting.building import Outcome
-from rosenblatt.tables.reporting.points import Points
-from rosenblatt.tables.saving import outcome_from_saved, outcome_to_saved
-from rosenblatt.tables.training.roles import Roles
-from rosenblatt.tables.trees import as_formula, over_columns, over_features, terms_over_columns
-from rosenblatt.tables.weights import LinearWeights, score_labels
-from rosenblatt.tables.wishes import Wishes
-
-if TYPE_CHECKING:
-    from rosenblatt.additive.terms import Term
-    from rosenblatt.model.uncertainty import Estimate
+from rosenblatt.tables.frames import as_list
+from rosenblatt.tables.predictor import Score
+from rosenblatt.tables.reasons import as_table
+from rosenblatt.tables.roles import Scoring
+from rosenblatt.warning import warn
+from rosenblatt.wording import listed
 
 
-class TableModel(PredictingMethods):
+class _AbsentError(AttributeError, ValueError):
+    """A method that this model lacks. scikit-learn asks with `hasattr`, and a user by calling."""
+
+
+def _if_it_has_probabilities(method: Callable[..., Any]) -> Any:
+    def bound(self: "TableModel") -> Any:
+        if self.__sklearn_is_fitted__():
+            if not self.model_.has_probabilities:
+                raise _AbsentError(self._fitted.why_no_probabilities())
+        else:
+            homes = {one.classifier for one in adapters_for(as_list(self.model), self._options())}
+            found = [hasattr(resolve_name(home), "predict_proba") for home in homes if home]
+            if not (found and all(found)):
+                raise _AbsentError(f"The model {self.model!r} gives no probabilities.")
+        return MethodType(method, self)
+
+    return property(bound, doc=method.__doc__)
+
+
+class TableModel(BaseEstimator):
     """Predict one column of a table from the others: ŷ = estimator(encode(row)).
 
     A table is the path of delimited text, Parquet, xlsx or LIBSVM, a folder or a list of such
@@ -81,9 +109,11 @@ class TableModel(PredictingMethods):
     parameters_, covariance_ : a formula's numbers, each with `value`, `error`, `low` and `high`
     expressions_ : dict from each class with a score, or the target's name, to its whole tree
     classes_ : array of shape (classes,), the labels as they were typed
+    model_ : Model, the immutable value that predictions, reasons, exports and the file all read
     schema_ : Schema of the columns that it reads
     encoder_ : Encoder, whose `features()` names the estimator's inputs
     estimator_ : the estimator, fitted on all rows, with positions in `classes_` as its labels
+        Its arrays are read-only. Assigning another, such as `coef_`, changes `model_`.
 
     Examples
     --------
@@ -103,8 +133,6 @@ class TableModel(PredictingMethods):
     <Formula km/hours>
     """
 
-    points_: Points | None = None
-    """For numbers, some rows to draw. Only a model that was just fitted has them."""
     _UNSAVED_PARAMETERS = ("test",)
 
     def __init__(
@@ -174,94 +202,185 @@ class TableModel(PredictingMethods):
             y, options = None, y
         if isinstance(y, str | int):
             raise ValueError("The target is a column of the table: name it in TableModel(target).")
-        table, request, weight = self._as_one_table(table, y, sample_weight)
-        formulas = () if self.formula is None else tuple(as_list(self.formula))
-        functions = None if self.functions is None else tuple(as_list(self.functions))
-        wishes = Wishes(
-            formulas, self.by, tuple(as_list(self.share or ())), self.sigma, self.pick, self.loss,
-            self.max_terms, self.snap, functions,
-        )  # fmt: skip
-        curves = CurveWishes(self.pairs, self.monotone)
-        roles = Roles(self.group, self.time, weight, self.test)
-        job = Job(
-            as_list(self.model), self.passes, self.random_state, progress, wishes, curves, roles,
-            self.balanced,
-        )  # fmt: skip
-        self._keep(job.run(table, options or ReadOptions(), request, client))
+        table, request, weight, labels = self._as_one_table(table, y, sample_weight)
+        scoring = Scoring(self.group, self.time, weight, self.test)
+        reading, seed = options or ReadOptions(), self.random_state
+        job = Job(as_list(self.model), self._options(), scoring, reading, seed, progress, labels)
+        self._keep(job.run(table, request, client))
         return self
+
+    def _options(self) -> Options:
+        return Options(
+            passes=self.passes,
+            balanced=self.balanced,
+            pairs=self.pairs,
+            monotone=self.monotone,
+            formula=() if self.formula is None else tuple(as_list(self.formula)),
+            by=self.by,
+            share=tuple(as_list(self.share or ())),
+            sigma=self.sigma,
+            pick=self.pick,
+            loss=self.loss,
+            max_terms=self.max_terms,
+            snap=self.snap,
+            functions=None if self.functions is None else tuple(as_list(self.functions)),
+        )
 
     def _as_one_table(
         self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Any, Request, str | int | None]:
-        """The table with `y` and `sample_weight` as columns, what to read, and what weighs it."""
-        table, target, kinds, weight = joining.as_frame(X), self.target, self.kinds, self.weight
+    ) -> tuple[Any, Request, str | int | None, list[Any] | None]:
+        """The table with `y` and `sample_weight` as columns, what to read, and what weighs it.
+
+        Last come y's labels. The table has their places, so that the reader tidies none of them.
+        """
+        labels = None
+        table, target, kinds, weight = frames.as_frame(X), self.target, self.kinds, self.weight
         if y is not None:
-            names = joining.names_in(table)
+            names = frames.names_in(table)
             if target is None:
-                target = joining.free_name([getattr(y, "name", None), "y"], names)
+                target = frames.free_name([getattr(y, "name", None), "y"], names)
             elif not isinstance(target, str):
                 raise ValueError("With y, target can only give it a name, and is no number.")
-            table = joining.joined(table, {target: y})
-            if joining.holds_labels(y):
+            if frames.holds_labels(y):
                 kinds = {target: Kind.CATEGORY, **(kinds or {})}
+                if kinds[target] == Kind.CATEGORY:
+                    labels, y = frames.as_places(frames.one_for_each_row(y, len(table), target))
+            table = frames.joined(table, {target: y})
         if sample_weight is not None:
             if weight is not None:
                 raise ValueError("Give either sample_weight or the column weight, and not both.")
-            names = joining.names_in(table)
-            weight = joining.free_name([SAMPLE_WEIGHT], names)
-            table = joining.joined(table, {weight: sample_weight})
+            names = frames.names_in(table)
+            weight = frames.free_name([SAMPLE_WEIGHT], names)
+            table = frames.joined(table, {weight: sample_weight})
             target = names[-1] if target is None else target
-        return table, Request(target, as_list(self.ignore), kinds), weight
+        return table, Request(target, as_list(self.ignore), kinds), weight, labels
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out a fitted model's rows, so that sharing it shares no data."""
-        state = super().__getstate__()
-        return state | {"points_": None, "test": None} if hasattr(self, "report_") else state
+    def apply(
+        self,
+        table: Any,
+        options: ReadOptions | None = None,
+        *,
+        probabilities: bool = False,
+        threshold: float | None = None,
+        positive: Any = None,
+    ) -> Predictions:
+        """Predict each row, and score the answers if the table has the target.
 
-    def __sklearn_tags__(self) -> Any:
-        """Before `fit`, only the name of the model can say whether it classifies."""
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        if hasattr(self, "encoder_"):
-            for_classes: bool | None = bool(self.schema_.classes)
-        else:
-            for_classes = self.balanced or classifies(learners_named(as_list(self.model)))
-        if for_classes:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif for_classes is not None:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        return tags
+        The table is given as for `fit`, or as an array with the columns in their first order.
+        With a `threshold`, the answer is the `positive` class, by default the rarest, wherever its
+        probability is at least that. Elsewhere it is the likeliest of the others.
+        """
+        answers, (score, scored) = self._current().run(
+            table,
+            options,
+            list,
+            probabilities=probabilities,
+            threshold=threshold,
+            positive=positive,
+        )
+        chances = [one.probabilities for one in answers if one.probabilities is not None]
+        values = np.concatenate([one.values for one in answers])
+        return Predictions(
+            values, self.classes_, np.concatenate(chances) if chances else None, score, scored
+        )
 
-    @property
-    def expressions_(self) -> dict[str, Expression]:
-        """Two classes share the second one's score. A model with no readable form has none."""
-        trees = over_columns(over_features(self.estimator_, self.encoder_), self.encoder_)
-        return dict(zip(self._score_names(), trees, strict=False))
+    def write_predictions(
+        self,
+        table: Any,
+        path: str | os.PathLike[str],
+        options: ReadOptions | None = None,
+        *,
+        probabilities: bool = False,
+        keep: Sequence[str | int] = (),
+        interval: float | None = None,
+        reasons: int | None = None,
+        threshold: float | None = None,
+        positive: Any = None,
+    ) -> Score:
+        """Write `apply`'s answers, whole or not at all, without holding them in memory.
 
-    @property
-    def terms_(self) -> list["Term"]:
-        if self.report_.model != ADDITIVE:
-            raise AttributeError(f"The {self.report_.model} model has no terms_.")
-        return terms_over_columns(self.estimator_, self.encoder_)
+        The file is Parquet if its name ends in .parquet, and otherwise CSV. The columns in `keep`
+        stand before the answers, and `low` and `high` after them if `interval` is a level such as
+        0.95. Last come each row's largest `reasons`, as `explain` words them. Returns the score and
+        the number of rows that it covers.
+        """
+        return self._current().write_predictions(
+            table,
+            path,
+            options,
+            probabilities=probabilities,
+            keep=keep,
+            interval=interval,
+            reasons=reasons,
+            threshold=threshold,
+            positive=positive,
+        )
 
-    @property
-    def formula_(self) -> Formula:
-        trees = () if self.schema_.classes else over_features(self.estimator_, self.encoder_)
-        if not trees or self.report_.model == ADDITIVE:
-            raise AttributeError(f"The {self.report_.model} model has no formula.")
-        digits = self.report_.law.digits if self.report_.law else FEWEST_DIGITS
-        formula = as_formula(trees[0], self.encoder_)
-        [on_table] = over_columns([formula.expression], self.encoder_)
-        return Formula(formula.names, formula.expression, digits, on_table)
+    def predict(
+        self, table: Any, options: ReadOptions | None = None, *,
+        threshold: float | None = None, positive: Any = None,
+    ) -> NDArray[Any]:  # fmt: skip
+        """Return one label or number for each row, in order. `apply` explains the `threshold`."""
+        return self.apply(table, options, threshold=threshold, positive=positive).values
 
-    @property
-    def parameters_(self) -> "Mapping[str, Estimate]":
-        """With `by`, a group's parameter has a name such as `Km[treated]`."""
-        return self._uncertainty(AttributeError).parameters
+    def score(self, table: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy or R² against `y`, or else against the table's own target."""
+        if y is None:
+            if sample_weight is not None:
+                raise ValueError("sample_weight needs y. A table holds its own weights.")
+            if (score := self.apply(table).score) is None:
+                raise ValueError("There is no target to score against. Give y, or its column.")
+            return score
+        answers = self.predict(table)
+        truth = frames.one_for_each_row(y, len(answers), "y")
+        if sample_weight is None and (column := self._fitted.weight):
+            frame = frames.as_frame(table, self._fitted.input_names)
+            sample_weight = frame[column.name] if column.name in frames.names_in(frame) else None
+        weight = read_weights(sample_weight, len(answers))
+        if not self.schema_.classes:
+            return NumberScore.of(read_target(truth, len(answers)), answers, weight=weight).value
+        if new := set(truth.tolist()) - set(self.schema_.classes):
+            warn(
+                f"New labels count as mistakes: {listed(sorted(map(str, new)))}. To cross-validate "
+                "on rows that are sorted by class, give cv=StratifiedKFold()."
+            )
+        return float(np.average(truth.astype(object) == answers.astype(object), weights=weight))
 
-    @property
-    def covariance_(self) -> NDArray[np.float64]:
-        return self._uncertainty(AttributeError).covariance
+    @_if_it_has_probabilities
+    def predict_proba(self, table: Any, options: ReadOptions | None = None) -> NDArray[np.float64]:
+        """Return probabilities of shape (rows, classes), in the order of `classes_`."""
+        return np.asarray(self.apply(table, options, probabilities=True).probabilities)
+
+    def predict_interval(
+        self, table: Any, level: float = 0.95, kind: str = "prediction",
+        options: ReadOptions | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:  # fmt: skip
+        """Return `(low, high)` for a new measurement or, with kind="confidence", for the curve.
+
+        If the table has the column of error bars, a measurement's own bar sets its noise.
+        """
+        answers, _ = self._current().run(table, options, list, interval=level, kind=kind)
+        low, high = np.hstack([one.interval for one in answers if one.interval is not None])
+        return low, high
+
+    def explain(
+        self, row: Any, most: int | None = None, options: ReadOptions | None = None
+    ) -> list[Reason]:
+        """The `most` largest contributions, or all, for a dict, a series or a table of one row."""
+        return self._current().explainer(most).of_row(row, options or ReadOptions())
+
+    def predict_one(self, row: Mapping[Any, Any]) -> Any:
+        """`predict`'s answer for one dict from names to cells, in microseconds."""
+        if not hasattr(row, "keys") or hasattr(row, "columns"):
+            raise ValueError(
+                "predict_one takes a dict from names to cells. Give a table to predict."
+            )
+        if program := program_for(self._current().model):
+            try:
+                return program(row)
+            except (ValueError, OverflowError):  # `predict` reads other cells, or names the fault.
+                pass
+        return self.predict(as_table(row)).tolist()[0]
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON, with the whole model as `expressions`.
@@ -269,17 +388,130 @@ class TableModel(PredictingMethods):
         A linear model has all its `weights` too. A class's score is its `intercept`, plus
         weight × cell for each number, plus the weight of each value and word that the row holds.
         """
-        plain = self.report_.to_dict()
-        plain["expressions"] = {name: to_data(tree) for name, tree in self.expressions_.items()}
-        if linear := LinearWeights.of(over_features(self.estimator_, self.encoder_), self.encoder_):
-            intercepts = linear.intercept.tolist()
-            plain["weights"] = [vars(weight) for weight in linear.largest()]
-            plain["intercept"] = dict(zip(self._score_names(), intercepts, strict=True))
-        return plain
+        return self._current().to_dict()
 
-    def predict_one(self, row: Mapping[Any, Any]) -> Any:
-        """`predict`'s answer for one dict from names to cells, in microseconds."""
-        return predict_one(self, row)
+    @property
+    def model_(self) -> Model:
+        return self._current().model
+
+    @property
+    def adapter_(self) -> Adapter:
+        return self._current().adapter
+
+    @property
+    def report_(self) -> Report:
+        return self._current().report
+
+    @property
+    def points_(self) -> Points | None:
+        """For numbers, some rows to draw. Only a model that was just fitted has them."""
+        return self._fitted.points if self.__sklearn_is_fitted__() else None
+
+    @property
+    def estimator_(self) -> Any:
+        return self._current().estimator
+
+    @property
+    def encoder_(self) -> Encoder:
+        return self.model_.encoder
+
+    @property
+    def schema_(self) -> Schema:
+        return self.model_.schema
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self.model_.classes)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return np.array(self._current().input_names, object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._current().input_names)
+
+    @property
+    def expressions_(self) -> dict[str, Expression]:
+        """Two classes share the second one's score. A model with no readable form has none."""
+        return dict(zip(self.model_.score_names, self.model_.trees, strict=False))
+
+    @property
+    def terms_(self) -> Sequence[Any]:
+        if (terms := self.adapter_.terms(self.model_)) is None:
+            raise AttributeError(f"The {self.report_.model} model has no terms_.")
+        return terms
+
+    @property
+    def formula_(self) -> Formula:
+        if (formula := self.model_.formula) is None:
+            raise AttributeError(f"The {self.report_.model} model has no formula.")
+        [on_table] = self.encoder_.over_columns([formula.expression])
+        return replace(formula, on_table=on_table)
+
+    @property
+    def uncertainty_(self) -> Uncertainty | None:
+        """How sure a formula's numbers are, over the encoder's features."""
+        return self.model_.uncertainty
+
+    @property
+    def parameters_(self) -> Mapping[str, Estimate]:
+        """With `by`, a group's parameter has a name such as `Km[treated]`."""
+        return self._uncertainty().parameters
+
+    @property
+    def covariance_(self) -> NDArray[np.float64]:
+        return self._uncertainty().covariance
+
+    def _uncertainty(self) -> Uncertainty:
+        if (uncertainty := self.model_.uncertainty) is None:
+            raise AttributeError(self._fitted.why_no_uncertainty())
+        return uncertainty
+
+    def _keep(self, fitted: Fitted) -> None:
+        self._fitted, attributes = fitted, vars(fitted.estimator)
+        for name, value in attributes.items():
+            if name.endswith("_") and isinstance(value, np.ndarray):
+                read_only(value)
+        self._attributes = list(attributes.values())
+
+    def _current(self) -> Fitted:
+        """The model follows its estimator, if one of that's attributes has been assigned to."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This TableModel is not fitted yet. Call fit first.")
+        estimator = self._fitted.estimator
+        if not all(map(is_, self._attributes, vars(estimator).values())):
+            self._keep(self._fitted.with_estimator(estimator))
+        return self._fitted
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        """Before `fit`, only the name of the model can say whether it classifies."""
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        if self.__sklearn_is_fitted__():
+            for_classes: bool | None = bool(self.model_.classes)
+        else:
+            for_classes = self.balanced or classifies(as_list(self.model), self._options())
+        if for_classes:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif for_classes is not None:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out a fitted model's rows, so that sharing it shares no data."""
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            state |= {"_fitted": replace(self._current(), points=None), "test": None}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self.__sklearn_is_fitted__():
+            self._keep(self._fitted)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """A notebook shows a fitted model as its report."""
@@ -287,20 +519,8 @@ class TableModel(PredictingMethods):
             return super()._repr_mimebundle_(**options)
         return {"text/plain": str(self.report_), "text/html": self.report_._repr_html_()}
 
-    def _score_names(self) -> list[str]:
-        return [label or self.schema_.target.name for label in score_labels(self.schema_)]
-
-    def _keep(self, outcome: Outcome) -> None:
-        self.encoder_, self.estimator_ = outcome.encoder, outcome.estimator
-        self.report_: PrintedReport = PrintedReport(**vars(outcome.report))
-        self.points_ = outcome.points
-        self.uncertainty_, self._sigma_column = outcome.uncertainty, outcome.sigma
-        self._weight_column = outcome.weight
-
     def _to_saved(self) -> dict[str, Any]:
-        fitted = self.encoder_, self.estimator_, self.report_
-        columns = self._sigma_column, self._weight_column
-        return outcome_to_saved(Outcome(*fitted, None, self.uncertainty_, *columns))
+        return self._current().to_saved()
 
-    def _from_saved(self, saved: Saved) -> None:
-        self._keep(outcome_from_saved(saved))
+    def _from_saved(self, saved: Mapping[str, Any]) -> None:
+        self._keep(Fitted.from_saved(saved, with_estimator=True))

@@ -1,253 +1,321 @@
-"""What a fit read, how well it does on held-out rows, and what it learnt, as plain data."""
+"""Build the report of a fit. The winner's adapter adds what only its kind can say."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass
-from enum import StrEnum
-from types import UnionType
-from typing import Any, Self, get_args, get_origin
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
-from rosenblatt.reading import Kind
-from rosenblatt.tables.formula_report import Hypothesis, Law
+import numpy as np
 
-MOST_SHORT_TERMS = 15  # A longer formula is not read at a glance.
+from rosenblatt.adapters.adapter import Candidate, Outcome, Result
+from rosenblatt.adapters.columns import complete_rows
+from rosenblatt.adapters.statistics import ValueStatistics
+from rosenblatt.arrays import Floats
+from rosenblatt.reading import Column, Dataset, Kind
+from rosenblatt.report.facts import (
+    ClassCurves,
+    ClassFigures,
+    ColumnReport,
+    ComparedModel,
+    Report,
+    Scheme,
+    SplitScore,
+)
+from rosenblatt.report.scores import FEWEST_TO_SCORE, ClassScore
+from rosenblatt.report.summary import figure_of, rows_of
+from rosenblatt.tables.comparison import Comparison
+from rosenblatt.tables.held_out import ClassMeasure, Measure, NumberMeasure
+from rosenblatt.tables.leaks import giveaway_notes
+from rosenblatt.tables.validation import Scored, Validation
+from rosenblatt.wording import counted, listed, quoted
 
-
-@dataclass(frozen=True)
-class ColumnReport:
-    """One column of the table. `left_out` says why it gave no feature, if it gave none."""
-
-    name: str
-    kind: Kind | None
-    features: int = 0
-    values: int | None = None
-    missing: int = 0
-    fill: float | None = None
-    left_out: str | None = None
-
-
-@dataclass(frozen=True)
-class Weight:
-    """A weight toward the class `label`, per unit of a column or for holding `value`.
-
-    `effect` is the weight times the feature's standard deviation, so effects can be compared.
-    """
-
-    label: str | None
-    column: str
-    value: str | None
-    weight: float
-    effect: float
+_SAMPLE_ROWS = 2_000
+_MOST_DRAWN = 6
+_RECALL_STEPS = 50
+_MOST_GROUPS, _FEWEST_GROUPS, _ROWS_IN_A_GROUP = 10, 3, 30  # For a calibration curve.
 
 
-@dataclass(frozen=True)
-class Part:
-    """A category's `value`, a word, or None for one unit of a number; `share` of the rows have it.
-
-    `weights` say how far it moves the score of a class, or of None for a target of numbers.
-    """
-
-    value: str | None
-    share: float | None
-    weights: tuple[tuple[str | None, float], ...]
-
-
-@dataclass(frozen=True)
-class ColumnEffect:
-    """The standard deviation of a whole column's part in the score, and its largest `parts`.
-
-    An additive model has one for each term. The main ones have a `shape`, such as "peaks near 17".
-    """
-
-    column: str
-    effect: float
-    parts: tuple[Part, ...]
-    shape: str | None = None
-
-
-@dataclass(frozen=True)
-class FirstTerms:
-    """On some training `rows`, the `score` of the first `terms` alone, and the `whole` model's.
-
-    Where a class is rare, they are AUCs.
-    """
-
-    terms: int
-    rows: int
-    score: float
-    whole: float
-
-
-class Standing(StrEnum):
-    """How a model came out of a comparison."""
-
-    CHOSEN = "chosen"
-    TIED = "tied"
-    """As good as the best, within sampling error, but no smaller than the chosen one."""
-    PASSED_OVER = "passed over"
-    """It would have been chosen, but one of the user's formulas was."""
-    WORSE = "worse"
-    RULED_OUT = "ruled out"
-    """As good as the best on held-out rows, but its formula misses what the training rows show."""
-    UNDEFINED = "undefined"
-    """It had no finite answer for some held-out rows."""
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """A model's accuracy, or its R² and root mean square error, on held-out rows.
-
-    `size` counts its fitted numbers, if it has a readable form. `relative_error` is there if the
-    target spans decades, and `log_loss` if classifiers with probabilities were compared. Where
-    they are, they decide.
-    """
-
-    model: str
-    size: int | None
-    score: float
-    error: float | None
-    relative_error: float | None
-    undefined: int
-    standing: Standing
-    log_loss: float | None = None
-    auc: float | None = None
+def describe(
+    found: Validation, not_tried: Sequence[str], sigma: Column | None, weight: Column | None
+) -> Result:
+    """`not_tried` are notes on models that were left out."""
+    data, comparison = found.data, found.comparison
+    schema, summary, winner, measure = (
+        data.schema,
+        data.summary,
+        comparison.winner,
+        comparison.measure,
+    )
+    model, splits = winner.final.model, tuple(_split_score(one, measure) for one in found.scores)
+    notes = [*summary.notes, *_size_notes(comparison.candidates, data), *not_tried]
+    notes += comparison.notes
+    sample = None
+    if (rows := data.first_part()) is not None:
+        notes += [] if winner.adapter.options.fixes_shape else giveaway_notes(schema, rows)
+        sample = complete_rows(rows)
+        some = np.random.default_rng(0).choice(len(sample), min(len(sample), _SAMPLE_ROWS), False)
+        sample = sample.take(np.sort(some))
+    notes += [
+        f"On all rows the {one.name} model missed what it found in the folds, so its formula is "
+        "worse than its held-out scores. Another --seed may do better."
+        for one in comparison.candidates
+        if one.fell_short
+    ]
+    report = Report(
+        model=winner.name,
+        target=schema.target.name,
+        task="classes" if schema.classes else "numbers",
+        task_reason=summary.task_reason,
+        format=summary.format,
+        rows=summary.rows,
+        rows_without_target=summary.rows_without_target,
+        blank_rows=summary.blank_rows,
+        lines_above=summary.lines_above,
+        lines_below=summary.lines_below,
+        remarks=summary.remarks,
+        columns=_columns(data, winner),
+        metric="accuracy" if schema.classes else "r2",
+        score=splits[0].score,
+        baseline=splits[0].baseline,
+        error=splits[0].error,
+        folds=splits[0].folds,
+        held_out=splits[0].held_out,
+        splits=splits,
+        why_it_leads=_why_it_leads(found),
+        classes=tuple(map(str, schema.classes)),
+        effect_on=effect_on(model.schema.classes, schema.target.name, model.has_probabilities),
+        comparison=tuple(_compared(comparison)),
+        notes=tuple(notes),
+        sigma=sigma.name if sigma else None,
+        weight=weight.name if weight else None,
+    )
+    report = report.noting(*_score_notes(report, data))
+    if isinstance(measure, ClassMeasure):
+        report = _with_classes(report, found.scores[0].score, measure)
+        model = replace(model, rarest_class=report.rarest_class)
+    elif model.family:
+        report = replace(report, loss=model.family.loss, compared_by=measure.family.loss)
+    outcome = Outcome(winner, comparison.candidates, rows, sample)
+    return winner.adapter.describe(Result(model, report), outcome)
 
 
-class Scheme(StrEnum):
-    """Which rows a score is for."""
-
-    ROWS = "rows"
-    """Held out at random."""
-    GROUPS = "groups"
-    LATEST = "latest"
-    TEST = "test"
-    """Those of another table."""
-    TRAINING = "training"
-    """Its own, for a truth table."""
-
-
-@dataclass(frozen=True)
-class SplitScore:
-    """The chosen model's figures on one kind of held-out row, as the `Report` names them.
-
-    `column` holds the groups or the times. The models were compared on the one that `decided`.
-    """
-
-    scheme: Scheme
-    column: str | None
-    folds: int
-    held_out: int
-    score: float
-    baseline: float
-    decided: bool
-    error: float | None = None
-    relative_error: float | None = None
-    auc: float | None = None
-    log_loss: float | None = None
+def _compared(comparison: Comparison) -> Iterator[ComparedModel]:
+    held, measure = comparison.held, comparison.measure
+    for i, candidate in enumerate(comparison.candidates):
+        figures, loss = _figures(held.scores[i], measure), float(held.losses.means[i])
+        if isinstance(measure, ClassMeasure):
+            figures["log_loss"] = loss if measure.by_log_loss else None
+        elif measure.family.power:
+            figures["deviance"] = loss * measure.rounding**2
+        yield ComparedModel(
+            model=candidate.name,
+            size=comparison.sizes[i],
+            score=held.scores[i].value,
+            undefined=int(held.undefined[i]),
+            standing=comparison.standings[i],
+            **figures,
+        )
 
 
-@dataclass(frozen=True)
-class ClassFigures:
-    """One class on the held-out rows. It has no `precision` if it was never the answer."""
-
-    label: str
-    rows: int
-    precision: float | None
-    recall: float | None
-
-
-@dataclass(frozen=True)
-class ClassCurves:
-    """For a class that has this `share` of the held-out rows, two curves.
-
-    Groups of rows whose mean probability is `predicted` have the class as often as `observed`. To
-    answer with it from one of the `thresholds` on gives that precision and that recall.
-    """
-
-    label: str
-    share: float
-    predicted: tuple[float, ...] = ()
-    observed: tuple[float, ...] = ()
-    thresholds: tuple[float, ...] = ()
-    precisions: tuple[float, ...] = ()
-    recalls: tuple[float, ...] = ()
+def _figures(score: Any, measure: Measure) -> dict[str, Any]:
+    if isinstance(measure, NumberMeasure):
+        is_relative = measure.family.loss == "relative"
+        return {
+            "error": score.error,
+            "relative_error": score.relative_error if is_relative else None,
+        }
+    return {"error": None, "relative_error": None, "auc": score.auc, "log_loss": score.log_loss}
 
 
-@dataclass(frozen=True)
-class Report:
-    """`score` is the `metric` on `held_out` rows, each scored by a model that never saw it.
-
-    `baseline` is the same for always answering with the training rows' commonest class, or their
-    mean. `confusion[i][j]` counts the held-out rows of class i that were taken for class j.
-    `task` is "classes" or "numbers". For numbers, `error` is the root mean square on those rows.
-    These figures are those of the first of the `splits`.
-    """
-
-    model: str
-    target: str
-    task: str
-    task_reason: str
-    format: str
-    rows: int
-    rows_without_target: int
-    blank_rows: int
-    lines_above: int
-    columns: tuple[ColumnReport, ...]
-    metric: str
-    score: float
-    baseline: float
-    error: float | None
-    folds: int
-    held_out: int
-    classes: tuple[str, ...]
-    confusion: tuple[tuple[int, ...], ...]
-    ranking: tuple[ColumnEffect, ...]
-    weights: tuple[Weight, ...]
-    formula: str | None
-    law: Law | None
-    comparison: tuple[Entrant, ...]
-    notes: tuple[str, ...]
-    effect_on: str
-    """What the effects in `ranking` move, such as "the log-odds of 'yes'"."""
-    splits: tuple[SplitScore, ...]
-    why_it_leads: str | None = None
-    lines_below: int = 0
-    remarks: int = 0
-    hypotheses: tuple[Hypothesis, ...] = ()
-    by: str | None = None
-    sigma: str | None = None
-    multiplies: bool = False
-    """Whether the effects are logs of factors."""
-    first_terms: FirstTerms | None = None
-    weight: str | None = None
-    auc: float | None = None
-    log_loss: float | None = None
-    by_class: tuple[ClassFigures, ...] = ()
-    class_curves: tuple[ClassCurves, ...] = ()
-    rarest_class: str | None = None
-    has_rare_class: bool = False
-    balanced: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return plain values, ready for JSON."""
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """Read what `to_dict` gave, also after it has been through JSON."""
-        return _from_plain(cls, data)
+def _split_score(scored: Scored, measure: Measure) -> SplitScore:
+    return SplitScore(
+        scheme=scored.scheme,
+        column=scored.column,
+        folds=scored.folds,
+        held_out=scored.score.rows,
+        score=scored.score.value,
+        baseline=scored.baseline.value,
+        decided=scored.decided,
+        **_figures(scored.score, measure),
+    )
 
 
-def _from_plain(kind: Any, value: Any) -> Any:
-    """Build a value of the type that a field is annotated with."""
-    if kind is int:  # A confusion table may have a million of them.
-        return int(value)
-    options = get_args(kind)
-    if isinstance(kind, UnionType):  # Always "something | None".
-        return None if value is None else _from_plain(options[0], value)
-    if get_origin(kind) is tuple:
-        kinds = options[:1] * len(value) if options[-1] is ... else options
-        return tuple(_from_plain(*pair) for pair in zip(kinds, value, strict=True))
-    if isinstance(kind, type) and is_dataclass(kind):
-        given = (field for field in fields(kind) if field.name in value)
-        return kind(**{field.name: _from_plain(field.type, value[field.name]) for field in given})
-    return kind(value)
+def _why_it_leads(found: Validation) -> str | None:
+    """For a score that leads because it is clearly worse."""
+    if found.flattering is None:
+        return None
+    lead, column = found.scores[0], quoted(str(found.scores[0].column))
+    reason = "the future is harder to predict than rows from among those in training"
+    if lead.scheme is Scheme.GROUPS:
+        reason = f"rows with the same {column} are alike, which flatters any other"
+    why = f"The first score leads, since {reason}."
+    if any(one is found.flattering for one in found.scores):
+        is_an_input = lead.column in found.comparison.winner.final.encoder.places
+        if lead.scheme is Scheme.GROUPS and is_an_input:
+            why += (
+                f" {column} stays among the inputs, though it can help only for those in this "
+                f"table. To leave it out, give --group {column}."
+            )
+        return why
+    usual = _split_score(found.flattering, found.comparison.measure)
+    by_auc = getattr(found.flattering.score, "by_auc", False)
+    figure = f"{figure_of(usual, by_auc=by_auc)} on {rows_of(usual, among_others=True)}"
+    if lead.scheme is Scheme.LATEST:
+        return f"{why} The {found.flattering.model} model gets {figure}, but is worse later."
+    return (
+        f"{why} A model that recognises each {column} gets {figure}, but is worse on new ones. For "
+        f"more rows of the same ones, give --kind {quoted(f'{lead.column}=category')}."
+    )
+
+
+def _with_classes(report: Report, score: ClassScore, measure: ClassMeasure) -> Report:
+    rarest, notes = report.classes[measure.rarest], report.notes
+    if measure.balanced:
+        note = "With --balanced, each class counted as much as any other in the fit."
+        if score.probabilities:
+            note += (
+                " So the probabilities are those of a table in which all classes are equally "
+                f"common: in this one they overstate the chance of {quoted(rarest)}. For true "
+                "ones, fit without it, and give predict a --threshold."
+            )
+        notes = (*notes, note)
+    return replace(
+        report,
+        confusion=tuple(map(tuple, score.confusion.tolist())),
+        auc=score.auc,
+        log_loss=score.log_loss,
+        by_class=class_figures(report.classes, score),
+        class_curves=_class_curves(report.classes, score, measure.rarest),
+        rarest_class=rarest,
+        has_rare_class=measure.has_rare_class,
+        balanced=measure.balanced,
+        notes=notes,
+    )
+
+
+def class_figures(labels: Sequence[str], score: ClassScore) -> tuple[ClassFigures, ...]:
+    sizes = score.confusion.sum(axis=1).tolist()
+    return tuple(
+        ClassFigures(label, sizes[k], score.precision(k), score.recall(k))
+        for k, label in enumerate(labels)
+    )
+
+
+def _class_curves(labels: Sequence[str], score: ClassScore, rarest: int) -> tuple[ClassCurves, ...]:
+    """For the rarer of two classes. Of more, for the rarest and then the commonest."""
+    if score.probabilities is None:
+        return ()
+    shares = score.weights.sum(axis=1) / score.weights.sum()
+    others = [k for k in np.argsort(-shares, kind="stable").tolist() if k != rarest]
+    drawn = [rarest] if len(labels) == 2 else sorted([rarest, *others][:_MOST_DRAWN])
+    groups = min(max(score.rows // _ROWS_IN_A_GROUP, _FEWEST_GROUPS), _MOST_GROUPS)
+    return tuple(
+        ClassCurves(
+            labels[k],
+            float(shares[k]),
+            *_lines(histogram.calibration(groups)),
+            *_lines(histogram.trade_off(_RECALL_STEPS)),
+        )
+        for k in drawn
+        if (histogram := score.probabilities.histograms[k]).has_both_sides
+    )
+
+
+def _lines(points: Floats) -> list[tuple[float, ...]]:
+    return [tuple(column) for column in points.T.tolist()]
+
+
+def _size_notes(candidates: Sequence[Candidate], data: Dataset) -> list[str]:
+    """Say which rows were passed over because of the table's size."""
+    at_hand = len(data.sample(0)) if data.in_memory else data.summary.rows
+
+    def sample_of(rows: int) -> str:
+        return f"a random sample of {counted(rows, 'row')} out of {data.summary.rows:,}"
+
+    if at_hand < data.summary.rows:
+        hint = " --model averaged uses all rows." if data.schema.classes else ""
+        return [
+            f"This model cannot stream, so it used {sample_of(at_hand)}. The scores and the counts "
+            f"of missing cells are the sample's.{hint}"
+        ]
+    return [
+        f"The {one.name} model cannot stream, so it used {sample_of(rows)}."
+        for one in candidates
+        if (rows := one.final.statistics.rows) < at_hand
+    ]
+
+
+def _score_notes(report: Report, data: Dataset) -> Iterator[str]:
+    if report.deciding.scheme is Scheme.TRAINING:
+        yield (
+            "This is a truth table: it has every case once, so holding one out would tell nothing."
+        )
+        return
+    sizes = zip(report.classes, data.summary.class_sizes, strict=True)
+    if rare := [label for label, rows in sizes if rows < FEWEST_TO_SCORE]:
+        yield f"Classes with under {FEWEST_TO_SCORE} rows are too rare to score: {listed(rare)}."
+    if not report.classes and report.rows <= FEWEST_TO_SCORE:
+        yield f"The table has only {report.rows} rows, so scores on them say little."
+    if undefined := report.chosen.undefined:
+        yield (
+            f"In the folds, a formula was undefined on {counted(undefined, 'held-out row')}, where "
+            "the held-out scores take the mean for its answer."
+        )
+    if report.chosen.size is None:
+        yield (
+            f"The {report.model} model has no formula, and no weight for each column. "
+            f"--model {'averaged' if report.classes else 'linear'} has."
+        )
+
+
+def effect_on(classes: Sequence[Any], target: str, has_probabilities: bool) -> str:
+    if not classes:
+        return quoted(target)
+    label = quoted(str(classes[1])) if len(classes) == 2 else "a class"
+    return f"the {'log-odds' if has_probabilities else 'score'} of {label}"
+
+
+def _columns(data: Dataset, winner: Candidate) -> tuple[ColumnReport, ...]:
+    """Every column but the target, in the order of the table."""
+    schema, statistics, encoder = data.schema, winner.final.statistics, winner.final.encoder
+    reports = [ColumnReport(name, kind, left_out=why) for name, kind, why in data.summary.left_out]
+    fills = {column.name: encoder.fill_of(j) for j, column in enumerate(encoder.schema.numbers)}
+    for column, filled in zip(schema.numbers, statistics.numbers.filled.tolist(), strict=True):
+        report = ColumnReport(column.name, column.kind, missing=statistics.rows - filled)
+        if column.name in fills:
+            reports.append(replace(report, features=1, fill=fills[column.name]))
+        else:
+            reports.append(replace(report, left_out="it never varies" if filled else "it is empty"))
+    features = {column.name: len(column.values) for column in encoder.columns}
+    for column in (*schema.categories, *schema.texts):
+        values = statistics.values[column.name]
+        reports.append(
+            _values_report(column, values, features.get(column.name, 0), statistics.rows)
+        )
+    by_name, allowed = {report.name: report for report in reports}, winner.adapter.columns
+    for column in schema.inputs:
+        if allowed is not None and column.name not in allowed:
+            by_name[column.name] = replace(
+                by_name[column.name], left_out=winner.adapter.why_unused()
+            )
+    return tuple(by_name[name] for name in schema.names if name in by_name)
+
+
+def _values_report(
+    column: Column, found: ValueStatistics, features: int, rows: int
+) -> ColumnReport:
+    values, missing = len(column.values), 0
+    if "" in column.values:
+        values, missing = values - 1, int(found.rows[column.values.index("")])
+    if features:
+        why = None
+    elif not values:
+        why = "it is empty"
+    elif found.rows.min() == rows:
+        why = "it never varies"
+    elif not ((found.rows > 1) & (found.rows < rows)).any():
+        why = "no value repeats"
+    elif column.kind is Kind.CATEGORY:
+        why = "too many values for this model"
+    else:
+        why = "this model takes no words"
+    return ColumnReport(column.name, column.kind, features, values, missing, left_out=why)

@@ -10,20 +10,18 @@ from dataclasses import asdict, replace
 import numpy as np
 
 import rosenblatt
+from rosenblatt.adapters.ranking import between_classes, largest_parts
 from rosenblatt.arrays import Floats
-from rosenblatt.estimators.saving import Saved
+from rosenblatt.linear.adapter import TableWeights, centred, part_variance
+from rosenblatt.model.encoder import Encoder
 from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.fields import from_fields, to_fields
 from rosenblatt.model_file.format_1 import estimators
 from rosenblatt.model_file.format_1.estimators import Fields, no_ranges, pick, record_with
 from rosenblatt.reading import Column, Schema
-from rosenblatt.tables.class_scores import ClassScore
-from rosenblatt.tables.encoding import Encoder
-from rosenblatt.tables.report import ColumnEffect
-from rosenblatt.tables.reporting.building import effect_on, largest_weights
-from rosenblatt.tables.reporting.classes import class_figures
-from rosenblatt.tables.reporting.ranking import largest_parts, part_variance
-from rosenblatt.tables.weighing import Amount
-from rosenblatt.tables.weights import LinearWeights, between_classes, centred
+from rosenblatt.report.facts import ColumnEffect
+from rosenblatt.report.scores import Amount, ClassScore
+from rosenblatt.tables.report import class_figures, effect_on
 from rosenblatt.wording import figure, listed
 
 _LINEAR = "AveragedPerceptron", "Perceptron", "LeastSquares"
@@ -36,10 +34,10 @@ def record(old: Fields) -> Fields:
     if "encoder_" not in old:
         return record_with(old, None)
     schema = _schema(old)
-    encoder, in_doubt = _encoder(old, Schema.from_saved(schema))
+    encoder, in_doubt = _encoder(old, from_fields(Schema, schema))
     fitted = {
         "schema": schema,
-        "encoder": encoder.to_saved(),
+        "encoder": to_fields(encoder),
         "estimator": estimators.record(old["estimator_"]),
         "report": _report(old["report_"], old["estimator_"], encoder, in_doubt),
     }
@@ -67,13 +65,14 @@ def _schema(old: Fields) -> Fields:
 
 def _encoder(old: Fields, schema: Schema) -> tuple[Encoder, list[Column]]:
     """Also the categories of two values of which the file does not say which is the commoner."""
-    saved = Saved(
+    encoder = Encoder(
+        schema,
         **pick(old["encoder_"], "fill", "offset", "scale", deviation="spread"),
         **no_ranges(len(schema.numbers)),
         shares=np.full(len(old["encoder_"]["spread"]), np.nan),
         unknown_is_average=False,  # Such a value was a row of zeros.
     )
-    encoder, rows = Encoder.from_saved(saved, schema), old["report_"]["rows"]
+    rows, all_shares = old["report_"]["rows"], encoder.shares.copy()
     if averager := old["estimator_"].get("_averager"):  # It counted each feature's rows.
         return replace(encoder, shares=averager["moments"][0] / averager["rows"]), []
 
@@ -82,12 +81,12 @@ def _encoder(old: Fields, schema: Schema) -> tuple[Encoder, list[Column]]:
         place, report = encoder.places[column.name], reports[column.name]
         # A value had no feature only if it was in a single row.
         single_rows = report["values"] + bool(report["missing"]) - report["features"]
-        shares = _shares(encoder.spread[place], total=1 - single_rows / rows)
+        shares = _shares(encoder.deviation[place], total=1 - single_rows / rows)
         if len(shares) == 2 and not single_rows and shares.min() < 0.5 - _ROUNDING:
             shares[:] = 0.5  # p and 1 − p have the same standard deviation.
             in_doubt.append(column)
-        encoder.shares[place] = shares
-    return encoder, in_doubt
+        all_shares[place] = shares
+    return replace(encoder, shares=all_shares), in_doubt
 
 
 def _shares(deviations: Floats, total: float) -> Floats:
@@ -106,9 +105,9 @@ def _report(old: Fields, estimator: Fields, encoder: Encoder, in_doubt: list[Col
     if estimator["class"] in _LINEAR:
         coef = np.array(estimators.dense_weights(estimator), dtype=float, ndmin=2)
         coef[:, : len(encoder.scale)] /= encoder.scale
-        linear = LinearWeights(encoder, *centred(coef, np.zeros(len(coef)), encoder))
+        linear = TableWeights(encoder, *centred(coef, np.zeros(len(coef)), encoder))
         ranking = [asdict(entry) for entry in _ranking(coef, linear, in_doubt)]
-        weights = [asdict(weight) for weight in largest_weights(linear)]
+        weights = [asdict(weight) for weight in linear.main()]
         if in_doubt:
             names = listed([column.name for column in in_doubt])
             notes.append(
@@ -125,7 +124,8 @@ def _report(old: Fields, estimator: Fields, encoder: Encoder, in_doubt: list[Col
         **dict.fromkeys(_TRAINING_FIGURES),
         "digits": _digits_in(old["formula"]),
     }
-    target = effect_on(encoder.schema, getattr(rosenblatt, estimator["class"]))
+    is_probable = hasattr(getattr(rosenblatt, estimator["class"]), "predict_proba")
+    target = effect_on(encoder.schema.classes, encoder.schema.target.name, is_probable)
     relative_errors = {one["model"]: one["relative_error"] for one in old["comparison"]}
     split = pick(old, "folds", "held_out", "score", "baseline", "error") | {
         "scheme": "rows",
@@ -157,7 +157,7 @@ def _classes(report: Fields) -> Fields:
     return {"by_class": [asdict(one) for one in figures], "rarest_class": rarest.label}
 
 
-def _ranking(coef: Floats, linear: LinearWeights, in_doubt: list[Column]) -> list[ColumnEffect]:
+def _ranking(coef: Floats, linear: TableWeights, in_doubt: list[Column]) -> list[ColumnEffect]:
     """Effects come from `coef`, the weights as saved, since a rare value scores 0 in those."""
     encoder, ranking = linear.encoder, []
     for column in encoder.columns:
@@ -165,7 +165,7 @@ def _ranking(coef: Floats, linear: LinearWeights, in_doubt: list[Column]) -> lis
         effect = part_variance(between_classes(coef[:, place]), column, encoder) ** 0.5
         parts = largest_parts(linear.coef[:, place], column, encoder)
         if column in in_doubt:
-            effect *= encoder.spread[place.start] / 0.5  # Even shares have a deviation of 0.5.
+            effect *= encoder.deviation[place.start] / 0.5  # Even shares have a deviation of 0.5.
         if column in in_doubt or np.isnan(encoder.shares[place.start]):
             parts = tuple(replace(part, share=None) for part in parts)
         ranking.append(ColumnEffect(column.name, effect, parts))

@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.plot.animation.scene import moments
 from rosenblatt.plot.data import Data
-from rosenblatt.plot.style import brief
+from rosenblatt.report.style import brief
 
 if TYPE_CHECKING:
     from rosenblatt.linear.perceptron.estimator import Perceptron

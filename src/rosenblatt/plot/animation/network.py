@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from rosenblatt.arrays import Floats
 from rosenblatt.plot.animation.scene import Scene, moments
 from rosenblatt.plot.data import some
-from rosenblatt.plot.style import COLOURS, DASHES, RED, brief, new_figure, tidy
+from rosenblatt.report.style import COLOURS, DASHES, RED, brief, new_figure, tidy
 
 if TYPE_CHECKING:
     from rosenblatt.networks.square.passes import Trajectory

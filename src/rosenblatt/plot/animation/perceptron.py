@@ -23,7 +23,7 @@ from rosenblatt.plot.animation.frames import (
 from rosenblatt.plot.animation.scene import Scene
 from rosenblatt.plot.data import some
 from rosenblatt.plot.demos import far_ends
-from rosenblatt.plot.style import COLOURS, MARKERS, RED, brief, tidy
+from rosenblatt.report.style import COLOURS, MARKERS, RED, brief, tidy
 
 MOST_POINTS = 4000
 MARGIN = 0.6  # Around a few points, as a share of their range, so that the boundary stays in sight.

@@ -1,0 +1,137 @@
+"""The column of a target's error bars, whether the user named it or not. It is no feature."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rosenblatt.adapters.columns import noting, only_complete, without_inputs
+from rosenblatt.arrays import Floats
+from rosenblatt.reading import Column, Dataset, Kind, Rows, Schema
+from rosenblatt.wording import counted, listed, quoted
+
+_PLAIN = (
+    "sem", "stderr", "stderror", "standarderror", "stdev", "stddev", "standarddeviation",
+    "uncertainty", "errorbar", "yerr", "yerror",
+)  # fmt: skip
+_DOUBTFUL = "se", "sd", "std", "err", "error", "unc", "sigma", "σ"  # Alone, they may be inputs.
+_PREFIXES = "d", "delta", "δ", "e", "u", "s"  # As in dy. They may be inputs too.
+_MEANS = "mean", "avg", "average"
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_MOST_ROWS = 2_000
+_FEWEST_SPARE = 5
+_FAR_SMALLER = 0.1  # A share of the squared error.
+_ROUNDING = 1e-4  # Of the variance. Error bars that were computed from the target leave less.
+
+
+def with_sigma(data: Dataset, rows: Rows, column: Column) -> Dataset:
+    """Move a column to the rows' `sigma`."""
+    sigma = rows.numbers[:, data.schema.numbers.index(column)]
+    if bad := int(np.count_nonzero(sigma <= 0)):
+        raise ValueError(
+            f"An error bar must be above 0, but {quoted(column.name)} is 0 or less in "
+            f"{counted(bad, 'row')}. Empty those cells to leave their rows out."
+        )
+    data = only_complete(data.holding(replace(rows, sigma=sigma.copy())), [column.name])
+    return without_inputs(data, {column.name: "it gives the target's error bars"})
+
+
+def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Dataset:
+    """Such a column follows the target, and is not known before it."""
+    names = [name for name in _error_bars_of(data.schema, rows) if name not in kept]
+    if not names:
+        return data
+    if rows.sigma is None:
+        data = noting(
+            data,
+            f"What looks like the target's error is no feature: {listed(names)}. To weigh the "
+            f"rows by it, give --sigma {quoted(names[0])}. If it is an input, give "
+            f"--kind {quoted(names[0] + '=number')}.",
+        )
+    return without_inputs(data, dict.fromkeys(names, "it looks like the target's error"))
+
+
+def doubting_target(data: Dataset) -> Dataset:
+    """For a target that was taken only because it is the last column."""
+    name, others = data.schema.target.name, [column.name for column in data.schema.numbers]
+    if data.schema.classes or len(others) < 2 or not is_named_as_error(name, others):
+        return data
+    return noting(
+        data,
+        f"The target is the last column, {quoted(name)}, which is named like an error bar. If it "
+        f"is one, give --sigma {quoted(name)}.",
+    )
+
+
+def _error_bars_of(schema: Schema, rows: Rows) -> Iterator[str]:
+    """The columns that are plainly the target's error, by their names and their cells."""
+    rows = rows.take(slice(None, None, len(rows) // _MOST_ROWS + 1))
+    # Beside an input that is called mean, sd belongs to that.
+    has_other_mean = any(_bare(column.name) in _MEANS for column in schema.numbers)
+    for j, column in enumerate(schema.numbers):
+        cells, name = rows.numbers[:, j], _bare(column.name)
+        cells = cells[~np.isnan(cells)]
+        if column.kind is not Kind.NUMBER or not cells.any() or cells.min() < 0:
+            continue
+        stands_alone = not has_other_mean
+        if _names_error_of(name, schema.target.name) or (stands_alone and name in _PLAIN):
+            yield column.name
+        elif _has_prefix(column.name, schema.target.name) or (stands_alone and name in _DOUBTFUL):
+            is_small = np.median(cells) < max(rows.target.std(), np.median(np.abs(rows.target)) / 2)
+            if is_small and not _completes_a_law(rows, j):
+                yield column.name
+
+
+def is_named_as_error(name: str, others: list[str]) -> bool:
+    """Say whether a column's name marks it as the error of one of the others."""
+    bare = _bare(name)
+    return bare in _PLAIN + _DOUBTFUL or any(
+        _names_error_of(bare, other) or _has_prefix(name, other) for other in others
+    )
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _UNIT.sub("", name).casefold())
+
+
+def _bare(name: str) -> str:
+    return "".join(_words(name))
+
+
+def _names_error_of(bare: str, target: str) -> bool:
+    """As height_err does of height, and sd_height of mean_height."""
+    stems = {_bare(target), "".join(word for word in _words(target) if word not in _MEANS)} - {""}
+    return any(bare in (stem + mark, mark + stem) for stem in stems for mark in _PLAIN + _DOUBTFUL)
+
+
+def _has_prefix(name: str, target: str) -> bool:
+    """As dy has, and e_flux. But drain is not the error of rain."""
+    stem, words = _bare(target), _words(name)
+    if len(words) > 1:
+        return words[0] in _PREFIXES and "".join(words[1:]) == stem
+    is_set_apart = len(stem) <= 2 or name[1:2].isupper()
+    return _bare(name) in (f"δ{stem}", f"delta{stem}") or (
+        _bare(name) == f"d{stem}" and (is_set_apart or (name == f"d{target}" and len(stem) > 4))
+    )
+
+
+def _completes_a_law(rows: Rows, j: int) -> bool:
+    """Say whether the target needs this column and others together, as force = sigma × area does.
+
+    Error bars may follow the target closely, but then they do so without help.
+    """
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs(np.column_stack([rows.numbers, rows.target])))
+    logs = logs[np.isfinite(logs).all(axis=1)]
+    X, y = logs[:, :-1], logs[:, -1]
+    if len(y) <= X.shape[1] + _FEWEST_SPARE:
+        return False
+    alone, without = _left_over(X[:, [j]], y), _left_over(np.delete(X, j, axis=1), y)
+    return alone > _ROUNDING * y.var() and _left_over(X, y) < _FAR_SMALLER * min(alone, without)
+
+
+def _left_over(X: Floats, y: Floats) -> float:
+    """The variance that a straight fit leaves."""
+    design = np.column_stack([X, np.ones(len(y))])
+    return float(np.var(y - design @ np.linalg.lstsq(design, y)[0]))

@@ -1,0 +1,221 @@
+"""Fit each model on all rows and in each fold, score the folds, and choose one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import inf
+from threading import Event
+from typing import Self
+
+import numpy as np
+
+from rosenblatt.adapters.adapter import Adapter, Candidate, Fit, Progress
+from rosenblatt.adapters.columns import complete_rows
+from rosenblatt.arrays import Floats
+from rosenblatt.compiled.threads import in_threads
+from rosenblatt.reading import Dataset, Rows
+from rosenblatt.report.facts import Standing
+from rosenblatt.tables.held_out import (
+    ClassMeasure,
+    HeldOut,
+    Losses,
+    Measure,
+    NumberMeasure,
+    threads_for,
+)
+from rosenblatt.tables.splits import Split
+
+_FALLING_SHORT = 1.5  # Times the folds' loss. A formula's own is all but always below that.
+_ROWS_FOR_A_FAMILY = 1_000  # From each fold.
+# In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
+# folds' errors say more about those rows than about the formula.
+_ROWS_FOR_STEADY_FOLDS = 50
+
+
+@dataclass(frozen=True)
+class Comparison:
+    candidates: Sequence[Candidate]
+    measure: Measure
+    held: HeldOut
+    notes: Sequence[str] = ()
+    """On the models that were left out."""
+
+    @classmethod
+    def of(
+        cls,
+        adapters: Sequence[Adapter],
+        data: Dataset,
+        split: Split,
+        measure: Measure | None,
+        *,
+        progress: Progress,
+        may_skip: bool,
+    ) -> Self:
+        """With `may_skip`, a slow model first sees how the others did, and may stay out.
+
+        Losses can be set against those of an earlier comparison only under its `measure`.
+        """
+        later = [one for one in adapters if one.is_slow and may_skip and len(adapters) > 1]
+        candidates = _fitted([one for one in adapters if one not in later], data, split, progress)
+        notes = []
+        for adapter in later:
+            training, held_out = split.training(data, 0), split.held_out(data, 0).sample(split.seed)
+            if note := adapter.reason_to_skip(candidates, training, held_out, split.seed):
+                notes.append(note)
+            else:
+                candidates += _fitted([adapter], data, split, progress)
+        if not any(one.adapter.may_win for one in candidates):
+            raise ValueError(
+                "No column is left to learn from: each is ignored, constant, an identifier or of a "
+                "kind that this model does not take."
+            )
+        candidates.sort(key=lambda one: adapters.index(one.adapter))
+        if data.schema.classes:
+            measure = measure or ClassMeasure.of(candidates)
+        else:
+            candidates, likeliest = _with_misses(_judged(candidates, data), data, split)
+            measure = measure or likeliest
+        return cls(candidates, measure, HeldOut.in_folds(measure, candidates, data, split), notes)
+
+    def on(self, split: Split, data: Dataset, candidates: Sequence[Candidate]) -> Self:
+        """The same final fits, with the folds of another split."""
+
+        def refit(candidate: Candidate, fold: int) -> Fit:
+            return candidate.adapter.refit(candidate.final, split.training(data, fold), split.seed)
+
+        folds, threads = range(split.folds), threads_for(data)
+        candidates = [
+            replace(one, folds=tuple(in_threads(partial(refit, one), folds, threads)))
+            for one in candidates
+        ]
+        held = HeldOut.in_folds(self.measure, candidates, data, split)
+        return replace(self, candidates=candidates, held=held)
+
+    @cached_property
+    def sizes(self) -> list[int | None]:
+        return [one.adapter.size(one.final) for one in self.candidates]
+
+    @property
+    def chosen(self) -> int:
+        return self.standings.index(Standing.CHOSEN)
+
+    @property
+    def winner(self) -> Candidate:
+        return self.candidates[self.chosen]
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """Exactly one is chosen."""
+        everyone = list(range(len(self.candidates)))
+        defined = [i for i in everyone if not self.held.undefined[i]] or everyone
+        tied = self._tied(everyone)
+        standings = dict.fromkeys(everyone, Standing.UNDEFINED)
+        standings |= dict.fromkeys(defined, Standing.WORSE)
+        standings |= dict.fromkeys(near_best(self.held.losses, defined), Standing.RULED_OUT)
+        standings |= dict.fromkeys(tied, Standing.TIED)
+        standings[min(tied, key=self._size)] = Standing.PASSED_OVER
+        allowed = [i for i in everyone if self.candidates[i].adapter.may_win]
+        standings[min(self._tied(allowed), key=self._size)] = Standing.CHOSEN
+        return list(standings.values())
+
+    def _size(self, i: int) -> float:
+        size = self.sizes[i]
+        return inf if size is None else size
+
+    def _tied(self, field: list[int]) -> list[int]:
+        """An exact law wins. Otherwise those within a standard error of the least held-out loss."""
+        judged = {i: one for i in field if (one := self.candidates[i].judged)}
+        if exact := [i for i in judged if judged[i].verdict == "exact"]:
+            return exact
+        if self.candidates[0].final.statistics.rows < _ROWS_FOR_STEADY_FOLDS:
+            field = [i for i in field if i not in judged or not judged[i].is_outdone] or field
+        field = [i for i in field if not self.candidates[i].fell_short] or field
+        defined = [i for i in field if not self.held.undefined[i]] or field
+        return near_best(self.held.losses, defined)
+
+
+def near_best(losses: Losses, field: Sequence[int]) -> list[int]:
+    """Those whose mean loss is within one paired standard error of the least.
+
+    One huge miss widens that error as much as the gap, so it counts for at most the best's own.
+    """
+    means = losses.means
+    best = min(field, key=means.__getitem__)
+    own = losses.standard_error(best)
+    return [i for i in field if means[i] - means[best] <= min(losses.standard_error(i, best), own)]
+
+
+def _fitted(
+    adapters: Sequence[Adapter], data: Dataset, split: Split, progress: Progress
+) -> list[Candidate]:
+    """Leave out a model that finds nothing to learn."""
+    threads, stopped = threads_for(data), Event()
+    if threads > 1:
+        data = data.changed(partial(_unless_stopped, stopped))
+    fits: dict[tuple[int, int | None], Fit] = {}
+
+    def run(job: tuple[int, int | None]) -> Fit:
+        adapter, fold = adapters[job[0]], job[1]
+        try:
+            if fold is None:
+                progress(f"Fitting the {adapter.name} model on all rows")
+                return adapter.fit(data, split.seed)
+            progress(f"Scoring the {adapter.name} model ({fold + 1} of {split.folds})")
+            return adapter.refit(fits.get((job[0], None)), split.training(data, fold), split.seed)
+        except (KeyboardInterrupt, SystemExit):  # These reach only the main thread.
+            stopped.set()
+            raise
+
+    try:
+        for i, adapter in enumerate(adapters):
+            if adapter.folds_follow_final:
+                fits[i, None] = run((i, None))
+        useful = [
+            i for i in range(len(adapters)) if (i, None) not in fits or fits[i, None].estimator
+        ]
+        jobs = [(i, fold) for i in useful for fold in (None, *range(split.folds))]
+        jobs = [job for job in jobs if job not in fits]
+        # Each sample from disk fills the memory that a fit may have, so they take turns.
+        samples = not data.in_memory and not all(one.streams for one in adapters)
+        fits |= zip(jobs, in_threads(run, jobs, 1 if samples else threads), strict=True)
+    finally:
+        stopped.set()
+    return [
+        Candidate(adapter, fits[i, None], tuple(fits[i, fold] for fold in range(split.folds)))
+        for i, adapter in enumerate(adapters)
+        if fits[i, None].estimator is not None
+    ]
+
+
+def _unless_stopped(stopped: Event, part: int, rows: Rows) -> Rows:
+    if stopped.is_set():
+        raise InterruptedError
+    return rows
+
+
+def _judged(candidates: Sequence[Candidate], data: Dataset) -> list[Candidate]:
+    """Judge each formula against all the others, on the rows that they were fitted to."""
+    rows = complete_rows(data.sample(0))
+    rivals = [rival for one in candidates for rival in one.adapter.rivals(one.final, rows)]
+    return [replace(one, judged=one.adapter.judge(one.final, rows, rivals)) for one in candidates]
+
+
+def _with_misses(
+    candidates: Sequence[Candidate], data: Dataset, split: Split
+) -> tuple[list[Candidate], NumberMeasure]:
+    """How the held-out rows scatter about the folds' answers shows which family suits them."""
+    held = [split.held_out(data, fold).sample(split.seed) for fold in range(split.folds)]
+    held = [rows.take(slice(None, None, len(rows) // _ROWS_FOR_A_FAMILY + 1)) for rows in held]
+    rows = Rows.joined(held)
+    answers = [np.concatenate(list(map(Fit.predict, one.folds, held))) for one in candidates]
+    deciding = [own for own, one in zip(answers, candidates, strict=True) if one.adapter.may_win]
+    measure = NumberMeasure.of(rows, deciding, candidates[0].adapter.options.loss_or_default)
+
+    def with_misses(candidate: Candidate, in_folds: Floats) -> Candidate:
+        """A search can miss on all rows what it found in the folds, and must not borrow that."""
+        final = candidate.final.predict(rows) if candidate.judged else in_folds
+        own, unseen = (measure.losses(rows, one).mean() for one in (final, in_folds))
+        is_short = own > _FALLING_SHORT * unseen and not candidate.adapter.options.fixes_shape
+        return replace(candidate, misses=in_folds - rows.target, fell_short=bool(is_short))
+
+    return list(map(with_misses, candidates, answers)), measure

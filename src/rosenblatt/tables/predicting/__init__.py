@@ -1,1 +1,0 @@
-"""Answer for the rows of a new table, score the answers and write them."""

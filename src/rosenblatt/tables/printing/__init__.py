@@ -1,1 +1,0 @@
-"""A report laid out as text, for the command, for `print` and for a notebook."""

@@ -1,1 +1,0 @@
-"""Say what the chosen model has learnt, from its expressions."""

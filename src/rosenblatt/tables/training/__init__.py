@@ -1,1 +1,0 @@
-"""Split the rows, fit each model, score them on the held-out rows, and choose one."""
