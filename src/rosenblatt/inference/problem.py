@@ -108,7 +108,7 @@ class Problem:
         """Iteratively reweighted least squares. Only a move that lowers the deviance is taken."""
         means, tolerance = self.means(values), max(tolerance, _LEAST_GAIN)
         deviance = self.deviance(means)
-        for _ in range(_MOST_REWEIGHTINGS):
+        for _ in range(min(steps, _MOST_REWEIGHTINGS)):
             weighted = self.weighted_at(means if deviance < np.inf else self.y)
             for trial in weighted._moves(values, steps, tolerance):
                 if (lower := self.deviance(means := self.means(trial))) < deviance:

@@ -31,6 +31,7 @@ from rosenblatt.wording import counted
 _MOST_ROWS = 50_000  # For the other formulas. On more, the winner is not in doubt.
 _MOST_SNAPPED, _MOST_NUMBERS = 12, 12  # A longer formula is no law, and its exponents no news.
 _STEPS = 50
+_FEW_STEPS = 4  # For another formula. It starts near its end, or in a valley that has none.
 # The search is surer of its winner than it should be, since it sees few of the possible shapes. So
 # the rivals' scores are divided by this. `benchmarks/intervals.py` measures the coverage.
 _HUMILITY = 3.0
@@ -59,10 +60,10 @@ class Training(NamedTuple):
     def problem(self, tree: Expression, names: tuple[str, ...], family: Family) -> Problem:
         return Problem.of(Program.of(tree), names, *self, family)
 
-    def fit(self, tree: Expression, names: tuple[str, ...], family: Family) -> Fit:
-        """A short descent from the tree's own numbers."""
+    def fit(self, tree: Expression, names: tuple[str, ...], family: Family, steps: int) -> Fit:
+        """A descent from the tree's own numbers."""
         problem = self.problem(tree, names, family)
-        [values], [deviance] = problem.fit(problem.program.values[None], _STEPS, FULLY)
+        [values], [deviance] = problem.fit(problem.program.values[None], steps, FULLY)
         return Fit(problem, values, deviance)
 
 
@@ -85,7 +86,8 @@ def finished(found: Finding, training: Training, pick: int | None) -> Finding:
         formula = found.formula if one is chosen else one.formula
         if one is not chosen and "relative" in (found.loss, one._loss):
             tree = with_parameters(formula.expression, formula.names, tied=True)
-            formula = _written(training.some().fit(tree, formula.names, found.family), formula, X)
+            fit = training.some().fit(tree, formula.names, found.family, _FEW_STEPS)
+            formula = _written(fit, formula, X)
         if formula is one.formula:
             return one
         return Candidate(formula, one.size, rows.rms_error(formula.evaluate(X)))
@@ -162,16 +164,19 @@ def _with_uncertainty(found: Finding, training: Training) -> Finding:
     if own is None or found.verdict is Verdict.EXACT or len(own.parameters) > _MOST_NUMBERS:
         return replace(found, uncertainty=own)
 
-    def errors_of(tree: Expression) -> Uncertainty | None:
-        fit = training.some().fit(tree, names, family)
+    def errors_of(tree: Expression, steps: int) -> Uncertainty | None:
+        fit = training.some().fit(tree, names, family, steps)
         if fit.deviance == np.inf:  # A column with both signs has no free exponent.
             return None
         return uncertainty_at(fit.problem, fit.values, fit.formula(names))
 
-    others = [(errors_of(with_parameters(one.expression, names)), gap) for one, gap in found.rivals]
+    others = [
+        (errors_of(with_parameters(one.expression, names), _FEW_STEPS), gap)
+        for one, gap in found.rivals
+    ]
     snapped = []
     for tree, name, what in list(each_freed(own.formula.expression, names))[:_MOST_SNAPPED]:
-        if free := errors_of(tree):
+        if free := errors_of(tree, _STEPS):
             snapped.append(Snapped(what, parameters_of(tree)[name], free.parameters[name]))
             others.append((free, 0.0))
     rivals = [
