@@ -13,11 +13,12 @@ from openpyxl.cell.cell import ERROR_CODES
 from openpyxl.formula.translate import Translator
 from openpyxl.utils.datetime import to_excel
 
-from rosenblatt import TableModel, export, save
+from rosenblatt import Formula, TableModel, export, save
 from rosenblatt.cli import main
 from rosenblatt.exporting import excel
 from rosenblatt.exporting import onnx as onnx_export
-from rosenblatt.exporting.scorer import Link, Scorer
+from rosenblatt.exporting.models import model_for
+from rosenblatt.model.encoder import NoEncoder
 from rosenblatt.model.expression import (
     Bins,
     Call,
@@ -31,6 +32,10 @@ from rosenblatt.model.expression import (
 )
 from rosenblatt.model.expression.nodes import FUNCTIONS
 from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.functions import OneFormula
+from rosenblatt.model.links import Link
+from rosenblatt.model.model import Model
+from rosenblatt.model.schema import Schema
 from rosenblatt.reading import Column as Input
 from rosenblatt.reading import Kind, ReadOptions
 
@@ -78,12 +83,17 @@ def fitted(model, labels):
     return TableModel("y", **wishes).fit(rows, ReadOptions(missing=["-999"]))
 
 
+def of_one_column(column, tree, link=Link.IDENTITY, classes=()):
+    schema = Schema(("x",), (column,), Input("y", Kind.NUMBER), classes)
+    return Model(NoEncoder.of(schema, ("x",), None), OneFormula(Formula(("x",), tree)), link)
+
+
 def new_rows(scorer):
     """Blanks, codes, new values, other spellings and the model's own edges."""
     rows = table(60, seed=1).drop(columns="y")
     rows.loc[: len(OTHER_SPELLINGS) - 1, KIND] = OTHER_SPELLINGS
     rows.loc[10] = None
-    steps = [node for tree in scorer.scores for node in walk(tree) if isinstance(node, Steps)]
+    steps = [node for tree in scorer.plain_trees for node in walk(tree) if isinstance(node, Steps)]
     axes = [axis for node in steps for axis in node.axes if isinstance(axis, Bins)]
     for axis in (axis for axis in axes if axis.edges and axis.column != "when"):
         rows.loc[30:, axis.column] = np.random.default_rng(2).choice(axis.edges, 30)
@@ -150,7 +160,7 @@ both = pytest.mark.parametrize("run", [in_excel, in_onnx])
 )
 def test_it_gives_the_answers_of_predict(run, name, labels, tmp_path):
     model = fitted(name, labels)
-    scorer = Scorer.of(model)
+    scorer = model_for(model)
     rows = new_rows(scorer)
     prediction, chances = run(scorer, rows, tmp_path)
     if labels:
@@ -162,7 +172,7 @@ def test_it_gives_the_answers_of_predict(run, name, labels, tmp_path):
 
 
 def of_x(tree, kind=Kind.NUMBER):
-    return Scorer((Input("x", kind),), (tree,))
+    return of_one_column(Input("x", kind), tree)
 
 
 @both
@@ -206,7 +216,7 @@ def test_a_formula_may_be_kept_from_going_below_zero(run, tmp_path):
 
 @both
 def test_large_scores_do_not_overflow(run, tmp_path):
-    scorer = Scorer((Input("x", Kind.NUMBER),), (Column("x"),), Link.LOGISTIC, ("no", "yes"))
+    scorer = of_one_column(Input("x", Kind.NUMBER), Column("x"), Link.LOGISTIC, ("no", "yes"))
     labels, chances = run(scorer, pd.DataFrame({"x": [-1e4, 0.0, 1e4]}), tmp_path)
     assert labels == ["no", "no", "yes"]
     np.testing.assert_allclose(chances[:, 1], [0, 0.5, 1], atol=1e-12)
@@ -234,7 +244,7 @@ def test_formulas_stay_within_the_limits_of_excel(tmp_path):
 def test_text_in_a_cell_of_numbers_is_a_number_a_gap_or_an_error(tmp_path):
     model = fitted("additive", ())
     rows = table(1, seed=0).iloc[[0] * 5].assign(x=[1.5, " 1.5", None, " N/A ", "lots"])
-    number, text, blank, mark, unread = in_excel(Scorer.of(model), rows, tmp_path)[0]
+    number, text, blank, mark, unread = in_excel(model_for(model), rows, tmp_path)[0]
     assert number == text != blank == mark
     assert np.isnan(unread)
 
@@ -242,7 +252,7 @@ def test_text_in_a_cell_of_numbers_is_a_number_a_gap_or_an_error(tmp_path):
 @pytest.mark.parametrize("labels", [(), (False, True), tuple(LABELS)])
 def test_a_viewer_that_does_not_calculate_shows_the_right_values(labels, tmp_path):
     path = tmp_path / "model.xlsx"
-    excel.write(Scorer.of(fitted("additive", labels)), path)
+    excel.write(model_for(fitted("additive", labels)), path)
     stored = openpyxl.load_workbook(path, data_only=True).active
     engine = ironcalc.load_from_xlsx(str(path), "en", "UTC", "en")
     for cell in openpyxl.load_workbook(path).active[2][4:]:
@@ -260,7 +270,7 @@ def test_an_edge_keeps_all_its_digits(tmp_path):
 
 
 def test_a_time_is_typed_as_a_time(tmp_path):
-    scorer = Scorer((Input("x", Kind.NUMBER, unit="a time"),), (Column("x"),))
+    scorer = of_one_column(Input("x", Kind.NUMBER, unit="a time"), Column("x"))
     assert in_excel(scorer, pd.DataFrame({"x": [1 / 24]}), tmp_path)[0] == [3_600]
 
 
@@ -285,8 +295,8 @@ def test_without_the_extra_the_message_names_it(monkeypatch, tmp_path):
 @pytest.mark.parametrize("labels", [(False, True), tuple(LABELS)])
 def test_a_threshold_chooses_as_in_predict(run, labels, tmp_path):
     model = fitted("averaged", labels)
-    rows = new_rows(Scorer.of(model))
+    rows = new_rows(model_for(model))
     for positive, threshold in zip(labels, (0.05, 0.95, 0.05), strict=False):
-        found, _ = run(Scorer.of(model).with_threshold(threshold, positive), rows, tmp_path)
+        found, _ = run(model_for(model).with_threshold(threshold, positive), rows, tmp_path)
         expected = model.predict(rows, threshold=threshold, positive=positive).tolist()
         assert found == expected != model.predict(rows).tolist()

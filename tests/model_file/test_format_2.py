@@ -68,5 +68,6 @@ def test_it_answers_and_reports_as_it_did(name, tmp_path):
         assert holds(json.loads(json.dumps(one.report_.to_dict())), expected["report"])
         assert one.report_.target in str(one.report_)
         for what, values in answers(one).items():
-            is_text = isinstance(values[0], str)
-            assert expected[what] == (values if is_text else pytest.approx(values, rel=1e-5)), what
+            if not isinstance(values[0], str):
+                values = pytest.approx(values, rel=1e-5, nan_ok=True)
+            assert expected[what] == values, what

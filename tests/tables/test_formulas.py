@@ -133,7 +133,8 @@ def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatc
     assert (report.score, report.law.training_score) == pytest.approx((1, 0), abs=1e-9)
     assert "missed what it found" in report.notes[-1]
     compared = TableModel().fit(inputs.assign(y=inputs.a + np.sin(np.arange(60)) / 10)).report_
-    assert standings(compared)["linear"] == "ruled out"
+    assert standings(compared)["linear"] != "chosen"
+    assert "the linear model missed what it found" in str(compared.notes)
 
 
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):

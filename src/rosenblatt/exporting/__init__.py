@@ -52,26 +52,21 @@ def export(
         raise ValueError(f"There is no format {to!r}. The formats are {formats}.")
     if options and to != "sql":
         raise ValueError(f"The option {next(iter(options))!r} is for sql, not for {to}.")
-    scorer, printer = model_for(model), import_module(f"{__name__}.{to}")
-    if not scorer.trees:
+    model, printer = model_for(model), import_module(f"{__name__}.{to}")
+    if not model.trees:
         raise ValueError(
             "The kernel model cannot be exported: it has no formula, and compares each row with "
             "training rows that it keeps. The additive model also draws curved boundaries, and can "
             "be."
         )
-    scorer = scorer.with_threshold(threshold, positive)
-    from dataclasses import fields
-
-    from rosenblatt.exporting.scorer import Scorer
-
-    scorer = Scorer(*(getattr(scorer, f.name) for f in fields(scorer)))
+    model = model.with_threshold(threshold, positive)
     if to in FILE_FORMATS:
         if path is None:
             raise ValueError(f"The format {to} needs a file to write: give --out, or a path.")
         with atomic_write(path) as temporary:
-            printer.write(scorer, temporary)
+            printer.write(model, temporary)
         return None
-    text: str = printer.to_text(scorer, **options)
+    text: str = printer.to_text(model, **options)
     if path is not None:
         with atomic_write(path) as temporary:
             temporary.write_bytes(text.encode())

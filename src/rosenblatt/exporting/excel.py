@@ -13,10 +13,10 @@ from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
 from rosenblatt.exporting.excel_formulas import CASE, Formulas, TableSheet, contributions
 from rosenblatt.exporting.programs import is_time, notes, parts, refuse_words
-from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model import expression
 from rosenblatt.model.expression import Bins, Expression, Filled, evaluate
 from rosenblatt.model.links import Threshold
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Column, Kind
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # Excel's own limits.
@@ -46,9 +46,9 @@ class _Cell:
     number_format: str = "General"
 
 
-def write(scorer: Scorer, path: Path) -> None:
-    refuse_words(scorer, "A spreadsheet")
-    case = _Case(scorer)
+def write(model: Model, path: Path) -> None:
+    refuse_words(model, "A spreadsheet")
+    case = _Case(model)
     tables = case.formulas.tables, case.formulas.spellings
     if len(case.cells) > _MOST_COLUMNS or max(sheet.height for sheet in tables) > _MOST_ROWS:
         raise ValueError(
@@ -60,32 +60,32 @@ def write(scorer: Scorer, path: Path) -> None:
         _write_case(book, case.cells)
         for sheet in tables:
             _write_tables(book, sheet)
-        _write_guide(book, scorer)
+        _write_guide(book, model)
     path.write_bytes(content.getvalue())
 
 
 class _Case:
     """Its `cells` are the inputs, the answers, each score and its terms, and the working."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
-        order = [column.name for column in scorer.inputs]
-        sums = [contributions(tree, order) for tree in scorer.scores]
-        self.first_score = len(scorer.inputs)
-        if scorer.classes:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        order = [column.name for column in model.inputs]
+        sums = [contributions(tree, order) for tree in model.plain_trees]
+        self.first_score = len(model.inputs)
+        if model.classes:
             self.first_score += 1  # The predicted class.
-        if scorer.has_probabilities:
-            self.first_score += len(scorer.classes)
+        if model.has_probabilities:
+            self.first_score += len(model.classes)
         first_term = self.first_score + len(sums)
-        self.formulas = Formulas(scorer, first_term + sum(len(terms) for _, terms in sums))
-        self.example = {column.name: [self.example_of(column)] for column in scorer.inputs}
-        size = 1.0 if scorer.classes else abs(self.value(scorer.scores[0]))
+        self.formulas = Formulas(model, first_term + sum(len(terms) for _, terms in sums))
+        self.example = {column.name: [self.example_of(column)] for column in model.inputs}
+        size = 1.0 if model.classes else abs(self.value(model.plain_trees[0]))
         self.term_format = "#,##0.000" if 0.1 <= size < 1e9 else "0.000E+00"
 
         scores: list[_Cell] = []
         terms: list[_Cell] = []
-        labels = scorer.classes[-len(sums) :] or [None]
-        for label, tree, (total, own) in zip(labels, scorer.scores, sums, strict=True):
+        labels = model.classes[-len(sums) :] or [None]
+        for label, tree, (total, own) in zip(labels, model.plain_trees, sums, strict=True):
             owner = self.formulas.owner = f" for {label}" if len(sums) > 1 else ""
             start = first_term + len(terms)
             for names, part in own.items():
@@ -94,20 +94,20 @@ class _Case:
             if own:
                 added = f"SUM({xl_range(CASE, start, CASE, start + len(own) - 1)})"
                 self.formulas.cells[total] = added
-            heading = f"score for {label}" if scorer.classes else "prediction"
-            scores.append(self.computed(heading, "term" if scorer.classes else "answer", tree))
+            heading = f"score for {label}" if model.classes else "prediction"
+            scores.append(self.computed(heading, "term" if model.classes else "answer", tree))
         working = [
             _Cell(step.heading, "working", self.value(step.tree), step.formula)
             for step in self.formulas.working
         ]
-        choice = self.choice([cell.value for cell in scores]) if scorer.classes else []
-        self.cells = [*map(self.input, scorer.inputs), *choice, *scores, *terms, *working]
+        choice = self.choice([cell.value for cell in scores]) if model.classes else []
+        self.cells = [*map(self.input, model.inputs), *choice, *scores, *terms, *working]
 
     def example_of(self, column: Column) -> Any:
         """A value from the middle of the training rows, as far as the model shows them."""
         if column.kind is Kind.CATEGORY:
             return next((value for value in self.formulas.forms[column.name].values if value), "")
-        for part in parts(self.scorer):
+        for part in parts(self.model):
             match part:
                 case Filled(column.name, middle):
                     return _plain(middle, column)
@@ -137,7 +137,7 @@ class _Case:
 
     def choice(self, scores: Sequence[float]) -> list[_Cell]:
         """The predicted class, and each class's probability."""
-        classes, first = self.scorer.classes, self.first_score
+        classes, first = self.model.classes, self.first_score
         cells = [xl_rowcol_to_cell(CASE, first + k) for k in range(len(scores))]
         if len(scores) == 1:
             scores = [0.0, *scores]
@@ -153,11 +153,11 @@ class _Case:
         weights = np.exp(np.subtract(scores, max(scores)))
         chances = weights / weights.sum()
         best = classes[int(np.argmax(scores))]
-        if threshold := self.scorer.threshold:
+        if threshold := self.model.threshold:
             best = classes[threshold.answers(chances[None]).item()]
             winner = _by_threshold(threshold, range(first - len(classes), first))
         found = [_Cell("prediction", "answer", best, f"INDEX({labels.cells(0)},{winner})")]
-        if self.scorer.has_probabilities:
+        if self.model.has_probabilities:
             for label, chance, formula in zip(classes, chances.tolist(), formulas, strict=True):
                 found.append(_Cell(f"probability_{label}", "answer", chance, formula, "0.0000"))
         return found
@@ -214,16 +214,18 @@ def _write_tables(book: Any, tables: TableSheet) -> None:
                 _put(sheet, table.top + 1 + i, j, value, None if i else heading)
 
 
-def _write_guide(book: Any, scorer: Scorer) -> None:
+def _write_guide(book: Any, model: Model) -> None:
     sheet = book.add_worksheet("About")
     sheet.set_column(0, 0, 100)
-    title = f"The sheet Predict gives {scorer.target} for one case in each row. Its colours:"
+    title = (
+        f"The sheet Predict gives {model.schema.target.name} for one case in each row. Its colours:"
+    )
     _put(sheet, 0, 0, title, book.add_format({"bold": True}))
     for i, (role, text) in enumerate(_GUIDE.items(), 1):
         style = book.add_format({"bg_color": _COLOURS[role], "text_wrap": True, "valign": "top"})
         sheet.set_row(i, 48)
         _put(sheet, i, 0, text, style)
-    for i, line in enumerate(notes(scorer), len(_GUIDE) + 2):
+    for i, line in enumerate(notes(model), len(_GUIDE) + 2):
         _put(sheet, i, 0, line)
 
 

@@ -16,7 +16,6 @@ from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from rosenblatt.exporting.forms import SPACES, forms_by_column
 from rosenblatt.exporting.programs import is_time, may_cancel
-from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.categories import MISSING_NUMBER, Span
 from rosenblatt.model.expression import (
     Axis,
@@ -38,6 +37,7 @@ from rosenblatt.model.expression import (
 from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.nodes import split_fraction
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Kind
 
 CASE = 1  # The row of the case, from 0. The headings are above it.
@@ -95,13 +95,13 @@ class Step:
 class Formulas:
     """Prints trees. What they share becomes `working` columns, from the column `first` on."""
 
-    def __init__(self, scorer: Scorer, first: int) -> None:
-        self.scorer, self.first = scorer, first
-        self.columns = {column.name: column for column in scorer.inputs}
+    def __init__(self, model: Model, first: int) -> None:
+        self.model, self.first = model, first
+        self.columns = {column.name: column for column in model.inputs}
         self.inputs = {name: xl_rowcol_to_cell(CASE, j) for j, name in enumerate(self.columns)}
-        self.forms = forms_by_column(scorer)
+        self.forms = forms_by_column(model)
         self.tables, self.spellings = TableSheet("Tables"), TableSheet("Spellings")
-        marks = sorted(MISSING_NUMBER.union(scorer.missing))
+        marks = sorted(MISSING_NUMBER.union(model.schema.missing))
         marks_table = self.spellings.add("A missing number", ["text"], [[one] for one in marks])
         self.marks = marks_table.cells(0)
         self.working: list[Step] = []

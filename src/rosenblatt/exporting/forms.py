@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.exporting.programs import known_values
-from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.categories import MISSING, Span, Values, key, number_in, seconds_in, tidy
 from rosenblatt.model.expression import Levels, Lookup
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Column, Kind
 
 SPACES = "\t\n\r\u00a0\u202f\u3000"
@@ -36,9 +36,9 @@ class Forms:
     """The usual texts of those numbers and dates, for an export that cannot parse them."""
 
     @classmethod
-    def of(cls, column: Column, scorer: Scorer) -> Self:
+    def of(cls, column: Column, model: Model) -> Self:
         """Texts are only proposed here. `Values` says what each stands for."""
-        known = Values(known_values(column, scorer), MISSING.union(scorer.missing))
+        known = Values(known_values(column, model), MISSING.union(model.schema.missing))
         seen = [*known.values, *(spelling for spelling, _ in column.spellings)]
         stems = [*seen, *(f"{one}." for one in known.values), *known.by_key, *sorted(known.marks)]
         proposed = dict.fromkeys(text for stem in stems for text in _likely_texts(stem))
@@ -76,8 +76,8 @@ class Forms:
         return [last, *(place_of.get(value, last) for value in self.values)]
 
 
-def forms_by_column(scorer: Scorer) -> dict[str, Forms]:
-    return {one.name: Forms.of(one, scorer) for one in scorer.inputs if one.kind is Kind.CATEGORY}
+def forms_by_column(model: Model) -> dict[str, Forms]:
+    return {one.name: Forms.of(one, model) for one in model.inputs if one.kind is Kind.CATEGORY}
 
 
 def as_bins(spans: Sequence[Span]) -> tuple[list[float], list[str | None]]:

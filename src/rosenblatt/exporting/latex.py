@@ -3,42 +3,43 @@
 import re
 
 from rosenblatt.exporting.programs import entries, parts
-from rosenblatt.exporting.scorer import Groups, Link, Scorer
 from rosenblatt.model.expression import Axis, Column, Expression, Lookup, Sum, Words, add, multiply
 from rosenblatt.model.expression.digits import FEWEST_DIGITS
 from rosenblatt.model.expression.latex import as_text, to_latex
 from rosenblatt.model.expression.text import joined_terms
 from rosenblatt.model.expression.walking import terms_of, with_children
+from rosenblatt.model.links import Link
+from rosenblatt.model.model import Groups, Model
 from rosenblatt.wording import with_error
 
 _TERMS_IN_A_LINE = 3
 
 
-def to_text(scorer: Scorer) -> str:
-    if any(isinstance(part, Axis | Words) for part in parts(scorer)):
+def to_text(model: Model) -> str:
+    if any(isinstance(part, Axis | Words) for part in parts(model)):
         raise ValueError(
             "This model is a set of tables, with a score for each bin or word, and has no formula "
             "for LaTeX. Export it to json, or draw it with show --plot."
         )
-    if scorer.threshold:
+    if model.threshold:
         raise ValueError("A threshold is for the formats that run, and LaTeX is for reading.")
-    lines = _for_numbers(scorer) if scorer.link is Link.IDENTITY else _for_classes(scorer)
+    lines = _for_numbers(model) if model.link is Link.IDENTITY else _for_classes(model)
     # A bracket at the start of a line would be taken for an option of the line break.
     body = " \\\\\n".join(f"{{}}{line}" if line.startswith("[") else line for line in lines)
     return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n"
 
 
-def _for_numbers(scorer: Scorer) -> list[str]:
-    target = _name(scorer.target)
-    if scorer.formula is None:
-        return _equation(target, _with_flags(scorer.scores[0], scorer), FEWEST_DIGITS)
-    if scorer.groups is not None:
-        shape = _equation(target, scorer.groups.shape, scorer.formula.digits)
-        return shape + _parameters_by_group(scorer.groups)
-    lines = _equation(target, scorer.formula.expression, scorer.formula.digits)
-    if scorer.uncertainty is not None and scorer.uncertainty.parameters:
-        lines += _equation("", scorer.uncertainty.formula.expression, scorer.formula.digits)
-        for name, estimate in scorer.uncertainty.parameters.items():
+def _for_numbers(model: Model) -> list[str]:
+    target = _name(model.schema.target.name)
+    if model.formula is None:
+        return _equation(target, _with_flags(model.plain_trees[0], model), FEWEST_DIGITS)
+    if model.groups is not None:
+        shape = _equation(target, model.groups.shape, model.formula.digits)
+        return shape + _parameters_by_group(model.groups)
+    lines = _equation(target, model.formula.expression, model.formula.digits)
+    if model.uncertainty is not None and model.uncertainty.parameters:
+        lines += _equation("", model.uncertainty.formula.expression, model.formula.digits)
+        for name, estimate in model.uncertainty.parameters.items():
             lines.append(f"{_name(name)} &= {_with_error(estimate.value, estimate.error)}")
     return lines
 
@@ -62,20 +63,20 @@ def _parameters_by_group(groups: Groups) -> list[str]:
     return [*lines, "\n".join([begin, rf"{heading} \\ \hline", body, r"\end{array}"])]
 
 
-def _for_classes(scorer: Scorer) -> list[str]:
-    labels = [_name(str(label)) for label in scorer.classes]
-    if len(scorer.scores) > 1:
+def _for_classes(model: Model) -> list[str]:
+    labels = [_name(str(label)) for label in model.classes]
+    if len(model.plain_trees) > 1:
         names = [f"s_{{{label}}}" for label in labels]
         chance, winner = r"P(k) &= \frac{e^{s_k}}{\sum_j e^{s_j}}", r"\arg\max_k s_k"
     else:
         names = ["s"]
         chance = rf"P({labels[1]}) &= \frac{{1}}{{1 + e^{{-s}}}}"
         winner = rf"{labels[1]} \text{{ if }} s > 0 \text{{, else }} {labels[0]}"
-    lines = [f"{_name(scorer.target)} &= {winner}"]
-    if scorer.has_probabilities:
+    lines = [f"{_name(model.schema.target.name)} &= {winner}"]
+    if model.has_probabilities:
         lines.append(chance)
-    for name, tree in zip(names, scorer.scores, strict=True):
-        lines += _equation(name, _with_flags(tree, scorer), FEWEST_DIGITS)
+    for name, tree in zip(names, model.plain_trees, strict=True):
+        lines += _equation(name, _with_flags(tree, model), FEWEST_DIGITS)
     return lines
 
 
@@ -87,16 +88,16 @@ def _equation(left: str, tree: Expression, digits: int) -> list[str]:
     return [f"{left} &= {first}", *(joined_terms([r"&\quad", other]) for other in others)]
 
 
-def _with_flags(tree: Expression, scorer: Scorer) -> Expression:
+def _with_flags(tree: Expression, model: Model) -> Expression:
     """A look-up as a sum of terms such as 2·[metal=tin], where the bracket is 1 or 0."""
     if isinstance(tree, Lookup):
-        column = next(one for one in scorer.inputs if one.name == tree.column)
+        column = next(one for one in model.inputs if one.name == tree.column)
         terms = []
         for value, score in entries(tree, column).items():
             flag = f"{column.name}={value}" if value else f"{column.name} is missing"
             terms.append(multiply(score, Column(flag)))
         return add(*terms)
-    changed = with_children(tree, lambda child: _with_flags(child, scorer))
+    changed = with_children(tree, lambda child: _with_flags(child, model))
     return add(*(part for term in terms_of(changed) for part in terms_of(term)))
 
 

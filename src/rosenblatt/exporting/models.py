@@ -51,7 +51,7 @@ def model_for(fitted: Any) -> Model:
 
 
 def _schema(
-    trees: Iterable[Expression], names: Iterable[str], classes: tuple[Any, ...] = ()
+    trees: Iterable[Expression], names: tuple[str, ...], classes: tuple[Any, ...] = ()
 ) -> Schema:
     """The way in which a column is used shows its kind."""
     kinds: dict[str, Kind] = {}
@@ -75,4 +75,4 @@ def _schema(
     inputs = tuple(
         Column(name, kinds[name], codes=codes.get(name, ())) for name in names if name in kinds
     )
-    return Schema(tuple(one.name for one in inputs), inputs, Column("y", Kind.NUMBER), classes)
+    return Schema(names, inputs, Column("y", Kind.NUMBER), classes)

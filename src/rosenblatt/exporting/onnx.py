@@ -12,7 +12,6 @@ import numpy as np
 
 from rosenblatt.exporting.forms import NUMBER, SPACES, as_bins, forms_by_column
 from rosenblatt.exporting.programs import fraction, is_time, may_cancel, refuse_words
-from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.expression import (
     Axis,
     Bins,
@@ -30,6 +29,7 @@ from rosenblatt.model.expression import (
 )
 from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Kind
 
 try:
@@ -47,31 +47,31 @@ _FORMS = {
 _DAYS_IN_400_YEARS = 146_097  # Then the calendar repeats.
 
 
-def write(scorer: Scorer, path: Path) -> None:
-    refuse_words(scorer, "ONNX")
-    if not scorer.inputs:
+def write(model: Model, path: Path) -> None:
+    refuse_words(model, "ONNX")
+    if not model.inputs:
         raise ValueError("The model uses no column, and an ONNX graph needs an input.")
-    graph = _Graph(scorer)
+    graph = _Graph(model)
     opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
-    model = helper.make_model_gen_version(
+    proto = helper.make_model_gen_version(
         graph.finished(), opset_imports=opsets, producer_name="rosenblatt"
     )
-    path.write_bytes(model.SerializeToString())
+    path.write_bytes(proto.SerializeToString())
 
 
 class _Graph:
     """Each method adds operators, and returns the name of their result."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self.names = {column.name for column in scorer.inputs}
+        self.names = {column.name for column in model.inputs}
         self.results: dict[Any, Any] = {}
-        self.forms = forms_by_column(scorer)
+        self.forms = forms_by_column(model)
 
     def finished(self) -> Any:
-        scorer = self.scorer
+        model = self.model
         inputs = [
             helper.make_tensor_value_info(
                 column.name,
@@ -79,28 +79,33 @@ class _Graph:
                 ["rows"],
                 "Seconds, or NaN if missing." if is_time(column) else _FORMS[column.kind],
             )
-            for column in scorer.inputs
+            for column in model.inputs
         ]
-        rows = self.op("Shape", scorer.inputs[0].name)
-        scores = [self.op("Expand", self.value(tree), rows) for tree in scorer.scores]
-        if scorer.classes:
+        rows = self.op("Shape", model.inputs[0].name)
+        scores = [self.op("Expand", self.value(tree), rows) for tree in model.plain_trees]
+        if model.classes:
             if len(scores) == 1:
                 scores.insert(0, self.op("Expand", 0.0, rows))
             outputs = self.class_outputs(scores)
         else:
             outputs = [self.output("prediction", scores[0], TensorProto.DOUBLE, ["rows"])]
         return helper.make_graph(
-            self.nodes, "rosenblatt", inputs, outputs, self.constants, f"Predicts {scorer.target}."
+            self.nodes,
+            "rosenblatt",
+            inputs,
+            outputs,
+            self.constants,
+            f"Predicts {model.schema.target.name}.",
         )
 
     def class_outputs(self, scores: list[str]) -> list[Any]:
-        classes = self.scorer.classes
+        classes = self.model.classes
         table = self.op("Concat", *(self.op("Unsqueeze", one, [1]) for one in scores), axis=1)
         labels = np.array(classes)
         if labels.dtype.kind not in "bif":
             labels = np.array([str(label) for label in classes], object)
         ranked = table
-        if threshold := self.scorer.threshold:  # Its class goes to the top, or to the bottom.
+        if threshold := self.model.threshold:  # Its class goes to the top, or to the bottom.
             is_enough = self.op(
                 "GreaterOrEqual", self.op("Softmax", table, axis=1), threshold.probability
             )
@@ -110,7 +115,7 @@ class _Graph:
         winner = self.op("Gather", labels, self.op("ArgMax", ranked, axis=1, keepdims=0))
         kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
         outputs = [self.output("prediction", winner, kind, ["rows"])]
-        if self.scorer.has_probabilities:
+        if self.model.has_probabilities:
             chances, shape = self.op("Softmax", table, axis=1), ["rows", len(classes)]
             outputs.append(self.output("probabilities", chances, TensorProto.DOUBLE, shape))
             outputs[-1].doc_string = f"Of the classes {list(classes)!r}."

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from rosenblatt.exporting.scorer import Scorer
 from rosenblatt.model.expression import Call, Constant, Expression, Levels, Lookup, Steps
 from rosenblatt.model.expression.evaluation import gross
 from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
 from rosenblatt.model.expression.text import visible
 from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Column, Kind
 
 _LONGEST_NAME = 40  # With a number after it, well within PostgreSQL's 63.
@@ -33,14 +33,14 @@ class Names:
         return name
 
 
-def notes(scorer: Scorer) -> list[str]:
+def notes(model: Model) -> list[str]:
     """Lines for a comment: what is predicted, and from what."""
-    lines = [f"Predicts {scorer.target}. Exported by rosenblatt."]
-    if threshold := scorer.threshold:
-        label, least = scorer.classes[threshold.positive], threshold.probability
+    lines = [f"Predicts {model.schema.target.name}. Exported by rosenblatt."]
+    if threshold := model.threshold:
+        label, least = model.classes[threshold.positive], threshold.probability
         lines.append(f"It answers {label!r} wherever that has a probability of at least {least}.")
     lines += ["", "It reads these columns:"]
-    lines += [f"  {column.name}: {_described(column)}" for column in scorer.inputs] or ["  none"]
+    lines += [f"  {column.name}: {_described(column)}" for column in model.inputs] or ["  none"]
     return [visible(line) for line in lines]
 
 
@@ -55,8 +55,8 @@ def is_time(column: Column) -> bool:
     return column.kind is Kind.NUMBER and column.unit in ("a time", "minutes and seconds")
 
 
-def refuse_words(scorer: Scorer, who: str, instead: str = "python") -> None:
-    for column in scorer.inputs:
+def refuse_words(model: Model, who: str, instead: str = "python") -> None:
+    for column in model.inputs:
         if column.kind is Kind.TEXT:
             raise ValueError(
                 f"{who} cannot split the text of {column.name!r} into words as the model does. "
@@ -64,15 +64,15 @@ def refuse_words(scorer: Scorer, who: str, instead: str = "python") -> None:
             )
 
 
-def parts(scorer: Scorer) -> Iterator[Any]:
+def parts(model: Model) -> Iterator[Any]:
     """The nodes of its trees, with the axes of any steps."""
-    for node in (node for tree in scorer.scores for node in walk(tree)):
+    for node in (node for tree in model.plain_trees for node in walk(tree)):
         yield from node.axes if isinstance(node, Steps) else (node,)
 
 
-def known_values(column: Column, scorer: Scorer) -> tuple[str, ...]:
+def known_values(column: Column, model: Model) -> tuple[str, ...]:
     """Without a schema, they are those that the trees name."""
-    tables = (part for part in parts(scorer) if isinstance(part, Lookup | Levels))
+    tables = (part for part in parts(model) if isinstance(part, Lookup | Levels))
     named = (value for table in tables if table.column == column.name for value in table.values)
     return column.values or tuple(dict.fromkeys(named))
 

@@ -26,7 +26,6 @@ from rosenblatt.exporting.programs import (
     may_cancel,
     notes,
 )
-from rosenblatt.exporting.scorer import Link, Scorer
 from rosenblatt.model import categories
 from rosenblatt.model.categories import MISSING, MISSING_NUMBER
 from rosenblatt.model.expression import (
@@ -48,6 +47,8 @@ from rosenblatt.model.expression import (
 )
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.text import joined_terms
+from rosenblatt.model.links import Link
+from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Kind
 
 _LINE = 92  # Characters, which leaves room for the indentation.
@@ -70,23 +71,23 @@ _PREDICT_PROBA = '''def predict_proba(row: dict) -> dict:
     return dict(zip(CLASSES, softmax(scores(row))))'''
 
 
-def to_text(scorer: Scorer) -> str:
+def to_text(model: Model) -> str:
     """The model comes first, then its tables, and last the helpers that read cells."""
-    printer = _Printer(scorer)
-    predict_class = _PREDICT_BY_THRESHOLD if scorer.threshold else _PREDICT_CLASS
-    parts = [_PREDICT_NUMBER if scorer.link is Link.IDENTITY else predict_class]
-    if scorer.has_probabilities:
+    printer = _Printer(model)
+    predict_class = _PREDICT_BY_THRESHOLD if model.threshold else _PREDICT_CLASS
+    parts = [_PREDICT_NUMBER if model.link is Link.IDENTITY else predict_class]
+    if model.has_probabilities:
         parts.append(_PREDICT_PROBA)
     parts.append(printer.scores())
     helpers = _needed_by("\n".join([*parts, *printer.readers]))
 
-    tables = [f"CLASSES = {_literal(list(scorer.classes))}"] if scorer.classes else []
-    if scorer.threshold:
-        tables.append(f"POSITIVE = {_literal(scorer.classes[scorer.threshold.positive])}")
-        tables.append(f"THRESHOLD = {scorer.threshold.probability!r}")
+    tables = [f"CLASSES = {_literal(list(model.classes))}"] if model.classes else []
+    if model.threshold:
+        tables.append(f"POSITIVE = {_literal(model.classes[model.threshold.positive])}")
+        tables.append(f"THRESHOLD = {model.threshold.probability!r}")
     for name, usual in ("MISSING", MISSING), ("MISSING_NUMBER", MISSING_NUMBER):
         if helpers.pop(name, None):  # They are written anew, with the marks given in training.
-            tables.append(f"{name} = {_literal({*usual, *scorer.missing})}")
+            tables.append(f"{name} = {_literal({*usual, *model.schema.missing})}")
     parts.append("\n".join([*tables, *printer.tables]))
 
     sources = [helper.source for helper in helpers.values()]
@@ -94,14 +95,14 @@ def to_text(scorer: Scorer) -> str:
     parts += [*(source for source in sources if source not in imports), "\n".join(printer.readers)]
     imports.sort(key=lambda line: (line.startswith("from"), line))
     # The first line is our own, since Python would obey "coding: ..." in a name on lines 1 and 2.
-    lines = ["Call predict(row). This file needs only Python 3.11 or later.", "", *notes(scorer)]
+    lines = ["Call predict(row). This file needs only Python 3.11 or later.", "", *notes(model)]
     comment = "\n".join(f"# {line}".rstrip() for line in lines)
     return "\n\n\n".join(filter(None, ["\n".join([comment, "", *imports]), *parts])) + "\n"
 
 
 class _Printer:
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer, self.columns = scorer, {column.name: column for column in scorer.inputs}
+    def __init__(self, model: Model) -> None:
+        self.model, self.columns = model, {column.name: column for column in model.inputs}
         self.names = Names([*keyword.kwlist, *dir(builtins), *_definitions(), *_OWN_NAMES.split()])
         self.variables = {name: self.names.new(name) for name in self.columns}
         self.tables: list[str] = []
@@ -112,11 +113,11 @@ class _Printer:
     def scores(self) -> str:
         lines = ["row = Row(row)"]
         lines += [f"{self.variables[name]} = {self._read(name)}" for name in self.columns]
-        scores = [self.value(tree) for tree in self.scorer.scores]
-        if self.scorer.classes and len(scores) == 1:
+        scores = [self.value(tree) for tree in self.model.plain_trees]
+        if self.model.classes and len(scores) == 1:
             scores.insert(0, "0.0")
         lines.append(f"return {_listed(scores, '[]')}")
-        what = "The score of each of the CLASSES." if self.scorer.classes else "The model itself."
+        what = "The score of each of the CLASSES." if self.model.classes else "The model itself."
         body = "\n".join([f'"""{what}"""', *lines])
         return "def scores(row: dict) -> list:\n" + indent(body, "    ")
 
@@ -125,7 +126,7 @@ class _Printer:
         if column.kind is Kind.TEXT:
             return cell
         if column.kind is Kind.CATEGORY:
-            values = self._table(f"{name} values", list(known_values(column, self.scorer)))
+            values = self._table(f"{name} values", list(known_values(column, self.model)))
             reader = self.names.new(f"{name} reader").upper()
             self.readers.append(f"{reader} = Values({values}, MISSING)")
             return f"{reader}.find({cell})"
@@ -173,7 +174,7 @@ class _Printer:
                 grid = np.reshape(scores, [len(axis) for axis in axes]).tolist()
                 table = self._table(" by ".join(axis.name for axis in axes) + " scores", grid)
                 return table + "".join(f"[{self._place(axis)}]" for axis in axes)
-        raise TypeError(f"A scorer holds no {type(tree).__name__}.")
+        raise TypeError(f"A plain tree holds no {type(tree).__name__}.")
 
     def _factor(self, tree: Expression) -> str:
         text = self.value(tree)

@@ -5,7 +5,6 @@ from math import inf
 
 from rosenblatt.exporting.forms import forms_by_column
 from rosenblatt.exporting.programs import entries, fraction, may_cancel, notes, refuse_words
-from rosenblatt.exporting.scorer import Link, Scorer
 from rosenblatt.exporting.sql_query import (
     BREAK,
     DIALECTS,
@@ -36,7 +35,8 @@ from rosenblatt.model.expression import (
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.text import joined_terms
 from rosenblatt.model.expression.walking import walk
-from rosenblatt.model.links import Threshold
+from rosenblatt.model.links import Link, Threshold
+from rosenblatt.model.model import Model
 
 _MOST_SIDE_BY_SIDE = 100  # An expression may be 1,000 deep, and SQLite takes 127 arguments.
 _LONGEST_SUM = 80  # Characters on one line.
@@ -60,57 +60,57 @@ _GUARDED = {
 
 
 def to_text(
-    scorer: Scorer, table: str = "data", dialect: str = "duckdb", keep: str | Sequence[str] = ()
+    model: Model, table: str = "data", dialect: str = "duckdb", keep: str | Sequence[str] = ()
 ) -> str:
     if dialect not in DIALECTS:
         raise ValueError(f"There is no dialect {dialect!r}. Choose from {', '.join(DIALECTS)}.")
     if not all(table.split(".")):
         raise ValueError(f"{table!r} is no name of a table, such as loans or sales.loans.")
-    query = Query(DIALECTS[dialect], table, scorer.missing, [one.name for one in scorer.inputs])
+    query = Query(DIALECTS[dialect], table, model.schema.missing, model.schema.names)
     if query.dialect is not DUCKDB:
-        refuse_words(scorer, query.dialect.title, "DuckDB or to python")
+        refuse_words(model, query.dialect.title, "DuckDB or to python")
     kept = [(name, query.kept(name)) for name in ([keep] if isinstance(keep, str) else keep)]
-    answers = _Printer(scorer, query).answers()
+    answers = _Printer(model, query).answers()
     if taken := [name for name, _ in kept if name in answers]:
         raise ValueError(f"The column {taken[0]!r} cannot be kept: an answer has that name.")
     columns = [f"{value} AS {identifier(name)}" for name, value in [*kept, *answers.items()]]
-    comment = "".join(f"-- {line}".rstrip() + "\n" for line in notes(scorer))
+    comment = "".join(f"-- {line}".rstrip() + "\n" for line in notes(model))
     return f"{comment}{query.text(columns)}\n"
 
 
 class _Printer:
-    def __init__(self, scorer: Scorer, query: Query) -> None:
-        self.scorer, self.query, self.dialect = scorer, query, query.dialect
+    def __init__(self, model: Model, query: Query) -> None:
+        self.model, self.query, self.dialect = model, query, query.dialect
         self.literal, self.infinity = query.dialect.literal, query.dialect.infinity
-        self.columns = {column.name: column for column in scorer.inputs}
-        forms = forms_by_column(scorer)
-        self.cells = {one.name: query.read(one, forms.get(one.name)) for one in scorer.inputs}
+        self.columns = {column.name: column for column in model.inputs}
+        forms = forms_by_column(model)
+        self.cells = {one.name: query.read(one, forms.get(one.name)) for one in model.inputs}
 
     def answers(self) -> dict[str, str]:
         """Each column of the result, by its name."""
-        scorer, named = self.scorer, self.query.named
-        if scorer.link is Link.IDENTITY:
-            score = self._named(scorer.scores[0], "score")
-            if any(isinstance(node, Power | Call) for node in walk(scorer.scores[0])):
+        model, named = self.model, self.query.named
+        if model.link is Link.IDENTITY:
+            score = self._named(model.plain_trees[0], "score")
+            if any(isinstance(node, Power | Call) for node in walk(model.plain_trees[0])):
                 score = case([(f"abs({score}) < {self.infinity}", score)])
             return {"prediction": score}
 
-        labels = [self.literal(label) for label in scorer.classes]
-        if len(scorer.scores) == 1:
-            score = self._named(scorer.scores[0], "score")
+        labels = [self.literal(label) for label in model.classes]
+        if len(model.plain_trees) == 1:
+            score = self._named(model.plain_trees[0], "score")
             winner = case([(f"{score} > 0", labels[1]), (f"{score} <= 0", labels[0])])
             chances = [f"1 / (1 + {self._exp(sign + score)})" for sign in ("", "-")]
         else:
-            titled = list(zip(scorer.scores, scorer.classes, strict=True))
+            titled = list(zip(model.plain_trees, model.classes, strict=True))
             scores = [self._named(tree, f"score {label}") for tree, label in titled]
             top = named(_in_groups(scores, self._greatest), "top score")
             winner = case(zip([f"{score} = {top}" for score in scores], labels, strict=True))
-            chances = self._softmax(scores, top) if scorer.has_probabilities else []
-        if not scorer.has_probabilities:
+            chances = self._softmax(scores, top) if model.has_probabilities else []
+        if not model.has_probabilities:
             return {"prediction": winner}
-        if scorer.threshold:
-            winner = self._by_threshold(scorer.threshold, chances, labels)
-        names = [f"probability_{label}" for label in scorer.classes]
+        if model.threshold:
+            winner = self._by_threshold(model.threshold, chances, labels)
+        names = [f"probability_{label}" for label in model.classes]
         return {"prediction": winner, **dict(zip(names, chances, strict=True))}
 
     def _by_threshold(self, threshold: Threshold, chances: list[str], labels: list[str]) -> str:
@@ -126,7 +126,7 @@ class _Printer:
     def _softmax(self, scores: list[str], top: str) -> list[str]:
         odds = [
             self.query.named(self._exp(f"{score} - {top}"), f"odds {label}")
-            for score, label in zip(scores, self.scorer.classes, strict=True)
+            for score, label in zip(scores, self.model.classes, strict=True)
         ]
         total = self.query.named(_in_groups(odds, _added), "total odds")
         return [f"{one} / {total}" for one in odds]
@@ -169,7 +169,7 @@ class _Printer:
                 return self._words(tree)
             case Steps(axes, scores):
                 return self._steps(axes, [self.literal(float(score)) for score in scores])
-        raise TypeError(f"A scorer holds no {type(tree).__name__}.")
+        raise TypeError(f"A plain tree holds no {type(tree).__name__}.")
 
     def _named(self, tree: Expression, title: str) -> str:
         text = self.value(tree)

@@ -400,6 +400,4 @@ def _with_spellings(by_value: Mapping[str, T], column: Column) -> dict[str, T]:
     for spelling, value in column.spellings:
         if value in by_value:
             entries[spelling] = by_value[value]
-    for spelling in list(entries):  # A frame's cell 2.0 is looked up as "2".
-        entries.setdefault(spelling.removesuffix(".0"), entries[spelling])
     return entries

@@ -109,7 +109,11 @@ class Model:
     @cached_property
     def trees(self) -> tuple[Expression, ...]:
         """Its scores over the table's raw cells. A model with no readable form has none."""
-        trees = self.encoder.over_columns(self.over_features)
+        return self.on_table(self.over_features)
+
+    def on_table(self, trees: Iterable[Expression]) -> tuple[Expression, ...]:
+        """Trees over its features, as the answers that they give to raw cells."""
+        trees = self.encoder.over_columns(trees)
         return tuple(map(_never_negative, trees)) if self.never_negative else trees
 
     @cached_property

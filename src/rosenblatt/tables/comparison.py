@@ -203,13 +203,14 @@ def _judged(candidates: Sequence[Candidate], data: Dataset) -> list[Candidate]:
 def _with_misses(
     candidates: Sequence[Candidate], data: Dataset, split: Split
 ) -> tuple[list[Candidate], NumberMeasure]:
-    """How the held-out rows scatter about the folds' answers shows which family suits them."""
+    """The held-out rows show which of the families that were fitted suits them best."""
     held = [split.held_out(data, fold).sample(split.seed) for fold in range(split.folds)]
     held = [rows.take(slice(None, None, len(rows) // _ROWS_FOR_A_FAMILY + 1)) for rows in held]
     rows = Rows.joined(held)
     answers = [np.concatenate(list(map(Fit.predict, one.folds, held))) for one in candidates]
     deciding = [own for own, one in zip(answers, candidates, strict=True) if one.adapter.may_win]
-    measure = NumberMeasure.of(rows, deciding, candidates[0].adapter.options.loss_or_default)
+    families = (one.final.model.family for one in candidates if one.adapter.may_win)
+    measure = NumberMeasure.of(rows, deciding, sorted({one.power for one in families if one}))
 
     def with_misses(candidate: Candidate, in_folds: Floats) -> Candidate:
         """A search can miss on all rows what it found in the folds, and must not borrow that."""

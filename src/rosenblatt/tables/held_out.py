@@ -95,13 +95,11 @@ class NumberMeasure:
     """Where rows have error bars, each residual is scaled as if its bar were this long."""
 
     @classmethod
-    def of(cls, rows: Rows, answers: Sequence[Floats], loss: str) -> Self:
+    def of(cls, rows: Rows, answers: Sequence[Floats], powers: Sequence[float]) -> Self:
         """Under the family in which the best of these `answers` to held-out rows is likeliest."""
         y, sigma, weight = rows.target, rows.sigma, precisions(rows)
-        powers = [power for power, name in LOSSES.items() if loss in (name, "auto")]
-        found = [
-            Family.likeliest(y, one, weight, powers if sigma is None else [0]) for one in answers
-        ]
+        powers = powers if sigma is None else [0]
+        found = [Family.likeliest(y, one, weight, powers) for one in answers]
         family = max(found, key=lambda pair: pair[1])[0]
         deviations = family.deviation(y)
         spread, size = rms((y - y.mean()) / family.deviation(y.mean())), rms(y / deviations)

@@ -446,8 +446,7 @@ class TableModel(BaseEstimator):
     def formula_(self) -> Formula:
         if (formula := self.model_.formula) is None:
             raise AttributeError(f"The {self.report_.model} model has no formula.")
-        [on_table] = self.encoder_.over_columns([formula.expression])
-        return replace(formula, on_table=on_table)
+        return replace(formula, on_table=self.model_.on_table([formula.expression])[0])
 
     @property
     def uncertainty_(self) -> Uncertainty | None:
