@@ -1,4 +1,4 @@
-"""The model in docs/architecture.md gets a report, a picture and a file from its three steps."""
+"""The model in docs/architecture.md works in every verb, from one new folder and one line."""
 
 import re
 import textwrap
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from rosenblatt.tables.learners import LEARNERS, Learner
 
 import rosenblatt
+from rosenblatt.adapters import ADAPTERS
 from rosenblatt.cli import main
 
 PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
@@ -19,18 +19,25 @@ def run(*words):
         main(list(map(str, words)))
 
 
-def test_three_steps_add_a_model(monkeypatch, tmp_path, capsys):
-    names = {"Learner": Learner}
-    exec(textwrap.dedent(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]), names)
-    monkeypatch.setattr(rosenblatt, "BestColumn", names["BestColumn"], raising=False)
-    monkeypatch.setattr(rosenblatt, "__all__", [*rosenblatt.__all__, "BestColumn"])
-    monkeypatch.setitem(LEARNERS, "best", eval(re.search(r"`(Learner\(.*?)`", PAGE)[1], names))
+def test_one_folder_and_one_line_add_a_model(monkeypatch, tmp_path, capsys):
+    (folder := tmp_path / "best").mkdir()
+    programs = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    for name, program in zip(["estimator.py", "adapter.py"], programs, strict=True):
+        (folder / name).write_text(textwrap.dedent(program))
+    monkeypatch.setattr(rosenblatt, "__path__", [*rosenblatt.__path__, str(tmp_path)])
+    monkeypatch.setitem(ADAPTERS, *re.search(r'Add `"(\w+)": "(.*?)"`', PAGE).groups())
 
     table = pd.DataFrame({"noise": [3, 1, 4, 1, 5, 9, 2, 6], "x": range(8)})
     table.assign(y=2.5 * table.x + 1).to_csv(tmp_path / "t.csv", index=False)
     saved, picture = tmp_path / "t.model", tmp_path / "t.png"
     run("fit", tmp_path / "t.csv", "--model", "best", "--out", saved, "--plot", picture)
+    fitted = capsys.readouterr().out
+    run("show", saved)
 
-    assert "y = 2.5*x + 1" in capsys.readouterr().out
+    assert capsys.readouterr().out == fitted
+    assert "y = 2.5*x + 1" in fitted
+    assert "Best column by its correlation name kind x number" in " ".join(fitted.split())
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert rosenblatt.load(saved).predict(table) == pytest.approx(2.5 * table.x + 1)
+    run("export", saved, "--to", "sql")
+    assert "SELECT" in capsys.readouterr().out

@@ -14,7 +14,7 @@ from rosenblatt.adapters.columns import precisions
 from rosenblatt.adapters.statistics import add_up
 from rosenblatt.arrays import Floats, or_ones, rms
 from rosenblatt.compiled.threads import cores, in_threads
-from rosenblatt.model.family import LOSSES, Family
+from rosenblatt.model.family import Family
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.report.scores import (
     FEWEST_TO_SCORE,
