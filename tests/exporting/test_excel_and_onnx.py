@@ -23,21 +23,19 @@ from rosenblatt.model.expression import (
     Bins,
     Call,
     Clipped,
-    Column,
     Steps,
+    Variable,
     add,
     evaluate,
     multiply,
     parse,
 )
-from rosenblatt.model.expression.nodes import FUNCTIONS
-from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.expression.nodes import FUNCTIONS, walk
 from rosenblatt.model.functions import OneFormula
 from rosenblatt.model.links import Link
 from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Schema
-from rosenblatt.reading import Column as Input
-from rosenblatt.reading import Kind, ReadOptions
+from rosenblatt.reading import Column, Kind, ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -84,7 +82,7 @@ def fitted(model, labels):
 
 
 def of_one_column(column, tree, link=Link.IDENTITY, classes=()):
-    schema = Schema(("x",), (column,), Input("y", Kind.NUMBER), classes)
+    schema = Schema(("x",), (column,), Column("y", Kind.NUMBER), classes)
     return Model(NoEncoder.of(schema, ("x",), None), OneFormula(Formula(("x",), tree)), link)
 
 
@@ -172,7 +170,7 @@ def test_it_gives_the_answers_of_predict(run, name, labels, tmp_path):
 
 
 def of_x(tree, kind=Kind.NUMBER):
-    return of_one_column(Input("x", kind), tree)
+    return of_one_column(Column("x", kind), tree)
 
 
 @both
@@ -216,7 +214,7 @@ def test_a_formula_may_be_kept_from_going_below_zero(run, tmp_path):
 
 @both
 def test_large_scores_do_not_overflow(run, tmp_path):
-    scorer = of_one_column(Input("x", Kind.NUMBER), Column("x"), Link.LOGISTIC, ("no", "yes"))
+    scorer = of_one_column(Column("x", Kind.NUMBER), Variable("x"), Link.LOGISTIC, ("no", "yes"))
     labels, chances = run(scorer, pd.DataFrame({"x": [-1e4, 0.0, 1e4]}), tmp_path)
     assert labels == ["no", "no", "yes"]
     np.testing.assert_allclose(chances[:, 1], [0, 0.5, 1], atol=1e-12)
@@ -225,12 +223,12 @@ def test_large_scores_do_not_overflow(run, tmp_path):
 @pytest.mark.parametrize("write", [excel.write, onnx_export.write])
 def test_words_are_refused_with_the_reason(write, tmp_path):
     with pytest.raises(ValueError, match="cannot split the text of 'x' into words"):
-        write(of_x(Column("x"), Kind.TEXT), tmp_path / "model")
+        write(of_x(Variable("x"), Kind.TEXT), tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
 
 def test_formulas_stay_within_the_limits_of_excel(tmp_path):
-    deep = Column("x")
+    deep = Variable("x")
     for _ in range(80):
         deep = Call("sin", deep)
     tree = add(deep, *(multiply(k / 7, parse(f"x^{1 / k}", ["x"])) for k in range(2, 200)))
@@ -270,7 +268,7 @@ def test_an_edge_keeps_all_its_digits(tmp_path):
 
 
 def test_a_time_is_typed_as_a_time(tmp_path):
-    scorer = of_one_column(Input("x", Kind.NUMBER, unit="a time"), Column("x"))
+    scorer = of_one_column(Column("x", Kind.NUMBER, unit="a time"), Variable("x"))
     assert in_excel(scorer, pd.DataFrame({"x": [1 / 24]}), tmp_path)[0] == [3_600]
 
 

@@ -19,9 +19,8 @@ import rosenblatt
 from rosenblatt import Formula, TableModel, export
 from rosenblatt.cli import main
 from rosenblatt.model.expression import Bins, Clipped, Levels, Lookup, Steps, add, evaluate, parse
-from rosenblatt.model.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.nodes import FUNCTIONS, walk
 from rosenblatt.model.expression.plain_data import from_data
-from rosenblatt.model.expression.walking import walk
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

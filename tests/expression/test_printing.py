@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rosenblatt.model.expression import Formula, parse, to_text
-from rosenblatt.model.expression.arranging import arranged
-from rosenblatt.model.expression.centring import about_round_centres, round_number_near
+from rosenblatt.model.expression.centres import about_round_centres, round_number_near
+from rosenblatt.model.expression.simplify import arranged
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import sympy
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Constant,
     Filled,
     Formula,
@@ -20,6 +19,7 @@ from rosenblatt.model.expression import (
     Power,
     Product,
     Sum,
+    Variable,
     WeightedSum,
     Words,
     add,
@@ -35,8 +35,8 @@ from rosenblatt.model.expression import (
     terms_of,
     to_text,
 )
-from rosenblatt.model.expression.arranging import arranged
 from rosenblatt.model.expression.nodes import FUNCTIONS
+from rosenblatt.model.expression.simplify import arranged
 
 NAMES = (
     "x", "µ", "lambda", "pi", "sqrt", "ln", "e5", "2nd", "", " ", "a b", "a`b", "a\\", "\\n",
@@ -67,8 +67,8 @@ def random_tree(random, depth, raw=False):
     name, scores = pick(random, NAMES), (number(), number())
     makers = [
         lambda: Constant(number()),
-        lambda: Column(name),
-        lambda: Column(name),
+        lambda: Variable(name),
+        lambda: Variable(name),
         lambda: Centred(name, 1.23456789),
         lambda: WeightedSum(some(2), scores, number()),
     ]
@@ -85,7 +85,7 @@ def random_tree(random, depth, raw=False):
             lambda: Product((child(), child(), child())),
             lambda: Power(child(), Constant(float(pick(random, EXPONENTS)))),
             lambda: Power(child(), Constant(float(pick(random, EXPONENTS)))),
-            lambda: Power(pick(random, (Column(name), Constant(2.0))), child()),
+            lambda: Power(pick(random, (Variable(name), Constant(2.0))), child()),
             lambda: Call(pick(random, list(FUNCTIONS)), child()),
         ]
     return pick(random, makers)()
@@ -172,7 +172,7 @@ def test_derivatives_match_finite_differences():
 def test_each_function_has_its_slope_by_a_parameter(function):
     x = np.array([0.3, 0.6]) + (function == "arccosh")
     tree = parse(f"{function}(k*x)", columns=["x"])
-    assert tree == Call(function, Product((Parameter("k"), Column("x"))))
+    assert tree == Call(function, Product((Parameter("k"), Variable("x"))))
 
     def at(expression, k):
         return evaluate(substitute(expression, {"k": Constant(k)}), {"x": x}, 2)
@@ -194,7 +194,9 @@ def test_arranging_a_ratio_keeps_its_values():
 
     def polynomial():
         def term():
-            powers = (power(Column(name), pick(random, (0, 0, 0, 1, 1, -1, 0.5))) for name in "abc")
+            powers = (
+                power(Variable(name), pick(random, (0, 0, 0, 1, 1, -1, 0.5))) for name in "abc"
+            )
             return multiply(pick(random, NUMBERS), *powers)
 
         return add(term(), term())

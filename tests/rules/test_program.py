@@ -6,8 +6,7 @@ import pytest
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
 from rosenblatt.model.expression import derivative, evaluate, parse
-from rosenblatt.model.expression.nodes import FUNCTIONS
-from rosenblatt.model.expression.walking import with_values
+from rosenblatt.model.expression.nodes import FUNCTIONS, with_values
 
 TEXTS = [
     *(

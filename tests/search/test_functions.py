@@ -8,7 +8,7 @@ from numpy import cos, exp, log, pi, sin
 import rosenblatt
 from rosenblatt import Formula, ProductRegressor, TableModel
 from rosenblatt.model.expression import Call, columns_of
-from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.expression.nodes import walk
 
 
 def table(rows=300, seed=0):

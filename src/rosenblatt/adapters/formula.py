@@ -14,7 +14,7 @@ from rosenblatt.adapters.adapter import Adapter, Fit, Judged, Outcome, Result
 from rosenblatt.adapters.columns import bars_or_weights, complete_rows, precisions
 from rosenblatt.arrays import Floats, rms
 from rosenblatt.model.expression import Formula, columns_of, terms_of
-from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression.text import FEWEST_DIGITS
 from rosenblatt.model.family import Family
 from rosenblatt.model.model import Model
 from rosenblatt.model.rows import Rows

@@ -131,7 +131,7 @@ class _Case:
 
     def value(self, tree: Expression) -> Any:
         match tree:
-            case expression.Column(name) if name in self.formulas.forms:
+            case expression.Variable(name) if name in self.formulas.forms:
                 return self.example[name][0]
         return evaluate(tree, self.example, 1).item()
 

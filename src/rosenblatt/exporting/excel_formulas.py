@@ -22,7 +22,6 @@ from rosenblatt.model.expression import (
     Bins,
     Call,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -32,6 +31,7 @@ from rosenblatt.model.expression import (
     Product,
     Steps,
     Sum,
+    Variable,
     columns_of,
 )
 from rosenblatt.model.expression.cells import THURSDAY
@@ -113,12 +113,12 @@ class Formulas:
 
     def of(self, tree: Expression) -> str:
         """Its formula, without the `=`."""
-        if tree in self.cells and not isinstance(tree, Column):
+        if tree in self.cells and not isinstance(tree, Variable):
             return self.cells[tree]
         match tree:
             case Constant(value):
                 return _number(value)
-            case Column(name):
+            case Variable(name):
                 return f'IF({self.number(name)}="",NA(),{self.number(name)})'
             case Filled(name, fill, codes):
                 formula = f"IF({self.is_missing(name, codes)},{_number(fill)},{self.number(name)})"
@@ -187,7 +187,7 @@ class Formulas:
         elif is_time(column):
             heading, value = f"{name} in seconds", f"ROUND({value}*86400,6)"
         is_mark = f'SUMPRODUCT(1*EXACT({self.marks},LOWER(TRIM({cell}&""))))>0'
-        return self.step(heading, f'IF(ISNA({cell}),"",IF({is_mark},"",{value}))', Column(name))
+        return self.step(heading, f'IF(ISNA({cell}),"",IF({is_mark},"",{value}))', Variable(name))
 
     def is_missing(self, name: str, codes: tuple[float, ...]) -> str:
         tests = [f"{self.number(name)}={one}" for one in ('""', *map(_number, codes))]
@@ -205,7 +205,7 @@ class Formulas:
         # TRUE and the decimal mark would be spelt in the language of the spreadsheet.
         text = f'IF(ISNUMBER({cell}),SUBSTITUTE({cell}&"",",","."),TRIM({text}))'
         text = f'IF(ISNA({cell}),"",IF(ISLOGICAL({cell}),IF({cell},"true","false"),{text}))'
-        text = self.step(f"{name} as text", text, Column(name))
+        text = self.step(f"{name} as text", text, Variable(name))
 
         def by_text(title: str, texts: dict[str, str], text: str) -> str:
             rows = [[one, forms.codes[value] + 1] for one, value in texts.items()]

@@ -3,11 +3,19 @@
 import re
 
 from rosenblatt.exporting.programs import entries, parts
-from rosenblatt.model.expression import Axis, Column, Expression, Lookup, Sum, Words, add, multiply
-from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression import (
+    Axis,
+    Expression,
+    Lookup,
+    Sum,
+    Variable,
+    Words,
+    add,
+    multiply,
+)
 from rosenblatt.model.expression.latex import as_text, to_latex
-from rosenblatt.model.expression.text import joined_terms
-from rosenblatt.model.expression.walking import terms_of, with_children
+from rosenblatt.model.expression.nodes import terms_of, with_children
+from rosenblatt.model.expression.text import FEWEST_DIGITS, joined_terms
 from rosenblatt.model.links import Link
 from rosenblatt.model.model import Groups, Model
 from rosenblatt.wording import with_error
@@ -95,14 +103,14 @@ def _with_flags(tree: Expression, model: Model) -> Expression:
         terms = []
         for value, score in entries(tree, column).items():
             flag = f"{column.name}={value}" if value else f"{column.name} is missing"
-            terms.append(multiply(score, Column(flag)))
+            terms.append(multiply(score, Variable(flag)))
         return add(*terms)
     changed = with_children(tree, lambda child: _with_flags(child, model))
     return add(*(part for term in terms_of(changed) for part in terms_of(term)))
 
 
 def _name(name: str) -> str:
-    return to_latex(Column(name), FEWEST_DIGITS)
+    return to_latex(Variable(name), FEWEST_DIGITS)
 
 
 def _with_error(value: float, error: float | None) -> str:

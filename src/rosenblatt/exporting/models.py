@@ -14,7 +14,7 @@ from rosenblatt.model.expression import (
     Words,
     columns_of,
 )
-from rosenblatt.model.expression.walking import walk
+from rosenblatt.model.expression.nodes import walk
 from rosenblatt.model.functions import OneFormula, function_of
 from rosenblatt.model.links import link_of
 from rosenblatt.model.model import Model

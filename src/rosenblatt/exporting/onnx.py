@@ -17,7 +17,6 @@ from rosenblatt.model.expression import (
     Bins,
     Call,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -26,6 +25,7 @@ from rosenblatt.model.expression import (
     Product,
     Steps,
     Sum,
+    Variable,
 )
 from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
@@ -125,7 +125,7 @@ class _Graph:
         match tree:
             case Constant(value):
                 return self.constant(float(value))
-            case Column(name):
+            case Variable(name):
                 return name
             case Filled(name, fill, codes):
                 return self.op("Where", self.is_missing(name, codes), float(fill), name)

@@ -8,9 +8,8 @@ from typing import Any
 
 from rosenblatt.model.expression import Call, Constant, Expression, Levels, Lookup, Steps
 from rosenblatt.model.expression.evaluation import gross
-from rosenblatt.model.expression.nodes import split_coefficient, split_fraction
+from rosenblatt.model.expression.nodes import split_coefficient, split_fraction, walk
 from rosenblatt.model.expression.text import visible
-from rosenblatt.model.expression.walking import walk
 from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Column, Kind
 

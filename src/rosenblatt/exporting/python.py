@@ -33,7 +33,6 @@ from rosenblatt.model.expression import (
     Bins,
     Call,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -42,6 +41,7 @@ from rosenblatt.model.expression import (
     Product,
     Steps,
     Sum,
+    Variable,
     Words,
     cells,
 )
@@ -141,7 +141,7 @@ class _Printer:
         match tree:
             case Constant(value):
                 return _literal(float(value))
-            case Column(name):
+            case Variable(name):
                 return self.variables[name]
             case Filled(name, fill):
                 return f"filled({self.variables[name]}, {_literal(fill)})"

@@ -21,7 +21,6 @@ from rosenblatt.model.expression import (
     Bins,
     Call,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -30,11 +29,12 @@ from rosenblatt.model.expression import (
     Product,
     Steps,
     Sum,
+    Variable,
     Words,
 )
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
+from rosenblatt.model.expression.nodes import walk
 from rosenblatt.model.expression.text import joined_terms
-from rosenblatt.model.expression.walking import walk
 from rosenblatt.model.links import Link, Threshold
 from rosenblatt.model.model import Model
 
@@ -139,7 +139,7 @@ class _Printer:
         match tree:
             case Constant(value):
                 return self.literal(float(value))
-            case Column(name):
+            case Variable(name):
                 return self.cells[name]
             case Filled(name, fill):
                 return f"COALESCE({self.cells[name]}, {self.literal(fill)})"
@@ -173,7 +173,9 @@ class _Printer:
 
     def _named(self, tree: Expression, title: str) -> str:
         text = self.value(tree)
-        if self.dialect is POSTGRES and not isinstance(tree, Column):  # Its literals are decimals.
+        if self.dialect is POSTGRES and not isinstance(
+            tree, Variable
+        ):  # Its literals are decimals.
             text = f"CAST({text} AS float8)"
         return self.query.named(text, title)
 

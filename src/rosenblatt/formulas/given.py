@@ -27,8 +27,8 @@ from rosenblatt.model.expression import (
     columns_of,
     parse,
 )
+from rosenblatt.model.expression.nodes import parameters_of, walk, without_parameters
 from rosenblatt.model.expression.text import quoted
-from rosenblatt.model.expression.walking import parameters_of, walk, without_parameters
 from rosenblatt.model.family import Family
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.model.uncertainty import Uncertainty

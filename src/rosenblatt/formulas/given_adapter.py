@@ -15,8 +15,8 @@ from rosenblatt.adapters.statistics import Statistics
 from rosenblatt.arrays import Booleans, Floats, rms
 from rosenblatt.formulas.adapter import CurveAdapter, Search
 from rosenblatt.model.expression import Expression, Formula, columns_of, to_text
-from rosenblatt.model.expression.digits import FEWEST_DIGITS
-from rosenblatt.model.expression.walking import parameters_of
+from rosenblatt.model.expression.nodes import parameters_of
+from rosenblatt.model.expression.text import FEWEST_DIGITS
 from rosenblatt.model.family import Family
 from rosenblatt.model.model import columns_in
 from rosenblatt.model.rows import Rows

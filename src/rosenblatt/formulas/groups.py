@@ -12,8 +12,8 @@ from rosenblatt.adapters.adapter import Fit
 from rosenblatt.adapters.columns import bars_or_weights
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.formulas.given import FormulaRegressor
-from rosenblatt.model.expression import Column, Expression, Parameter, add, multiply, substitute
-from rosenblatt.model.expression.walking import parameters_of
+from rosenblatt.model.expression import Expression, Parameter, Variable, add, multiply, substitute
+from rosenblatt.model.expression.nodes import parameters_of
 from rosenblatt.model.rows import Rows
 from rosenblatt.report.facts import Difference
 
@@ -81,7 +81,7 @@ class Grouped:
     def tree(self) -> Expression:
         def by_group(name: str) -> Expression:
             flags = self.flags.items()
-            return add(*(multiply(Parameter(_in_group(name, g)), Column(f)) for g, f in flags))
+            return add(*(multiply(Parameter(_in_group(name, g)), Variable(f)) for g, f in flags))
 
         return substitute(self.shape, {name: by_group(name) for name in self.separate})
 

@@ -22,7 +22,6 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.inference.problem import DAMPED, HIGH, LOW, Problem
 from rosenblatt.model.expression import (
     Call,
-    Column,
     Constant,
     Expression,
     Formula,
@@ -30,13 +29,14 @@ from rosenblatt.model.expression import (
     Power,
     Product,
     Sum,
+    Variable,
     add,
     columns_of,
     evaluate,
     multiply,
     substitute,
 )
-from rosenblatt.model.expression.walking import parameters_of, walk, with_values
+from rosenblatt.model.expression.nodes import parameters_of, walk, with_values
 
 _ROWS_SEARCHED = 400  # They show where the minimum is. All the rows then say exactly where.
 _ROWS_FOR_APPROACH = 8_000
@@ -385,7 +385,7 @@ class _Drawer:
         """Shaped (draws, rows)."""
         names = parameters_of(node)
         table = self.columns | {name: self.values[name][:, None] for name in names}
-        tree = substitute(node, {name: Column(name) for name in names})
+        tree = substitute(node, {name: Variable(name) for name in names})
         return evaluate(tree, table, (self.count, _ROWS))
 
     def _between(self, powers_of_ten: tuple[float, float]) -> Floats:

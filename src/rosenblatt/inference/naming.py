@@ -9,23 +9,26 @@ from typing import NamedTuple
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Constant,
     Expression,
     Parameter,
     Power,
     Product,
     Sum,
+    Variable,
     WeightedSum,
     add,
     multiply,
     power,
     terms_of,
 )
-from rosenblatt.model.expression.digits import as_fraction, nearest_fraction
-from rosenblatt.model.expression.nodes import split_coefficient
-from rosenblatt.model.expression.text import is_sum, to_text
-from rosenblatt.model.expression.walking import children, parameters_of, with_children
+from rosenblatt.model.expression.nodes import (
+    children,
+    parameters_of,
+    split_coefficient,
+    with_children,
+)
+from rosenblatt.model.expression.text import as_fraction, is_sum, nearest_fraction, to_text
 
 _LARGEST_SIMPLE = 12
 
@@ -122,12 +125,12 @@ def each_freed(expression: Expression, taken: Collection[str]) -> Iterator[Freed
 
     def search(node: Expression, put: Callable[[Expression], Expression]) -> Iterator[Freed]:
         match node:
-            case Power(Column() | Centred() as base, Constant(exponent)):
+            case Power(Variable() | Centred() as base, Constant(exponent)):
                 if exponent != -1 or is_one_product:
                     freed = Power(base, Parameter(name, exponent))
                     yield Freed(put(freed), name, f"the exponent of {to_text(base)}")
                 return
-            case Column() if is_one_product:
+            case Variable() if is_one_product:
                 freed = Power(node, Parameter(name, 1.0))
                 yield Freed(put(freed), name, f"the exponent of {to_text(node)}")
             case Product((Constant(value), *factors)) if abs(value) != 1:

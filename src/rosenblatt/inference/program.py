@@ -24,21 +24,20 @@ from rosenblatt.compiled.vectors import broadcast, fused
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Constant,
     Expression,
     Parameter,
     Power,
     Product,
     Sum,
+    Variable,
     WeightedSum,
     add,
     columns_of,
     multiply,
     power,
 )
-from rosenblatt.model.expression.nodes import ONE, split_fraction
-from rosenblatt.model.expression.walking import children, parameters_of
+from rosenblatt.model.expression.nodes import ONE, children, parameters_of, split_fraction
 
 # The second argument of WHOLE_POWER is the exponent, and that of RARE a place in `RARE_ONES`.
 COLUMN, NUMBER, ADD, MULTIPLY, DIVIDE, POWER = range(6)
@@ -230,7 +229,7 @@ class _Writer:
     def write(self, node: Expression) -> int:
         """Add a node's operations, and return the place of the last."""
         match node:
-            case Column(name):
+            case Variable(name):
                 return self._add(COLUMN, self.column_places[name], 0, varies=False)
             case Parameter(name):
                 return self._add(NUMBER, self.parameter_places[name], 0, varies=True)

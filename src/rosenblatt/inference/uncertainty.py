@@ -16,7 +16,7 @@ from rosenblatt.inference.naming import with_parameters
 from rosenblatt.inference.problem import HIGH, LOW, Problem
 from rosenblatt.inference.program import MAX_PARAMETERS, Program
 from rosenblatt.model.expression import Formula, terms_of
-from rosenblatt.model.expression.walking import parameters_of
+from rosenblatt.model.expression.nodes import parameters_of
 from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.model.uncertainty import INVOLVED, Noise, Uncertainty
 

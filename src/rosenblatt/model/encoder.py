@@ -12,9 +12,8 @@ from rosenblatt.arrays import Floats, Integers, ReadOnlyArrays
 from rosenblatt.model import expression as nodes
 from rosenblatt.model.expression import Axis, Expression, WeightedSum, add, multiply
 from rosenblatt.model.expression.cells import date_part
-from rosenblatt.model.expression.nodes import split_coefficient
+from rosenblatt.model.expression.nodes import split_coefficient, substitute, terms_of, with_children
 from rosenblatt.model.expression.text import is_sum
-from rosenblatt.model.expression.walking import substitute, terms_of, with_children
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import Column, Kind, Schema
 
@@ -175,7 +174,7 @@ class Encoder(ReadOnlyArrays):
                 tree.columns, (*weights.tolist(), *tree.weights[numbers:]), intercept
             )
         scaled = {
-            name: multiply(1 / scale, add(nodes.Column(name), -offset))
+            name: multiply(1 / scale, add(nodes.Variable(name), -offset))
             for name, offset, scale in zip(self.names(), self.offset, self.scale, strict=False)
         }
         return substitute(tree, scaled)
@@ -344,10 +343,10 @@ class _RawColumns:
 
     def expression(self, tree: Expression) -> Expression:
         match tree:
-            case nodes.Column(name):
+            case nodes.Variable(name):
                 return self.fills.get(name) or self._sum([(1.0, (tree,))])
             case nodes.Centred(name, centre):
-                return add(self.expression(nodes.Column(name)), -centre)
+                return add(self.expression(nodes.Variable(name)), -centre)
             case _ if is_sum(tree):
                 return self._sum(map(split_coefficient, terms_of(tree)))
         return with_children(tree, self.expression)
@@ -357,7 +356,7 @@ class _RawColumns:
         plain: list[Expression] = []
         tables: dict[tuple[str, Factors], dict[str, float]] = defaultdict(dict)
         for coefficient, factors in terms:
-            flags = [x for x in factors if isinstance(x, nodes.Column) and x.name in self.values]
+            flags = [x for x in factors if isinstance(x, nodes.Variable) and x.name in self.values]
             if not flags:
                 plain.append(multiply(coefficient, *map(self.expression, factors)))
                 continue

@@ -21,8 +21,8 @@ from rosenblatt.model.expression import (
     WeightedSum,
     columns_of,
 )
-from rosenblatt.model.expression.centring import about_round_centres, far_from_zero, rows_within
-from rosenblatt.model.expression.walking import with_children
+from rosenblatt.model.expression.centres import about_round_centres, far_from_zero, rows_within
+from rosenblatt.model.expression.nodes import with_children
 from rosenblatt.model.family import Family
 from rosenblatt.model.functions import Function
 from rosenblatt.model.links import Link, Threshold, probabilities

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 
 from rosenblatt.arrays import Floats, Integers, ReadOnlyArrays
-from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS
+from rosenblatt.model.expression.text import ALL_DIGITS, FEWEST_DIGITS
 from rosenblatt.model.fields import Saved
 from rosenblatt.warning import warn
 from rosenblatt.wording import counted

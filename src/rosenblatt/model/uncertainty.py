@@ -18,8 +18,8 @@ from rosenblatt.arrays import TINY, Booleans, Floats, ReadOnlyArrays, read_only
 from rosenblatt.layout import Printed, print_grid, section
 from rosenblatt.model.expression import Expression, Formula, Parameter, evaluate
 from rosenblatt.model.expression.evaluation import slope_by_child
+from rosenblatt.model.expression.nodes import children, parameters_of, with_parameters_renamed
 from rosenblatt.model.expression.text import quoted
-from rosenblatt.model.expression.walking import children, parameters_of, with_parameters_renamed
 from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.model.fields import Saved
 from rosenblatt.wording import interval_text, with_error

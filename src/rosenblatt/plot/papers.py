@@ -1,5 +1,6 @@
 """A figure for a paper: the points, the curve with its band, and the residuals below."""
 
+import re
 from collections.abc import Mapping
 from textwrap import fill
 from typing import Any
@@ -8,15 +9,18 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
+from matplotlib.mathtext import MathTextParser
 
 from rosenblatt.arrays import Floats
-from rosenblatt.model.expression import Expression, Formula, parse
+from rosenblatt.model.expression import Expression, Formula, Variable, parse, to_text
+from rosenblatt.model.expression.latex import to_latex
+from rosenblatt.model.expression.nodes import columns_of, parameters_of
+from rosenblatt.model.expression.text import quoted
 from rosenblatt.plot.data import Data, some
 from rosenblatt.plot.formulas import calls_for_log, kept_points, use_log
-from rosenblatt.plot.typeset import equation
 from rosenblatt.report.law import shown_parameters
 from rosenblatt.report.points import Curves
-from rosenblatt.report.style import COLOURS, DASHES, MARKERS, brief, new_figure, remark, tidy
+from rosenblatt.report.style import COLOURS, DASHES, MARKERS, brief, new_figure, plain, remark, tidy
 from rosenblatt.wording import with_error
 
 _STEPS = 300
@@ -26,6 +30,7 @@ _MOST_IN_LEGEND = 20  # Groups.
 # Beyond this factor, percentages hide the low rows: a tenth is −90%, but ten times is +900%.
 _MOST_FOR_PERCENT = 3
 _MARGIN = 0.15  # How far a curve may stretch the axis beyond the points, as a share of their range.
+_HARMLESS = re.compile(r"[\w .,=()/%+-]{1,40}")  # No such name can be read as a command.
 
 
 def paper(
@@ -93,7 +98,7 @@ def _labelled(rivals: Mapping[str, Formula], report: Any) -> Mapping[str, Formul
 
 
 def _title(target: str, expression: Expression, digits: int) -> str:
-    if len(text := equation(target, expression, digits)) > 3 * _LONGEST_TITLE:
+    if len(text := _equation(target, expression, digits)) > 3 * _LONGEST_TITLE:
         return f"{brief(target, 60)} = a long formula"
     return text if text.startswith("$") else fill(text, _LONGEST_TITLE // 2)
 
@@ -207,3 +212,19 @@ def _legend(ax: Axes, curves: Curves, numbers: list[Any]) -> None:
             *zip(*entries, strict=True), title=title or None, loc="outside right center",
             frameon=False, fontsize=9, title_fontsize=9.5, alignment="left",
         )  # fmt: skip
+
+
+def _equation(target: str, expression: Expression, digits: int) -> str:
+    """Typeset where mathtext can, and otherwise as plain text. Names stay text in both."""
+    names = target, *columns_of(expression), *parameters_of(expression)
+    if all(map(_HARMLESS.fullmatch, names)):
+        latex = f"{to_latex(Variable(target), digits)} = {to_latex(expression, digits)}"
+        # Only the first line of a fraction is set at full size, unless it is asked for.
+        text = f"${latex}$" if "^{" in latex else f"${latex}$".replace(r"\frac", r"\dfrac")
+        try:
+            MathTextParser("path").parse(text)
+        except ValueError:
+            pass
+        else:
+            return text
+    return plain(f"{quoted(target)} = {to_text(expression, digits)}")

@@ -9,9 +9,9 @@ import numpy as np
 
 from rosenblatt.arrays import Booleans, Floats, ReadOnlyArrays, read_only
 from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.arranging import MOST_TERMS, arranged
-from rosenblatt.model.expression.centring import round_centres, rows_within, without_rounding
+from rosenblatt.model.expression.centres import round_centres, rows_within, without_rounding
 from rosenblatt.model.expression.polynomials import quadratic
+from rosenblatt.model.expression.simplify import MOST_TERMS, arranged
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.ranges import Ranges
 

@@ -23,7 +23,7 @@ from rosenblatt.formulas.search.winner import Training, finished
 from rosenblatt.inference.verdicts.exactness import ARITHMETIC, fine_rounding, last_place
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.verdict import Verdict
-from rosenblatt.model.expression.centring import far_from_zero, has_centres, round_number_near
+from rosenblatt.model.expression.centres import far_from_zero, has_centres, round_number_near
 from rosenblatt.repeats import distinct_columns, distinct_rows
 
 _MOST_LEVELS = 3  # Of each column in a designed experiment.

@@ -12,9 +12,9 @@ from rosenblatt.formulas.search.rule import ZERO_EXPONENT
 from rosenblatt.formulas.search.sample import Summary
 from rosenblatt.formulas.search.simplicity import exponent_cost
 from rosenblatt.model.expression import Call, Expression, Formula, add, multiply, power
-from rosenblatt.model.expression.arranging import reading_order
-from rosenblatt.model.expression.digits import tidy_exponent
 from rosenblatt.model.expression.nodes import centred
+from rosenblatt.model.expression.simplify import reading_order
+from rosenblatt.model.expression.text import tidy_exponent
 
 _INNER_FRACTION = 3.0  # Nats, for a negative power in N or D. A simple positive one reads better.
 # A smaller power is 1 to within a percent, but 0 at zero. It only asks whether a column is zero.

@@ -14,9 +14,9 @@ from rosenblatt.formulas.search.sample import evenly_spaced
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.verdict import Rival, Verdict, judge_formula
 from rosenblatt.model.expression import Call, Constant, Expression, Formula, Sum, add, multiply
-from rosenblatt.model.expression.arranging import arranged
-from rosenblatt.model.expression.centring import about_round_centres
-from rosenblatt.model.expression.walking import with_children
+from rosenblatt.model.expression.centres import about_round_centres
+from rosenblatt.model.expression.nodes import with_children
+from rosenblatt.model.expression.simplify import arranged
 from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.model.fields import UNSAVED
 from rosenblatt.model.uncertainty import Uncertainty

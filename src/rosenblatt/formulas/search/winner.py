@@ -23,7 +23,7 @@ from rosenblatt.inference.uncertainty import uncertainty_at, uncertainty_of
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.verdict import Rival, Verdict, judge_formula
 from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.walking import parameters_of, without_parameters
+from rosenblatt.model.expression.nodes import parameters_of, without_parameters
 from rosenblatt.model.family import Family
 from rosenblatt.model.uncertainty import Snapped, Uncertainty
 from rosenblatt.wording import counted

@@ -18,17 +18,16 @@ from rosenblatt.inference.verdicts.exactness import fine_rounding
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Constant,
     Expression,
     Formula,
     Power,
     Product,
+    Variable,
 )
-from rosenblatt.model.expression.digits import as_fraction, has_inner_numbers
 from rosenblatt.model.expression.evaluation import derivative, evaluate, slope_by_child
-from rosenblatt.model.expression.text import is_sum
-from rosenblatt.model.expression.walking import children, columns_of, parameters_of, terms_of
+from rosenblatt.model.expression.nodes import children, columns_of, parameters_of, terms_of
+from rosenblatt.model.expression.text import as_fraction, has_inner_numbers, is_sum
 
 _LAST_DIGITS = 4e-16
 _FIFTEENTH_DIGIT = 5e-15  # Spreadsheets keep no more, and the digits do not show that.
@@ -48,7 +47,7 @@ class _Term(NamedTuple):
 class _ColumnPower(NamedTuple):
     node: Expression
     path: Path
-    variable: Column | Centred
+    variable: Variable | Centred
     exponent: float
 
     @property
@@ -198,12 +197,12 @@ def _parts_of_factor(node: Expression, path: Path) -> Iterator[_Term | _ColumnPo
                 yield from _parts_of_sum(inside, (*path, (node, place)), has_scale=False)
 
 
-def _variable(node: Expression) -> Column | Centred | None:
+def _variable(node: Expression) -> Variable | Centred | None:
     """The column that a node is, or is the size of."""
     match node:
-        case Column() | Centred():
+        case Variable() | Centred():
             return node
-        case Call("abs", Column() | Centred() as column):
+        case Call("abs", Variable() | Centred() as column):
             return column
     return None
 

@@ -19,7 +19,7 @@ from rosenblatt.inference.verdicts import exactness, patterns
 from rosenblatt.inference.verdicts.numbers import fitted_numbers, jacobian_of
 from rosenblatt.inference.verdicts.residuals import Observations, Residuals, span
 from rosenblatt.model.expression import Formula
-from rosenblatt.model.expression.centring import about_zero, has_centres
+from rosenblatt.model.expression.centres import about_zero, has_centres
 from rosenblatt.model.family import SQUARED, Family
 from rosenblatt.repeats import distinct_rows
 

@@ -2,11 +2,12 @@
 
 | Module | Job |
 |---|---|
-| `nodes`, `walking` | The kinds of node, and how to build, search and change a tree |
+| `nodes` | The kinds of node, and how to build, search and change a tree |
 | `evaluation`, `cells` | Its value on each row of a table, and its derivative |
-| `digits`, `text`, `parsing` | Its numbers rounded; as plain text, and back |
+| `text`, `parsing` | As plain text with its numbers rounded, and back |
 | `latex`, `symbolic`, `plain_data` | As LaTeX, for SymPy, and as JSON and back |
-| `polynomials`, `arranging`, `centring` | Multiplied out, and put as a person would write it |
+| `polynomials`, `simplify`, `centres` | Multiplied out, and put as a person would write it |
+| `reasons` | Each column's part in one row's answer |
 | `formula` | `Formula`: a tree with the names of its columns, as users hold it |
 """
 
@@ -18,7 +19,6 @@ from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -29,15 +29,18 @@ from rosenblatt.model.expression.nodes import (
     Product,
     Steps,
     Sum,
+    Variable,
     WeightedSum,
     Words,
     add,
+    columns_of,
     multiply,
     power,
+    substitute,
+    terms_of,
 )
 from rosenblatt.model.expression.parsing import parse
 from rosenblatt.model.expression.text import to_text
-from rosenblatt.model.expression.walking import columns_of, substitute, terms_of
 
 __all__ = [
     "Axis",
@@ -45,7 +48,6 @@ __all__ = [
     "Call",
     "Centred",
     "Clipped",
-    "Column",
     "Constant",
     "Expression",
     "Filled",
@@ -57,6 +59,7 @@ __all__ = [
     "Product",
     "Steps",
     "Sum",
+    "Variable",
     "WeightedSum",
     "Words",
     "add",

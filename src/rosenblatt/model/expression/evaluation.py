@@ -17,7 +17,6 @@ from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -27,14 +26,16 @@ from rosenblatt.model.expression.nodes import (
     Product,
     Steps,
     Sum,
+    Variable,
     WeightedSum,
     Words,
     add,
+    children,
     multiply,
     power,
+    substitute,
 )
 from rosenblatt.model.expression.parsing import parse
-from rosenblatt.model.expression.walking import children, substitute
 
 CANCELLED = 1e-14  # A few dozen last digits: what is left where the terms of a sum cancel.
 
@@ -84,7 +85,7 @@ class _Numbers(dict[str, Floats]):
 def _value(expression: Expression, columns: _Numbers) -> Any:
     """An array, or one number for all rows."""
     match expression:
-        case Column(name):
+        case Variable(name):
             return columns[name]
         case Constant(value) | Parameter(_, value):
             return np.float64(value)
@@ -173,7 +174,7 @@ def gross(tree: Expression) -> Expression:
 def derivative(expression: Expression, name: str) -> Expression:
     """The slope by the column or parameter of this name. A look-up table is flat."""
     match expression:
-        case Column(own) | Parameter(own) | Centred(own) | Filled(own):
+        case Variable(own) | Parameter(own) | Centred(own) | Filled(own):
             return ONE if own == name else ZERO
         case WeightedSum(columns, weights):
             return Constant(weights[columns.index(name)]) if name in columns else ZERO

@@ -11,17 +11,20 @@ from numpy.typing import ArrayLike
 
 from rosenblatt.arrays import Floats
 from rosenblatt.model.expression import plain_data
-from rosenblatt.model.expression.digits import ALL_DIGITS, FEWEST_DIGITS, rounded
 from rosenblatt.model.expression.evaluation import derivative, evaluate
 from rosenblatt.model.expression.latex import to_latex
 from rosenblatt.model.expression.nodes import (
-    Column,
     Constant,
     Expression,
     Power,
     Sum,
+    Variable,
+    columns_of,
     power,
+    renamed,
     split_coefficient,
+    walk,
+    without_centres,
 )
 from rosenblatt.model.expression.parsing import parse
 from rosenblatt.model.expression.polynomials import (
@@ -30,8 +33,7 @@ from rosenblatt.model.expression.polynomials import (
     multiplied_out,
     quadratic,
 )
-from rosenblatt.model.expression.text import to_text
-from rosenblatt.model.expression.walking import columns_of, renamed, walk, without_centres
+from rosenblatt.model.expression.text import ALL_DIGITS, FEWEST_DIGITS, rounded, to_text
 from rosenblatt.warning import warn
 
 _BLOCK_ROWS = 8192  # Evaluated at a time, so that the columns and terms stay in the cache.
@@ -143,7 +145,7 @@ class Formula:
     def coefficient(self, *names: str) -> float:
         """The numerator's coefficient on the product of these columns, or 0 if it has none."""
         self._check_names(names)
-        monomial = frozenset((Column(name), count) for name, count in Counter(names).items())
+        monomial = frozenset((Variable(name), count) for name, count in Counter(names).items())
         return float(self._numerator.get(monomial, 0))
 
     def rounded(self, digits: int) -> Self:

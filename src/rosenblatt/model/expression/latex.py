@@ -4,18 +4,10 @@ import re
 import unicodedata
 from itertools import groupby
 
-from rosenblatt.model.expression.digits import (
-    ALL_DIGITS,
-    as_fraction,
-    as_third,
-    number_text,
-    rounded_number,
-)
 from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -24,12 +16,23 @@ from rosenblatt.model.expression.nodes import (
     Power,
     Product,
     Steps,
+    Variable,
     Words,
     split_coefficient,
     split_fraction,
+    terms_of,
 )
-from rosenblatt.model.expression.text import is_reciprocal, is_sum, joined_terms, visible
-from rosenblatt.model.expression.walking import terms_of
+from rosenblatt.model.expression.text import (
+    ALL_DIGITS,
+    as_fraction,
+    as_third,
+    is_reciprocal,
+    is_sum,
+    joined_terms,
+    number_text,
+    rounded_number,
+    visible,
+)
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -47,7 +50,7 @@ _OWN_COMMANDS = {"exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"}
 
 def to_latex(expression: Expression, digits: int) -> str:
     match expression:
-        case Column(name) | Parameter(name) | Filled(name):
+        case Variable(name) | Parameter(name) | Filled(name):
             return _name(name)
         case Constant(value) if not as_third(value, digits):
             text = (
@@ -151,6 +154,6 @@ def _power(base: Expression, exponent: Expression, digits: int) -> str:
     if isinstance(exponent, Constant) and (fraction := as_fraction(exponent.value)) is not None:
         raised = str(fraction)
     is_plain_number = re.fullmatch(r"[0-9.]+|\\pi", text) is not None
-    if not (is_plain_number or isinstance(base, Column | Parameter | Filled | Call)):
+    if not (is_plain_number or isinstance(base, Variable | Parameter | Filled | Call)):
         text = _bracketed(text)
     return f"{text}^{{{raised}}}"

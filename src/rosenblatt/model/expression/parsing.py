@@ -17,12 +17,12 @@ from typing import NamedTuple, NoReturn
 from rosenblatt.model.expression.nodes import (
     FUNCTIONS,
     Call,
-    Column,
     Constant,
     Expression,
     Filled,
     Lookup,
     Parameter,
+    Variable,
     Words,
     add,
     multiply,
@@ -125,7 +125,7 @@ class _Parser:
         if token.text in _CONSTANTS and token.text not in (self.columns or ()):
             return Constant(_CONSTANTS[token.text])
         name = self._name(token, "A number, a name or a bracket is expected")
-        return Column(name) if self.columns is None or name in self.columns else Parameter(name)
+        return Variable(name) if self.columns is None or name in self.columns else Parameter(name)
 
     def _call(self, token: _Token) -> Expression:
         function = _OTHER_NAMES.get(token.text, token.text)

@@ -11,7 +11,6 @@ from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -22,6 +21,7 @@ from rosenblatt.model.expression.nodes import (
     Product,
     Steps,
     Sum,
+    Variable,
     WeightedSum,
     Words,
 )
@@ -37,7 +37,7 @@ def to_data(expression: Expression) -> Any:
             return _written(value)
         case Parameter(name, value):
             return {"parameter": name, "value": None if isnan(value) else _written(value)}
-        case Column(name):
+        case Variable(name):
             return {"column": name}
         case Centred(column, centre):
             return {"centred": column, "about": _written(centre)}
@@ -74,7 +74,7 @@ def from_data(data: Any, depth: int = 0) -> Expression:
         case {"parameter": str(name), "value": value}:
             return Parameter(name, nan if value is None else _number(value))
         case {"column": str(name)}:
-            return Column(name)
+            return Variable(name)
         case {"centred": str(column), "about": centre}:
             return Centred(column, _number(centre))
         case {"sum": [_, *_] as terms}:

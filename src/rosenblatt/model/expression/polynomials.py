@@ -11,25 +11,25 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.model.expression.digits import tidy_exponent
 from rosenblatt.model.expression.nodes import (
     ONE,
     Centred,
-    Column,
     Constant,
     Expression,
     Parameter,
     Power,
     Product,
     Sum,
+    Variable,
     WeightedSum,
     add,
     centred,
+    columns_of,
     multiply,
     power,
+    terms_of,
 )
-from rosenblatt.model.expression.text import to_text
-from rosenblatt.model.expression.walking import columns_of, terms_of
+from rosenblatt.model.expression.text import tidy_exponent, to_text
 
 Monomial: TypeAlias = frozenset[tuple[Expression, float]]
 """Each variable with its exponent."""
@@ -75,7 +75,7 @@ def as_product(monomial: Monomial, places: Mapping[str, int]) -> Expression:
 
 def order_of(variable: Expression, places: Mapping[str, int]) -> tuple[bool, list[int], str]:
     """Columns come first, and then sums, functions and roots."""
-    if isinstance(variable, Column):
+    if isinstance(variable, Variable):
         return False, [places[variable.name]], ""
     return True, [places[name] for name in columns_of(variable)], to_text(variable)
 

@@ -25,10 +25,8 @@ from rosenblatt.model.expression.nodes import (
     WeightedSum,
     Words,
     add,
-    multiply,
-)
-from rosenblatt.model.expression.walking import (
     columns_of,
+    multiply,
     terms_of,
     with_children,
     without_parameters,

@@ -5,12 +5,10 @@ from typing import Any
 
 import sympy
 
-from rosenblatt.model.expression.digits import ALL_DIGITS, as_fraction, rounded_number
 from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
     Clipped,
-    Column,
     Constant,
     Expression,
     Filled,
@@ -20,10 +18,12 @@ from rosenblatt.model.expression.nodes import (
     Product,
     Steps,
     Sum,
+    Variable,
     WeightedSum,
     Words,
+    terms_of,
 )
-from rosenblatt.model.expression.walking import terms_of
+from rosenblatt.model.expression.text import ALL_DIGITS, as_fraction, rounded_number
 
 _RENAMED = {"abs": sympy.Abs, "log10": lambda x: sympy.log(x, 10)}
 
@@ -33,7 +33,7 @@ def to_sympy(expression: Expression, digits: int) -> Any:
     match expression:
         case Constant(value):
             return _number(value, digits)
-        case Column(name) | Parameter(name) | Filled(name):
+        case Variable(name) | Parameter(name) | Filled(name):
             return sympy.Symbol(name)
         case Centred():
             return to_sympy(expression.spelt_out(), ALL_DIGITS)

@@ -12,9 +12,9 @@ from scipy import sparse
 
 import rosenblatt
 from rosenblatt.arrays import Floats
-from rosenblatt.model.expression import Call, Column, Expression, Formula, add, multiply, power
-from rosenblatt.model.expression.arranging import arranged
+from rosenblatt.model.expression import Call, Expression, Formula, Variable, add, multiply, power
 from rosenblatt.model.expression.nodes import ONE
+from rosenblatt.model.expression.simplify import arranged
 from rosenblatt.model_file.values import Reader
 
 Fields: TypeAlias = dict[str, Any]
@@ -211,7 +211,7 @@ def formula(old: Fields) -> Fields:
     """It was N / D or F · √(N / D), where F is a term, and N and D are sums of terms."""
 
     def factor(one: Fields) -> Expression:
-        x = Column(old["names"][one["column"]])
+        x = Variable(old["names"][one["column"]])
         if one["sign"] == "plain":
             return power(x, one["exponent"])
         size = power(Call("abs", x), one["exponent"])

@@ -14,7 +14,7 @@ from rosenblatt.adapters.ranking import between_classes, largest_parts
 from rosenblatt.arrays import Floats
 from rosenblatt.linear.adapter import TableWeights, centred, part_variance
 from rosenblatt.model.encoder import Encoder
-from rosenblatt.model.expression.digits import FEWEST_DIGITS
+from rosenblatt.model.expression.text import FEWEST_DIGITS
 from rosenblatt.model.fields import from_fields, to_fields
 from rosenblatt.model_file.format_1 import estimators
 from rosenblatt.model_file.format_1.estimators import Fields, no_ranges, pick, record_with

@@ -24,8 +24,8 @@ from rosenblatt.formulas.search.stages import Settings
 from rosenblatt.inference.naming import with_parameters
 from rosenblatt.inference.verdicts.verdict import Verdict
 from rosenblatt.model.expression import Call, Expression, Power
+from rosenblatt.model.expression.nodes import children, parameters_of, walk
 from rosenblatt.model.expression.text import is_sum
-from rosenblatt.model.expression.walking import children, parameters_of, walk
 
 _ROWS_SEARCHED = 1000
 _FINALISTS = 8

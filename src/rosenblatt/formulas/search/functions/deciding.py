@@ -26,15 +26,14 @@ from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge_formula
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Formula,
     Parameter,
     Power,
+    Variable,
     terms_of,
 )
-from rosenblatt.model.expression.digits import has_inner_numbers
-from rosenblatt.model.expression.text import is_sum
-from rosenblatt.model.expression.walking import walk, without_parameters
+from rosenblatt.model.expression.nodes import walk, without_parameters
+from rosenblatt.model.expression.text import has_inner_numbers, is_sum
 
 _BEYOND_A_CONSTANT = 4.5  # Nats. So many shapes are tried that one of them will follow some noise.
 _FOR_A_CURVE = 1.5  # Nats. A shape pays for being chosen among others, and a lone power does not.
@@ -163,7 +162,7 @@ def _size(formula: Formula) -> int:
     """Its terms and factors, as a network counts them. A function is a factor."""
     parts = list(walk(formula.expression))
     terms = 1 + sum(len(terms_of(part)) - 1 for part in parts if is_sum(part))
-    return terms + sum(isinstance(part, Column | Centred | Call) for part in parts)
+    return terms + sum(isinstance(part, Variable | Centred | Call) for part in parts)
 
 
 def _exponents(one: Written) -> tuple[Exponent, ...]:
@@ -171,6 +170,6 @@ def _exponents(one: Written) -> tuple[Exponent, ...]:
     for place, term in enumerate(terms_of(named.expression)):
         for part in walk(term):
             match part:
-                case Power(Column(column), Parameter(name, value)):
+                case Power(Variable(column), Parameter(name, value)):
                     found.append(Exponent(place, named.places[column], value, errors[name]))
     return tuple(found)

@@ -27,9 +27,8 @@ from rosenblatt.model.expression import (
     Product,
     substitute,
 )
-from rosenblatt.model.expression.digits import PI_MULTIPLES
-from rosenblatt.model.expression.text import is_sum
-from rosenblatt.model.expression.walking import walk, with_values
+from rosenblatt.model.expression.nodes import walk, with_values
+from rosenblatt.model.expression.text import PI_MULTIPLES, is_sum
 
 _STEPS = 100
 _TERM_ROUNDING = 1e-15  # Of each part of a formula: a few last digits.

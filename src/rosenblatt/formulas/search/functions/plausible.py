@@ -13,16 +13,16 @@ from rosenblatt.formulas.search.functions.units import LEAST_TURN
 from rosenblatt.model.expression import (
     Call,
     Centred,
-    Column,
     Constant,
     Expression,
     Formula,
     Parameter,
     Power,
     Product,
+    Variable,
     terms_of,
 )
-from rosenblatt.model.expression.walking import parameters_of, walk, with_values
+from rosenblatt.model.expression.nodes import parameters_of, walk, with_values
 
 _STEPS_CHECKED = 200
 _OVERSHOOT = 0.5  # Of the target's range: how far a curve may stray beyond it between rows.
@@ -51,7 +51,7 @@ def is_imitation(tree: Expression, values_of: Callable[[Expression], Floats]) ->
                 if np.quantile(np.abs(values_of(argument)), _MOST_ROWS) < _LEAST_EXPONENT:
                     return True
             case Power(base, Constant(e) | Parameter(_, e)) if abs(e) > _LARGEST_POWER:
-                if not isinstance(base, Column):
+                if not isinstance(base, Variable):
                     return True
     return False
 
@@ -61,7 +61,7 @@ def misuses_a_date(tree: Expression, dates: Collection[str]) -> bool:
 
     def scales_with_a_date(node: Expression) -> bool:
         match node:
-            case Column(name) | Centred(name):
+            case Variable(name) | Centred(name):
                 return name in dates
             case Product(factors):
                 return any(map(scales_with_a_date, factors))

@@ -17,17 +17,16 @@ from rosenblatt.formulas.search.sample import Sample
 from rosenblatt.formulas.search.stages import Settings
 from rosenblatt.model.expression import (
     Call,
-    Column,
     Expression,
+    Variable,
     add,
     columns_of,
     parse,
     substitute,
     terms_of,
 )
-from rosenblatt.model.expression.centring import far_from_zero, round_number_near
-from rosenblatt.model.expression.nodes import centred
-from rosenblatt.model.expression.walking import parameters_of, walk, with_parameters_renamed
+from rosenblatt.model.expression.centres import far_from_zero, round_number_near
+from rosenblatt.model.expression.nodes import centred, parameters_of, walk, with_parameters_renamed
 
 _ROLES = {"k": Role.RATE, "w": Role.RATE, "phi": Role.PHASE, "m": Role.CENTRE, "n": Role.EXPONENT}
 # Of `global_minimum`'s. There are many shapes, and all are short.
@@ -204,7 +203,7 @@ def _written(
         tried = (f"{stem}{n}" if n > 1 else name for n in count(1))
         names[name] = next(new for new in tried if new not in taken and new not in roles)
         roles[names[name]] = _ROLES.get(stem, Role.OTHER)
-    tree = with_parameters_renamed(substitute(_tree(shape.text), {"x": Column("\0")}), names)
+    tree = with_parameters_renamed(substitute(_tree(shape.text), {"x": Variable("\0")}), names)
     return substitute(tree, {"\0": variable}), roles
 
 

@@ -17,8 +17,12 @@ from rosenblatt.model.expression import (
     power,
     terms_of,
 )
-from rosenblatt.model.expression.nodes import split_coefficient
-from rosenblatt.model.expression.walking import columns_of, parameters_of, with_children
+from rosenblatt.model.expression.nodes import (
+    columns_of,
+    parameters_of,
+    split_coefficient,
+    with_children,
+)
 
 _ROUNDING = 1e-13  # Of a free exponent, when an exact law is refitted.
 

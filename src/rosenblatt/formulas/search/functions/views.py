@@ -20,28 +20,28 @@ from rosenblatt.formulas.search.sample import Sample, Summary
 from rosenblatt.inference.naming import with_parameters
 from rosenblatt.model.expression import (
     Call,
-    Column,
     Constant,
     Expression,
     Formula,
     Power,
     Product,
+    Variable,
     columns_of,
     multiply,
     parse,
     power,
     substitute,
 )
-from rosenblatt.model.expression.arranging import arranged
-from rosenblatt.model.expression.centring import far_from_zero, round_number_near
-from rosenblatt.model.expression.nodes import centred
-from rosenblatt.model.expression.walking import (
+from rosenblatt.model.expression.centres import far_from_zero, round_number_near
+from rosenblatt.model.expression.nodes import (
+    centred,
     parameters_of,
     walk,
     with_children,
     with_parameters_renamed,
     with_values,
 )
+from rosenblatt.model.expression.simplify import arranged
 
 _LARGEST = 1e250  # Of a unit's values, either way up.
 _UNIT_ROUNDING = 1e-13  # A function magnifies the rounding of its argument.
@@ -89,7 +89,7 @@ class View:
     @property
     def trees(self) -> list[Expression]:
         """Of all the columns, the hidden ones too."""
-        return [*map(Column, self.names), *(one.tree for one in self.derived)]
+        return [*map(Variable, self.names), *(one.tree for one in self.derived)]
 
     @cached_property
     def X(self) -> Floats:
@@ -145,7 +145,7 @@ class View:
         numbers = {"k": unit.rate, "phi": remainder(unit.phase + shift, 2 * pi)}
         tree = with_values(parse(unit.kind.text, ["u"]), numbers)
         tree = with_parameters_renamed(
-            substitute(tree, {"u": Column(_UNIT)}), {"k": rate, "phi": phase}
+            substitute(tree, {"u": Variable(_UNIT)}), {"k": rate, "phi": phase}
         )
         cost = unit.kind.cost + argument.cost(len(self.X))
         if abs(unit.power) != 1:
@@ -235,17 +235,17 @@ def _with_power_taken_in(
     first = 1.0
     for part in walk(tree):
         match part:
-            case Power(Column(own), Constant(e)) if own == name:
+            case Power(Variable(own), Constant(e)) if own == name:
                 first = abs(e)
                 break
-            case Column(own) if own == name:
+            case Variable(own) if own == name:
                 break
 
     def rebased(node: Expression) -> Expression:
         match node:
-            case Power(Column(own), Constant(e)) if own == name:
-                return power(Column(name), e / first)
-            case Column(own) if own == name:
+            case Power(Variable(own), Constant(e)) if own == name:
+                return power(Variable(name), e / first)
+            case Variable(own) if own == name:
                 return power(node, 1 / first)
         return with_children(node, rebased)
 

@@ -12,21 +12,24 @@ from math import ceil, floor, log10
 import numpy as np
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.model.expression.digits import rounded_number
 from rosenblatt.model.expression.evaluation import evaluate
 from rosenblatt.model.expression.formula import Formula
 from rosenblatt.model.expression.nodes import (
     Centred,
-    Column,
     Expression,
+    Variable,
     WeightedSum,
     add,
     centred,
+    columns_of,
     multiply,
     power,
+    walk,
+    with_children,
+    without_centres,
 )
 from rosenblatt.model.expression.polynomials import Polynomial, as_sum, multiplied_out, variables_of
-from rosenblatt.model.expression.walking import columns_of, walk, with_children, without_centres
+from rosenblatt.model.expression.text import rounded_number
 
 _FAR = 5  # Widths between a column and zero. The years from 1700 to today are that far.
 _CANCELLING = 10  # Times the largest value. An intercept beyond that is mostly cancelled.
@@ -124,7 +127,7 @@ def polynomial_columns(expression: Expression) -> set[str]:
     above, below = multiplied_out(expression)
     others = {name for variable in variables_of(below) for name in columns_of(variable)}
     for variable, exponent in chain.from_iterable(above):
-        if not isinstance(variable, Column | Centred) or exponent < 0 or exponent % 1:
+        if not isinstance(variable, Variable | Centred) or exponent < 0 or exponent % 1:
             others.update(columns_of(variable))
     return set(columns_of(expression)) - others
 
@@ -141,7 +144,7 @@ def _ratio(formula: Formula, above: Polynomial, below: Polynomial) -> Formula:
 def _moved(expression: Expression, centre_of: dict[str, float]) -> Expression:
     """Write x − a as (x − b) + (b − a), where b is the new centre."""
     match expression:
-        case Column(name) if name in centre_of:
+        case Variable(name) if name in centre_of:
             return add(centred(name, centre_of[name]), centre_of[name])
         case Centred(name, old) if name in centre_of:
             return add(centred(name, centre_of[name]), centre_of[name] - old)

@@ -10,21 +10,23 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import copysign, isclose, sqrt
 
-from rosenblatt.model.expression.digits import FEWEST_DIGITS, as_fraction, nearest_fraction
 from rosenblatt.model.expression.nodes import (
     Call,
     Centred,
-    Column,
     Constant,
     Expression,
     Power,
     Product,
     Sum,
+    Variable,
     add,
     multiply,
     power,
+    renamed,
     scaled,
     split_coefficient,
+    terms_of,
+    with_children,
 )
 from rosenblatt.model.expression.polynomials import (
     NO_VARIABLES,
@@ -42,8 +44,13 @@ from rosenblatt.model.expression.polynomials import (
     times,
     variables_of,
 )
-from rosenblatt.model.expression.text import is_reciprocal, to_text
-from rosenblatt.model.expression.walking import renamed, terms_of, with_children
+from rosenblatt.model.expression.text import (
+    FEWEST_DIGITS,
+    as_fraction,
+    is_reciprocal,
+    nearest_fraction,
+    to_text,
+)
 
 MOST_TERMS = 20  # A longer sum is a list of weights, which no arrangement makes readable.
 _LARGEST_MULTIPLE = 12  # A coefficient is taken outside if the others are small multiples of it.
@@ -140,7 +147,7 @@ class _Arranger:
 
     def _term(self, monomial: Monomial, coefficient: float) -> Expression:
         ordered = sorted(monomial, key=lambda pair: order_of(pair[0], self.places))
-        roots = [(x, by) for x, by in ordered if isinstance(x, Column) and abs(by) == 0.5]
+        roots = [(x, by) for x, by in ordered if isinstance(x, Variable) and abs(by) == 0.5]
         if len(roots) < 2 or self.keep_terms:
             roots = []
         factors = [self._factor(*pair) for pair in ordered if pair not in roots]
@@ -152,7 +159,7 @@ class _Arranger:
         return scaled(_tidy(coefficient), others)
 
     def _factor(self, variable: Expression, exponent: float) -> Expression:
-        if isinstance(variable, Column | Centred):
+        if isinstance(variable, Variable | Centred):
             return power(variable, exponent)
         if float(exponent).is_integer() and not isinstance(variable, Sum | Product):
             return power(with_children(variable, self.arranged), exponent)
