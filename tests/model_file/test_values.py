@@ -4,6 +4,7 @@ import datetime
 import enum
 import struct
 from decimal import Decimal
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -14,24 +15,22 @@ from sklearn.base import BaseEstimator
 
 import rosenblatt
 from rosenblatt import load, save
+from rosenblatt.arrays import Floats
+from rosenblatt.model.fields import Saved
 from rosenblatt.tables import Kind
 
 
 class Toy(BaseEstimator):
     """All that a new model needs in order to be saved."""
 
+    means_: Annotated[Floats, Saved(shape=[3])]
+
     def __init__(self, option=None):
         self.option = option
 
     def fit(self, X, y, sample_weight=None):
-        self.means_ = np.mean(X, axis=0)
+        self.means_, self.n_features_in_ = np.mean(X, axis=0), X.shape[1]
         return self
-
-    def _to_saved(self):
-        return {"means": self.means_}
-
-    def _from_saved(self, saved):
-        self.means_ = saved.array("means", 3)
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 from rosenblatt.additive.bins import Binned, bins_of
 from rosenblatt.additive.curve import Curve
-from rosenblatt.additive.grid import Grid, Side
+from rosenblatt.additive.grid import Grid, GridSide
 
 
 def binned(x):
@@ -56,7 +56,7 @@ def test_a_grid_converges_to_a_ridge_regression_on_products_of_units():
     a = random.normal(size=300)
     b = a + random.normal(size=300)
     y = a * b + random.normal(size=300)
-    first, second = Side.of(0, binned(a), 6), Side.of(1, binned(b), 5)
+    first, second = GridSide.of(0, binned(a), 6), GridSide.of(1, binned(b), 5)
     grid = Grid(first, second, 1, prior=2.0)
     for _ in range(20):
         grid.newton_step(0, sums_of(grid, y - grid.scores[0, grid.cells]))

@@ -9,4 +9,6 @@
 | `frames`, `bins` | A table as columns of numbers and categories; those cut into bins |
 | `estimators` | The classifier and the regressor |
 | `terms` | The fitted model, which predicts with NumPy alone |
+| `axes`, `descriptions`, `picture` | What a term's bins stand for; the term in words, and drawn |
+| `adapter` | The model in a table, and its part of the report |
 """

@@ -1,29 +1,26 @@
 """The additive classifier and regressor."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.additive.bins import Binned, BinnedRows, effective_rows
 from rosenblatt.additive.frames import Category, Frame
 from rosenblatt.additive.losses import CANONICAL, Deviance, Logistic, Loss, Softmax
-from rosenblatt.additive.rule import Fit
+from rosenblatt.additive.rule import Backfitter
 from rosenblatt.additive.selection import add_pairs, fit_curves, fit_likeliest, limits_of
 from rosenblatt.additive.terms import LINKS, Term, Terms, value_of
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import Floats, Integers, or_ones
 from rosenblatt.compiled.threads import in_threads, one_thread
 from rosenblatt.estimators import inputs, labels
+from rosenblatt.estimators.base import Estimator
 from rosenblatt.estimators.lazy import in_memory, is_lazy
-from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import read_target
-from rosenblatt.model.expression import Expression
+from rosenblatt.estimators.regression import Regressor, read_target
 from rosenblatt.model.family import Family
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
@@ -32,7 +29,7 @@ MOST_PAIRS = 60
 _ROUNDING = 1e-9
 
 
-class AdditiveModel(Explains, BaseEstimator):
+class AdditiveModel(Estimator):
     max_pairs: int
     monotone: Mapping[Any, int] | None
     categories: Sequence[Any]
@@ -56,11 +53,6 @@ class AdditiveModel(Explains, BaseEstimator):
         frame = self._read_rows(X)
         return self.function_.contributions(frame)
 
-    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
-        """The prediction, or each of a classifier's scores, as a tree over inputs so named."""
-        check_is_fitted(self)
-        return self.function_.expressions(names)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -81,7 +73,7 @@ class AdditiveModel(Explains, BaseEstimator):
         ]
         monotone = self._directions(frame, columns)
         cells = [one.codes if isinstance(one, Category) else one for one in columns]
-        rows, weight = effective_rows(cells, y, np.ones(len(y)) if weight is None else weight)
+        rows, weight = effective_rows(cells, y, or_ones(weight, len(y)))
 
         def cut(j: int) -> Binned:
             column = columns[j]
@@ -111,17 +103,9 @@ class AdditiveModel(Explains, BaseEstimator):
         self.function_ = Terms(frame.shape[1], names, tuple(terms), intercept, *output)
         inputs.keep_columns(self, frame.shape[1], frame.given_names)
 
-    def _read_rows(self, X: Any) -> Frame:
-        if not hasattr(self, "function_"):  # scikit-learn's check takes longer than one row.
-            check_is_fitted(self)
+    def _read_matrix(self, X: Any) -> tuple[Frame, inputs.Names]:
         frame = _frame_of(X)
-        inputs.check_columns(self, X, frame, frame.given_names)
-        return frame
-
-    def _values(self, X: Any) -> Floats:
-        """Shaped (rows, scores)."""
-        frame = self._read_rows(X)
-        return self.function_(frame)
+        return frame, frame.given_names
 
 
 class AdditiveClassifier(labels.Classifier, AdditiveModel):
@@ -153,8 +137,6 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
     >>> model.predict([[0, 0.1, 0], [0, -0.9, 0]]).tolist()
     [False, True]
     """
-
-    classes_: Annotated[labels.Classes, Saved(shape=["classes"], dtypes=None)]
 
     def __init__(
         self,
@@ -196,26 +178,20 @@ class AdditiveClassifier(labels.Classifier, AdditiveModel):
         self.classes_ = classes
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """The log-odds of the second of two classes, or a score for each of three or more."""
-        scores = self._values(X)
-        return scores if scores.shape[1] > 1 else scores[:, 0]
-
     def predict_proba(self, X: Any) -> Floats:
         """Shaped (rows, classes), in the order of `classes_`."""
-        return probabilities(self._values(X))
+        return self._scores(X, probabilities)
 
-    def predict(self, X: Any) -> labels.Classes:
-        """The likeliest class of each row."""
-        scores = self.decision_function(X)
-        return self.classes_.take(scores.argmax(axis=1) if scores.ndim > 1 else scores > 0)
+    def _scores(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        frame = self._read_rows(X)
+        return then(self.function_(frame))
 
     def _after_loading(self) -> None:
         if len(self.classes_) != max(np.size(self.intercept_), 2):
             raise ValueError("the scores do not fit the classes")
 
 
-class AdditiveRegressor(RegressorMixin, AdditiveModel):
+class AdditiveRegressor(Regressor, AdditiveModel):
     """A curve for each column, and a grid for some pairs: score = b + Σ fⱼ(xⱼ) + Σ fᵢⱼ(xᵢ, xⱼ).
 
     It takes numbers, categories and missing values as they are, and needs no tuning. The prediction
@@ -298,11 +274,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
 
     def predict(self, X: Any) -> Floats:
         """One number for each row."""
-        return self._values(X)[:, 0]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²: the share of the variance of y that the predictions explain."""
-        return super().score(*in_memory(X, y, sample_weight))
+        frame = self._read_rows(X)
+        return self.function_(frame)[:, 0]
 
     @property
     def link_(self) -> str:
@@ -321,7 +294,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveModel):
             raise ValueError("the scores do not fit a regressor")
 
 
-def _terms_of(fit: Fit, rows: BinnedRows, unit: float = 1.0) -> tuple[list[Term], Floats]:
+def _terms_of(fit: Backfitter, rows: BinnedRows, unit: float = 1.0) -> tuple[list[Term], Floats]:
     """The terms, the most important first, and the intercept. Scores are multiplied by `unit`."""
     terms, intercept = [], fit.intercept.copy()
     for term in fit.terms:

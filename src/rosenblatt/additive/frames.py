@@ -1,6 +1,5 @@
 """A frame or an array as it is: columns of numbers, columns of categories, and gaps in both."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.model.expression.cells import as_labels, as_numbers
+from rosenblatt.model.functions import column_names
 
 
 class Category(NamedTuple):
@@ -29,7 +29,7 @@ class Frame:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return names_of(self.given_names, self.shape[1])
+        return column_names(self.given_names, self.shape[1])
 
     def place_of(self, column: Any, parameter: str) -> int:
         """A column's place, from its name or its place."""
@@ -80,7 +80,3 @@ class Frame:
             return Category(np.array(codes), list(place))
         values, codes = np.unique(cells, return_inverse=True)
         return Category(codes, as_labels(values))
-
-
-def names_of(given: Iterable[str] | None, columns: int) -> tuple[str, ...]:
-    return tuple(f"x{j}" for j in range(columns)) if given is None else tuple(map(str, given))

@@ -23,7 +23,7 @@ _SOLVED = 1e-3  # Nats that are left to gain.
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class GridSide:
     """A column's bins, joined into the few that one side of a grid has."""
 
     column: int
@@ -96,7 +96,7 @@ def _covariance_of_steps(
 class Grid:
     """It has the methods of a `Curve`. Its cells are numbered row by row."""
 
-    def __init__(self, first: Side, second: Side, outputs: int, prior: float) -> None:
+    def __init__(self, first: GridSide, second: GridSide, outputs: int, prior: float) -> None:
         self.columns, self.bins = (first.column, second.column), (first.axis, second.axis)
         self.cells = first.cells * np.uint16(len(second.basis)) + second.cells
         self.evidence = self.freedom = self._gathered = 0.0

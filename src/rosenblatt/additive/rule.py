@@ -46,7 +46,7 @@ _LEAST_RESIDUAL_SHARE = 0.1
 _NORMAL_KURTOSIS = 3.0
 
 
-class Fit:
+class Backfitter:
     """`scores` is shaped (outputs, rows), and is always the `intercept` plus all the `terms`."""
 
     def __init__(self, loss: Loss) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from rosenblatt.additive.bins import BinnedRows, sums_after_step
 from rosenblatt.additive.curve import Curve
-from rosenblatt.additive.grid import Grid, Side, pair_evidence
+from rosenblatt.additive.grid import Grid, GridSide, pair_evidence
 from rosenblatt.additive.losses import CANONICAL, Deviance, Loss
-from rosenblatt.additive.rule import Fit, Smoother
+from rosenblatt.additive.rule import Backfitter, Smoother
 from rosenblatt.additive.terms import value_of
 from rosenblatt.arrays import TINY, Floats
 from rosenblatt.compiled.threads import in_threads
@@ -33,9 +33,9 @@ _SURPRISE, _PAIRS_TO_QUARTER, _LEAST_EVIDENCE = 2.0, 6, 0.3
 _FLOOR = 1e-3  # Of the target's mean. A mean of 0 would say that nothing but 0 can happen.
 
 
-def fit_curves(rows: BinnedRows, loss: Loss) -> Fit:
+def fit_curves(rows: BinnedRows, loss: Loss) -> Backfitter:
     """Start with all columns if the rows can bear it, and else with those that tell alone."""
-    fit = Fit(loss)
+    fit = Backfitter(loss)
     curves = _new_curves(fit, rows, tunings=0)
     doubtful = sum(curve.evidence < _EVIDENCE_FOR_A_CURVE for curve in curves)
     # Of many columns with no sign of use, some would pass a fixed bar by luck.
@@ -55,7 +55,7 @@ def fit_curves(rows: BinnedRows, loss: Loss) -> Fit:
     return fit
 
 
-def _new_curves(fit: Fit, rows: BinnedRows, tunings: int) -> list[Curve]:
+def _new_curves(fit: Backfitter, rows: BinnedRows, tunings: int) -> list[Curve]:
     """A flat curve for each column that has none, with its evidence in the residuals."""
     fit.estimate_dispersion()
     known, lines = {term.columns for term in fit.terms}, fit.working_residuals()
@@ -76,7 +76,7 @@ def _tried(curve: Curve, residuals: Floats, precision: Floats, tunings: int) -> 
     return curve
 
 
-def _useless(fit: Fit, telling: Collection[Smoother], bar: float) -> list[Smoother]:
+def _useless(fit: Backfitter, telling: Collection[Smoother], bar: float) -> list[Smoother]:
     """A curve that is not `telling` alone must pass the bar, also when tried with caution."""
     residuals, precision = fit.working_residuals()
     variance = _cautious(residuals, precision)
@@ -101,14 +101,14 @@ def _cautious(residuals: Floats, precision: Floats) -> Floats:
     return (precision + (residuals * precision) ** 2) / 2 + TINY
 
 
-def add_pairs(fit: Fit, rows: BinnedRows, most: int) -> None:
+def add_pairs(fit: Backfitter, rows: BinnedRows, most: int) -> None:
     """A monotone column joins no pair, which could undo what its curve promises."""
     evidence = {term.columns[0]: term.evidence for term in fit.terms}
     free = [j for j, one in enumerate(rows.columns) if one.varies and j not in rows.monotone]
     free.sort(key=lambda j: -evidence.get(j, _WORST_BESIDE_OTHERS))
     size = int(np.clip(sqrt(fit.loss.weight.sum() / 4), _FEWEST_ON_A_SIDE, _MOST_ON_A_SIDE))
     chosen = sorted(free[:_MOST_COLUMNS_IN_PAIRS]) if most and len(free) > 1 else []
-    sides = [Side.of(j, rows.columns[j], size) for j in chosen]
+    sides = [GridSide.of(j, rows.columns[j], size) for j in chosen]
     for _ in range(_ROUNDS_OF_PAIRS):
         known = {term.columns for term in fit.terms if isinstance(term, Grid)}
         residuals, precision = fit.working_residuals()
@@ -123,14 +123,14 @@ def add_pairs(fit: Fit, rows: BinnedRows, most: int) -> None:
 
 
 class _Pair(NamedTuple):
-    first: Side
-    second: Side
+    first: GridSide
+    second: GridSide
     evidence: float
     prior: float
 
 
 def _screened(
-    sides: Sequence[Side], known: Collection[tuple[int, ...]], slopes: Floats, precision: Floats
+    sides: Sequence[GridSide], known: Collection[tuple[int, ...]], slopes: Floats, precision: Floats
 ) -> list[_Pair]:
     """Every pair that is not `known`, the best first. The arrays are shaped (outputs, rows)."""
     priors = _PRIORS / precision.sum(axis=1).mean()
@@ -162,7 +162,7 @@ def _convincing(pairs: list[_Pair], useful: Collection[int], already: int) -> li
     return chosen
 
 
-def fit_likeliest(rows: BinnedRows, y: Floats, links: Sequence[str]) -> tuple[Fit, Deviance]:
+def fit_likeliest(rows: BinnedRows, y: Floats, links: Sequence[str]) -> tuple[Backfitter, Deviance]:
     """Curves for numbers, under the likeliest of these links, and their loss.
 
     Each link is judged under both families, so that none wins by how the target spreads. The log
@@ -176,7 +176,7 @@ def fit_likeliest(rows: BinnedRows, y: Floats, links: Sequence[str]) -> tuple[Fi
     families = list(CANONICAL.values())
     floor = _FLOOR * float(y @ (rows.weight / rows.weight.sum()))
 
-    def log_likelihoods(fit: Fit, loss: Deviance) -> Floats:
+    def log_likelihoods(fit: Backfitter, loss: Deviance) -> Floats:
         """On new rows, by generalised cross-validation. The log pays as for one more parameter."""
         means = value_of(loss.origin + loss.unit * fit.scores[0], loss.link)
         price = -len(y) * log(fit.residual_share) + (loss.link == "log") * log(len(y)) / 2

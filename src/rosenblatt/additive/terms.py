@@ -3,18 +3,19 @@
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import inf
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from rosenblatt.additive.frames import Frame, names_of
-from rosenblatt.arrays import Floats, Integers, read_only
+from rosenblatt.additive.frames import Frame
+from rosenblatt.arrays import Floats, Integers, ReadOnlyArrays, read_only
 from rosenblatt.model.categories import Values
 from rosenblatt.model.expression import Axis, Bins, Call, Clipped, Expression, Steps, add
 from rosenblatt.model.fields import Saved
+from rosenblatt.model.functions import column_names
 
 LINKS = "identity", "log"
 _ROWS_AT_ONCE = 8192  # So that their bins and scores stay in the cache.
@@ -23,15 +24,8 @@ _WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,14}")  # A float holds it exactly.
 _WORTH_NUMBA = 20_000_000  # Rows times terms. NumPy takes as long over these as Numba does to load.
 
 
-class _Rebuilt:
-    """A dataclass that is copied and unpickled by its constructor, so its arrays stay read-only."""
-
-    def __reduce__(self: Any) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, one.name) for one in fields(self) if one.init)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Term(_Rebuilt):
+class Term(ReadOnlyArrays):
     """The part of the score that one column gives, or a pair beyond its two curves.
 
     Attributes
@@ -92,7 +86,7 @@ class Term(_Rebuilt):
 
 
 @dataclass(frozen=True, eq=False)
-class Terms(_Rebuilt):
+class Terms(ReadOnlyArrays):
     """score = intercept + Σ terms. Its value is that or, under the log `link`, exp(score).
 
     The value is then kept within the `limits`. A classifier has neither a link nor limits.
@@ -104,7 +98,6 @@ class Terms(_Rebuilt):
     intercept: Annotated[Floats, Saved(shape=["scores"])]
     link: str = "identity"
     limits: tuple[float, float] = (-inf, inf)
-    _plan: "_Plan" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "terms", tuple(self.terms))
@@ -116,21 +109,25 @@ class Terms(_Rebuilt):
             raise ValueError("the shape of a term does not fit the intercept")
         if not {name for term in self.terms for name in term.columns} <= set(self.names):
             raise ValueError("a term is of a column that the model lacks")
-        object.__setattr__(self, "_plan", _Plan(self.terms, self.names, len(self.intercept)))
+        _ = self._plan  # Making it checks the bins.
+
+    @cached_property
+    def _plan(self) -> "_Plan":
+        return _Plan(self.terms, self.names, len(self.intercept))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return names_of(self.column_names, self.columns)
+        return column_names(self.column_names, self.columns)
 
     def __call__(self, X: Frame | Floats) -> Floats:
         """Shaped (rows, scores). In a matrix, a category is a column of whole numbers."""
-        [scores] = self._plan.scores(self._frame(X), apart=False)
+        [scores] = self._plan.scores(X, apart=False)
         scores += self.intercept[:, None]
         return value_of(scores, self.link, self.limits).T
 
     def contributions(self, X: Frame | Floats) -> Floats:
         """Shaped (rows, terms), with a last axis for the class if there are three or more."""
-        parts = self._plan.scores(self._frame(X), apart=True).transpose(2, 0, 1)
+        parts = self._plan.scores(X, apart=True).transpose(2, 0, 1)
         return parts if parts.shape[2] > 1 else parts[..., 0]
 
     def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
@@ -143,9 +140,6 @@ class Terms(_Rebuilt):
             return value if self.limits == (-inf, inf) else Clipped(value, *self.limits)
 
         return tuple(map(tree, range(len(self.intercept))))
-
-    def _frame(self, X: Frame | Floats) -> Frame:
-        return X if isinstance(X, Frame) else Frame(X.T, None, X.shape)
 
 
 def value_of(scores: Floats, link: str, limits: tuple[float, float] = (-inf, inf)) -> Floats:
@@ -175,8 +169,9 @@ class _Plan:
         across = self.columns[last.column].places_on(last)
         return first.column, rows, last.column, across, np.array(term.by_output(), order="C")
 
-    def scores(self, frame: Frame, *, apart: bool) -> Floats:
+    def scores(self, X: Frame | Floats, *, apart: bool) -> Floats:
         """Shaped (terms, outputs, rows). Unless they are kept `apart`, the terms count as one."""
+        frame = X if isinstance(X, Frame) else Frame(X.T, None, X.shape)
         loops = _loops_for(frame.shape[0] * len(self.tables) * self.outputs)
         cutters = {name: one.cutter(frame, loops) for name, one in self.columns.items()}
         scores = np.zeros((len(self.tables) if apart else 1, self.outputs, frame.shape[0]))

@@ -4,7 +4,7 @@ scikit-learn's checks cost more than a small fit, so input that is plainly a mat
 passes at once. Anything else goes to them, for their conversions and their messages.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
@@ -17,7 +17,6 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -165,15 +164,6 @@ def check_columns(model: Any, original: Any, X: Matrix, names: Names) -> None:
         )
 
 
-def read_rows(model: Any, original: Any) -> Matrix:
-    """Check the rows that a classifier is to predict, and that it is fitted."""
-    if not model.__sklearn_is_fitted__():
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    X, names = read_matrix(original)
-    check_columns(model, original, X, names)
-    return X
-
-
 def keep_columns(model: Any, columns: int, names: Names) -> None:
     model.n_features_in_ = int(columns)
     if names is None:
@@ -212,9 +202,11 @@ def random_key(random_state: Any) -> int:
 
 def check_number(
     name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False,
-    open_ends: bool = False,
+    open_ends: bool = False, also: Collection[str | None] = (),
 ) -> None:  # fmt: skip
-    """Refuse a parameter that is not a finite number from `low` to `high`."""
+    """Refuse a parameter that is no finite number from `low` to `high`, and is not in `also`."""
+    if isinstance(value, str | None) and value in also:
+        return
     if isinstance(value, (int, Integral) if whole else (float, int, Real)):
         inside = low < value < high if open_ends else low <= value <= high  # type: ignore[operator]
         if inside and value != np.inf:

@@ -1,7 +1,7 @@
-"""Labels of any kind as class numbers, rows with their labels, class weights, and accuracy."""
+"""The classifiers' base class, labels as class numbers, rows with labels, and class weights."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,32 +10,53 @@ from sklearn.utils import assert_all_finite, column_or_1d
 
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.base import Estimator
 from rosenblatt.estimators.lazy import in_memory
+from rosenblatt.model.fields import Saved
 
 Classes = NDArray[Any]
 MAX_WEIGHTS = 500_000_000
 
 
-class Classifier(ClassifierMixin):
-    """`score` for all the labels that `fit` takes. scikit-learn's refuses numbers as objects."""
+class Classifier(ClassifierMixin, Estimator):
+    """Two classes share one score, which is positive for the second. More have one each."""
 
-    classes_: Classes
+    classes_: Annotated[Classes, Saved(shape=["classes"], dtypes=None)]
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The scores: shape (rows,) for two classes, otherwise (rows, classes).
+
+        They are log-odds, if the model has `predict_proba`.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row."""
+        chosen = self._scores(X, _winners)
+        return self.classes_.take(chosen)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the rows that are classified right."""
+        """The share of the rows that are classified right, for any labels that `fit` takes."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         predicted = self.predict(X)
         return share(*self._weigh_right(predicted, y, sample_weight))
+
+    def _scores(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        """Shaped (rows, scores), or what `then` makes of them. It may get some rows at a time."""
+        raise NotImplementedError
 
     def _weigh_right(self, predicted: Classes, y: Any, sample_weight: Any) -> tuple[float, float]:
         """The weight of the rows that are right, and that of all."""
         seen, label = read_labels(y, len(predicted))
         merge_classes(self.classes_, seen, closed=False)  # Refuses labels of another kind.
-        right, weight = (
-            predicted == seen.take(label),
-            inputs.read_weights(sample_weight, len(label)),
-        )
+        right = predicted == seen.take(label)
+        weight = inputs.read_weights(sample_weight, len(label))
         return (right.sum(), len(right)) if weight is None else (weight[right].sum(), weight.sum())
+
+
+def _winners(scores: Floats) -> Integers:
+    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1)
 
 
 def share(right: float, whole: float) -> float:

@@ -1,63 +1,50 @@
-"""What the regressors for tables share: the checks on their input."""
+"""The regressors' base classes, and the checks on their input."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, or_ones
 from rosenblatt.estimators import inputs
+from rosenblatt.estimators.base import Estimator
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.model.expression import Constant, Expression, Formula
+from rosenblatt.model.expression import Constant, Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.ranges import Ranges
 
 
-class DenseRegressor(RegressorMixin, BaseEstimator):
-    """A regressor on dense columns, whose model is its `formula_`."""
-
-    n_features_in_: int
-
-    def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
-        """The prediction as one tree, over inputs with these names."""
-        check_is_fitted(self)
-        return (self.formula_.renamed(names).expression,)
-
+class Regressor(RegressorMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: the share of the variance of y that the predictions explain."""
         return super().score(*in_memory(X, y, sample_weight))
+
+
+class DenseRegressor(Regressor):
+    """A regressor on dense columns of numbers."""
 
     def _read_all(
         self, X: Any, y: Any, sample_weight: Any, most_columns: int
     ) -> tuple[Floats, Floats, Floats, inputs.Names]:
         """Check the data for `fit`. Returns X, y, the rows' weights and the columns' names."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
-        X, names = self._read_dense(X)
+        X, names = self._read_matrix(X)
         if X.shape[1] > most_columns:
             raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {most_columns:,}.")
         if names is not None and len(set(names)) < len(names):
             Formula(tuple(names), Constant(0))  # It names the column that is there twice.
         check_finite(X)
-        y, weight = read_target(y, len(X)), inputs.read_weights(sample_weight, len(X))
-        if weight is None:
-            weight = np.ones(len(X))
+        y = read_target(y, len(X))
+        weight = or_ones(inputs.read_weights(sample_weight, len(X)), len(X))
         if not weight.any():
             raise ValueError("sample_weight is zero for every row.")
         return X, y, weight, names
 
-    def _read_rows(self, X: Any) -> Floats:
-        """Check the rows for `predict`. The caller looks for NaN and infinity."""
-        if not hasattr(self, "n_features_in_"):  # scikit-learn's check takes longer than one row.
-            check_is_fitted(self)
-        matrix, names = self._read_dense(X)
-        inputs.check_columns(self, X, matrix, names)
-        return matrix
-
-    def _read_dense(self, X: Any) -> tuple[Floats, inputs.Names]:
+    def _read_matrix(self, X: Any) -> tuple[Floats, inputs.Names]:
         X, names = inputs.read_matrix(X)
         if sparse.issparse(X):
             name = type(self).__name__
@@ -76,8 +63,7 @@ class TableRegressor(DenseRegressor):
         matrix = super()._read_rows(X)
         if not inputs.within_limits(matrix, self._ranges):
             check_finite(matrix)
-            names = column_names(getattr(self, "feature_names_in_", None), matrix.shape[1])
-            self._ranges.warn(matrix, names, self._used())
+            self._ranges.warn(matrix, self._column_names(), self._used())
         return matrix
 
     def _used(self) -> Iterable[int]:
@@ -96,20 +82,9 @@ def read_sigma(sigma: Any, rows: int) -> Floats | None:
     return np.full(rows, bars)
 
 
-def read_error_bars(sigma: Any, sample_weight: Any, loss: str, rows: int) -> Floats | None:
-    """For `fit`. Error bars set each row's weight, and so leave no other choice of it."""
-    if sigma is not None and (sample_weight is not None or loss == "relative"):
-        raise ValueError('sigma cannot be given with sample_weight, or with loss="relative".')
-    return read_sigma(sigma, rows)
-
-
 def check_finite(X: Floats) -> None:
     if not np.isfinite(X).all():
         raise ValueError(f"X contains {'NaN' if np.isnan(X).any() else 'infinity'}.")
-
-
-def column_names(names: inputs.Names, width: int) -> tuple[str, ...]:
-    return tuple(f"x{j}" for j in range(width)) if names is None else tuple(map(str, names))
 
 
 def read_target(y: Any, rows: int) -> Floats:

@@ -7,19 +7,16 @@ one. It derives what was not saved, and raises ValueError if the fields disagree
 A model that is no estimator of columns writes `_to_saved() -> dict` and `_from_saved(saved)`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import rosenblatt
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import attributes_of, to_fields
-
-ANY_LENGTH = -1
 
 # Where scikit-learn keeps what `set_fit_request` and its kin were told.
 _REQUESTS = "_metadata_request"
@@ -29,54 +26,21 @@ class UnknownNameError(LookupError):
     """A record names a model or a parameter that this release lacks."""
 
 
-class Saved(dict[str, Any]):
-    """The fields that `_to_saved` wrote, or that a damaged file has in their place."""
-
-    def array(
-        self, name: str, *shape: int, dtypes: Collection[type] | None = (np.float64,)
-    ) -> NDArray[Any]:
-        """An array of this shape and of one of these types, since compiled code trusts both."""
-        array = self[name]
-        if not isinstance(array, np.ndarray) or (dtypes and array.dtype not in dtypes):
-            raise ValueError(f"{name!r} is not an array of the right type")
-        lengths = zip(shape, array.shape, strict=False)
-        if array.ndim != len(shape) or any(want not in (has, ANY_LENGTH) for want, has in lengths):
-            raise ValueError(f"{name!r} has shape {array.shape}, which does not fit the model")
-        return array
-
-    def part(self, name: str) -> "Saved":
-        """A group of fields. One that is null has none, and so is false."""
-        return Saved(self[name] or {})
-
-
-def columns_to_saved(model: Any) -> dict[str, Any]:
-    """The fields that every estimator has."""
+def fitted_fields(model: Any) -> dict[str, Any]:
     names = getattr(model, "feature_names_in_", None)
-    return {
-        "columns": int(model.n_features_in_),
-        "column_names": None if names is None else list(names),
-    }
+    names = None if names is None else list(names)
+    return {"columns": int(model.n_features_in_), "column_names": names} | to_fields(model)
 
 
-def columns_from_saved(model: Any, saved: Saved) -> int:
-    """Give an estimator its columns, and return how many there are."""
+def restore(model: Any, saved: Mapping[str, Any]) -> None:
+    """Give a new estimator what `fitted_fields` took from a fitted one."""
     columns, names = int(saved["columns"]), saved["column_names"]
     if columns < 1 or (names is not None and len(names) != columns):
         raise ValueError("the columns and their names disagree")
     model.n_features_in_ = columns
     if names is not None:
         model.feature_names_in_ = np.array(names, dtype=object)
-    return columns
-
-
-def fitted_fields(model: Any) -> dict[str, Any]:
-    return columns_to_saved(model) | to_fields(model)
-
-
-def restore(model: Any, saved: Saved) -> None:
-    """Give a new estimator what `fitted_fields` took from a fitted one."""
-    sizes = {"columns": columns_from_saved(model, saved)}
-    for name, value in attributes_of(type(model), saved, sizes).items():
+    for name, value in attributes_of(type(model), saved, {"columns": columns}).items():
         setattr(model, name, value)
     if hasattr(model, "_after_loading"):
         model._after_loading()
@@ -123,7 +87,7 @@ def estimator_from(record: Mapping[str, Any], cls: Any) -> Any:
     if record["metadata_requests"] is not None:
         _make_requests(model, record["metadata_requests"])
     if record["fitted"] is not None:
-        getattr(cls, "_from_saved", restore)(model, Saved(record["fitted"]))
+        getattr(cls, "_from_saved", restore)(model, dict(record["fitted"]))
     return model
 
 

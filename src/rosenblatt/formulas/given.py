@@ -10,9 +10,9 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import column_names, read_error_bars
+from rosenblatt.estimators.regression import read_sigma
 from rosenblatt.formulas.minimum import Fit, global_minimum, nearest_minimum, with_fitted_floor
-from rosenblatt.formulas.regressor import CurveRegressor, Result
+from rosenblatt.formulas.regressor import CurveFit, CurveRegressor
 from rosenblatt.formulas.search.sample import evenly_spaced
 from rosenblatt.inference.problem import HIGH, LOW, Problem
 from rosenblatt.inference.program import MAX_PARAMETERS, Program
@@ -30,6 +30,7 @@ from rosenblatt.model.expression import (
 from rosenblatt.model.expression.nodes import parameters_of, walk, without_parameters
 from rosenblatt.model.expression.text import quoted
 from rosenblatt.model.family import Family
+from rosenblatt.model.functions import column_names
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.model.uncertainty import Uncertainty
 from rosenblatt.wording import counted, listed
@@ -94,9 +95,9 @@ class FormulaRegressor(CurveRegressor):
         names: Sequence[str] | None = None,
     ) -> Self:  # fmt: skip
         """Learn with relative weights, or with y's error bars. `names` are an array's columns'."""
-        losses = self._losses(sigma)
+        losses = self._losses(sigma, sample_weight)
         X, y, weight, own_names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
-        bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
+        bars = read_sigma(sigma, len(y))
         names = column_names(own_names, X.shape[1]) if names is None else tuple(names)
         if len(names) != X.shape[1]:
             raise ValueError(f"There are {len(names)} names for {X.shape[1]} columns.")
@@ -126,7 +127,7 @@ class FormulaRegressor(CurveRegressor):
                 "for a logarithm or a root of a negative number, or a division by zero."
             )
         inputs.keep_columns(self, len(names), own_names)
-        self._ranges, self._result = Ranges.of(X), _DeferredResult(fit, names, X, weights, bars)
+        self._ranges, self._result = Ranges.of(X), _DeferredFit(fit, names, X, weights, bars)
         return self
 
     if TYPE_CHECKING:
@@ -166,7 +167,7 @@ class FormulaRegressor(CurveRegressor):
         return limits
 
 
-class _DeferredResult(Result):
+class _DeferredFit(CurveFit):
     """The errors and the verdict take far longer than a small fit.
 
     So it keeps the rows, and works each part out when first asked. A pickle has no rows.
@@ -181,7 +182,7 @@ class _DeferredResult(Result):
         self.chi_squared = None if sigma is None else fit.deviance
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, tuple(getattr(self, field.name) for field in fields(self))
+        return CurveFit, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def formula(self) -> Formula:  # type: ignore[override]

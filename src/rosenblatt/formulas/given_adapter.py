@@ -40,7 +40,7 @@ _AS_NEAR, _ROUNDING = 0.01, 1e-9  # Shares of the chosen formula's residuals, an
 
 @dataclass(frozen=True, eq=False)
 class Given(CurveAdapter):
-    """`prepare` enters one of these for each shape, and lets only the one of least AICc win."""
+    """`prepare` makes one of these for each shape, and lets only the one of least AICc win."""
 
     number: int = 0
     grouped: "Grouped | None" = None
@@ -62,35 +62,33 @@ class Given(CurveAdapter):
             shapes = _searched_shapes(data, by, options, seed)
             if options.share:  # A name means something in one shape: the one chosen without it.
                 unshared = replace(self, options=replace(options, share=()))
-                entered = unshared._entered(shapes, by, _narrowed(data, shapes), progress)
-                shapes = [one.grouped.shape for one in entered if one.may_win and one.grouped]
+                fitted = unshared._candidates(shapes, by, _narrowed(data, shapes), progress)
+                shapes = [one.grouped.shape for one in fitted if one.may_win and one.grouped]
                 options = replace(options, pick=None)
         data = _narrowed(data, shapes)
-        entered = replace(self, options=options)._entered(shapes, by, data, progress)
+        fitted = replace(self, options=options)._candidates(shapes, by, data, progress)
         numbers, columns = data.sample(seed).numbers, _columns(shapes, by)
         rivals = adapters[1:] if options.formula and (numbers != numbers[0]).any() else ()
-        return data, [*entered, *(replace(one, columns=columns, may_win=False) for one in rivals)]
+        return data, [*fitted, *(replace(one, columns=columns, may_win=False) for one in rivals)]
 
-    def _entered(
+    def _candidates(
         self, shapes: Sequence[Expression], by: Column | None, data: Dataset, progress: Progress
     ) -> list[Self]:
         _check_groups(shapes, by, self.options.share)
-        rows, entered = data.sample(0), list[Self]()
+        rows, fitted = data.sample(0), list[Self]()
         for shape in shapes:
-            number = len(entered) + 1
+            number = len(fitted) + 1
             name = f"formula {number}" if len(shapes) > 1 else "formula"
             progress(f"Fitting {name}")
             own = replace(self, name=name, number=number, columns=_columns([shape], by))
             own = own._fitted(shape, data.schema, rows)
             # A search may write one shape in two ways.
-            if self.options.formula or not any(own._is_same_curve(one, rows) for one in entered):
-                entered.append(own)
-        if (pick := self.options.pick or 0) > len(entered):
-            raise ValueError(
-                f"--pick takes one of the shapes that were found, 1 to {len(entered)}."
-            )
-        best = entered[pick - 1] if pick else min(entered, key=lambda one: one._rank(rows))
-        return [replace(one, may_win=one is best) for one in entered]
+            if self.options.formula or not any(own._is_same_curve(one, rows) for one in fitted):
+                fitted.append(own)
+        if (pick := self.options.pick or 0) > len(fitted):
+            raise ValueError(f"--pick takes one of the shapes that were found, 1 to {len(fitted)}.")
+        best = fitted[pick - 1] if pick else min(fitted, key=lambda one: one._rank(rows))
+        return [replace(one, may_win=one is best) for one in fitted]
 
     def _fitted(self, shape: Expression, schema: Schema, rows: Rows) -> Self:
         from rosenblatt.formulas.groups import Grouped, Measurements  # Slow to import.

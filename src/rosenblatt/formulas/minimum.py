@@ -339,10 +339,10 @@ class _Drawer:
                 rival = np.abs(self.somewhere(self._on_rows(add(*done))))
                 self.assign(term, _Aim(rival * self._between(_RATIO)))
             else:
-                self._assign_offset(term, add(*done), aim)
+                self._assign_offset(term, add(*done))
             done.append(term)
 
-    def _assign_offset(self, term: Expression, others: Expression, aim: _Aim) -> None:
+    def _assign_offset(self, term: Expression, others: Expression) -> None:
         """It may cancel the others on some row, as a centre does, or be anything of their size."""
         rival = self.somewhere(self._on_rows(others))
         unknown = [name for name in parameters_of(term) if name not in self.values]
@@ -367,7 +367,7 @@ class _Drawer:
         size = np.abs(self.somewhere(others))
         if aim.change and not columns_of(last):
             change = np.fmax.reduce(others, axis=1) - np.fmin.reduce(others, axis=1)
-            # A column that spans decades may matter on its small rows alone.
+            # A column over many powers of ten may matter on its small rows alone.
             by_change = self.random.random(self.count) < _MOSTLY_POSITIVE
             size = np.where((change > 0) & by_change, change, size)
         self.assign(last, _Aim(aim.size / size, aim.change))

@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.regression import column_names, read_error_bars
-from rosenblatt.formulas.regressor import CurveRegressor, Result
+from rosenblatt.estimators.regression import read_sigma
+from rosenblatt.formulas.regressor import CurveFit, CurveRegressor
 from rosenblatt.formulas.search.finding import find_formula
 from rosenblatt.formulas.search.readout import Exponent
 from rosenblatt.formulas.search.results import Candidate
 from rosenblatt.formulas.search.stages import Settings
 from rosenblatt.model.fields import Saved
+from rosenblatt.model.functions import column_names
 from rosenblatt.model.ranges import Ranges
 from rosenblatt.warning import warn
 
@@ -103,11 +104,11 @@ class ProductRegressor(CurveRegressor):
         `dates` are the places of columns whose zero is arbitrary. They get no root, pole or log.
         """
         self._check_params()
-        losses = self._losses(sigma)
+        losses = self._losses(sigma, sample_weight)
         deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         seed = inputs.random_key(self.random_state)
-        bars = read_error_bars(sigma, sample_weight, self.loss, len(y))
+        bars = read_sigma(sigma, len(y))
         columns = column_names(names, X.shape[1])
         for place in dates:
             inputs.check_number("A place in dates", place, 0, len(columns) - 1, whole=True)
@@ -119,7 +120,7 @@ class ProductRegressor(CurveRegressor):
         found = find_formula(X, y, weights, columns, settings, bars)
         inputs.keep_columns(self, X.shape[1], names)
         self._ranges = Ranges.of(X)
-        self._result = Result(
+        self._result = CurveFit(
             found.formula, found.uncertainty, found.verdict, found.chi_squared, found.loss,
             found.family,
         )  # fmt: skip
@@ -138,10 +139,7 @@ class ProductRegressor(CurveRegressor):
         return chosen | {"sin", "cos"} if chosen & {"sin", "cos"} else chosen
 
     def _check_params(self) -> None:
-        if self.max_terms is not None:
-            inputs.check_number("max_terms", self.max_terms, 1, MAX_TERMS, whole=True)
-        if self.time_limit is not None:
-            inputs.check_number("time_limit", self.time_limit, 0, open_ends=True)
-        if self.pick is not None:
-            inputs.check_number("pick", self.pick, 1, whole=True)
+        inputs.check_number("max_terms", self.max_terms, 1, MAX_TERMS, whole=True, also=[None])
+        inputs.check_number("time_limit", self.time_limit, 0, open_ends=True, also=[None])
+        inputs.check_number("pick", self.pick, 1, whole=True, also=[None])
         inputs.check_flags(self, "snap")

@@ -8,7 +8,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import TableRegressor, read_sigma
 from rosenblatt.inference.program import MAX_PARAMETERS
 from rosenblatt.inference.verdicts.verdict import Verdict
@@ -22,7 +21,7 @@ _LOSSES = {"auto": ("squared", "relative"), "squared": ("squared",), "relative":
 
 
 @dataclass(eq=False)
-class Result:
+class CurveFit:
     """What a fit gives. The parts belong together, so a regressor lets none of them be set."""
 
     formula: Formula
@@ -37,11 +36,11 @@ class Result:
             self.family = Family(POWERS[self.loss])
 
 
-class CurveRegressor(Explains, TableRegressor):
+class CurveRegressor(TableRegressor):
     """One whose formula is short, so that each of its numbers has a standard error."""
 
     loss: str
-    _result: Annotated[Result, Saved(flat=True)]
+    _result: Annotated[CurveFit, Saved(flat=True)]
 
     @property
     def formula_(self) -> Formula:
@@ -98,10 +97,12 @@ class CurveRegressor(Explains, TableRegressor):
         weight = inputs.read_weights(sample_weight, len(matrix))
         return self._standard_errors(ValueError).interval(matrix, level, kind, bars, weight)
 
-    def _losses(self, sigma: Any) -> tuple[str, ...]:
-        """Those to choose among. Error bars leave only one."""
+    def _losses(self, sigma: Any, sample_weight: Any) -> tuple[str, ...]:
+        """Those to choose among. Error bars set each row's weight, and so leave only one."""
         if not (isinstance(self.loss, str) and self.loss in _LOSSES):
             raise ValueError(f'loss must be "auto", "squared" or "relative", not {self.loss!r}.')
+        if sigma is not None and (sample_weight is not None or self.loss == "relative"):
+            raise ValueError('sigma cannot be given with sample_weight, or with loss="relative".')
         return _LOSSES[self.loss if sigma is None else "squared"]
 
     def _standard_errors(self, error: type[Exception]) -> Uncertainty:

@@ -7,23 +7,20 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
-from rosenblatt.arrays import Floats, Integers, read_only
+from rosenblatt.arrays import Floats, Integers, or_ones, read_only
 from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.calibration import calibrate
 from rosenblatt.estimators.inputs import NamedColumns
 from rosenblatt.estimators.labels import (
     Batch,
-    Classes,
     Classifier,
     check_class_weight_names,
     check_learnable,
     class_weights,
     score_count,
 )
-from rosenblatt.estimators.readable import Explains
+from rosenblatt.kernel.calibration import calibrate
 from rosenblatt.kernel.machine import Machine, Space
 from rosenblatt.kernel.passes import Training
 from rosenblatt.model.expression import Expression
@@ -37,7 +34,7 @@ _CALIBRATION_ROWS = 1000
 _SCORES_AT_ONCE = 500_000
 
 
-class KernelPerceptron(Explains, Classifier, BaseEstimator):
+class KernelPerceptron(Classifier):
     """A classifier with curved boundaries that works on raw columns, with probabilities.
 
     A standardised row z has the scores s = Σⱼ A[:, j] k(Sⱼ, z) over the support vectors S. With
@@ -82,7 +79,7 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
     [0, 1, 1, 0]
     """
 
-    classes_: Annotated[Classes, Saved(shape=["classes"], dtypes=None)]
+    _takes_sparse = True
     n_iter_: Annotated[int, Saved("passes")]
     _machine: Annotated[Machine, Saved(flat=True)]
     _factor: Annotated[float, Saved("log_odds_factor")]
@@ -172,19 +169,9 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
     def gamma_(self) -> float:
         return self._machine.space.gamma
 
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """Log-odds: shape (rows,) for two classes, otherwise (rows, classes)."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, shaped (rows, classes)."""
         return self._scores(X, probabilities)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of each row."""
-        chosen = self._scores(X, _winners)
-        return self.classes_.take(chosen)
 
     def predict_one(self, x: Any) -> Any:
         """The class of one row, or None before `fit`. A dict is read by the columns' names."""
@@ -200,9 +187,8 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
         """None: a sum over hundreds of support vectors is no formula to read."""
         return ()
 
-    def _scores(self, original: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
-        """The log-odds, shaped (rows, rules), or what `then` makes of each share of them."""
-        X = inputs.read_rows(self, original)
+    def _scores(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        X = self._read_rows(X)
         self._check_state()
         rows, size = _rows(X), X.shape[0]
         step = max(_SCORES_AT_ONCE // len(self.classes_), 1)
@@ -216,7 +202,7 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, NDArray[np.intp]]:
         """The rows that have any weight, with weights that average 1, and their numbers."""
         batch = Batch.read(X, y, sample_weight)
-        weight = batch.weight = np.ones(len(batch.label)) if batch.weight is None else batch.weight
+        weight = batch.weight = or_ones(batch.weight, len(batch.label))
         if self.class_weight is not None and weight.any():
             check_class_weight_names(self.class_weight, batch.classes)
             weight *= class_weights(self.class_weight, batch.classes, batch.counts())[batch.label]
@@ -228,30 +214,19 @@ class KernelPerceptron(Explains, Classifier, BaseEstimator):
     def _check_params(self) -> None:
         if self.kernel not in ("rbf", "poly"):
             raise ValueError(f"kernel must be 'rbf' or 'poly', not {self.kernel!r}.")
-        if self.gamma not in (None, "scale", "auto"):
-            inputs.check_number("gamma", self.gamma, 0, 1e30, open_ends=True)
+        gammas = None, "scale", "auto"
+        inputs.check_number("gamma", self.gamma, 0, 1e30, open_ends=True, also=gammas)
         inputs.check_number("degree", self.degree, 1, 30, whole=True)
         inputs.check_number("coef0", self.coef0, 0)
-        if self.budget != "auto":
-            inputs.check_number("budget", self.budget, 1, MAX_BUDGET, whole=True)
-        if self.margin != "auto":
-            inputs.check_number("margin", self.margin, 0, open_ends=True)
-        if self.max_iter != "auto":
-            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
+        inputs.check_number("budget", self.budget, 1, MAX_BUDGET, whole=True, also=["auto"])
+        inputs.check_number("margin", self.margin, 0, open_ends=True, also=["auto"])
+        inputs.check_number("max_iter", self.max_iter, 1, whole=True, also=["auto"])
         inputs.check_flags(self, "voted", "shuffle")
 
     def _check_state(self) -> None:
         self._machine.check(score_count(len(self.classes_)), self.n_features_in_)
 
     _after_loading = _check_state
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_machine")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _budget(columns: int) -> int:
@@ -262,10 +237,6 @@ def _budget(columns: int) -> int:
 def _passes(rows: int, columns: int) -> int:
     """Measured: few rows need more passes, and so do the fine boundaries of few columns."""
     return int(np.clip(round(np.clip(60 / columns, 4, 10) * (20_000 / rows) ** 0.5), 3, 40))
-
-
-def _winners(scores: Floats) -> NDArray[Any]:
-    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1)
 
 
 def _rows(X: inputs.Matrix) -> Rows:

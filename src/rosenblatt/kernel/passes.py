@@ -164,11 +164,12 @@ class Training:
         return Machine(self.space, S, M, offsets=np.zeros(self.rules)), support, passes
 
     def _learn_short(self, rows: Integers) -> Learnt:
+        """A short table is one block of rows, so its kernel values serve every pass and fold."""
         Z, G = self._short_table
         key = -1 if self.random is None else int(self.random.integers(2**62))
-        M, passes = learn_short(
-            G, rows, self.label, self.eta, self.rules, self.periods, self.passes, key
-        )
+        M = np.zeros((self.periods, self.rules, len(G)), np.float32)
+        s = aligned(self.rules * G.shape[1], np.float32, np.zeros).reshape(self.rules, -1)
+        passes = _passes(G, rows, self.label, self.eta, self.passes, key, M, s)
         kept = np.flatnonzero(M.any(axis=(0, 1)))
         S, M = Z[kept], M.take(kept, axis=2)
         if len(kept) <= self.budget:
@@ -273,25 +274,15 @@ def _learn_blocks(
                 count += 1
 
 
-def learn_short(
-    G: Floats, rows: Integers, label: Integers, eta: Floats,
-    rules: int, periods: int, passes: int, key: int,
-) -> tuple[Floats, int]:  # fmt: skip
-    """Learn from some of the rows whose kernel values are G. A negative key means no shuffle.
-
-    A short table is one block of rows, so G is found once, for every pass and fold.
-    Returns the mean weights M (periods, rules, all rows), and the passes made.
-    """
-    M = np.zeros((periods, rules, len(G)), np.float32)
-    s = aligned(rules * G.shape[1], np.float32, np.zeros).reshape(rules, -1)
-    return M, _passes(G, rows, label, eta, passes, key, M, s)
-
-
 @compiled_exactly
 def _passes(
     G: Floats, rows: Integers, label: Integers, eta: Floats, passes: int, key: int,
     M: Floats, s: Floats,
 ) -> int:  # fmt: skip
+    """Learn from some of the rows whose kernel values are G. A negative key means no shuffle.
+
+    M receives the mean weights, and s the scores. Both start as zeros. Returns the passes made.
+    """
     wake = np.zeros(len(G)) - 1  # A row is due in the passes after this one.
     due, order = np.zeros(len(rows), np.intp), np.zeros(len(rows), np.uint32)
     change = np.zeros((len(s), 1), np.float32)

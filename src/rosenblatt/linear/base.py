@@ -9,7 +9,6 @@ from numpy import ascontiguousarray, ndarray
 from numpy.ma import MaskedArray
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats, read_only
@@ -29,7 +28,6 @@ from rosenblatt.estimators.labels import (
     score_count,
 )
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.estimators.readable import Explains
 from rosenblatt.linear.scores import Scores
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import Weights
@@ -45,24 +43,18 @@ _NO_SHORTCUTS = dict.fromkeys(["_predicts", "_predicts_dict", "_learns", "_learn
 _LISTED = {"classes_", "feature_names_in_"}
 
 
-class LinearClassifier(Explains, Classifier, BaseEstimator):
-    """Scores s = coef_ · x + intercept_. Two classes share one score, positive for the second."""
+class LinearClassifier(Classifier):
+    """Scores s = coef_ · x + intercept_."""
 
-    classes_: Annotated[Classes, Saved(shape=["classes"], dtypes=None)]
+    _takes_sparse = True
     # These two may be sparse, or of any type if set by hand. `_weights` checks them.
     coef_: Annotated[Any, Saved("weights")]
     intercept_: Annotated[Any, Saved()]
-    n_features_in_: int
     n_iter_: Annotated[int, Saved("passes")]
     # The weight of the rows seen in each class.
     _class_counts: Annotated[Floats, Saved("class_totals", shape=["classes"])]
     # Whether a stream was told its classes, and so refuses other labels.
     _classes_closed: Annotated[bool, Saved()]
-
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """The scores: shape (rows,) for two classes, otherwise (rows, classes)."""
-        scores = self._forward(X, Scores.matrix)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
@@ -87,8 +79,11 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
         self.coef_ = self._weights()[0]
         return self
 
+    def _scores(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        return self._forward(X, lambda scores: scores.matrix(then))
+
     def _forward(self, original: Any, read: Callable[[Scores], Any]) -> Any:
-        X, (W, b) = inputs.read_rows(self, original), self._weights()
+        X, (W, b) = self._read_rows(original), self._weights()
         try:
             return read(Scores(X, W, b))
         except FloatingPointError:
@@ -115,10 +110,9 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
         self._check_state()
 
     def _check_state(self) -> None:
-        if self.__sklearn_is_fitted__():
-            self._weights()
-            if self._class_counts.shape != self.classes_.shape:
-                raise ValueError("The counts of rows do not fit the classes.")
+        self._weights()
+        if self._class_counts.shape != self.classes_.shape:
+            raise ValueError("The counts of rows do not fit the classes.")
 
     def _read_all(self, X: Any, y: Any, sample_weight: Any) -> Batch:
         """Check the data for `fit`."""
@@ -136,11 +130,6 @@ class LinearClassifier(Explains, Classifier, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class StreamingClassifier(LinearClassifier):

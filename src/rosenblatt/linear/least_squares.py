@@ -4,15 +4,13 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.lazy import in_memory
-from rosenblatt.estimators.readable import Explains
-from rosenblatt.estimators.regression import read_error_bars, read_target
+from rosenblatt.estimators.regression import Regressor, read_sigma, read_target
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import Weights
@@ -28,7 +26,7 @@ _STRAY = 0.5  # Rows' worth of evidence. A value that is in one row has about 1.
 _DOUBT = (1 - _WORTH_SHRINKING) / (1 + _WORTH_SHRINKING)  # Turns that gain into an allowed loss.
 
 
-class LeastSquares(Explains, RegressorMixin, BaseEstimator):
+class LeastSquares(Regressor):
     """y = w·x + b by least squares, with a ridge penalty only where the rows are too few for that.
 
     X may be sparse, and needs no scaling. Generalised cross-validation picks the penalty, which
@@ -47,16 +45,17 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
     2*x0 - x1 + 1
     """
 
+    _takes_sparse = True
     coef_: Annotated[Floats, Saved("weights", shape=["columns"])]
     intercept_: Annotated[float, Saved()]
 
     def fit(self, X: Any, y: Any, sigma: Any = None) -> Self:
         """Learn from X, of shape (rows, inputs), and y and its error bars, of shape (rows,)."""
         X, y, _ = in_memory(X, y, None)
-        X, names = _read(X)
+        X, names = self._read_matrix(X)
         y = read_target(y, X.shape[0])
         is_flag, weight = _flags(X), None
-        if (bars := read_error_bars(sigma, None, "squared", len(y))) is not None:
+        if (bars := read_sigma(sigma, len(y))) is not None:
             weight = (bars.min() / bars) ** 2
             weight /= weight.mean()
         Z, scale = _standardised(X, is_flag)
@@ -75,14 +74,7 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        matrix, names = _read(X)
-        inputs.check_columns(self, X, matrix, names)
-        return matrix @ self._checked_coef() + float(self.intercept_)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²: the share of the variance of y that the predictions explain."""
-        return super().score(*in_memory(X, y, sample_weight))
+        return self._read_rows(X) @ self._checked_coef() + float(self.intercept_)
 
     @property
     def formula_(self) -> Formula:
@@ -101,17 +93,11 @@ class LeastSquares(Explains, RegressorMixin, BaseEstimator):
             raise ValueError(f"coef_ has shape {coef.shape}, but needs ({self.n_features_in_},).")
         return coef
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-
-def _read(X: Any) -> tuple[inputs.Matrix, inputs.Names]:
-    X, names = inputs.read_matrix(X)
-    X = (sparse.csr_array(X) if sparse.issparse(X) else X).astype(float, copy=False)
-    assert_all_finite(X, input_name="X")
-    return X, names
+    def _read_matrix(self, X: Any) -> tuple[inputs.Matrix, inputs.Names]:
+        X, names = inputs.read_matrix(X)
+        X = (sparse.csr_array(X) if sparse.issparse(X) else X).astype(float, copy=False)
+        assert_all_finite(X, input_name="X")
+        return X, names
 
 
 def _tidied(number: float, size: float) -> float:
@@ -169,12 +155,12 @@ def _solve(Z: Any, y: Floats, is_flag: Booleans, weight: Floats | None) -> Float
     values, vectors = values[real], vectors[:, real]
     along = vectors.T @ (weighted.T @ y)
     # For each penalty: the share of each direction that is fitted, the squared error that is
-    # left, the rows to spare, and from those the error to expect on new rows.
+    # left, the degrees of freedom, and from those the error to expect on new rows.
     penalties = np.append(0.0, n * _PENALTIES)
     taken = values / (values + penalties[:, None])
     left = np.maximum(y @ _weighted(y, weight) - (taken * (2 - taken)) @ (along**2 / values), 0.0)
-    spare = n - 1 - taken.sum(axis=1)
-    errors = np.where(spare >= 1, left / np.maximum(spare, 1) ** 2, np.inf)
+    freedom = n - 1 - taken.sum(axis=1)
+    errors = np.where(freedom >= 1, left / np.maximum(freedom, 1) ** 2, np.inf)
 
     # Where one category lies within another, as postcodes do in towns, any amount can move from a
     # town to its postcodes. Then no row settles the weights, or only a stray one does.

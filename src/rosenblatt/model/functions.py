@@ -4,7 +4,7 @@ An estimator gives it as `function_`. Its fields have the names under which the 
 them, so the command reads it from a model file without importing the estimator.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -85,6 +85,11 @@ class Unreadable:
 
     def expressions(self, names: Sequence[str]) -> tuple[Expression, ...]:
         return ()
+
+
+def column_names(given: Iterable[str] | None, width: int) -> tuple[str, ...]:
+    """Columns without names are called x0, x1, …"""
+    return tuple(f"x{j}" for j in range(width)) if given is None else tuple(map(str, given))
 
 
 def function_of(estimator: Any, names: Sequence[str]) -> Function:

@@ -7,7 +7,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import TableRegressor
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
@@ -19,7 +18,7 @@ MAX_COLUMNS = 2500
 _CANCELLING = 10  # A constant so many times the values is mostly cancelled by the other terms.
 
 
-class QuadraticRegressor(Explains, TableRegressor):
+class QuadraticRegressor(TableRegressor):
     """A linear fit plus hidden units that square their input: y = b + w·x + Σ vₖ (wₖ·x)².
 
     It scales the columns, and picks the penalty and the number of units by the error on rows left

@@ -179,7 +179,7 @@ class AveragedPerceptron(StreamingClassifier):
         """The probability of each class, shaped (rows, classes)."""
         if is_lazy(X):
             return per_partition(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        chances = self._forward(X, lambda scores: scores.matrix(probabilities))
+        chances = self._scores(X, probabilities)
         return chances if len(self.classes_) > 1 else np.ones((len(chances), 1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -192,9 +192,9 @@ class AveragedPerceptron(StreamingClassifier):
             return super().score(X, y, sample_weight)
 
         def weigh(rows: Any, labels: Any, weight: Any = None) -> tuple[float, float]:
-            return (
-                self._weigh_right(self.predict(rows), labels, weight) if rows.shape[0] else (0, 0)
-            )
+            if not rows.shape[0]:
+                return 0, 0
+            return self._weigh_right(self.predict(rows), labels, weight)
 
         counts = computed(with_targets(weigh, X, y, sample_weight), current_client())
         return share(*np.sum(counts, 0))
@@ -212,14 +212,12 @@ class AveragedPerceptron(StreamingClassifier):
 
     def _check_params(self) -> None:
         inputs.check_number("margin", self.margin, 0, open_ends=True)
-        if self.max_iter != "auto":
-            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
+        inputs.check_number("max_iter", self.max_iter, 1, whole=True, also=["auto"])
         inputs.check_flags(self, "fit_intercept", "shuffle")
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.__sklearn_is_fitted__():
-            self._averager.check(score_count(len(self.classes_)), self.n_features_in_)
+        self._averager.check(score_count(len(self.classes_)), self.n_features_in_)
 
 
 def passes(rows: int, columns: int) -> int:

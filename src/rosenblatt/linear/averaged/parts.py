@@ -123,7 +123,7 @@ class InTurn:
     def train(self, plan: Plan, averager: Averager, keys: list[int], whole: Survey) -> None:
         def one_pass(key: int) -> float:
             return sum(
-                averager.pass_over(*part.examples(plan, averager), key + place * (key >= 0))
+                averager.pass_over(*part.examples(plan, averager), _key_of_part(key, place))
                 for place, part in enumerate(self._parts(key))
             )
 
@@ -149,6 +149,11 @@ def make_passes(
             averager.tune(evidence, len(keys), error, ways)
         averager.pay_penalty(ways)
         error = one_pass(key)
+
+
+def _key_of_part(key: int, place: int) -> int:
+    """A negative key asks for the rows in their own order, in every part."""
+    return key + place if key >= 0 else key
 
 
 def loaded(load: Callable[[], tuple[Any, ...]]) -> Part | None:
@@ -246,24 +251,16 @@ class Cluster:
         V[:] = best.x.reshape(V.shape) * unit
         return errors[-1]
 
-    def _each(
-        self, work: Callable[..., Any], plan: Plan, averager: Averager, key: int
-    ) -> list[Any]:
+    def _sum(self, work: Callable[..., Floats], plan: Plan, averager: Averager, key: int) -> Floats:
+        """Work on each part, and add in an order that does not depend on who finishes first."""
         import dask
 
         light = replace(averager, moments=np.empty(0), sums=np.empty(0))
         shared = [dask.delayed(each, traverse=False) for each in (plan, deepcopy(light))]
-        # A negative key asks for the rows in their own order, in every part.
-        keys = (key + place if key >= 0 else key for place in range(len(self.parts)))
-        return [
-            dask.delayed(work)(part, *shared, k) for part, k in zip(self.parts, keys, strict=True)
+        sums = [
+            dask.delayed(work)(part, *shared, _key_of_part(key, place))
+            for place, part in enumerate(self.parts)
         ]
-
-    def _sum(self, work: Callable[..., Floats], plan: Plan, averager: Averager, key: int) -> Floats:
-        """Add on the workers, in an order that does not depend on who finishes first."""
-        import dask
-
-        sums = self._each(work, plan, averager, key)
         while len(sums) > _FAN_IN:
             groups = (sums[first : first + _FAN_IN] for first in range(0, len(sums), _FAN_IN))
             sums = [dask.delayed(reduce)(add, group) for group in groups]

@@ -14,7 +14,7 @@ from rosenblatt.compiled.rows import UNWEIGHTED, Row, Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Batch, check_class_weight_names, class_weights, score_count
 from rosenblatt.linear.base import Step, StreamingClassifier
-from rosenblatt.linear.perceptron.history import History, Progress, Replay, StopReason
+from rosenblatt.linear.perceptron.history import History, PerceptronReplay, Progress, StopReason
 from rosenblatt.linear.perceptron.passes import Task, train_one
 from rosenblatt.linear.perceptron.training import (
     LAST_MISTAKE,
@@ -231,7 +231,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         )
         rows, weights = trainer.retrace(history.mistakes)
         kept = deepcopy((batch, start, task))  # The caller may go on to change X.
-        replay = Replay(*kept, epoch, trainer.strengths, range(len(start.b))[seen])
+        passes = range(epoch, epoch + len(history.mistakes))
+        replay = PerceptronReplay(*kept, passes, trainer.strengths, range(len(start.b))[seen])
         return History(history.mistakes, rows, weights[:, seen], replay)
 
     def _stepper(self, like: Row) -> Step | None:
@@ -318,12 +319,9 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 
     def _check_params(self) -> None:
         inputs.check_number("eta0", self.eta0, 0, open_ends=True)
-        if self.max_iter != "auto":
-            inputs.check_number("max_iter", self.max_iter, 1, whole=True)
-        if self.n_iter_no_change != "auto":
-            inputs.check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True)
-        if self.tol is not None:
-            inputs.check_number("tol", self.tol, 0)
+        inputs.check_number("max_iter", self.max_iter, 1, whole=True, also=["auto"])
+        inputs.check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True, also=["auto"])
+        inputs.check_number("tol", self.tol, 0, also=[None])
         if self.penalty is not None:
             if self.penalty not in ("l2", "l1", "elasticnet"):
                 raise ValueError(
@@ -346,9 +344,8 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
 
     def _check_state(self) -> None:
         super()._check_state()
-        if self.__sklearn_is_fitted__():
-            classes, columns = len(self.classes_), self.n_features_in_
-            rules = score_count(classes) if self._classes_closed else classes + 1
-            shapes = [part.shape for part in self._stream_rules or ()]
-            if shapes not in ([], [(rules, columns), (rules,)]):
-                raise ValueError("The state of the stream does not fit the classes and columns.")
+        classes, columns = len(self.classes_), self.n_features_in_
+        rules = score_count(classes) if self._classes_closed else classes + 1
+        shapes = [part.shape for part in self._stream_rules or ()]
+        if shapes not in ([], [(rules, columns), (rules,)]):
+            raise ValueError("The state of the stream does not fit the classes and columns.")

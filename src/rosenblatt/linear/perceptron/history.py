@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,14 +11,14 @@ import numpy as np
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.labels import Batch
-from rosenblatt.estimators.steps import NOT_RECORDED, Record, listed, visiting_order
+from rosenblatt.estimators.steps import Record, Steps, visits
 from rosenblatt.linear.perceptron.passes import Penalty, Task, empty_log, train
 from rosenblatt.linear.perceptron.weights import Rules
 from rosenblatt.model.fields import UNSAVED, Saved
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
+class PerceptronReplay:
     """A copy of all that training depended on, to run it again one row at a time.
 
     Training is repeatable, so keeping its rows and its start costs far less than keeping its steps.
@@ -26,17 +27,23 @@ class Replay:
     batch: Batch
     start: Rules
     task: Task
-    first_pass: int
+    passes: range
     penalties: tuple[float, float]
     """The strengths of L1 and L2."""
     rules: range
     """Those that `coef_` shows."""
 
-    def steps(self, passes: int) -> Iterator[Record]:
+    @property
+    def record_count(self) -> int:
+        return len(self.passes) * len(self.batch.label) * len(self.rules)
+
+    def steps(self) -> Iterator[Record]:
         weights, classes = self.start.copy(), self.batch.classes.tolist()
         penalty = Penalty.start(weights.W, *self.penalties) if any(self.penalties) else None
         before = weights.copy()
-        for step, (number, row) in enumerate(self._visits(passes), start=1):
+        rows = len(self.batch.label)
+        order = visits(rows, self.task.shuffled, self.task.key, self.passes.start)
+        for step, (number, row) in enumerate(islice(order, len(self.passes) * rows), start=1):
             X = self.batch.X[row : row + 1].astype(weights.W.dtype)
             x = X[0] if isinstance(X, np.ndarray) else X.toarray()[0]
             label = self.batch.label[row]
@@ -51,7 +58,7 @@ class Replay:
                 score = float(np.cumsum(before.W[k] * x)[-1] + before.b[k])
                 yield {
                     "step": step,
-                    "pass": number + 1,
+                    "pass": number,
                     "row": row if self.batch.places is None else int(self.batch.places[row]),
                     "inputs": x.tolist(),
                     "label": classes[label],
@@ -66,17 +73,11 @@ class Replay:
                 }
             before = after
 
-    def _visits(self, passes: int) -> Iterator[tuple[int, int]]:
-        rows, task = len(self.batch.label), self.task
-        for number in range(passes):
-            for row in visiting_order(rows, task.shuffled, task.key, self.first_pass + number):
-                yield number, row
-
     def _learn(self, X: Any, row: int, weights: Rules, penalty: Penalty | None) -> None:
         """Show one row to the compiled rule, which changes `weights` in place."""
         (W, b), task, one = weights, self.task, slice(row, row + 1)
         task = task._replace(label=task.label[one], own=task.own[one], rest=task.rest[one])
-        log, alone = empty_log(1, weights, logged=False), len(b) == 1 or None
+        log, alone = empty_log(1, W, logged=False), len(b) == 1 or None
         train(inputs.as_rows(X, W.dtype.type), W, b, task, 0, log, penalty, None, alone)
 
     def _corrects(self, row: int, target: int, score: float) -> bool:
@@ -103,8 +104,12 @@ class StopReason(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class History(Steps):
     """The course of the last `fit`, `partial_fit` or `learn_one`.
+
+    In `records()`, `target` is the row's label as ±1. `score` is w·x + b with `weights_before` and
+    `bias_before`; `updated` says whether it was a mistake; `weights_after` and `bias_after` are the
+    result. With more than two classes a step has a dict for each class's `rule`.
 
     Attributes
     ----------
@@ -114,39 +119,20 @@ class History:
         The row that caused each update. This and `weights` need `record_weights=True`.
     weights : (updates, rules, columns + 1) or None
         The weights after each update, with the intercept last.
+
+    Examples
+    --------
+    >>> from rosenblatt import Perceptron
+    >>> model = Perceptron(shuffle=False, record_weights=True).fit([[2], [-1]], ["hot", "cold"])
+    >>> step = model.history_.records()[0]
+    >>> step["label"], step["score"], step["updated"], step["weights_after"]
+    ('hot', 0.0, True, [2.0])
     """
 
     mistakes: Annotated[Integers, Saved(dtypes=None)]
     rows: Annotated[Integers | None, Saved(dtypes=None)] = None
     weights: Floats | None = None
-    replay: Annotated[Replay | None, UNSAVED] = field(default=None, repr=False)
-
-    def records(self, first: int | None = None) -> list[Record]:
-        """A dict for each step, or for the `first` few. It needs `record_weights=True`.
-
-        `step` and `pass` count from 1, and `row` is the place in X. `inputs` and `label` are that
-        row's, and `target` is its label as ±1. `score` is w·x + b with `weights_before` and
-        `bias_before`; `updated` says whether it was a mistake; `weights_after` and `bias_after`
-        are the result. With more than two classes a step has a dict for each class's `rule`.
-
-        >>> from rosenblatt import Perceptron
-        >>> model = Perceptron(shuffle=False, record_weights=True).fit([[2], [-1]], ["hot", "cold"])
-        >>> step = model.history_.records()[0]
-        >>> step["label"], step["score"], step["updated"], step["weights_after"]
-        ('hot', 0.0, True, [2.0])
-        """
-        replay = self._recorded()
-        count = len(self.mistakes) * len(replay.batch.label) * len(replay.rules)
-        return listed(self.steps(), count, first)
-
-    def steps(self) -> Iterator[Record]:
-        """The same records, one at a time."""
-        return self._recorded().steps(len(self.mistakes))
-
-    def _recorded(self) -> Replay:
-        if self.replay is None:
-            raise ValueError(NOT_RECORDED)
-        return self.replay
+    replay: Annotated[PerceptronReplay | None, UNSAVED] = field(default=None, repr=False)
 
 
 @dataclass(slots=True)

@@ -12,7 +12,6 @@ from rosenblatt.compiled.rows import Row, Rows, entry, span, unpacked
 from rosenblatt.compiled.scores import add_intercept, suspects
 from rosenblatt.compiled.vectors import assume
 from rosenblatt.linear.perceptron.rule import correct
-from rosenblatt.linear.perceptron.weights import Rules
 
 
 class Task(NamedTuple):
@@ -59,15 +58,11 @@ class Log(NamedTuple):
     b: Floats  # (epochs, rules)
 
 
-def empty_log(epochs: int, weights: Rules, logged: bool) -> Log:
+def empty_log(epochs: int, W: Floats, logged: bool) -> Log:
     """Room for what some epochs do and, if `logged`, for the weights after each."""
-    (W, b), kept = weights, epochs if logged else 0
-    return Log(
-        np.zeros(epochs, np.int64),
-        np.zeros((epochs, len(b))),
-        np.empty((kept, *W.shape), W.dtype),
-        np.empty((kept, len(b))),
-    )
+    kept = epochs if logged else 0
+    weights = np.empty((kept, *W.shape), W.dtype), np.empty((kept, len(W)))
+    return Log(np.zeros(epochs, np.int64), np.zeros((epochs, len(W))), *weights)
 
 
 class Trail(NamedTuple):

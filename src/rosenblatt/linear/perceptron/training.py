@@ -122,7 +122,7 @@ class Pocket:
         self.waiting.insert(0, Rules(W[epoch, rule], b[epoch, rule]).stacked())
 
     def choose(self, improving: bool) -> None:
-        """Examples all that wait. If training is `improving`, the last epoch goes first, alone."""
+        """Judge all that wait. If training is `improving`, the last epoch goes first, alone."""
         stacks, together = self.waiting, self.filled <= _LEAST_ROOM
         self.waiting, self.filled = [], 0
         if together and len(stacks) > 1:
@@ -157,10 +157,7 @@ class Trainer:
         if (threads := min(threads, self.rules)) > 1 and self.cost > 100_000:
             edges = [self.rules * thread // threads for thread in range(threads + 1)]
             self.parts = [
-                (
-                    Rules(weights.W[a:z], weights.b[a:z]).copy(),
-                    task._replace(first=task.first + a),
-                )
+                (Rules(weights.W[a:z], weights.b[a:z]).copy(), task._replace(first=task.first + a))
                 for a, z in pairwise(edges)
             ]
         self.penalties = [
@@ -175,7 +172,7 @@ class Trainer:
 
         def run_part(part: int) -> Log:
             (W, b), task = self.parts[part]
-            log = empty_log(epochs, Rules(W, b), logged)
+            log = empty_log(epochs, W, logged)
             penalty, alone = self.penalties[part], len(b) == 1 or None
             done = train(self.X, W, b, task, self.epoch, log, penalty, trail, alone)
             if done < 0:

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
-from rosenblatt.estimators.readable import Explains
 from rosenblatt.estimators.regression import DenseRegressor
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.fields import Saved
@@ -29,7 +28,7 @@ from rosenblatt.warning import warn
 MAX_COLUMNS = 2000
 
 
-class SquareNetwork(Explains, DenseRegressor):
+class SquareNetwork(DenseRegressor):
     """A network without biases whose hidden units square their input: y = Σ vₖ (wₖ·x)².
 
     Parameters
@@ -224,9 +223,8 @@ class SquareNetwork(Explains, DenseRegressor):
         """Check them all, and return the two learning rates."""
         if self.recipe not in list(RECIPES):
             raise ValueError(f'recipe must be "safe" or "classic", not {self.recipe!r}.')
-        for name, value in ("n_units", self.n_units), ("max_iter", self.max_iter):
-            if value is not None:
-                inputs.check_number(name, value, 1, whole=True)
+        inputs.check_number("n_units", self.n_units, 1, whole=True, also=[None])
+        inputs.check_number("max_iter", self.max_iter, 1, whole=True, also=[None])
         given: Any = self.learning_rate
         rates = list(given) if np.iterable(given) else [given, given]
         numbers = len(rates) == 2 and all(isinstance(rate, Real) for rate in rates)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import count
 from math import ceil
 from typing import Annotated
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.estimators.steps import NOT_RECORDED, Record, listed, visiting_order
+from rosenblatt.estimators.steps import Record, Steps, visits
 from rosenblatt.model.fields import Saved
 from rosenblatt.networks.square.passes import RECIPES, Trajectory, train
 from rosenblatt.networks.square.safe_recipe import SafeState, Whitening, balanced, moments_with
@@ -135,16 +134,20 @@ class SquareReplay:
     start: TrainingState
     pieces: list[Trajectory]
 
+    @property
+    def record_count(self) -> int:
+        return sum(len(piece.output) for piece in self.pieces)
+
     def steps(self) -> Iterator[Record]:
         W, v = self.start.in_user_units(self.start.W), self.start.v
         weights = (pair for p in self.pieces for pair in zip(p.hidden, p.output, strict=True))
-        steps = zip(weights, self._visits(), strict=False)
+        steps = zip(weights, visits(len(self.y), self.shuffled, self.start.key), strict=False)
         for step, ((next_W, next_v), (number, row)) in enumerate(steps, start=1):
             with np.errstate(all="ignore"):  # A run that diverges may overflow.
                 score = float(v @ (W @ self.X[row]) ** 2)
             yield {
                 "step": step,
-                "pass": number + 1,
+                "pass": number,
                 "row": row,
                 "inputs": self.X[row].tolist(),
                 "label": float(self.y[row]),
@@ -157,33 +160,13 @@ class SquareReplay:
             }
             W, v = next_W, next_v
 
-    def _visits(self) -> Iterator[tuple[int, int]]:
-        for number in count():
-            for row in visiting_order(len(self.y), self.shuffled, self.start.key, number):
-                yield number, row
-
 
 @dataclass(frozen=True, eq=False)
-class SquareHistory:
-    """The course of the last `fit` or `partial_fit`."""
+class SquareHistory(Steps):
+    """The course of the last `fit` or `partial_fit`.
+
+    In `records()`, `score` is the network's output with `hidden_before` (W) and `output_before`
+    (v); `hidden_after` and `output_after` are the result, and `updated` says whether they differ.
+    """
 
     replay: SquareReplay | None = field(default=None, repr=False)
-
-    def records(self, first: int | None = None) -> list[Record]:
-        """A dict for each step, or for the `first` few. It needs `record_weights=True`.
-
-        `step` and `pass` count from 1, and `row` is the place in X. `inputs` and `label` are that
-        row's. `score` is the network's output with `hidden_before` (W) and `output_before` (v);
-        `hidden_after` and `output_after` are the result, and `updated` says whether they differ.
-        """
-        steps = sum(len(piece.output) for piece in self._recorded().pieces)
-        return listed(self.steps(), steps, first)
-
-    def steps(self) -> Iterator[Record]:
-        """The same records, one at a time."""
-        return self._recorded().steps()
-
-    def _recorded(self) -> SquareReplay:
-        if self.replay is None:
-            raise ValueError(NOT_RECORDED)
-        return self.replay
