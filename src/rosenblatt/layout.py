@@ -1,7 +1,7 @@
 """Results as lines and grids. They go to standard output, or onto a `Page` that keeps them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from html import escape
 from itertools import groupby
@@ -123,25 +123,17 @@ def section(title: str, detail: str, *, first: bool = False) -> None:
     _write(Text.assemble("" if first else "\n", styled(title, "bold"), "  ", styled(detail)))
 
 
-def new_grid(*headings: str, right: range = range(0)) -> Table:
+def print_grid(
+    headings: Sequence[str], *rows: Iterable[str | Text], right: range = range(0)
+) -> None:
+    """Indented, and without the spaces that pad each line. Only a terminal makes cells wrap."""
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
     for j, heading in enumerate(headings):
         grid.add_column(styled(heading), justify="right" if j in right else "left", overflow="fold")
-    return grid
-
-
-def indent(grid: Table) -> None:
-    """Print without the spaces that pad each line. Only a terminal makes cells wrap."""
+    for row in rows:
+        grid.add_row(*row)
     width = out.width - 2 if out.is_terminal and not _page.get() else _UNWRAPPED
     for parts in out.render_lines(grid, out.options.update(width=width), pad=False):
         line = Text.assemble("  ", *((part.text, part.style or "") for part in parts))
         line.rstrip()
         _write(line, in_grid=True)
-
-
-def print_grid(rows: list[list[str]]) -> None:
-    """Print headings and rows."""
-    grid = new_grid(*rows[0])
-    for row in rows[1:]:
-        grid.add_row(*row)
-    indent(grid)

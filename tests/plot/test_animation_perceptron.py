@@ -14,7 +14,7 @@ TABLE, AND, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1], [0, 1, 1, 0]
 
 def frames_of(X, y, fit=None, **settings):
     model = Perceptron(record_weights=True, **settings).fit(X, y, **fit or {})
-    return model, storyboard(perceptron_run(model, X, y, ""))
+    return model, storyboard(perceptron_run(model, X, y))
 
 
 def value(text):

@@ -6,16 +6,13 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from zipfile import BadZipFile, ZipFile
 
 from typer import Argument, Option
 
 from rosenblatt.files import stream_of
 from rosenblatt.reading import files_in
-
-if TYPE_CHECKING:
-    pass
 
 TablePaths = Annotated[
     list[str],

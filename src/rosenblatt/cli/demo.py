@@ -1,11 +1,13 @@
 """`rosenblatt demo`: the two classic programs, XOR and division."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import rosenblatt
 from rosenblatt.cli.arguments import check_destination, read_start
 from rosenblatt.cli.console import note, progress
 from rosenblatt.cli.startup import import_scikit_learn
@@ -74,21 +76,30 @@ def demo(
         _check_animation(animate, program, out)
     first_weights = {} if start is None else read_start(start, units=2)
     import_scikit_learn()
-    pictures = []
     settings = _given(seed=seed, rate=rate, steps=steps)
     layered = settings if output_rate is None else settings | {"rate": (rate, output_rate)}
-    if program in (None, Program.MULTIPLY):
-        pictures.append(_multiply(layered, first_weights, trace, out / "graph_mul.png", animate))
-    if program is None:
-        say()
-    if program in (None, Program.MOONS):
-        pictures.append(_moons(settings | moons, trace, out / "graph_moons.png", animate))
-    if program is Program.XOR:
-        pictures.append(_xor(layered, trace, out / "graph_xor.png", animate))
-    if program is Program.DIVIDE:
-        pictures.append(_divide(layered, out / "graph_div.png"))
+    programs = {
+        Program.MULTIPLY: ("graph_mul.png", partial(_multiply, layered, first_weights, trace)),
+        Program.MOONS: ("graph_moons.png", partial(_moons, settings | moons, trace)),
+        Program.XOR: ("graph_xor.png", partial(_xor, layered, trace)),
+        Program.DIVIDE: ("graph_div.png", partial(_divide, layered)),
+    }
+    figures: list[Any] = []
+    for one in [program] if program else [Program.MULTIPLY, Program.MOONS]:
+        if figures:
+            say()
+        name, run_and_print = programs[one]
+        run, picture = run_and_print()
+        out.mkdir(parents=True, exist_ok=True)
+        rosenblatt.plot.save(picture, out / name)
+        say(f"\nWrote {out / name}")
+        figures.append(picture.figure.figure)
+        if animate:
+            with progress("Drawing the frames"):
+                rosenblatt.plot.animate(run, animate)
+            say(f"Wrote {animate}")
     if show:
-        _show(pictures)
+        _show(figures)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -114,9 +125,8 @@ def _check_animation(path: Path, program: Program | None, out: Path) -> None:
         check_destination(path, option="--animate")
 
 
-def _multiply(
-    settings: dict[str, Any], start: dict[str, Any], trace: bool, path: Path, animation: Path | None
-) -> Any:
+def _multiply(settings: dict[str, Any], start: dict[str, Any], trace: bool) -> tuple[Any, Any]:
+    """Like each program below, it prints its run, and returns that with its picture."""
     with progress("Learning to multiply"):
         from rosenblatt import classics, plot
         from rosenblatt.classics.text import print_multiplication
@@ -130,12 +140,10 @@ def _multiply(
         say()
         print_multiplication(run, trace)
     titled = {f"{name.capitalize()} recipe: {r.outcome}": r.trajectory for name, r in runs.items()}
-    figure = _write(plot.trajectories(titled, names=["a", "b"]), path)
-    _animate(list(runs.values()), animation)
-    return figure
+    return list(runs.values()), plot.trajectories(titled, names=["a", "b"])
 
 
-def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
+def _moons(settings: dict[str, Any], trace: bool) -> tuple[Any, Any]:
     with progress("Separating the moons"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_moons
@@ -143,12 +151,10 @@ def _moons(settings: dict[str, Any], trace: bool, path: Path, animation: Path | 
 
         run = classics.moons(**settings, record_weights=trace)
     print_moons(run, trace)
-    figure = _write(lines(run), path)
-    _animate(run, animation)
-    return figure
+    return run, lines(run)
 
 
-def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | None) -> Any:
+def _xor(settings: dict[str, Any], trace: bool) -> tuple[Any, Any]:
     with progress("Learning AND and XOR"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_xor
@@ -156,12 +162,10 @@ def _xor(settings: dict[str, Any], trace: bool, path: Path, animation: Path | No
 
         run = classics.xor(**settings)
     print_xor(run, trace)
-    figure = _write(truth_tables(run), path)
-    _animate(run, animation)
-    return figure
+    return run, truth_tables(run)
 
 
-def _divide(settings: dict[str, Any], path: Path) -> Any:
+def _divide(settings: dict[str, Any]) -> tuple[Any, Any]:
     with progress("Learning to divide"):
         from rosenblatt import classics
         from rosenblatt.classics.text import print_division
@@ -169,26 +173,7 @@ def _divide(settings: dict[str, Any], path: Path) -> Any:
 
         run = classics.divide(**settings)
     print_division(run)
-    return _write(quotients(run.formulas, run.inside, run.beyond[1]), path)
-
-
-def _write(picture: Any, path: Path) -> Any:
-    """Save a picture, and return its whole figure."""
-    from rosenblatt import plot
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    plot.save(picture, path)
-    say(f"\nWrote {path}")
-    return picture.figure.figure
-
-
-def _animate(run: Any, path: Path | None) -> None:
-    from rosenblatt import plot
-
-    if path is not None:
-        with progress("Drawing the frames"):
-            plot.animate(run, path)
-        say(f"Wrote {path}")
+    return run, quotients(run.formulas, run.inside, run.beyond[1])
 
 
 def _show(figures: list[Any]) -> None:

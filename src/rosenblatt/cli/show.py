@@ -5,6 +5,7 @@ from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note
 from rosenblatt.report.sections import print_sections
@@ -23,9 +24,7 @@ def show(
     fitted = arguments.load_fitted(model)
     print_report(fitted.report, fitted.to_dict if json else None)
     if plot:
-        from rosenblatt import load
-
-        draw(load(model), plot, quietly=json)
+        draw(rosenblatt.load(model), plot, quietly=json)
 
 
 def print_report(report: "Report", as_json: Callable[[], Any] | None = None) -> None:
@@ -36,8 +35,6 @@ def print_report(report: "Report", as_json: Callable[[], Any] | None = None) -> 
 
 
 def draw(model: "TableModel", path: Path, *, quietly: bool, runners_up: int = 0) -> None:
-    from rosenblatt import plot
-
-    plot.save(plot.sheet(model, runners_up=runners_up), path)
+    rosenblatt.plot.save(rosenblatt.plot.sheet(model, runners_up=runners_up), path)
     if not quietly:
         note(f"Wrote {path}.", "dim")

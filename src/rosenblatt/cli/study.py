@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
+import rosenblatt
 from rosenblatt.cli import arguments
 from rosenblatt.cli.console import note, progress_bar
 from rosenblatt.files import atomic_write
@@ -148,9 +149,7 @@ def _study(
     if stopped:
         raise typer.Exit(130)
     if picture:
-        from rosenblatt import plot
-
-        plot.save(plot.study_sheet(results), picture)
+        rosenblatt.plot.save(rosenblatt.plot.study_sheet(results), picture)
         note(f"\nWrote {picture}.", "dim")
 
 

@@ -13,8 +13,7 @@ from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
 from rosenblatt.exporting.excel_formulas import CASE, Formulas, TableSheet, contributions
 from rosenblatt.exporting.programs import is_time, notes, parts, refuse_words
-from rosenblatt.model import expression
-from rosenblatt.model.expression import Bins, Expression, Filled, evaluate
+from rosenblatt.model.expression import Bins, Expression, Filled, Variable, evaluate
 from rosenblatt.model.links import Threshold
 from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Column, Kind
@@ -130,9 +129,8 @@ class _Case:
         return _Cell(heading, role, self.value(tree), self.formulas.of(tree), shown)
 
     def value(self, tree: Expression) -> Any:
-        match tree:
-            case expression.Variable(name) if name in self.formulas.forms:
-                return self.example[name][0]
+        if isinstance(tree, Variable) and tree.name in self.formulas.forms:
+            return self.example[tree.name][0]
         return evaluate(tree, self.example, 1).item()
 
     def choice(self, scores: Sequence[float]) -> list[_Cell]:

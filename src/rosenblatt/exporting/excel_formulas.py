@@ -47,6 +47,7 @@ _FUNCTIONS = {"log": "LN"}  # Otherwise arcsin is ASIN, and exp is EXP.
 _EPOCH = "DATE(1970,1,1)"
 _FIRST_OF_MARCH_1900 = 61  # Excel's calendar has a 29 February 1900, and is a day out before this.
 _GAP = 3  # A table's title and headings, and an empty row after it.
+_MOST_LABELS = 5  # That are listed for a group of values.
 _NAMES_OF_PARTS = {
     "weekday": dict(enumerate(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])),
     "month": dict(enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)),  # noqa: SIM905
@@ -300,8 +301,8 @@ def _date(days: float) -> str:
     return str(moment).removesuffix("T00:00:00").replace("T", " ")
 
 
-def _some_of(labels: list[str], most: int = 5) -> str:
-    return ", ".join(labels[:most]) + (", …" if len(labels) > most else "")
+def _some_of(labels: list[str]) -> str:
+    return ", ".join(labels[:_MOST_LABELS]) + (", …" if len(labels) > _MOST_LABELS else "")
 
 
 def _character(one: str) -> str:

@@ -46,7 +46,7 @@ from rosenblatt.model.expression import (
     cells,
 )
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
-from rosenblatt.model.expression.text import joined_terms
+from rosenblatt.model.expression.text import is_reciprocal, joined_terms
 from rosenblatt.model.links import Link
 from rosenblatt.model.model import Model
 from rosenblatt.model.schema import Kind
@@ -151,12 +151,10 @@ class _Printer:
                 return line if len(line) <= _LINE else f"sum({_listed(texts, '[]')})"
             case Power(base, Constant(0.5)) if may_cancel(base):
                 return f"root({self.value(base)}, size={self.value(gross(base))})"
-            case Power(_, Constant(exponent)) if exponent < 0:
+            case _ if isinstance(tree, Product) or is_reciprocal(tree):
                 return self._product(tree)
             case Power(base, exponent):
                 return f"power({self.value(base)}, {self.value(exponent)})"
-            case Product():
-                return self._product(tree)
             case Call("abs" | "sign" as function, argument):
                 return f"{function}({self.value(argument)})"
             case Call(function, argument):

@@ -34,7 +34,7 @@ from rosenblatt.model.expression import (
 )
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.nodes import walk
-from rosenblatt.model.expression.text import joined_terms
+from rosenblatt.model.expression.text import is_reciprocal, joined_terms
 from rosenblatt.model.links import Link, Threshold
 from rosenblatt.model.model import Model
 
@@ -145,12 +145,10 @@ class _Printer:
                 return f"COALESCE({self.cells[name]}, {self.literal(fill)})"
             case Sum(terms):
                 return _in_groups([self.value(term) for term in terms], _added)
-            case Power(_, Constant(exponent)) if exponent < 0:
+            case _ if isinstance(tree, Product) or is_reciprocal(tree):
                 return self._product(tree)
             case Power(base, exponent):
                 return self._power(base, exponent)
-            case Product():
-                return self._product(tree)
             case Call("exp", argument):
                 return self._exp(self._named(argument, "exponent"))
             case Call(function, argument) if function in _GUARDED:

@@ -13,7 +13,7 @@ from rosenblatt.arrays import Floats, rms
 from rosenblatt.model.encoder import Encoder
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.expression.nodes import parameters_of
-from rosenblatt.model.expression.text import has_inner_numbers
+from rosenblatt.model.expression.polynomials import has_inner_numbers
 from rosenblatt.model.family import Family
 from rosenblatt.model.functions import OneFormula
 from rosenblatt.model.model import columns_in

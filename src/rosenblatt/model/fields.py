@@ -32,7 +32,7 @@ from typing import (
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.model.expression import Axis, Expression, Formula, plain_data
+from rosenblatt.model.expression import Axis, Expression, plain_data
 
 T = TypeVar("T")
 Sizes = dict[str, int]
@@ -140,8 +140,6 @@ def _plain(kind: Any, value: Any) -> Any:
         return plain_data.to_data(value)
     if kind == Axis:
         return plain_data.axis_to_data(value)
-    if kind is Formula:
-        return value.to_dict()
     if isinstance(kind, EnumType):
         return kind(value).value
     if _has_names(kind):
@@ -161,8 +159,6 @@ def _built(kind: Any, value: Any, field: _Field, sizes: Sizes) -> Any:
         if value not in get_args(kind):
             raise ValueError(f"{field.name!r} cannot be {value!r:.40}")
         return value
-    if kind is Formula:
-        return Formula.from_dict(value)
     if _is_array(kind):
         return _checked(value, field, sizes)
     if kind == Expression:

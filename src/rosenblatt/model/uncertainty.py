@@ -55,7 +55,7 @@ class Estimates(Printed, dict[str, Estimate]):
             for name, one in self.items()
         ]  # fmt: skip
         section("Parameters", "± one standard error" if rows else "none were fitted", first=True)
-        print_grid([["", ""], *rows])
+        print_grid(["", ""], *rows)
 
 
 class Snapped(NamedTuple):

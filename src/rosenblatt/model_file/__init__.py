@@ -17,8 +17,6 @@ from rosenblatt.files import atomic_write
 from rosenblatt.model_file import archive, format_2
 from rosenblatt.model_file.values import Reader, Writer
 
-__all__ = ["load", "read_record", "refusals", "save"]
-
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Save a model of this package at exactly `path`, whole or not at all.

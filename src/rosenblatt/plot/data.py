@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rosenblatt.arrays import Floats
+from rosenblatt.model.categories import is_blank
 from rosenblatt.report.style import brief
 from rosenblatt.wording import cell_text
 
@@ -107,22 +108,21 @@ def some(rows: NDArray[np.intp], most: int = MOST_POINTS) -> NDArray[np.intp]:
     return np.random.default_rng(0).choice(rows, most, replace=False) if len(rows) > most else rows
 
 
+def rows_drawn(rows: int, total: int) -> str:
+    """A note for a picture that leaves some rows out."""
+    return f"{rows:,} of the {total:,} rows are drawn." if rows < total else ""
+
+
 def labels_of(model: Any, y: NDArray[Any]) -> list[Any]:
     """The model's classes, then any others in y."""
     if not hasattr(model, "classes_"):
         raise ValueError(f"This {type(model).__name__} is not a fitted classifier.")
     known, found = np.asarray(model.classes_).tolist(), set(y.tolist())
-    if any(map(_is_missing, found)):
+    if any(is_blank(label, marks=()) for label in found):
         raise ValueError("y has missing labels. Leave their rows out.")
     if found.isdisjoint(known):
         raise ValueError(f"y holds none of the model's classes, such as {known[0]!r}.")
     return known + sorted(found.difference(known), key=str)
-
-
-def _is_missing(label: Any) -> bool:
-    """None, NaN, or pandas' NA, which is known by its type so that pandas need not be loaded."""
-    nan = isinstance(label, float) and np.isnan(label)
-    return label is None or nan or type(label).__name__ == "NAType"
 
 
 def coded(values: Any, labels: list[Any]) -> NDArray[np.intp]:

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from rosenblatt.arrays import Floats
 from rosenblatt.model.expression import columns_of, evaluate
-from rosenblatt.plot.data import Data, held_at, most_telling, some
+from rosenblatt.plot.data import Data, held_at, most_telling, rows_drawn, some
 from rosenblatt.reading import Kind
 from rosenblatt.report.points import Points
 from rosenblatt.report.style import COLOURS, RED, brief, panel, remark
@@ -86,7 +86,7 @@ def curve(
         lambda along: _predict(model, data.rows({j: along}, held)),
     )  # fmt: skip
     ax.set(xlabel=brief(data.names[j], 50), ylabel=_target(y))
-    remark(ax, f"{_adjustment(data.names, held)}\n{_drawn(len(rows), len(data.y))}".strip())
+    remark(ax, f"{_adjustment(data.names, held)}\n{rows_drawn(len(rows), len(data.y))}".strip())
     return ax
 
 
@@ -194,9 +194,9 @@ def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
     # A linear axis would hide how far off the small rows are, for the sake of a few at zero.
     above = answers[rows] > 0
     if calls_for_log(measured[rows]) and _MOSTLY < above.mean() < 1:
-        note = f"{_drawn(above.sum(), total)} Those fitted at 0 or less are not."
+        note = f"{rows_drawn(above.sum(), total)} Those fitted at 0 or less are not."
         return measured[rows[above]], answers[rows[above]], target, note
-    return measured[rows], answers[rows], target, _drawn(len(rows), total)
+    return measured[rows], answers[rows], target, rows_drawn(len(rows), total)
 
 
 def _predict(model: Any, X: Any) -> Floats:
@@ -206,10 +206,6 @@ def _predict(model: Any, X: Any) -> Floats:
 
 def _target(y: Any) -> str:
     return brief(getattr(y, "name", None) or "y")
-
-
-def _drawn(rows: int, total: int) -> str:
-    return f"{rows:,} of the {total:,} rows are drawn." if rows < total else ""
 
 
 def _dots(ax: Axes, across: Floats, up: Floats, colour: str = COLOURS[0]) -> None:

@@ -16,7 +16,7 @@ from rosenblatt.model.expression import Expression, Formula, Variable, parse, to
 from rosenblatt.model.expression.latex import to_latex
 from rosenblatt.model.expression.nodes import columns_of, parameters_of
 from rosenblatt.model.expression.text import quoted
-from rosenblatt.plot.data import Data, some
+from rosenblatt.plot.data import Data, rows_drawn, some
 from rosenblatt.plot.formulas import calls_for_log, kept_points, use_log
 from rosenblatt.report.law import shown_parameters
 from rosenblatt.report.points import Curves
@@ -67,8 +67,8 @@ def paper(
     above.set_ylabel(brief(target, 40))
     below.set_xlabel(brief(curves.column, 60))
     _legend(above, curves, numbers)
-    if len(curves.along) < total:
-        remark(below, f"{len(curves.along):,} of the {total:,} rows are drawn.")
+    if note := rows_drawn(len(curves.along), total):
+        remark(below, note)
     return figure
 
 

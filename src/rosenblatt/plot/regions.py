@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Floats
-from rosenblatt.plot.data import MOST_POINTS, Data, coded, held_at, labels_of, some
+from rosenblatt.plot.data import MOST_POINTS, Data, coded, held_at, labels_of, rows_drawn, some
 from rosenblatt.report.style import COLOURS, MARKERS, RED, brief, new_figure, remark, tidy
 
 GRID, _COARSEST = 300, 40
@@ -74,10 +74,8 @@ def boundary(
         ncols=1 + len(handles) // 22, fontsize=9,
     )  # fmt: skip
     notes = [held_at(data.names, held), "Mistakes are judged on whole rows."] if held else []
-    if not shown.all():
-        notes.append(f"{shown.sum():,} of the {len(shown):,} rows are drawn.")
-    if notes:
-        remark(ax, "\n".join(notes))
+    if note := "\n".join([*notes, rows_drawn(shown.sum(), len(shown))]).strip():
+        remark(ax, note)
     return ax
 
 

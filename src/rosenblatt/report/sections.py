@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from rich.text import Text
 
-from rosenblatt.layout import indent, new_grid, out, say, section, styled
+from rosenblatt.layout import out, print_grid, say, section, styled
 
 Style: TypeAlias = Literal["", "strong", "result", "warning", "aside"]
 
@@ -58,20 +58,13 @@ def print_sections(sections: Iterable[Section]) -> None:
         if one.title:
             section(one.title, one.detail, first=not i)
         for block in one.blocks:
-            if isinstance(block, Grid):
-                _print_grid(block)
-            else:
+            if not isinstance(block, Grid):
                 line = Line(block) if isinstance(block, str) else block
                 margin = "  " if one.title else "\n"
                 say(line.text and margin + line.text, _STYLES[line.style])
-
-
-def _print_grid(grid: Grid) -> None:
-    table = new_grid(*grid.headings, right=grid.numeric)
-    for row in grid.rows:
-        table.add_row(*map(_as_text, row))
-    if grid.rows:
-        indent(table)
+            elif block.rows:
+                rows = (map(_as_text, row) for row in block.rows)
+                print_grid(block.headings, *rows, right=block.numeric)
 
 
 def _as_text(cell: Cell) -> Text:

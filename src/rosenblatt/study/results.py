@@ -215,10 +215,10 @@ def print_sweep(results: Sweep) -> None:
     fixed = results[0].settings.to_dict().items()
     say(", ".join(f"{name} {shown(value)}" for name, value in fixed if name not in results.varied))
     say("Shares of the runs, with 95% intervals\n", "dim")
-    print_grid(results.table())
+    print_grid(*results.table())
     say()
     if len(results) == 1:
-        print_grid([["", ""], *map(list, _findings(results[0]).items())])
+        print_grid(["", ""], *_findings(results[0]).items())
     else:
         own = len(results.varied) - ("runs" in results.varied)
         settings = [row[: own or 1] for row in results.table()]
@@ -226,7 +226,7 @@ def print_sweep(results: Sweep) -> None:
             list(_findings(results[0])),
             *(list(_findings(result).values()) for result in results),
         ]
-        print_grid([left + right for left, right in zip(settings, findings, strict=True)])
+        print_grid(*(left + right for left, right in zip(settings, findings, strict=True)))
     say()
     worst = max(results, key=lambda result: result.failures / result.runs)
     if len(results) > 1 and worst.failures:

@@ -27,7 +27,8 @@ from rosenblatt.model.expression import (
 )
 from rosenblatt.model.expression.evaluation import derivative, evaluate, slope_by_child
 from rosenblatt.model.expression.nodes import children, columns_of, parameters_of, terms_of
-from rosenblatt.model.expression.text import as_fraction, has_inner_numbers, is_sum
+from rosenblatt.model.expression.polynomials import has_inner_numbers
+from rosenblatt.model.expression.text import as_fraction, is_sum
 
 _LAST_DIGITS = 4e-16
 _FIFTEENTH_DIGIT = 5e-15  # Spreadsheets keep no more, and the digits do not show that.

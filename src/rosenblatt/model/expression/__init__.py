@@ -11,6 +11,8 @@
 | `formula` | `Formula`: a tree with the names of its columns, as users hold it |
 """
 
+# ruff: noqa: F401
+
 from rosenblatt.model.expression.evaluation import derivative, evaluate
 from rosenblatt.model.expression.formula import Formula
 from rosenblatt.model.expression.nodes import (
@@ -41,35 +43,3 @@ from rosenblatt.model.expression.nodes import (
 )
 from rosenblatt.model.expression.parsing import parse
 from rosenblatt.model.expression.text import to_text
-
-__all__ = [
-    "Axis",
-    "Bins",
-    "Call",
-    "Centred",
-    "Clipped",
-    "Constant",
-    "Expression",
-    "Filled",
-    "Formula",
-    "Levels",
-    "Lookup",
-    "Parameter",
-    "Power",
-    "Product",
-    "Steps",
-    "Sum",
-    "Variable",
-    "WeightedSum",
-    "Words",
-    "add",
-    "columns_of",
-    "derivative",
-    "evaluate",
-    "multiply",
-    "parse",
-    "power",
-    "substitute",
-    "terms_of",
-    "to_text",
-]

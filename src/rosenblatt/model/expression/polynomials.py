@@ -13,6 +13,7 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.model.expression.nodes import (
     ONE,
+    Call,
     Centred,
     Constant,
     Expression,
@@ -28,8 +29,9 @@ from rosenblatt.model.expression.nodes import (
     multiply,
     power,
     terms_of,
+    walk,
 )
-from rosenblatt.model.expression.text import tidy_exponent, to_text
+from rosenblatt.model.expression.text import as_fraction, tidy_exponent, to_text
 
 Monomial: TypeAlias = frozenset[tuple[Expression, float]]
 """Each variable with its exponent."""
@@ -142,6 +144,20 @@ def long_division(
 
 def variables_of(polynomial: Polynomial) -> set[Expression]:
     return {variable for monomial in polynomial for variable, _ in monomial}
+
+
+def has_inner_numbers(expression: Expression) -> bool:
+    """Whether it is more than sums of powers of columns, and so may have rates or phases."""
+    for part in walk(expression):
+        match part:
+            case Call(function) if function not in ("abs", "sign"):
+                return True
+            case Power(Variable() | Centred() | Call("abs", Variable() | Centred()), Constant()):
+                continue
+            case Power(_, exponent):
+                if not isinstance(exponent, Constant) or as_fraction(exponent.value) is None:
+                    return True
+    return False
 
 
 def _variable(variable: Expression, exponent: float) -> Ratio:

@@ -254,17 +254,3 @@ def _cut(number: float, digits: int) -> float:
 def _short_power(text: str) -> str:
     """Write 1e9 for 1e+09."""
     return re.sub(r"e\+?(-?)0*", r"e\1", text)
-
-
-def has_inner_numbers(expression: Expression) -> bool:
-    """Whether it is more than sums of powers of columns, and so may have rates or phases."""
-    for part in walk(expression):
-        match part:
-            case Call(function) if function not in ("abs", "sign"):
-                return True
-            case Power(Variable() | Centred() | Call("abs", Variable() | Centred()), Constant()):
-                continue
-            case Power(_, exponent):
-                if not isinstance(exponent, Constant) or as_fraction(exponent.value) is None:
-                    return True
-    return False

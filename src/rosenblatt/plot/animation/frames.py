@@ -38,7 +38,6 @@ class PerceptronRun:
     signs: Integers
     """Each row's label as −1 or +1."""
     names: list[Any]
-    title: str
     passes: Integers
     """The pass of each step, from 1."""
     rows: Integers
@@ -79,7 +78,7 @@ def two_columns(model: Any, X: Any, y: Any) -> tuple[Floats, Any, list[Any]]:
     return points, data.y, names
 
 
-def perceptron_run(model: "Perceptron", X: Any, y: Any, title: str) -> PerceptronRun:
+def perceptron_run(model: "Perceptron", X: Any, y: Any) -> PerceptronRun:
     """A perceptron that records keeps its rows, so X and y may be left out."""
     _check_settings(model)
     history: Any = model.history_
@@ -93,7 +92,7 @@ def perceptron_run(model: "Perceptron", X: Any, y: Any, title: str) -> Perceptro
             "Give those, in the same order, or leave out X and y."
         )
     signs = np.where(batch.label == 1, 1, -1)
-    return PerceptronRun(model, X, signs, names, title, *_steps(history, len(X) <= FEW_ROWS))
+    return PerceptronRun(model, X, signs, names, *_steps(history, len(X) <= FEW_ROWS))
 
 
 def _steps(history: Any, few: bool) -> tuple[Integers, Integers, Any, Floats]:

@@ -18,6 +18,7 @@ from rosenblatt.plot.animation.frames import (
     PASSES_LISTED,
     Frame,
     PerceptronRun,
+    perceptron_run,
     storyboard,
 )
 from rosenblatt.plot.animation.scene import Scene
@@ -34,7 +35,8 @@ NO_BOUNDARY = "While w is zero, there is no boundary."
 Part = tuple[list[Artist], Callable[[Frame], None]]
 
 
-def perceptron_scene(run: PerceptronRun) -> Scene:
+def perceptron_scene(model: Any, X: Any, y: Any, title: str) -> Scene:
+    run = perceptron_run(model, X, y)
     frames = storyboard(run)
     figure = Figure((13, 6.8))  # Laid out by hand: the text changes, and nothing may move for it.
     parts = [
@@ -48,7 +50,7 @@ def perceptron_scene(run: PerceptronRun) -> Scene:
             show(frames[place])
 
     moving = [artist for artists, _ in parts for artist in artists]
-    return Scene(figure, moving, pose, [frame.caption for frame in frames], run.title, 1500)
+    return Scene(figure, moving, pose, [frame.caption for frame in frames], title, 1500)
 
 
 def _plane(ax: Axes, run: PerceptronRun) -> Part:

@@ -16,7 +16,7 @@ import numpy as np
 from PIL.Image import Image
 
 from rosenblatt.files import atomic_write
-from rosenblatt.plot.animation.frames import perceptron_run, two_columns
+from rosenblatt.plot.animation.frames import two_columns
 from rosenblatt.plot.animation.network import NetworkRun, network_scene
 from rosenblatt.plot.animation.perceptron import perceptron_scene
 from rosenblatt.plot.animation.scene import Scene, render
@@ -122,16 +122,12 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
 
     if isinstance(run, Perceptron):
         _check_fitted(run)
-        return [perceptron_scene(perceptron_run(run, X, y, PERCEPTRON))]
+        return [perceptron_scene(run, X, y, PERCEPTRON)]
     if isinstance(run, MoonsRun | MoonsReplay):
         _refuse_rows(run, X, y)
         model = run.separator if isinstance(run, MoonsRun) else run.perceptron
         model = clone(model).set_params(record_weights=True).fit(run.X, run.y)
-        return [
-            perceptron_scene(
-                perceptron_run(model, run.X, run.y, f"{PERCEPTRON} on the double moon")
-            )
-        ]
+        return [perceptron_scene(model, run.X, run.y, f"{PERCEPTRON} on the double moon")]
     if isinstance(run, XorRun):
         _refuse_rows(run, X, y)
         return _xor_scenes(run)
@@ -141,8 +137,8 @@ def scenes_of(run: Any, X: Any = None, y: Any = None) -> list[Scene]:
 
 def _xor_scenes(run: Any) -> list[Scene]:
     acts = {
-        "AND": perceptron_scene(perceptron_run(run.and_perceptron, run.X, run.y_and, PERCEPTRON)),
-        "XOR": perceptron_scene(perceptron_run(run.xor_perceptron, run.X, run.y_xor, PERCEPTRON)),
+        "AND": perceptron_scene(run.and_perceptron, run.X, run.y_and, PERCEPTRON),
+        "XOR": perceptron_scene(run.xor_perceptron, run.X, run.y_xor, PERCEPTRON),
         "XOR by square units": network_scene([_fitted_network_run(run.network, run.X, run.y_xor)]),
     }
     return [

@@ -33,7 +33,8 @@ from rosenblatt.model.expression import (
     terms_of,
 )
 from rosenblatt.model.expression.nodes import walk, without_parameters
-from rosenblatt.model.expression.text import has_inner_numbers, is_sum
+from rosenblatt.model.expression.polynomials import has_inner_numbers
+from rosenblatt.model.expression.text import is_sum
 
 _BEYOND_A_CONSTANT = 4.5  # Nats. So many shapes are tried that one of them will follow some noise.
 _FOR_A_CURVE = 1.5  # Nats. A shape pays for being chosen among others, and a lone power does not.
