@@ -129,8 +129,9 @@ def float_type(*arrays: Any) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
 
 
-def as_rows(X: Matrix, dtype: type[np.floating[Any]]) -> Rows:
+def as_rows(X: Matrix, dtype: type[np.floating[Any]] | None = None) -> Rows:
     """A checked matrix as the rules take it. Nothing large is copied if it has that form."""
+    dtype = dtype or float_type(X)
     if not isinstance(X, np.ndarray):
         stored = slice(X.indptr[-1])
         columns = np.ascontiguousarray(X.indices[stored], np.int32).view(np.uint32)

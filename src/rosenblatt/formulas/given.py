@@ -11,7 +11,7 @@ import numpy as np
 from rosenblatt.arrays import Floats
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.regression import read_sigma
-from rosenblatt.formulas.minimum import Fit, global_minimum, nearest_minimum, with_fitted_floor
+from rosenblatt.formulas.minimum import Minimum, global_minimum, nearest_minimum, with_fitted_floor
 from rosenblatt.formulas.regressor import CurveFit, CurveRegressor
 from rosenblatt.formulas.search.sample import evenly_spaced
 from rosenblatt.inference.problem import HIGH, LOW, Problem
@@ -174,7 +174,7 @@ class _DeferredFit(CurveFit):
     """
 
     def __init__(
-        self, fit: Fit, names: tuple[str, ...], X: Floats, weight: Floats | None,
+        self, fit: Minimum, names: tuple[str, ...], X: Floats, weight: Floats | None,
         sigma: Floats | None,
     ) -> None:  # fmt: skip
         self.fit, self.names, self.X, self.weight, self.sigma = fit, names, X, weight, sigma
@@ -225,7 +225,7 @@ def _place(program: Program, name: str, what: str) -> int:
     return program.parameters.index(name)
 
 
-def _minimum(problem: Problem, start: dict[int, float]) -> Fit:
+def _minimum(problem: Problem, start: dict[int, float]) -> Minimum:
     """A start at which the formula has no value is only a hint."""
     if len(start) == len(problem.program.parameters):
         fit = nearest_minimum(problem, [start[p] for p in range(len(start))])
@@ -234,7 +234,7 @@ def _minimum(problem: Problem, start: dict[int, float]) -> Fit:
     return global_minimum(problem, start)
 
 
-def _evidence(fit: Fit) -> float:
+def _evidence(fit: Minimum) -> float:
     return fit.problem.likeliest_family(fit.values)[1]
 
 

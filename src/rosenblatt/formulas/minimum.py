@@ -60,7 +60,7 @@ _MOST_CYCLES = 200
 _ARGUMENT, _EXPONENT, _RATIO = (-1.3, 2.0), (-0.8, 0.9), (-2.0, 2.0)
 
 
-class Fit(NamedTuple):
+class Minimum(NamedTuple):
     """A problem's parameters at a minimum of its deviance, which is infinite if there is none."""
 
     problem: Problem
@@ -77,7 +77,7 @@ class Fit(NamedTuple):
 def global_minimum(
     problem: Problem, given: Mapping[int, float] | None = None, effort: float = 1.0,
     guide: Problem | None = None,
-) -> Fit:  # fmt: skip
+) -> Minimum:  # fmt: skip
     """`given` has starts for some parameters, by their places.
 
     The minima are looked for by least squares, in a `guide` that has them in nearly the same place.
@@ -97,7 +97,7 @@ def global_minimum(
     return fit
 
 
-def nearest_minimum(problem: Problem, start: ArrayLike) -> Fit:
+def nearest_minimum(problem: Problem, start: ArrayLike) -> Minimum:
     """Descend to the last digit. On a long table, most of the way is gone on some of its rows."""
     starts = np.clip(np.array(start, ndmin=2), problem.limits[LOW], problem.limits[HIGH])
     if len(problem) > 2 * _ROWS_FOR_APPROACH:
@@ -106,10 +106,10 @@ def nearest_minimum(problem: Problem, start: ArrayLike) -> Fit:
         nearer, [error] = some.fit(starts, LAST_STEPS, _ROUGHLY)
         starts = nearer if error < np.inf else starts
     ends, errors = problem.fit(starts, LAST_STEPS, FULLY)
-    return Fit(problem, ends[0], float(errors[0]))
+    return Minimum(problem, ends[0], float(errors[0]))
 
 
-def with_fitted_floor(fit: Fit) -> Fit:
+def with_fitted_floor(fit: Minimum) -> Minimum:
     """Fit the family's floor and the parameters by turns. Each turn raises their likelihood."""
     tried = {fit.problem.family}
     while fit.problem.family.power and fit.deviance < np.inf:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from rosenblatt.arrays import Floats, Integers, or_ones, read_only
-from rosenblatt.compiled.rows import Rows
 from rosenblatt.estimators import inputs
 from rosenblatt.estimators.inputs import NamedColumns
 from rosenblatt.estimators.labels import (
@@ -131,7 +130,7 @@ class KernelPerceptron(Classifier):
         passes = usual if self.max_iter == "auto" else int(self.max_iter)
         margin = max(usual / 3.5, 2.5) if self.margin == "auto" else float(self.margin)
         random = np.random.default_rng(inputs.random_key(self.random_state))
-        rows = _rows(batch.X)
+        rows = inputs.as_rows(batch.X)
         sampled_rows = min(_CALIBRATION_ROWS, max(_SCORES_AT_ONCE // rules, 100))
         try:
             space = Space.of(rows, self.kernel, self.gamma, self.coef0, self.degree)
@@ -190,7 +189,7 @@ class KernelPerceptron(Classifier):
     def _scores(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
         X = self._read_rows(X)
         self._check_state()
-        rows, size = _rows(X), X.shape[0]
+        rows, size = inputs.as_rows(X), X.shape[0]
         step = max(_SCORES_AT_ONCE // len(self.classes_), 1)
         shares = (np.arange(first, min(first + step, size)) for first in range(0, size, step))
         try:
@@ -237,7 +236,3 @@ def _budget(columns: int) -> int:
 def _passes(rows: int, columns: int) -> int:
     """Measured: few rows need more passes, and so do the fine boundaries of few columns."""
     return int(np.clip(round(np.clip(60 / columns, 4, 10) * (20_000 / rows) ** 0.5), 3, 40))
-
-
-def _rows(X: inputs.Matrix) -> Rows:
-    return inputs.as_rows(X, inputs.float_type(X))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Floats
-from rosenblatt.formulas.minimum import FULLY, Fit, nearest_minimum, with_fitted_floor
+from rosenblatt.formulas.minimum import FULLY, Minimum, nearest_minimum, with_fitted_floor
 from rosenblatt.formulas.search.readout import Exponent
 from rosenblatt.formulas.search.results import ENOUGH_ROWS, Candidate, Finding, Rows
 from rosenblatt.formulas.search.sample import evenly_spaced
@@ -60,11 +60,11 @@ class Training(NamedTuple):
     def problem(self, tree: Expression, names: tuple[str, ...], family: Family) -> Problem:
         return Problem.of(Program.of(tree), names, *self, family)
 
-    def fit(self, tree: Expression, names: tuple[str, ...], family: Family, steps: int) -> Fit:
+    def fit(self, tree: Expression, names: tuple[str, ...], family: Family, steps: int) -> Minimum:
         """A descent from the tree's own numbers."""
         problem = self.problem(tree, names, family)
         [values], [deviance] = problem.fit(problem.program.values[None], steps, FULLY)
-        return Fit(problem, values, deviance)
+        return Minimum(problem, values, deviance)
 
 
 def finished(found: Finding, training: Training, pick: int | None) -> Finding:
@@ -122,7 +122,7 @@ def _refitted(found: Finding, training: Training) -> Finding:
     )
 
 
-def _written(fit: Fit, before: Formula, X: Floats) -> Formula:
+def _written(fit: Minimum, before: Formula, X: Floats) -> Formula:
     """With the fit's numbers, unless they leave some row without a value."""
     formula = Formula(before.names, without_parameters(fit.formula(before.names).expression))
     if not np.isfinite(formula.evaluate(X)).all():
@@ -130,7 +130,9 @@ def _written(fit: Fit, before: Formula, X: Floats) -> Formula:
     return formula.precise_on(X[evenly_spaced(len(X), ENOUGH_ROWS)])
 
 
-def _moved(exponents: tuple[Exponent, ...], fit: Fit, names: tuple[str, ...]) -> Iterator[Exponent]:
+def _moved(
+    exponents: tuple[Exponent, ...], fit: Minimum, names: tuple[str, ...]
+) -> Iterator[Exponent]:
     """Each follows the parameter that started at its value, or at minus that."""
     if not exponents:
         return

@@ -89,7 +89,7 @@ class Part:
 
     @cached_property
     def rows(self) -> Rows:
-        return inputs.as_rows(self.batch.X, inputs.float_type(self.batch.X))
+        return inputs.as_rows(self.batch.X)
 
     def survey(self) -> Survey:
         batch, classes, columns = self.batch, len(self.batch.classes), self.batch.X.shape[1]

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
-from rosenblatt.arrays import Floats
+from rosenblatt.arrays import Floats, or_ones
 from rosenblatt.compiled.decorators import machine_code
 from rosenblatt.compiled.rows import UNWEIGHTED, Row, Rows
 from rosenblatt.estimators import inputs
@@ -156,13 +156,12 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
         training, held = batch, None
         if self.early_stopping:
             training, held = batch.split(self.validation_fraction, self.random_state)
-        dtype = inputs.float_type(batch.X)
-        rows = inputs.as_rows(training.X, dtype)
+        rows = inputs.as_rows(training.X)
         task = self._task(training, counts, first=int(len(batch.classes) == 2))
         held_out = None
         if held:
             weight = self._task(held, counts, task.first).own
-            held_out = Examples(inputs.as_rows(held.X, dtype), held.label, weight)
+            held_out = Examples(inputs.as_rows(held.X), held.label, weight)
         pocket = Pocket(held_out or Examples(rows, task.label, task.own)) if self.pocket else None
 
         start = partial(first_weights, batch, coef_init, intercept_init)
@@ -292,7 +291,7 @@ penalty, alpha, l1_ratio, early_stopping, validation_fraction
     def _task(self, batch: Batch, counts: Floats, first: int) -> Task:
         own = rest = UNWEIGHTED if batch.weight is None else batch.weight
         if self.class_weight is not None:
-            rest = np.ones(len(batch.label)) if batch.weight is None else batch.weight
+            rest = or_ones(batch.weight, len(batch.label))
             own = rest * class_weights(self.class_weight, batch.classes, counts)[batch.label]
             rest = own if len(batch.classes) <= 2 else rest
         return Task(
