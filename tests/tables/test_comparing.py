@@ -16,7 +16,7 @@ from rosenblatt.reading import ReadOptions, Request, Rows, read_table
 from rosenblatt.report.scores import NumberScore
 from rosenblatt.tables.comparison import near_best
 from rosenblatt.tables.held_out import Losses
-from rosenblatt.tables.splits import Split
+from rosenblatt.tables.splits import Split, in_a_fixed_order
 
 
 def points(rng, rows, shape):
@@ -113,7 +113,8 @@ def test_the_log_loss_is_that_of_the_held_out_rows(rng):
     found = TableModel(model=["averaged", "kernel"]).fit(table).report_.comparison[0].log_loss
     losses = []
     with opened(table) as data:
-        split = Split.of(data, 0, slow=False)
+        data = in_a_fixed_order(data)
+        split = Split.of(data, 0)
         for fold in range(5):
             out, rest = rows_of(split.held_out(data, fold)), rows_of(split.training(data, fold))
             chances = AveragedPerceptron().fit(rest.numbers, rest.target).predict_proba(out.numbers)

@@ -39,7 +39,7 @@ def folds(table, seed=0, **roles):
     asked = Scoring(**roles)
     with read_table(table, ReadOptions(), with_roles(Request(), Options(), asked)) as data:
         data, roles = Roles.of(data, asked, seed, guess=True)
-        split = roles.splits(data, slow=False)[0]
+        split = roles.splits(data)[0]
         sides = split.training, split.held_out
         for fold in range(split.folds):
             yield [Rows.joined([p() for p in side(data, fold).parts]) for side in sides]
@@ -216,7 +216,7 @@ def test_a_truth_table_may_be_written_in_words(has_test):
     table = pd.DataFrame({"p": list("nnyy"), "q": list("nyny"), "both": list("nnny")})
     report = TableModel(model="averaged", test=table if has_test else None).fit(table).report_
     assert report.splits[-1].scheme == "training"
-    assert "truth table" in report.notes[0]
+    assert "truth table" in report.notes[-1]
     assert all(entry.effect > 0 for entry in report.ranking)
 
 
@@ -274,14 +274,3 @@ def test_a_fold_may_weigh_rare_values_that_the_whole_table_leaves_out():
     labels = np.random.default_rng(0).choice(["yes", "no"], len(makers))
     model = TableModel(model="averaged").fit(pd.DataFrame({"maker": makers, "y": labels}))
     assert [one.column for one in model.report_.ranking] == ["maker"]
-
-
-def test_a_model_that_takes_no_subjects_does_not_claim_to():
-    random = np.random.default_rng(0)
-    traits = np.repeat(random.normal(size=(12, 4)), 10, axis=0)
-    table = pd.DataFrame(traits[:, :3], columns=list("abc")).assign(id=np.repeat(range(12), 10))
-    table["y"] = traits[:, 3] + random.normal(0, 0.1, 120)
-    model = TableModel(model="quadratic").fit(table)
-    assert model.report_.splits[0].scheme == "groups"
-    assert column(model, "id").left_out == "this model takes no column of subjects"
-    assert "among the inputs" not in model.report_.why_it_leads

@@ -48,7 +48,7 @@ class Fit:
 
     statistics: Statistics
     encoder: Encoder
-    recode: Recoding
+    recode: Callable[[Rows], Rows]
     """From the table's schema to the encoder's."""
     estimator: Any = None
     never_negative: bool = False
@@ -206,7 +206,7 @@ class Adapter:
     streams: ClassVar[bool] = False
     """Whether it has `fit_parts`, and so can learn from more rows than memory holds."""
     is_slow: ClassVar[bool] = False
-    """Whether it takes seconds even on a small table, so that folds are worth saving."""
+    """Whether it takes seconds even on a small table, so that it is not fitted without need."""
     folds_follow_final: ClassVar[bool] = False
     """Whether `refit` needs the final fit."""
 
@@ -388,7 +388,7 @@ class Adapter:
 
     def why_unused(self) -> str:
         """Of a column that is not among its `columns`."""
-        return "this model takes no column of subjects"
+        return "this model does not take it"
 
     def terms(self, model: Model) -> Sequence[Any] | None:
         """`TableModel.terms_`, if it is a sum of tables of scores."""

@@ -16,11 +16,13 @@ _PLAIN = (
     "uncertainty", "errorbar", "yerr", "yerror",
 )  # fmt: skip
 _DOUBTFUL = "se", "sd", "std", "err", "error", "unc", "sigma", "σ"  # Alone, they may be inputs.
+_MARKS = _PLAIN + _DOUBTFUL
 _PREFIXES = "d", "delta", "δ", "e", "u", "s"  # As in dy. They may be inputs too.
 _MEANS = "mean", "avg", "average"
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _MOST_ROWS = 2_000
 _FEWEST_SPARE = 5
+_CLEAR = 11  # An F statistic that chance gives once in a thousand times.
 _FAR_SMALLER = 0.1  # A share of the squared error.
 _ROUNDING = 1e-4  # Of the variance. Error bars that were computed from the target leave less.
 
@@ -38,18 +40,19 @@ def with_sigma(data: Dataset, rows: Rows, column: Column) -> Dataset:
 
 
 def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Dataset:
-    """Such a column follows the target, and is not known before it."""
+    """The target's follow it, and are not known before it. An input's only echo that input."""
+    rows = rows.take(slice(None, None, len(rows) // _MOST_ROWS + 1))
+    of_inputs = [name for name in _inputs_error_bars(data.schema, rows) if name not in kept]
     names = [name for name in _error_bars_of(data.schema, rows) if name not in kept]
-    if not names:
-        return data
-    if rows.sigma is None:
+    if names and rows.sigma is None:
         data = noting(
             data,
             f"What looks like the target's error is no feature: {listed(names)}. To weigh the "
             f"rows by it, give --sigma {quoted(names[0])}. If it is an input, give "
             f"--kind {quoted(names[0] + '=number')}.",
         )
-    return without_inputs(data, dict.fromkeys(names, "it looks like the target's error"))
+    reasons = dict.fromkeys(of_inputs, "it looks like an input's error, and adds nothing")
+    return without_inputs(data, reasons | dict.fromkeys(names, "it looks like the target's error"))
 
 
 def doubting_target(data: Dataset) -> Dataset:
@@ -66,7 +69,6 @@ def doubting_target(data: Dataset) -> Dataset:
 
 def _error_bars_of(schema: Schema, rows: Rows) -> Iterator[str]:
     """The columns that are plainly the target's error, by their names and their cells."""
-    rows = rows.take(slice(None, None, len(rows) // _MOST_ROWS + 1))
     # Beside an input that is called mean, sd belongs to that.
     has_other_mean = any(_bare(column.name) in _MEANS for column in schema.numbers)
     for j, column in enumerate(schema.numbers):
@@ -83,10 +85,30 @@ def _error_bars_of(schema: Schema, rows: Rows) -> Iterator[str]:
                 yield column.name
 
 
+def _inputs_error_bars(schema: Schema, rows: Rows) -> Iterator[str]:
+    """Those that are named as another input's error, and tell nothing more of the target."""
+    names = [column.name for column in schema.numbers]
+    marked = (j for j, name in enumerate(names) if any(mark in _bare(name) for mark in _MARKS))
+    for j in marked:
+        if not any(_names_error_of(_bare(names[j]), other) for other in names):
+            continue
+        if not np.any(rows.numbers[:, j] < 0) and not _adds_to_the_others(rows, j):
+            yield names[j]
+
+
+def _adds_to_the_others(rows: Rows, j: int) -> bool:
+    """By an F-test on ranks, in which a bar that grows with its input is that input."""
+    from scipy.stats import rankdata  # Slow to import.
+
+    X, y = rankdata(np.nan_to_num(rows.numbers), axis=0), rankdata(rows.target)
+    own, without = _left_over(X, y), _left_over(np.delete(X, j, axis=1), y)
+    return (without - own) * (len(y) - X.shape[1] - 1) > _CLEAR * (own + _ROUNDING * y.var())
+
+
 def is_named_as_error(name: str, others: list[str]) -> bool:
     """Say whether a column's name marks it as the error of one of the others."""
     bare = _bare(name)
-    return bare in _PLAIN + _DOUBTFUL or any(
+    return bare in _MARKS or any(
         _names_error_of(bare, other) or _has_prefix(name, other) for other in others
     )
 
@@ -102,7 +124,7 @@ def _bare(name: str) -> str:
 def _names_error_of(bare: str, target: str) -> bool:
     """As height_err does of height, and sd_height of mean_height."""
     stems = {_bare(target), "".join(word for word in _words(target) if word not in _MEANS)} - {""}
-    return any(bare in (stem + mark, mark + stem) for stem in stems for mark in _PLAIN + _DOUBTFUL)
+    return any(bare in (stem + mark, mark + stem) for stem in stems for mark in _MARKS)
 
 
 def _has_prefix(name: str, target: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from rosenblatt.adapters.adapter import Candidate, Fit, Judged, Outcome
 from rosenblatt.adapters.columns import complete_rows
 from rosenblatt.adapters.formula import FormulaAdapter, finite
-from rosenblatt.arrays import Floats, rms
+from rosenblatt.arrays import rms
 from rosenblatt.model.encoder import Encoder
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.expression.nodes import parameters_of
@@ -22,19 +22,14 @@ from rosenblatt.model.schema import Kind, Schema
 from rosenblatt.model.uncertainty import Uncertainty
 from rosenblatt.reading import Dataset
 from rosenblatt.report.facts import FreeExponent, Law, Report
-from rosenblatt.report.scores import NumberScore
 
 if TYPE_CHECKING:
     from rosenblatt.inference.verdicts.verdict import Rival
 
 _ROW_BYTES = 400  # Measured on four columns. In a wide table the features take more.
-_ROWS_TO_TRUST_A_SHAPE = 100  # From here on, choosing a short formula's shape flatters it little.
-_FEWEST_ROWS = 400  # With fewer, too few are held out to tell a brief search from curves.
+_ROWS_TO_TRUST_A_SHAPE = 300  # From here on, choosing a short formula's shape flatters it little.
 # A law of so few columns may be a wave or a peak, which only the full search comes near.
 _FEW_COLUMNS = 5
-_NEARLY_ALL = 0.99  # R². With so little noise, the search is worth its time.
-_UNRELATED = 0.15  # A correlation that is too weak to count, however many rows show it.
-_CHANCE = 4  # Standard errors of a correlation.
 _SLACK = 1.25  # The full search may shrink the brief one's squared error so much.
 _BRIEF_ROWS, _BRIEF_COLUMNS, _BRIEF_TERMS = 500, 10, 4
 
@@ -68,10 +63,16 @@ class CurveAdapter(FormulaAdapter):
 class Search(CurveAdapter):
     regressor = "rosenblatt:ProductRegressor"
     most_values, most_numbers = 30, 200
+    takes_options = (
+        *CurveAdapter.takes_options,
+        "formula",
+        "by",
+        "share",
+        "pick",
+        "loss",
+        "max_terms",
+    )
     is_slow = True
-
-    def obeys(self, option: str) -> bool:
-        return option not in ("passes", "balanced", "pairs", "monotone")
 
     def working_bytes(self, schema: Schema) -> int:
         return _ROW_BYTES
@@ -103,43 +104,33 @@ class Search(CurveAdapter):
     def _keeps_shape(self, final: Fit) -> bool:
         """Say whether the folds should refit the final formula's numbers, and not search again.
 
-        A fold's own search would number other formulas to pick from, and one for functions of
-        several columns takes seconds.
+        A fold's own search takes seconds, and would number other formulas to pick from.
         """
-        found = final.estimator
-        is_slow = final.encoder.width > 1 and has_inner_numbers(found.formula_.expression)
-        is_long = final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE
-        return found.uncertainty_ is not None and bool(found.pick or (is_slow and is_long))
+        found, is_long = final.estimator, final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE
+        return found.uncertainty_ is not None and bool(found.pick or is_long)
 
     def reason_to_skip(
         self, quick: Sequence[Candidate], training: Dataset, held_out: Rows, seed: int
     ) -> str | None:
         """Where there is a law, even a short sum of powers usually beats one curve a column."""
         curves = next((one for one in quick if not one.adapter.is_formula), None)
-        if curves is None or training.summary.rows < _FEWEST_ROWS:
+        if curves is None or training.summary.rows < _ROWS_TO_TRUST_A_SHAPE:
             return None
-        columns, answers = list(columns_in(curves.final.model.trees)), curves.folds[0].predict
+        if len(columns := list(columns_in(curves.final.model.trees))) <= _FEW_COLUMNS:
+            return None
         rows, held = training.sample(seed), complete_rows(held_out)
-        if (
-            len(columns) <= _FEW_COLUMNS
-            or _look_designed(columns, training.schema, rows)
-            or NumberScore.of(held_out.target, answers(held_out)).value >= _NEARLY_ALL
-        ):
-            return None
         options = replace(self.options, functions=(), max_terms=_BRIEF_TERMS, snap=False)
         brief = replace(self, options=options, columns=frozenset(columns[:_BRIEF_COLUMNS]))
         some = rows.take(np.random.default_rng(seed).permutation(len(rows))[:_BRIEF_ROWS])
-        formula = brief.fit(training.holding(some), seed)
-        family = Family.likeliest(held.target, answers(held), held.weight)[0]
-
-        def loss(answers: Floats) -> float:
-            return rms(family.residuals(held.target, answers), held.weight) ** 2
-
-        of_formula, of_curves = loss(formula.predict(held)), loss(answers(held))
-        of_mean = loss(np.full(len(held), formula.statistics.usual_answer))
+        fits = brief.fit(training.holding(some), seed), curves.folds[0]
+        answers = [fit.predict(held) for fit in fits]
+        family = Family.likeliest(held.target, answers[1], held.weight)[0]
+        of_formula, of_curves, of_mean = (
+            rms(family.residuals(held.target, one), held.weight) ** 2
+            for one in (*answers, np.full(len(held), fits[0].statistics.usual_answer))
+        )
         # Where the curves explain little, even the mean is within the slack.
-        has_half_their_gain = of_formula <= max(of_curves, (of_curves + of_mean) / 2)
-        if has_half_their_gain and of_formula <= _SLACK * of_curves:
+        if of_formula <= min(_SLACK * of_curves, max(of_curves, (of_curves + of_mean) / 2)):
             return None
         return (
             "The full search for a formula was skipped, since a brief one did worse than the "
@@ -177,16 +168,3 @@ class Search(CurveAdapter):
                 "which flatters their scores."
             )
         return replace(report, law=replace(law, exponents=exponents))
-
-
-def _look_designed(columns: Sequence[str], schema: Schema, rows: Rows) -> bool:
-    """Whether they are numbers that vary independently, as in an experiment or a simulation."""
-    places = [j for j, column in enumerate(schema.numbers) if column.name in columns]
-    if len(places) < len(columns):
-        return False
-    with np.errstate(all="ignore"):
-        cells = rows.numbers[:, places]
-        cells = np.nan_to_num(cells - np.nanmean(cells, axis=0))
-        correlations = np.corrcoef(cells, rowvar=False)
-    bar = max(_UNRELATED, _CHANCE / np.sqrt(len(cells)))
-    return bool(np.abs(np.triu(correlations, 1)).max() < bar)

@@ -194,7 +194,8 @@ class Given(CurveAdapter):
             )
         if judged.family.power or report.sigma:
             return
-        if self.options.loss is None and Family.likeliest(y, judged.fitted, powers=(0, 2))[0].power:
+        likeliest = Family.likeliest(y, judged.fitted, judged.rows.weight, powers=(0, 2))[0]
+        if self.options.loss is None and likeliest.power:
             yield (
                 "The residuals grow with the value, and the squared loss was fitted, so the "
                 "largest rows decide the parameters. --loss relative allows for that."

@@ -27,6 +27,8 @@ class Rows:
     """Numbers, or places among the classes. In new rows, NaN or −1 where it is not known."""
     weight: Floats | None = None
     group: Integers | None = None
+    copies: Integers | None = None
+    """A number that is the same for rows that must be held out together."""
     time: Floats | None = None
     sigma: Floats | None = None
     """The error bar of each target."""

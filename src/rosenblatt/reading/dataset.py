@@ -43,9 +43,7 @@ class Summary:
     feature_bytes: int
     """Roughly the memory that all the rows would take as an estimator's features."""
     subjects: frozenset[str] = frozenset()
-    """The categories that are named or laid out as subjects, unless their kind was given."""
-    keys: frozenset[str] = frozenset()
-    """Likewise those, such as `store_id`, that may stand for subjects."""
+    """The categories that may say whose a row is, unless their kind was given."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ import pyarrow as pa
 from rosenblatt.arrays import Integers
 from rosenblatt.model.rows import Recoding, Renumbering, Rows
 from rosenblatt.model.schema import Column, Kind, Label, Schema
-from rosenblatt.reading.columns.kinds import Survey, given_kinds, names_a_label, names_a_subject
+from rosenblatt.reading.columns.kinds import Survey, given_kinds
+from rosenblatt.reading.columns.labels import subjects_among
 from rosenblatt.reading.columns.measures import formats_of
 from rosenblatt.reading.columns.target import (
     NOT_NUMBERS,
@@ -342,7 +343,7 @@ def make_schema(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
         (column.name, column.kind, "it only names the rows")
         for column in plan.inputs(Kind.IDENTIFIER).values()
     ]
-    undeclared = [column.name for j, column in plan.categories.items() if j not in reader.given]
+    undeclared = [inputs[j] for j in plan.categories if j not in reader.given]
     return schema, Summary(
         format=reader.format,
         task_reason=task.reason,
@@ -356,8 +357,7 @@ def make_schema(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
         left_out=(*ignored, *identifiers),
         notes=tuple(notes),
         feature_bytes=counts.feature_bytes(),
-        subjects=plan.corrections.subjects.union(filter(names_a_subject, undeclared)),
-        keys=frozenset(filter(names_a_label, undeclared)),
+        subjects=frozenset(subjects_among(undeclared, counts.rows, plan.corrections.subjects)),
     )
 
 

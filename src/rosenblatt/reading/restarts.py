@@ -14,6 +14,8 @@ class Task(NamedTuple):
 
     classifies: bool
     reason: str
+    is_open: bool = False
+    """Whether it looks like a count, which the inputs may yet show to be classes."""
 
 
 @dataclass(frozen=True)

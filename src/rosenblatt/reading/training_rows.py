@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from rosenblatt.cluster import awaited, connected
 from rosenblatt.model.rows import Recoding, Rows
-from rosenblatt.model.schema import Column, Kind, Schema
-from rosenblatt.reading.columns.kinds import is_laid_out_as_subjects
+from rosenblatt.model.schema import Column, Schema
+from rosenblatt.reading.columns.labels import is_target_a_label, misread_columns
 from rosenblatt.reading.dataset import Dataset, Part
 from rosenblatt.reading.options import ReadOptions, Request
 from rosenblatt.reading.reader import (
@@ -27,7 +27,7 @@ from rosenblatt.reading.reader import (
     make_schema,
     recoding_to,
 )
-from rosenblatt.reading.restarts import Corrections, StartOver, with_restarts
+from rosenblatt.reading.restarts import Corrections, StartOver, Task, with_restarts
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.sources.paths import as_list
 from rosenblatt.reading.sources.table import Table
@@ -38,7 +38,6 @@ _MOST_IN_MEMORY = 48_000_000
 _PART = 24_000_000
 # The last part of the last pass counts for little in an average, so no part may be large.
 _FEWEST_PARTS = 20
-_ROWS_FOR_A_LAYOUT = 5_000
 _MOST_BYTES_KEPT = 100_000_000  # A smaller store is read from disk only once.
 
 
@@ -79,8 +78,6 @@ def _read(
     reader = make_reader(table, request, corrections)
     counts, in_memory, store = Counts(reader.plan, reader.target_at), list[Rows](), None
     for rows in reader.rows(table, counts):
-        if counts.rows == len(rows):
-            _look_for_subjects(reader, rows)
         in_memory.append(rows)
         check_growth(reader, counts)
         progress(f"Reading the table ({counts.read:,} rows)")
@@ -92,18 +89,23 @@ def _read(
     schema, summary = make_schema(reader, counts)
     recode = recoding_to(schema, counts)
     if store:
-        return Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
-    return Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
+        data = Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
+    else:
+        data = Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
+    _check_labels(table, reader, schema, data.parts[0]())
+    return data
 
 
-def _look_for_subjects(reader: Reader, first_rows: Rows) -> None:
-    """Start over if a column of numbers turns out to number the subjects."""
-    rows = first_rows.take(slice(_ROWS_FOR_A_LAYOUT))
-    for (j, column), cells in zip(reader.plan.numbers.items(), rows.numbers.T, strict=True):
-        is_open = column.kind is Kind.NUMBER and j not in reader.given
-        if is_open and is_laid_out_as_subjects(column.name, cells, rows.numbers, rows.target):
-            as_label = {j: Column(column.name, Kind.CATEGORY)}
-            raise StartOver(Corrections(as_label, subjects=frozenset([column.name])))
+def _check_labels(table: Table, reader: Reader, schema: Schema, rows: Rows) -> None:
+    """Start over if whole numbers were taken for a quantity and are labels, or the reverse."""
+    if reader.task.is_open and is_target_a_label(schema, rows):
+        task = Task(True, "the other columns do not follow the order of its numbers")
+        raise StartOver(Corrections(task=task))
+    names = reader.heading.names
+    settled = {*reader.given, *table.categorical, *reader.plan.corrections.columns}
+    if kinds := misread_columns(schema, rows, {names[j] for j in settled}):
+        columns = {names.index(name): Column(name, kind) for name, kind in kinds.items()}
+        raise StartOver(Corrections(columns, subjects=frozenset(kinds)))
 
 
 def _parts(store: RowStore, recode: Recoding, feature_bytes: int) -> list[Part]:

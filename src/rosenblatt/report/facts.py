@@ -340,6 +340,8 @@ class Report(Printed):
     loss: str | None = None
     """For numbers, the loss that the model was fitted with: "squared", "poisson", "tweedie" or
     "relative"."""
+    floor: float | None = None
+    """What that loss adds to each value, if it is more than a trifle."""
     compared_by: str | None = None
     """Likewise the loss on which the models were compared."""
     sections: Annotated[tuple[Section, ...], UNSAVED] = field(default=(), compare=False, repr=False)

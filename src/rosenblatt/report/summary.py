@@ -98,8 +98,8 @@ def comparison(report: Report) -> Section:
     blocks: list[str | Grid] = [Grid(("model", *figures, ""), rows, range(1, len(figures) + 1))]
     if report.chosen.deviance is not None:
         blocks.append(
-            f"The scatter {_SCATTER[str(report.compared_by)]}, so the deviance of the "
-            f"{report.compared_by} loss decides. R² follows the largest rows."
+            f"The scatter grows with the value, so the deviance of the {report.compared_by} loss "
+            "decides. R² follows the largest rows."
         )
     elif by_relative_error(report):
         blocks.append("Relative error decides. R² follows the largest rows.")
@@ -334,7 +334,8 @@ def score_lines(report: Report) -> list[str]:
         bars = f", weighted by the error bars in {quoted(report.sigma)}" if report.sigma else ""
         lines.append(f"Loss: squared{bars}.")
     elif report.loss:
-        lines.append(f"Loss: {report.loss}, for scatter that {_SCATTER[report.loss]}.")
+        plus = f" plus {report.floor:.3g}" if report.floor else ""
+        lines.append(f"Loss: {report.loss}, for scatter that {_SCATTER[report.loss]}{plus}.")
     return lines
 
 

@@ -6,6 +6,7 @@
 | `fitting` | The path from the rows to the report |
 | `roles`, `splits`, `copies` | Which rows are held out, and how much each counts |
 | `comparison`, `held_out`, `validation` | Fit each candidate, score it, and choose one |
+| `codes` | Whole numbers, fitted both as numbers and as categories |
 | `report`, `leaks` | What there is to say of any winner |
 | `fitted`, `predictor`, `novelty`, `reasons`, `answers` | Answers for new rows |
 """

@@ -1,11 +1,11 @@
 """Fit each model on all rows and in each fold, score the folds, and choose one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf
 from threading import Event
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -34,11 +34,12 @@ _ROWS_FOR_STEADY_FOLDS = 50
 
 @dataclass(frozen=True)
 class Comparison:
+    data: Dataset
     candidates: Sequence[Candidate]
     measure: Measure
     held: HeldOut
     notes: Sequence[str] = ()
-    """On the models that were left out."""
+    """On the models and the test rows that were left out."""
 
     @classmethod
     def of(
@@ -75,20 +76,26 @@ class Comparison:
         else:
             candidates, likeliest = _with_misses(_judged(candidates, data), data, split)
             measure = measure or likeliest
-        return cls(candidates, measure, HeldOut.in_folds(measure, candidates, data, split), notes)
+        held = HeldOut.in_folds(measure, candidates, data, split)
+        return cls(data, candidates, measure, held, notes)
 
-    def on(self, split: Split, data: Dataset, candidates: Sequence[Candidate]) -> Self:
+    def on(self, split: Split, candidates: Sequence[Candidate]) -> Self:
         """The same final fits, with the folds of another split."""
 
         def refit(candidate: Candidate, fold: int) -> Fit:
-            return candidate.adapter.refit(candidate.final, split.training(data, fold), split.seed)
+            training = split.training(self.data, fold)
+            return candidate.adapter.refit(candidate.final, training, split.seed)
 
-        folds, threads = range(split.folds), threads_for(data)
+        folds, threads = range(split.folds), threads_for(self.data)
         candidates = [
             replace(one, folds=tuple(in_threads(partial(refit, one), folds, threads)))
             for one in candidates
         ]
-        held = HeldOut.in_folds(self.measure, candidates, data, split)
+        return self.between(candidates, split)
+
+    def between(self, candidates: Sequence[Candidate], split: Split) -> Self:
+        """Other candidates, whose folds are those of this split."""
+        held = HeldOut.in_folds(self.measure, candidates, self.data, split)
         return replace(self, candidates=candidates, held=held)
 
     @cached_property
@@ -119,7 +126,8 @@ class Comparison:
         return list(standings.values())
 
     def _size(self, i: int) -> float:
-        size = self.sizes[i]
+        """A formula's counts the numbers that were picked to suit the rows, such as exponents."""
+        size = judged.numbers if (judged := self.candidates[i].judged) else self.sizes[i]
         return inf if size is None else size
 
     def _tied(self, field: list[int]) -> list[int]:
@@ -132,6 +140,9 @@ class Comparison:
         field = [i for i in field if not self.candidates[i].fell_short] or field
         defined = [i for i in field if not self.held.undefined[i]] or field
         return near_best(self.held.losses, defined)
+
+
+Compare: TypeAlias = Callable[[Dataset, Split, Measure | None], Comparison]
 
 
 def near_best(losses: Losses, field: Sequence[int]) -> list[int]:

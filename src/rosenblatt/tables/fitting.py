@@ -16,7 +16,8 @@ from rosenblatt.adapters.options import Options
 from rosenblatt.compiled.startup import start_numba
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.reading import Column, Dataset, ReadOptions, Request, read_table
-from rosenblatt.tables.comparison import Comparison
+from rosenblatt.tables.codes import in_the_better_reading
+from rosenblatt.tables.comparison import Compare, Comparison
 from rosenblatt.tables.fitted import Fitted, groups_in
 from rosenblatt.tables.report import describe
 from rosenblatt.tables.roles import Roles, Scoring, with_roles
@@ -72,12 +73,17 @@ class Job:
         data, sigma = self._with_error_bars(data, declared)
         for adapter in list(adapters):
             data, adapters = adapter.prepare(data, adapters, self.seed, self.progress)
-        adapters = [roles.applied_to(one, data.schema) for one in adapters]
 
-        may_skip = list(self.models) == [AUTO]
-        compare = partial(Comparison.of, adapters, progress=self.progress, may_skip=may_skip)
-        splits = roles.splits(data, slow=any(one.is_slow for one in adapters))
-        found = validate(compare, data, splits)
+        is_auto = list(self.models) == [AUTO]
+        compare: Compare = partial(
+            Comparison.of, adapters, progress=self.progress, may_skip=is_auto
+        )
+        if is_auto and not self.options.given():
+            quick = [one for one in adapters if not one.is_slow]
+            quickly = partial(Comparison.of, quick, progress=self.progress, may_skip=False)
+            given = [name_in(data.schema, one) for one in (*declared, self.scoring.time) if one]
+            compare = partial(in_the_better_reading, compare, quickly, given)
+        found = validate(compare, data, roles.splits(data))
         if self.scoring.test is not None:
             found = with_test(found, self.scoring.test, self.read_options, roles.weight)
 

@@ -1,6 +1,6 @@
 """Score all the models on the same held-out rows, part by part, where the parts are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import sqrt
@@ -45,31 +45,30 @@ class ClassMeasure:
     by_log_loss: bool
     balanced: bool
     """Whether each class counts as much as any other in the losses, as it did in the fits."""
-    probable: frozenset[str]
-    """The models that give probabilities."""
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate]) -> Self:
-        probable = frozenset(one.name for one in candidates if one.final.model.has_probabilities)
         found = max((one.final.statistics for one in candidates), key=lambda one: one.rows)
         shares = found.class_weights / found.weight
         is_stray = (found.class_sizes < FEWEST_TO_SCORE) & (len(shares) > 2)
         rarest = min(range(len(shares)), key=lambda k: (is_stray[k], shares[k], -k))
         is_rare = bool(shares[rarest] < _RARE / len(shares))
-        by_log_loss = len(probable) == len(candidates) > 1
+        by_log_loss = len(candidates) > 1 and all(
+            one.final.model.has_probabilities for one in candidates
+        )
         balanced = candidates[0].adapter.options.balanced
-        return cls(shares, rarest, is_rare, by_log_loss, balanced, probable)
+        return cls(shares, rarest, is_rare, by_log_loss, balanced)
 
     def score(self, rows: Rows, answers: NDArray[Any], chances: Floats | None = None) -> ClassScore:
         score = ClassScore.of(rows.target, answers, len(self.shares), rows.weight, chances)
         return replace(score, by_auc=self.has_rare_class and chances is not None)
 
-    def judge(self, name: str, fit: Fit, rows: Rows) -> tuple[ClassScore, Floats, int]:
+    def judge(self, fit: Fit, rows: Rows, *, probable: bool) -> tuple[ClassScore, Floats, int]:
         """A fit's score, its loss on each row, and the rows for which it has no answer."""
         scores, losses = [self.score(rows.take(slice(0)), rows.target[:0])], np.empty(len(rows))
         for block in fit.encoder.blocks(len(rows)):
             some = rows.take(block)
-            answers, chances = fit.answers(some, probable=name in self.probable)
+            answers, chances = fit.answers(some, probable=probable)
             scores.append(self.score(some, answers, chances))
             if self.by_log_loss and chances is not None:
                 losses[block] = log_losses(some.target, chances)
@@ -109,7 +108,7 @@ class NumberMeasure:
     def score(self, rows: Rows, answers: Floats) -> NumberScore:
         return NumberScore.of(rows.target, answers, self.smallest, rows.weight)
 
-    def judge(self, name: str, fit: Fit, rows: Rows) -> tuple[NumberScore, Floats, int]:
+    def judge(self, fit: Fit, rows: Rows, *, probable: bool) -> tuple[NumberScore, Floats, int]:
         """Where a formula has no finite value, the mean answers for it."""
         answers = fit.predict(rows)
         is_defined = np.isfinite(answers)
@@ -177,10 +176,17 @@ class HeldOut:
     losses: Losses
 
     @classmethod
-    def of(cls, measure: Measure, fits: Mapping[str, Fit], rows: Rows) -> Self:
-        judged = (measure.judge(name, fit, rows) for name, fit in fits.items())
+    def of(
+        cls, measure: Measure, candidates: Sequence[Candidate], fold: int | None, rows: Rows
+    ) -> Self:
+        """For the fits of one `fold`, or else the final ones."""
+        fits = [one.final if fold is None else one.folds[fold] for one in candidates]
+        judged = (
+            measure.judge(fit, rows, probable=one.final.model.has_probabilities)
+            for one, fit in zip(candidates, fits, strict=True)
+        )
         scores, losses, undefined = zip(*judged, strict=True)
-        usual = np.full(len(rows), next(iter(fits.values())).statistics.usual_answer)
+        usual = np.full(len(rows), fits[0].statistics.usual_answer)
         baseline, weight = measure.score(rows, usual), measure.weight(rows)
         return cls(list(scores), baseline, np.array(undefined), Losses.of(losses, weight))
 
@@ -189,8 +195,9 @@ class HeldOut:
         cls, measure: Measure, candidates: Sequence[Candidate], data: Dataset, split: Split
     ) -> "HeldOut":
         def in_fold(fold: int) -> "HeldOut":
-            fits = {one.name: one.folds[fold] for one in candidates}
-            return add_up(split.held_out(data, fold).map(partial(cls.of, measure, fits)))
+            return add_up(
+                split.held_out(data, fold).map(partial(cls.of, measure, candidates, fold))
+            )
 
         return add_up(in_threads(in_fold, range(split.folds), threads_for(data)))
 

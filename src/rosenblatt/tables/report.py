@@ -38,7 +38,7 @@ def describe(
     found: Validation, not_tried: Sequence[str], sigma: Column | None, weight: Column | None
 ) -> Result:
     """`not_tried` are notes on models that were left out."""
-    data, comparison = found.data, found.comparison
+    data, comparison = found.comparison.data, found.comparison
     schema, summary, winner, measure = (
         data.schema,
         data.summary,
@@ -93,7 +93,10 @@ def describe(
         report = _with_classes(report, found.scores[0].score, measure)
         model = replace(model, rarest_class=report.rarest_class)
     elif model.family:
-        report = replace(report, loss=model.family.loss, compared_by=measure.family.loss)
+        floor = model.family.floor if model.family.floor >= measure.smallest / 2 else None
+        report = replace(
+            report, loss=model.family.loss, floor=floor, compared_by=measure.family.loss
+        )
     outcome = Outcome(winner, comparison.candidates, rows, sample)
     return winner.adapter.describe(Result(model, report), outcome)
 

@@ -7,15 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.adapters.adapter import Adapter
 from rosenblatt.adapters.columns import changed, input_for, noting, without_inputs
 from rosenblatt.adapters.error_bars import is_named_as_error
 from rosenblatt.adapters.options import Options
 from rosenblatt.model.expression import columns_of, parse
 from rosenblatt.reading import Column, Dataset, Heading, Kind, Request, Rows, Schema
 from rosenblatt.report.scores import FEWEST_TO_SCORE
-from rosenblatt.tables.copies import input_keys, is_truth_table, row_keys, unexplained_copies
-from rosenblatt.tables.splits import CellSplit, CopySplit, GroupSplit, NoSplit, Split, TimeSplit
+from rosenblatt.tables.copies import input_keys, is_truth_table, originals, repeated, row_keys
+from rosenblatt.tables.splits import (
+    CopySplit,
+    GroupSplit,
+    NoSplit,
+    Split,
+    TimeSplit,
+    in_a_fixed_order,
+)
 from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_SUBJECTS = 3
@@ -31,7 +37,6 @@ _WHOLE_CELLS = (
 _NOT_WHEN_RECORDED = re.compile(r"(?i).*(?:birth|born|dob).*")
 _NAME = re.compile(r"`[^`]*`|[^\W\d]\w*")
 _MOST_CASES = 200_000  # With more, each row stands for several.
-_MOST_ALONE = 0.5  # The share of the rows that no row of another class has the same inputs as.
 
 
 @dataclass(frozen=True)
@@ -83,14 +88,12 @@ class Roles:
     group: Column | None
     time: Column | None
     weight: Column | None
-    at_random: type[Split]
-    """How rows are held out where no column says how."""
     seed: int
 
     @classmethod
     def of(cls, data: Dataset, asked: Scoring, seed: int, *, guess: bool) -> tuple[Dataset, Self]:
         """Give the rows their `group`, `time` and `weight`. It may `guess` the first two."""
-        schema = data.schema
+        schema, data = data.schema, in_a_fixed_order(data)
         group, time = (_subject(data), _date(data)) if guess else (None, None)
         group = group if asked.group is None else _group(schema, asked.group)
         time = time if asked.time is None else _time(schema, asked.time)
@@ -105,38 +108,15 @@ class Roles:
             reasons[group.name] = "it groups the rows"
         data = without_inputs(data, reasons)
 
-        rows = data.first_part()
-        copies = 0 if rows is None else unexplained_copies(rows)
-        # Copies share their time and their subject, but may lie in different groups that are given.
-        stay_together = data.in_memory and asked.group is None
-        if stay_together and copies >= _MANY_COPIES * data.summary.rows:
-            data = noting(
-                data,
-                f"The table has {counted(copies, 'copy', 'copies')} of other rows. A row and its "
-                "copies were held out together.",
-            )
-        at_random = CopySplit if copies else Split
-        if _is_contingency_table(data):
-            if cases := _as_cases(data):
-                data = cases
-            elif asked.group is None and asked.time is None:
-                data, at_random = noting(data, _WHOLE_CELLS), CellSplit
-        return data, cls(asked, group, time, weight, at_random, seed)
+        return _with_copies(data, asked), cls(asked, group, time, weight, seed)
 
-    def applied_to(self, adapter: Adapter, schema: Schema) -> Adapter:
-        """A subject may have an offset of its own, but has no place in a product of columns."""
-        if self.group is None or adapter.most_values is None or adapter.columns is not None:
-            return adapter
-        others = frozenset(one.name for one in schema.inputs) - {self.group.name}
-        return replace(adapter, columns=others)
-
-    def splits(self, data: Dataset, *, slow: bool) -> list[Split]:
+    def splits(self, data: Dataset) -> list[Split]:
         """First the one that models are compared on, then those that check the winner."""
         asked: list[Split] = []
         checks: list[Split] = []
         if self.group:
             name, groups = self.group.name, len(self.group.values)
-            by_group = GroupSplit.by(name, groups, data, self.seed, slow=slow)
+            by_group = GroupSplit.by(name, groups, data, self.seed)
             if self.asked.group is None:
                 checks.append(by_group)
             elif data.in_memory and _leaves_no_rows(by_group, data.sample(0)):
@@ -153,13 +133,39 @@ class Roles:
                 asked.append(by_time)
         if checks and (rows := data.first_part()) is not None:
             checks = [split for split in checks if _is_fair_check(split, rows)]
-        return [*(asked or [self._usual_split(data, slow=slow)]), *checks]
+        return [*(asked or [self._usual_split(data)]), *checks]
 
-    def _usual_split(self, data: Dataset, *, slow: bool) -> Split:
-        has_each_case_once = data.summary.rows == 2 ** len(data.schema.inputs)
-        if data.schema.classes and has_each_case_once and is_truth_table(data.sample(self.seed)):
+    def _usual_split(self, data: Dataset) -> Split:
+        rows = data.first_part()
+        if rows is not None and data.in_memory and data.schema.classes and is_truth_table(rows):
             return NoSplit(shares=1, folds=1, seed=self.seed, by_class=True)
-        return self.at_random.of(data, self.seed, slow=slow)
+        has_copies = rows is not None and rows.copies is not None
+        return (CopySplit if has_copies else Split).of(data, self.seed)
+
+
+def _with_copies(data: Dataset, asked: Scoring) -> Dataset:
+    """Mark the rows that stay together where rows are held out at random."""
+    is_at_random = asked.group is None and asked.time is None
+    if _is_contingency_table(data):
+        if cases := _as_cases(data):
+            return cases
+        data = changed(data, lambda rows: replace(rows, copies=input_keys(rows)))
+        return noting(data, _WHOLE_CELLS) if is_at_random else data
+    if not is_at_random or (rows := data.first_part()) is None:
+        return data
+    first = originals(rows)
+    if not (copies := int(np.sum(first != np.arange(len(rows))))):
+        return data
+    if not data.in_memory:  # Each part is dealt alone, which keeps only exact copies together.
+        return changed(data, lambda rows: replace(rows, copies=row_keys(rows)))
+    data = data.holding(replace(rows, copies=first))
+    if copies < _MANY_COPIES * len(rows):
+        return data
+    return noting(
+        data,
+        f"The table has {counted(copies, 'row')} that repeat another in all or nearly all cells. "
+        "Such rows were held out together.",
+    )
 
 
 def _leaves_no_rows(split: Split, rows: Rows) -> bool:
@@ -202,17 +208,13 @@ def _time(schema: Schema, given: str | int) -> Column:
 
 def _subject(data: Dataset) -> Column | None:
     """Of the columns that may name subjects, the one with the most values."""
-    rows, subjects, keys = data.summary.rows, data.summary.subjects, data.summary.keys
-
-    def has_subjects(column: Column) -> bool:
-        # A key with a few values in very many rows, such as `status_id`, is only a category.
-        fewest = _FEWEST_SUBJECTS if column.name in subjects else rows ** (1 / 3)
-        return fewest <= sum(map(bool, column.values)) <= _MOSTLY_SINGLE * rows
-
-    labels = [one for one in data.schema.categories if one.name in subjects | keys]
+    rows = data.summary.rows
     if rows < _FEWEST_ROWS_FOR_A_CHECK or len(data.schema.inputs) < 2:
         return None
-    return max(filter(has_subjects, labels), key=lambda column: len(column.values), default=None)
+    sizes = {one: sum(map(bool, one.values)) for one in data.schema.categories}
+    found = (one for one in sizes if one.name in data.summary.subjects)
+    found = (one for one in found if _FEWEST_SUBJECTS <= sizes[one] <= _MOSTLY_SINGLE * rows)
+    return max(found, key=sizes.__getitem__, default=None)
 
 
 def _date(data: Dataset) -> Column | None:
@@ -259,11 +261,10 @@ def _is_contingency_table(data: Dataset) -> bool:
     if not (data.schema.classes and data.in_memory):
         return False
     rows = data.sample(0)
-    if rows.weight is None or len(np.unique(row_keys(rows))) < len(rows):
+    if rows.weight is None or repeated(row_keys(rows)).any():
         return False
-    _, classes_in_cell = np.unique(input_keys(rows), return_counts=True)
-    alone = int(np.sum(classes_in_cell == 1))
-    return len(classes_in_cell) > 1 and alone <= _MOST_ALONE * len(rows)
+    cells = input_keys(rows)
+    return bool(np.ptp(cells) and repeated(cells).mean() >= 1 / 2)
 
 
 def _as_cases(data: Dataset) -> Dataset | None:

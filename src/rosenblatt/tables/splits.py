@@ -10,15 +10,14 @@ import numpy as np
 from rosenblatt.arrays import Integers
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.report.facts import Scheme
-from rosenblatt.tables.copies import input_keys, row_keys
 
 _SHARES = 5
 _MOST_TO_HOLD_OUT_SINGLY = 10
 # From here on, one fifth of the rows gives the score to within about a point.
 _ROWS_FOR_ONE_FOLD = 10_000
 _GROUPS_FOR_ONE_FOLD = 500
-_ENOUGH_FOR_SLOW_FITS = 600  # Held-out rows, or groups.
-_BUCKETS = 2**16  # For rows' hashes. Rows that share one by chance only stay together too.
+_BUCKETS = 2**16  # Rows that share one by chance only stay together too.
+_SORTED_BY = 100  # Columns.
 _TIMES_SAMPLED = 10_000  # From each part.
 
 
@@ -58,11 +57,11 @@ class Split:
         return _in_turn(order, self.shares, first=part)
 
     @classmethod
-    def of(cls, data: Dataset, seed: int, *, slow: bool) -> Self:
+    def of(cls, data: Dataset, seed: int) -> Self:
         """Hold out every row of a small table once, and a fifth of a large one."""
         rows = _rows_in(data)
         shares = _shares_for(data, rows)
-        folds = _folds_for(data, shares, rows, is_large=rows >= _ROWS_FOR_ONE_FOLD, slow=slow)
+        folds = shares if data.in_memory and rows < _ROWS_FOR_ONE_FOLD else 1
         return cls(shares, folds, seed, bool(data.schema.classes))
 
 
@@ -74,7 +73,7 @@ class GroupSplit(Split):
     scheme: ClassVar[Scheme] = Scheme.GROUPS
 
     @classmethod
-    def by(cls, column: str, groups: int, data: Dataset, seed: int, *, slow: bool) -> Self:
+    def by(cls, column: str, groups: int, data: Dataset, seed: int) -> Self:
         """There are so many `groups`, numbered from 0 in the rows' `group`."""
         class_of_group = np.full(groups + 1, np.inf)  # Those that are not seen here come last.
         present = groups
@@ -86,7 +85,7 @@ class GroupSplit(Split):
 
         shares = max(_shares_for(data, present), 2)
         is_large = _rows_in(data) >= _ROWS_FOR_ONE_FOLD and present >= _GROUPS_FOR_ONE_FOLD
-        folds = _folds_for(data, shares, present, is_large=is_large, slow=slow)
+        folds = shares if data.in_memory and not is_large else 1
         by_class = bool(data.schema.classes)
         return cls(shares, folds, seed, by_class, column, share_of_group=_in_turn(order, shares))
 
@@ -111,25 +110,18 @@ class GroupSplit(Split):
 
 
 class CopySplit(GroupSplit):
-    """Deals rows at random, but all copies of one to the same share."""
+    """Deals rows at random, but those with the same `copies` to the same share."""
 
     scheme: ClassVar[Scheme] = Scheme.ROWS
 
     @classmethod
-    def of(cls, data: Dataset, seed: int, *, slow: bool) -> Self:
-        return replace(cls.by("", _BUCKETS, data, seed, slow=slow), column=None)
+    def of(cls, data: Dataset, seed: int) -> Self:
+        return replace(cls.by("", _BUCKETS, data, seed), column=None)
 
     @staticmethod
     def _groups(rows: Rows) -> Integers:
-        return (row_keys(rows) % _BUCKETS).astype(int)
-
-
-class CellSplit(CopySplit):
-    """Deals the cells of a contingency table at random, each with its rows of all classes."""
-
-    @staticmethod
-    def _groups(rows: Rows) -> Integers:
-        return (input_keys(rows) % _BUCKETS).astype(int)
+        assert rows.copies is not None
+        return (rows.copies % _BUCKETS).astype(int)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -168,6 +160,14 @@ class NoSplit(Split):
         return data
 
 
+def in_a_fixed_order(data: Dataset) -> Dataset:
+    """Shuffle a small table so that its own order leaves no trace, nor its names and units."""
+    if not data.in_memory or len(rows := data.sample(0)) >= _ROWS_FOR_ONE_FOLD:
+        return data
+    order = np.lexsort([*rows.codes.T, *rows.numbers.T[:_SORTED_BY], rows.target])
+    return data.holding(rows.take(np.random.default_rng(0).permutation(order)))
+
+
 def _rows_in(data: Dataset) -> int:
     return len(data.sample(0)) if data.in_memory else data.summary.rows
 
@@ -176,12 +176,6 @@ def _shares_for(data: Dataset, things: int) -> int:
     """For so many rows, or groups."""
     singly = things <= _MOST_TO_HOLD_OUT_SINGLY and not data.schema.classes
     return things if singly else min(_SHARES, things)
-
-
-def _folds_for(data: Dataset, shares: int, things: int, *, is_large: bool, slow: bool) -> int:
-    if is_large or not data.in_memory:
-        return 1
-    return min(ceil(_ENOUGH_FOR_SLOW_FITS * shares / things), shares) if slow else shares
 
 
 def _in_turn(order: Integers, shares: int, first: int = 0) -> Integers:

@@ -1,25 +1,26 @@
 """Score the winner in each way that new rows could differ, and let the honest score lead."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import log, sqrt
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from rosenblatt.adapters.columns import noting, without_inputs
+from rosenblatt.adapters.columns import without_inputs
 from rosenblatt.adapters.statistics import add_up
+from rosenblatt.arrays import Booleans
 from rosenblatt.reading import Column, Dataset, NewRows, ReadOptions, Rows, read_new_rows
 from rosenblatt.report.facts import Scheme
 from rosenblatt.report.scores import ClassScore, NumberScore
-from rosenblatt.tables.comparison import Comparison
-from rosenblatt.tables.held_out import HeldOut, Measure
+from rosenblatt.tables.comparison import Compare, Comparison
+from rosenblatt.tables.copies import Hashes, originals, repeated, row_keys
+from rosenblatt.tables.held_out import HeldOut
 from rosenblatt.tables.roles import weighted
 from rosenblatt.tables.splits import Split
 from rosenblatt.wording import counted, quoted
 
-Compare: TypeAlias = Callable[[Dataset, Split, Measure | None], Comparison]
 Score: TypeAlias = ClassScore | NumberScore
 
 # A score is clearly worse if it is lower by a point, its shortfall from 1 is 15% larger, and
@@ -53,31 +54,32 @@ class Scored:
 class Validation:
     """A comparison, and its winner's `scores`, of which the first leads."""
 
-    data: Dataset
     comparison: Comparison
     scores: Sequence[Scored]
     flattering: Scored | None = None
     """The score that would have led, had another not been clearly worse."""
 
     @classmethod
-    def of(cls, data: Dataset, comparison: Comparison, split: Split) -> Self:
+    def of(cls, comparison: Comparison, split: Split) -> Self:
         scored = Scored.of(comparison, comparison.winner.name, split)
-        return cls(data, comparison, [replace(scored, decided=True)])
+        return cls(comparison, [replace(scored, decided=True)])
 
     def checked_on(self, splits: Sequence[Split], known: Mapping[Split, Comparison]) -> Self:
         """The winner is refitted for each split, unless its score there is `known`."""
         scores, winner = list(self.scores), self.comparison.winner
         for split in splits:
-            comparison = known.get(split) or self.comparison.on(split, self.data, [winner])
+            comparison = known.get(split) or self.comparison.on(split, [winner])
             scores.append(Scored.of(comparison, winner.name, split))
         return replace(self, scores=scores)
+
+    def noting(self, notes: Sequence[str]) -> Self:
+        notes = [*self.comparison.notes, *notes]
+        return replace(self, comparison=replace(self.comparison, notes=notes))
 
 
 def validate(compare: Compare, data: Dataset, splits: Sequence[Split]) -> Validation:
     """Compare on the first split. If another is clearly harder, compare again on that."""
-    found = Validation.of(data, compare(data, splits[0], None), splits[0]).checked_on(
-        splits[1:], {}
-    )
+    found = Validation.of(compare(data, splits[0], None), splits[0]).checked_on(splits[1:], {})
     usual = found.scores[0]
     worse = [one for one in found.scores[1:] if _is_harder(one, usual)]
     if not worse:
@@ -86,12 +88,12 @@ def validate(compare: Compare, data: Dataset, splits: Sequence[Split]) -> Valida
     [hardest] = [split for split in splits if split.scheme is lead.scheme]
 
     if lead.scheme is Scheme.LATEST:
-        comparison = found.comparison.on(hardest, data, found.comparison.candidates)
+        comparison = found.comparison.on(hardest, found.comparison.candidates)
         known = {splits[0]: found.comparison}
     else:
         data = without_inputs(data, {str(lead.column): _ONLY_NAMES_GROUPS})
         comparison, known = compare(data, hardest, found.comparison.measure), {}
-    rival = Validation.of(data, comparison, hardest)
+    rival = Validation.of(comparison, hardest)
     if rival.scores[0].loss < _WORTH_A_CHANGE * lead.loss:
         others = [split for split in splits if split is not hardest]
         return replace(rival.checked_on(others, known), flattering=usual)
@@ -124,49 +126,80 @@ def with_test(
     found: Validation, test: Any, options: ReadOptions, weight: Column | None
 ) -> Validation:
     """The score on another table, which had no part in fitting or choosing, leads."""
-    data, winner, measure = found.data, found.comparison.winner, found.comparison.measure
-    schema = data.schema
+    comparison = found.comparison
+    data, schema = comparison.data, comparison.data.schema
     if weight:
         schema = replace(schema, inputs=(*schema.inputs, weight))
+    training = _TrainingRows.of(data)
 
-    def scored(rows: Rows) -> Rows:
-        rows = rows.where(rows.target >= 0 if schema.classes else ~np.isnan(rows.target))
-        if weight:
-            rows = weighted(schema, weight, rows)
-            rows = replace(rows, numbers=rows.numbers[:, :-1])
-        return rows
-
-    def score(table: Iterator[NewRows]) -> tuple[list[HeldOut], int, int]:
-        parts, passed_over, strangers = [], 0, 0
+    def score(table: Iterator[NewRows]) -> tuple[dict[bool, list[HeldOut]], Counter[str]]:
+        parts: dict[bool, list[HeldOut]] = {False: [], True: []}
+        passed_over = Counter[str]()
         for new in table:
-            rows = scored(new.rows)
+            rows = new.rows
+            rows = rows.where(rows.target >= 0 if schema.classes else ~np.isnan(rows.target))
+            if weight:
+                rows = weighted(schema, weight, rows)
+                rows = replace(rows, numbers=rows.numbers[:, :-1])
             labels = new.unknown.get(schema.target.name, Counter())
-            strangers += labels.total() - labels[""]
-            passed_over += len(new.rows) - len(rows)
-            if len(rows):
-                parts.append(HeldOut.of(measure, {winner.name: winner.final}, rows))
-        return parts, passed_over - strangers, strangers
+            strangers = labels.total() - labels[""]
+            passed_over.update(strangers=strangers, empty=len(new.rows) - len(rows) - strangers)
+            is_known = training.hold(rows)
+            for known, own in parts.items():
+                if len(some := rows.where(is_known == known)):
+                    own.append(HeldOut.of(comparison.measure, [comparison.winner], None, some))
+        return parts, passed_over
 
     try:
-        parts, passed_over, strangers = read_new_rows(test, options, schema, score)
+        parts, passed_over = read_new_rows(test, options, schema, score)
     except ValueError as error:
         raise ValueError(f"With --test: {error}") from error
-    if not parts:
+    fresh, shared = (sum(one.scores[0].rows for one in own) for own in parts.values())
+    if not fresh + shared:
         known = "a class that the model knows" if schema.classes else "a number"
         raise ValueError(f"No row of the test table has {known} in {quoted(schema.target.name)}.")
-    if passed_over:
+
+    notes, scored = [], parts[False] + parts[True]
+    has_every_case = found.scores[0].scheme is Scheme.TRAINING
+    if shared > 2 * training.chance * (fresh + shared) and not has_every_case:
+        notes.append(f"The score leaves out {counted(shared, 'test row')} that training had too.")
+        scored = parts[False]
+    if empty := passed_over["empty"]:
         lacks = "no target or no weight" if weight else "no target"
-        data = noting(
-            data, f"The score leaves out {counted(passed_over, 'test row')} with {lacks}."
-        )
-    held = add_up(parts)
+        notes.append(f"The score leaves out {counted(empty, 'test row')} with {lacks}.")
+    if not scored:
+        return found.noting([*notes, "No test row is left, so the training table gives the score."])
+    held = add_up(scored)
     own, usual = held.scores[0], held.baseline
-    if strangers:
+    if strangers := passed_over["strangers"]:
         own, usual = replace(own, strangers=strangers), replace(usual, strangers=strangers)
-        data = noting(
-            data,
+        notes.append(
             f"The test table has {counted(strangers, 'more row')} of classes that are not in "
-            "training. They are mistakes in the accuracy, and the other figures leave them out.",
+            "training. They are mistakes in the accuracy, and the other figures leave them out."
         )
-    scores = [Scored(winner.name, own, usual, held.losses.means[0], Scheme.TEST), *found.scores]
-    return replace(found, data=data, scores=scores, flattering=None)
+    lead = Scored(comparison.winner.name, own, usual, held.losses.means[0], Scheme.TEST)
+    return Validation(comparison, [lead, *found.scores]).noting(notes)
+
+
+class _TrainingRows(NamedTuple):
+    """Their hashes, and the `chance` that a new row is one of them."""
+
+    keys: Hashes
+    chance: float
+    precision: np.dtype[Any]
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        keys = np.concatenate(list(data.map(row_keys)))
+        precision, has_copies = next(data.map(_precision_and_copies))
+        return cls(np.sort(keys), 0 if has_copies else repeated(keys).mean(), precision)
+
+    def hold(self, rows: Rows) -> Booleans:
+        keys = row_keys(replace(rows, numbers=rows.numbers.astype(self.precision)))
+        return np.asarray(self.keys.take(self.keys.searchsorted(keys), mode="clip") == keys)
+
+
+def _precision_and_copies(rows: Rows) -> tuple[np.dtype[Any], bool]:
+    """Whether most rows that repeat are copies, which say nothing of chance."""
+    copies = np.count_nonzero(repeated(originals(rows)))
+    return rows.numbers.dtype, bool(2 * copies > np.count_nonzero(repeated(row_keys(rows))))

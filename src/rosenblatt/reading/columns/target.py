@@ -17,17 +17,18 @@ from rosenblatt.wording import counted, quoted
 
 _FEW_VALUES = 12
 _WELL_FILLED = 5
+_RARE = 0.3  # Of the rows that each value has on average.
 NOT_NUMBERS = Task(True, "it is not a column of numbers")
 UNDECIDED = Task(True, "")
 
 
 @dataclass(frozen=True)
 class _Tally:
-    """A column of numbers: how many distinct ones it has, and the rows of the rarest."""
+    """A column of numbers: how many distinct ones it has, and the rows of the `highest`."""
 
     values: int
     rows: int
-    rarest: int
+    highest: int
     low: float
     high: float
     whole: bool
@@ -37,7 +38,8 @@ class _Tally:
         if not len(values):
             return cls(0, 0, 0, np.nan, np.nan, False)
         whole = bool((np.floor(values) == values).all())
-        return cls(len(values), counts.sum(), counts.min(), values.min(), values.max(), whole)
+        highest = counts[values.argmax()]
+        return cls(len(values), counts.sum(), highest, values.min(), values.max(), whole)
 
     @classmethod
     def of_labels(cls, labels: Vocabulary) -> Self | None:
@@ -51,29 +53,29 @@ class _Tally:
 
     def task(self) -> Task:
         has = f"{counted(self.values, 'distinct value')} in {counted(self.rows, 'row')}"
-        if self.look_like_labels():
-            return Task(True, f"it has only {has} (--model compare takes it for numbers)")
-        if not self.whole:
+        if not self.whole and self.values > 2:
             return Task(False, f"it has {has}, not all whole")
         if self.mostly_single or self.values > MAX_CLASSES:
             return Task(False, f"it has {has}")
-        return Task(False, f"it has {has} (--model averaged takes it for classes)")
+        if self._look_like_labels():
+            return Task(True, f"it has only {has} (--model compare takes it for numbers)")
+        return Task(False, f"it has {has} (--model averaged takes it for classes)", is_open=True)
 
     @property
     def mostly_single(self) -> bool:
         return self.values > max(self.rows / 2, 3) or self.values == self.rows > 2
 
-    def look_like_labels(self) -> bool:
+    def _look_like_labels(self) -> bool:
+        """A count is numbered as classes are, but its highest values are rare."""
         if self.values <= 2:
             return self.values == 2 or self.low in (-1, 0, 1)
-        if self.mostly_single or not self.whole:
+        usual, is_numbered = self.rows / self.values, self.low in (0, 1)
+        if is_numbered and self.values > 3 and self.highest < _RARE * usual:
             return False
-        span, usual = self.high - self.low + 1, self.rows / self.values
+        is_dense, is_filled = self.high - self.low < 2 * self.values, usual >= _WELL_FILLED
         if self.values <= _FEW_VALUES:
-            return span <= 2 * self.values or usual >= _WELL_FILLED
-        # Numbered classes start at 0 or 1 and all have many rows. A measurement has rare extremes.
-        numbered = self.low in (0, 1) and span <= min(1.25 * self.values, MAX_CLASSES)
-        return numbered and self.rarest >= max(_WELL_FILLED, usual / 5)
+            return is_dense or is_filled
+        return is_numbered and is_dense and is_filled
 
 
 def decide_task(survey: Survey, column: Column, options: ReadOptions, is_whole: bool) -> Task:
