@@ -25,7 +25,10 @@ NOTES = [
     "# a remark", "Run 7 of 12", "The rig was checked, cleaned, and left to cool.", "",
 ]  # fmt: skip
 LEGENDS = ["Source: our survey", "\nn = 10", "\nNotes: see the paper, page 3", "* provisional"]
-WORDS = "the a pump valve was is not very late early broken fine again today we they".split()
+WORDS = [
+    "the", "a", "pump", "valve", "was", "is", "not", "very", "late", "early", "broken", "fine",
+    "again", "today", "we", "they",
+]  # fmt: skip
 
 
 def tables(random):
@@ -81,7 +84,11 @@ def columns(random):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 2000, n), "D")
     yield "readings with marks", [], among(readings, ["ND", "<0.1"], share)
     yield "counts with marks", [], among(random.integers(0, 500, n), ["refused"], share)
-    yield "overloads", ["gaps"], among(readings, [random.choice(["9.9E+37", "-1e30"])], share)
+    yield (
+        "overloads",
+        ["gaps", "asks"],
+        among(readings, [random.choice(["9.9E+37", "-1e30"])], share),
+    )
     yield "codes for gaps", ["gaps"], among(readings, [random.choice(["-999", "-9999"])], share)
     yield "prices", ["number", "asks"], random.choice([9, 19, 49, 99, 999], n)
     yield "long tails", ["number"], (1 + random.pareto(0.7, n)).round()

@@ -72,12 +72,12 @@ def test_as_the_clean_file(fit):
         ('x,y\n"1,234",a\n"2,345",b\n', ["column 'x'", "--decimal"]),
         (CLEAN + "12 kg,1,red,a\n", ["Line 32", "column 'size'"]),
         (CLEAN + "1,#DIV/0!,red,a\n", ["Line 32", "column 'x'"]),
-        (HEADER + "cm,n,,\n" + BODY, ["Line 2", "column 'size'"]),
+        (HEADER + "ERR,,,a\n" + BODY, ["Line 2", "column 'size'"]),
         (CLEAN + "1,2\n" + BODY, ["Line 32", "2 cells"]),
         ("x,y\n01/02/2024,a\n03/04/2024,b\n", ["column 'x'", "--dates"]),
         (CLEAN.encode("cp1252"), ["--encoding"]),
     ],
-    ids=["1,234", "12 kg", "#DIV/0!", "units", "ragged", "dates", "cp1252"],
+    ids=["1,234", "12 kg", "#DIV/0!", "one word", "ragged", "dates", "cp1252"],
 )
 def test_refused_with_place_and_remedy(run, table, words):
     message = run("fit", table=table, status=1).err

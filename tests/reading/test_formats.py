@@ -37,7 +37,7 @@ NUMBERS = {
     "−1 234,5": -1234.5, "12,34,567.5": 1234567.5, "1'000": 1000, "0,125": 0.125, "12.5 €": 12.5,
     "USD 7": 7, "-$5": -5, "$-5": -5, "1.1%": 0.011, ".5": 0.5, " +2e3 ": 2000, "06:15": 22_500,
     "3:00 PM": 54_000, "12:30 am": 1800, "26:00:01.5": 93_601.5, "1:59.25": 119.25,
-    "-1 days +23:00:00": -3600,
+    "-1 days +23:00:00": -3600, "423.78-": -423.78, "1,423.78 DR": -1423.78,
 }  # fmt: skip
 
 
@@ -147,8 +147,8 @@ def test_times_of_two_and_three_parts(column, table_of):
         table_of(column(["59:30", "1:02:03"]))
 
 
-@pytest.mark.parametrize("code", [-99999, 9999, -999.9])
-def test_a_repeated_run_of_nines_is_missing(rng, chunks_of, code):
+@pytest.mark.parametrize("code", [-99999, -99, -999.9])
+def test_a_negative_run_of_nines_is_missing(rng, chunks_of, code):
     chunks_of(200)
     table = pd.DataFrame({"x": rng.uniform(1, 9, 60)}).assign(y=lambda rows: 2 * rows.x)
     table.loc[[5, 30, 59], "x"] = code
@@ -167,7 +167,7 @@ def test_a_repeated_run_of_nines_is_missing(rng, chunks_of, code):
 
 def test_nines_within_reach_are_numbers(column, table_of):
     assert table_of(column([0, 41_310, 99_999, 99_999])).cells["x"][-1] == 99_999
-    assert table_of(column([0, 5, 3, -9999])).cells["x"][-1] == -9999
+    assert table_of(column([-500, 5, 3, -999])).cells["x"][-1] == -999
 
 
 def test_a_mark_that_is_a_number_is_found_in_any_spelling(column, table_of):

@@ -44,7 +44,8 @@ def test_typed_files_beside_text_files(tmp_path, table_of):
 
 def test_each_object_keeps_its_own_type(table_of):
     cells = [*range(3000), 2.6, Decimal("1.125"), "7", None, 10**30, np.float32(0.5)]
-    found = table_of(pd.DataFrame({"x": pd.Series(cells, dtype=object), "y": ["a", "b"] * 1503}))
+    frame = pd.DataFrame({"x": pd.Series(cells, dtype=object), "y": ["a", "b"] * 1503})
+    found = table_of(frame, kinds={"x": "number"})
     np.testing.assert_equal(found.cells["x"][-7:], [2999, 2.6, 1.125, 7, np.nan, 1e30, 0.5])
     days = pd.Series([date(1970, 1, 2), datetime(1970, 1, 2, 12), "1970-01-03", pd.NaT])
     np.testing.assert_equal(

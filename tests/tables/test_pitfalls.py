@@ -34,7 +34,7 @@ def test_totals_are_left_out_and_reported(path, foot):
     assert report.weights == clean.report_.weights
     assert "of totals (Line 22" in report.notes[0]
     with pytest.warns(UserWarning, match="of totals"):
-        assert len(clean.predict(path)) == 20
+        assert len(clean.predict(path)) == 21 + foot.count("Average")
 
 
 def test_a_category_may_be_called_total(path):

@@ -47,6 +47,8 @@ class _Score:
         target = brief(model.report_.target, 24) if hasattr(model, "report_") else "the prediction"
         if getattr(model, "estimator_", model).link_ == "log":
             return cls(f"factor on {target}", multiplies=True)
+        if hasattr(model, "schema_"):
+            target = brief(model.schema_.with_unit(model.report_.target), 24)
         return cls(f"change in {target}")
 
     def mark(self, axis: Any) -> None:
@@ -87,9 +89,10 @@ def terms(model: Any, most: int = MOST_TERMS, figure: FigureBase | None = None) 
     score, dates = _Score.of(model), dates_in(model.schema_) if hasattr(model, "schema_") else set()
     grid = figure.add_gridspec(ceil(len(shown) / _ACROSS), min(len(shown), _ACROSS))
     limits = _limits(shown)
+    with_unit = model.schema_.with_unit if hasattr(model, "schema_") else str
     for i, term in enumerate(shown):
         sides = sides_of(term, dates)
-        title = " × ".join(brief(side.name, 44 // len(sides)) for side in sides)
+        title = " × ".join(brief(with_unit(side.name), 44 // len(sides)) for side in sides)
         ax = panel(figure.add_subplot(grid[divmod(i, _ACROSS)]), f"{i + 1}. {title}")
         if len(sides) == 2:
             _map(ax, term, sides, score)

@@ -38,7 +38,7 @@ from rosenblatt.model.expression.cells import THURSDAY
 from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.nodes import split_fraction
 from rosenblatt.model.model import Model
-from rosenblatt.model.schema import Kind
+from rosenblatt.model.schema import PACKED, Kind
 
 CASE = 1  # The row of the case, from 0. The headings are above it.
 # Excel allows 8,192 characters and 64 nested calls. A formula is cut well before that.
@@ -180,6 +180,9 @@ class Formulas:
         """The cell as a number, or "" if it is missing. Other text is an error, and never 0."""
         cell, column = self.inputs[name], self.columns[name]
         heading, value = f"{name} as a number", f"IF(ISTEXT({cell}),VALUE({cell}),1*{cell})"
+        if column.unit == PACKED:
+            day = f"DATE(INT({value}/10000),MOD(INT({value}/100),100),MOD({value},100))"
+            value = f"IF({value}<10^7,{value},{day})"
         if column.kind is Kind.DATE:
             # To the millisecond, or a time on an edge could be a rounding error above it.
             days = f"ROUND(({value}-{_EPOCH})*86400,3)/86400"

@@ -11,7 +11,7 @@ from rosenblatt.model.expression.evaluation import gross
 from rosenblatt.model.expression.nodes import split_coefficient, split_fraction, walk
 from rosenblatt.model.expression.text import visible
 from rosenblatt.model.model import Model
-from rosenblatt.model.schema import Column, Kind
+from rosenblatt.model.schema import PACKED, SERIAL, Column, Kind
 
 _LONGEST_NAME = 40  # With a number after it, well within PostgreSQL's 63.
 
@@ -46,6 +46,8 @@ def notes(model: Model) -> list[str]:
 def _described(column: Column) -> str:
     if column.unit == "%":
         return "number, with 45% as 0.45"
+    if column.unit in (PACKED, SERIAL):
+        return f"date, with 2024-02-13 as {20240213 if column.unit == PACKED else 45335}"
     return "time or duration" if is_time(column) else column.kind.value
 
 

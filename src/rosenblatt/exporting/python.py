@@ -49,7 +49,7 @@ from rosenblatt.model.expression.evaluation import CANCELLED, gross
 from rosenblatt.model.expression.text import is_reciprocal, joined_terms
 from rosenblatt.model.links import Link
 from rosenblatt.model.model import Model
-from rosenblatt.model.schema import Kind
+from rosenblatt.model.schema import PACKED, SERIAL, Kind
 
 _LINE = 92  # Characters, which leaves room for the indentation.
 _OWN_NAMES = "row word scores predict predict_proba CLASSES POSITIVE THRESHOLD"
@@ -132,7 +132,8 @@ class _Printer:
             return f"{reader}.find({cell})"
         codes = f", codes={_literal(list(column.codes))}" if column.codes else ""
         if column.kind is Kind.DATE:
-            return f"days(row, {name!r}{codes})"
+            unit = f", unit={column.unit!r}" if column.unit in (PACKED, SERIAL) else ""
+            return f"days(row, {name!r}{codes}{unit})"
         # In such a column, the text "1.234" or "45" does not mean what Python takes it for.
         is_special = column.format == "," or column.unit == "%" or is_time(column)
         return f"number(row, {name!r}{codes}{', plain_text=False' if is_special else ''})"

@@ -54,11 +54,19 @@ def number(row: Row, name: str, codes: Sequence[float] = (), plain_text: bool = 
     return math.nan if value in codes else value
 
 
-def days(row: Row, name: str, codes: Sequence[float] = ()) -> float:
-    """A date as the days since 1970 in UTC, or NaN for a missing one."""
+def days(row: Row, name: str, codes: Sequence[float] = (), unit: str = "") -> float:
+    """A date as the days since 1970 in UTC, or NaN for a missing one.
+
+    With the `unit` "yyyymmdd" it may be 20240213, and with "serial" a spreadsheet's 45335.
+    """
     cell = row[name]
     if is_blank(cell, MISSING_NUMBER):
         return math.nan
+    if unit and PLAIN_NUMBER.fullmatch(digits := label(cell).strip()):
+        if unit == "yyyymmdd" and len(digits := digits.removesuffix(".0")) == 8:
+            cell = f"{digits[:4]}-{digits[4:6]}-{digits[6:]}"
+        elif unit == "serial" and 10**4 <= float(digits) < 10**5:
+            cell = EPOCH + timedelta(seconds=round((float(digits) - 25_569) * 86_400, 3))
     if math.isnan(seconds := seconds_in(label(cell))):
         raise ValueError(f"The column {name!r} takes a date such as 2024-02-13, not {cell!r}.")
     return math.nan if seconds / 86_400 in codes else seconds / 86_400

@@ -12,7 +12,7 @@ from typing import Any
 from rosenblatt.exporting.forms import NUMBER, SPACES, Forms, as_bins
 from rosenblatt.exporting.programs import Names, is_time
 from rosenblatt.model.categories import ISO_DATE, MISSING, Span
-from rosenblatt.model.schema import Column, Kind
+from rosenblatt.model.schema import PACKED, SERIAL, SERIAL_OF_1970, Column, Kind
 
 _NAME = re.compile(r'"\w+"')
 _LONGEST_LINE = 100
@@ -306,7 +306,16 @@ class Query:
 
     def _number(self, column: Column, raw: str) -> str:
         dialect = self.dialect
-        if column.kind is Kind.DATE:
+        if column.unit == SERIAL:
+            seconds = f"({dialect.read_number.format(x=raw)} - {SERIAL_OF_1970}) * 86400"
+            text = f"round({seconds} * 1000) / 1000 / 86400"
+        elif column.unit == PACKED:
+            digits = f"CAST(CAST({raw} AS INTEGER) AS TEXT)"
+            day = f"(substr({digits}, 1, 4) || '-' || substr({digits}, 5, 2) || '-' || "
+            day += f"substr({digits}, 7))"
+            typed = f"CAST({day} AS DATE)" if dialect.read_time else day
+            text = f"{dialect.read_date.format(x=typed)} / 86400"
+        elif column.kind is Kind.DATE:
             # Dates such as 01/02/24 must have a date's type, or DuckDB would put the year first.
             template = dialect.read_date
             if column.format and dialect.read_time:

@@ -7,6 +7,9 @@ from typing import Any, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
 PAIRS = "pairs"  # The format of a text in a script without spaces, read by pairs of characters.
+# The units of dates that are written as numbers: 20240213, and a spreadsheet's 45335.
+PACKED, SERIAL = "yyyymmdd", "serial"
+SERIAL_OF_1970 = 25_569
 
 
 class Kind(StrEnum):
@@ -39,6 +42,10 @@ class Column:
     """The latest year that two digits stand for, if that was given."""
     heading: str = field(default="", compare=False)
     """The name with the spacing that the table gave it, if that differs. A query needs it."""
+    measured_in: str = ""
+    """What a row of units gave for it, such as "mV"."""
+    is_flag: bool = False
+    """Whether its numbers were all 0 or 1, for which a new cell may say False or True."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,11 @@ class Schema:
         """The class that each score is for. Two share the second's, and numbers have None."""
         labels = tuple(map(str, self.classes))
         return labels[1:] if len(labels) == 2 else labels or (None,)
+
+    def with_unit(self, name: str) -> str:
+        """A column's name for an axis, such as "height (cm)"."""
+        units = (one.measured_in for one in (*self.inputs, self.target) if one.name == name)
+        return f"{name} ({unit})" if (unit := next(units, "")) else name
 
     def _of_kinds(self, *kinds: Kind) -> tuple[Column, ...]:
         return tuple(column for column in self.inputs if column.kind in kinds)

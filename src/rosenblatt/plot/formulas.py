@@ -107,7 +107,8 @@ def _kept_curve(model: Any, feature: str | int | None, ax: Axes | None) -> Axes:
     ax = _draw_curve(ax, points.along, points.measured, points.fitted if held else None, line)
     kinds = {column.name: column.kind for column in model.schema_.inputs}
     unit = " (days since 1970)" if kinds[name] is Kind.DATE else ""
-    ax.set(xlabel=brief(name, 50) + unit, ylabel=brief(model.report_.target))
+    label = model.schema_.with_unit
+    ax.set(xlabel=brief(label(name), 50) + unit, ylabel=brief(label(model.report_.target)))
     shown = [_as_shown(cell, kinds[other]) for other, cell in held.items()]
     remark(ax, _adjustment(list(held), dict(enumerate(shown))))
     return ax
@@ -181,7 +182,7 @@ def _pairs(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str, str]:
     if X is None and y is None and hasattr(model, "report_"):
         points, report = kept_points(model), model.report_
         measured, answers = points.measured, points.fitted
-        target, total = brief(report.target), report.rows
+        target, total = brief(model.schema_.with_unit(report.target)), report.rows
     elif X is None or y is None:
         raise ValueError("Give X and y, or a fitted TableModel.")
     else:

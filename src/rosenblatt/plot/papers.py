@@ -64,8 +64,9 @@ def paper(
         _draw_rival(above, curves, rival, brief(label, 44), DASHES[1 + i % 3])
     heading = _title(str(target), title, curves.formula.digits)
     above.set_title(heading, fontsize=13, pad=8, verticalalignment="bottom")
-    above.set_ylabel(brief(target, 40))
-    below.set_xlabel(brief(curves.column, 60))
+    with_unit = model.schema_.with_unit if hasattr(model, "schema_") else str
+    above.set_ylabel(brief(with_unit(target), 40))
+    below.set_xlabel(brief(with_unit(curves.column), 60))
     _legend(above, curves, numbers)
     if note := rows_drawn(len(curves.along), total):
         remark(below, note)

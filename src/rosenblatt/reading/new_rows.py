@@ -86,10 +86,9 @@ def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) ->
     findings, glossary, rows = Findings(plan), Glossary(schema, plan.options.marks), 0
     for read in table.map(plan.read):
         findings.add(read)
-        answered = _above_the_last_totals(read)
-        rows += answered
-        if answered:
-            yield _under(schema, glossary, read, answered, plan.options, kept)
+        rows += len(read.rows)
+        if len(read.rows):
+            yield _under(schema, glossary, read, plan.options, kept)
     if not rows:
         raise ValueError("The table has no rows.")
     if plan.options.totals is None:
@@ -106,24 +105,14 @@ def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) ->
         warn(f"Passed over {counted(below, 'line')} below the table, with no answer.")
 
 
-def _above_the_last_totals(read: ChunkRows) -> int:
-    """Count the rows to answer. Totals keep their places, except at the end of the table."""
-    if not (read.chunk.ends_table and read.aside[-1:].any()):
-        return len(read.rows)
-    is_data = ~read.aside
-    is_data[read.chunk.blank_among(np.arange(len(is_data)))] = False
-    return int(np.flatnonzero(is_data).max(initial=-1)) + 1
-
-
 def _under(
     schema: Schema,
     glossary: Glossary,
     read: ChunkRows,
-    answered: int,
     options: ReadOptions,
     kept: dict[str, int],
 ) -> NewRows:
-    """The chunk's first so many rows, with the schema's own codes."""
+    """The chunk's rows, with the schema's own codes."""
 
     def lacking(spellings: list[str], codes: Integers, places: Integers) -> Counter[str]:
         counts = np.bincount(codes[~read.aside], minlength=len(spellings)) * (places < 0)
@@ -147,14 +136,9 @@ def _under(
         rows.numbers[read.aside], rows.codes[read.aside] = np.nan, -1
         no_target = -1 if schema.classes else np.nan
         rows = replace(rows, target=np.where(read.aside, no_target, rows.target))
-    blank = read.chunk.blank_among(np.flatnonzero(~read.has_target[:answered]))
-    cells = {
-        name: as_text(read.chunk.columns[j])[:answered].to_pylist() for name, j in kept.items()
-    }
-    empty = len(blank) + int(read.aside[:answered].sum())
-    return NewRows(
-        rows if answered == len(rows) else rows.take(slice(answered)), empty, unknown, cells
-    )
+    blank = read.chunk.blank_among(np.flatnonzero(~read.has_target))
+    cells = {name: as_text(read.chunk.columns[j]).to_pylist() for name, j in kept.items()}
+    return NewRows(rows, len(blank) + int(read.aside.sum()), unknown, cells)
 
 
 def _columns(table: Table, schema: Schema) -> tuple[dict[int, Column], int | None]:
@@ -174,6 +158,7 @@ def _columns(table: Table, schema: Schema) -> tuple[dict[int, Column], int | Non
         for one in (*schema.inputs, schema.target)
         if one.name in places
     }
+    table.heading.check_units({j: one.measured_in for j, one in columns.items()}, "the model")
     return columns, places.get(schema.target.name)
 
 

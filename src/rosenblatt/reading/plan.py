@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.model.categories import MISSING, tidy
+from rosenblatt.model.categories import MISSING, Values, tidy
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import PAIRS, Column, Kind
 from rosenblatt.reading.columns.measures import (
     Cell,
     Evidence,
-    Extent,
     Measures,
     read_measures,
     refuse_large,
     refuse_unread,
 )
 from rosenblatt.reading.columns.vocabulary import read_category, read_indices, read_words
+from rosenblatt.reading.formats.missing import Ends
 from rosenblatt.reading.options import LARGEST, ReadOptions
 from rosenblatt.reading.restarts import Corrections
 from rosenblatt.reading.sources.chunk import Chunk
@@ -46,7 +46,7 @@ class ChunkRows:
     amounts: Floats
     """The numbers that such a row would add up."""
     measures: dict[int, Measures]
-    extents: dict[int, Extent]
+    ends: dict[int, Ends]
 
 
 @dataclass(frozen=True)
@@ -77,35 +77,39 @@ class Plan:
     def texts(self) -> dict[int, Column]:
         return self.inputs(Kind.TEXT, Kind.SPARSE)
 
+    @cached_property
+    def _known_values(self) -> list[Values]:
+        """Those that a fitted model knows, which are no labels of totals."""
+        known = (one for one in self.columns.values() if one.kind is Kind.CATEGORY and one.values)
+        return [Values(column.values) for column in known]
+
     def aside(self, chunk: Chunk) -> Booleans:
         if self.options.totals == "keep" or self.corrections.has_no_totals:
             labelled = np.zeros(chunk.rows, bool)
         else:
-            labelled = labelled_rows(chunk)
+            labelled = labelled_rows(chunk, self._known_values)
         if chunk.ends_file and chunk.file in self.corrections.ending_in_sums:
             labelled[-1:] = True
         return labelled
 
     def read(self, chunk: Chunk) -> ChunkRows:
         """A cell that does not fit its column is refused."""
-        aside, measures, extents = self.aside(chunk), {}, {}
+        aside, measures, ends = self.aside(chunk), {}, {}
 
-        def measured(j: int, used: Booleans, checked: Booleans) -> Floats:
+        def measured(j: int, used: Booleans) -> Floats:
             column = self.columns[j]
             found = measures[j] = read_measures(chunk.columns[j], column, self.options, used)
-            if (unread := found.unread & checked).any():
+            if (unread := found.unread & used).any():
                 refuse_unread(chunk, j, column, unread)
             values = found.values if used.all() else np.where(used, found.values, np.nan)
-            extents[j] = Extent.of(values)
-            if max(extents[j].high, -extents[j].low) > LARGEST:
+            ends[j] = Ends.of(values)
+            if any(abs(end) > LARGEST for end in ends[j].counts):
                 refuse_large(chunk, j, column, values)
             return found.values
 
-        y, labels, has_target = self._target(chunk, lambda j: measured(j, ~aside, ~aside))
+        y, labels, has_target = self._target(chunk, lambda j: measured(j, ~aside))
         used = ~aside & has_target if self.needs_target else ~aside
-        checked = used.copy()
-        checked[:1] = ~aside[:1] if chunk.starts_file else used[:1]  # It may hold units.
-        numbers = _side_by_side([measured(j, used, checked) for j in self.numbers], chunk.rows)
+        numbers = _side_by_side([measured(j, used) for j in self.numbers], chunk.rows)
         added = [j for j in measures if chunk.labels and self.columns[j].kind is Kind.NUMBER]
         amounts = [measures[j].values for j in added[-COLUMNS_ADDED:]]
         amounts_by_row = np.reshape(amounts, (len(amounts), chunk.rows)).T
@@ -132,7 +136,7 @@ class Plan:
             aside,
             amounts_by_row,
             measures,
-            extents,
+            ends,
         )
 
     def _target(
@@ -175,7 +179,7 @@ class Findings:
                 for sign, row in signs
                 if sign not in known.first
             }
-            known.absorb(Evidence(new, measures.short_dates, read.extents[j]))
+            known.absorb(Evidence(new, measures.short_dates, read.ends[j]))
         if self.plan.options.totals != "keep":
             self._sums.add(read.chunk, read.amounts, read.aside)
         if self.plan.options.totals is None:

@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from rosenblatt.arrays import Integers
 from rosenblatt.model.rows import Recoding, Renumbering, Rows
-from rosenblatt.model.schema import Column, Kind, Label, Schema
+from rosenblatt.model.schema import PACKED, SERIAL, Column, Kind, Label, Schema
 from rosenblatt.reading.columns.kinds import Survey, given_kinds
 from rosenblatt.reading.columns.labels import subjects_among
-from rosenblatt.reading.columns.measures import formats_of
+from rosenblatt.reading.columns.measures import formats_of, refuse_far
 from rosenblatt.reading.columns.target import (
     NOT_NUMBERS,
     UNDECIDED,
@@ -216,7 +216,8 @@ def make_reader(table: Table, request: Request, corrections: Corrections) -> Rea
     headings = _respaced(table)
     for j, column in columns.items():
         codes = column.codes or codes_in(options.marks, column.kind)
-        columns[j] = replace(column, codes=codes, heading=headings.get(column.name, ""))
+        spaced, unit = headings.get(column.name, ""), heading.units.get(j, "")
+        columns[j] = replace(column, codes=codes, heading=spaced, measured_in=unit)
     # In single precision a date is off by a minute or so, which can change its hour.
     has_dates = any(column.kind is Kind.DATE for column in columns.values())
     return Reader(
@@ -250,6 +251,8 @@ def _target(
         later = table.map(lambda chunk: _survey(plan, chunk, j))
         survey = next((one for one in later if one.filled), survey)
     column = corrections.columns.get(j) or survey.column(name, given)
+    if column.unit in (PACKED, SERIAL) and given is None:  # No model predicts dates.
+        column = Column(name, Kind.NUMBER)
     if corrections.task:
         task = corrections.task
     elif request.classifies is not None:
@@ -303,6 +306,8 @@ def make_schema(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
         totals.judge(may_ask=True)
     columns = plan.columns | _measured_columns(reader, counts)
     target, notes = columns[reader.target_at], [*plan.corrections.notes, *counts.notes]
+    for j, evidence in counts.findings.evidence.items():
+        notes += evidence.notes(columns[j])
     if totals.rows:
         notes.append(f"Left out {counted(totals.rows, 'row')} of totals ({totals.where}).")
     if not counts.rows:
@@ -372,21 +377,27 @@ def recoding_to(schema: Schema, counts: Counts) -> Recoding:
 def _measured_columns(reader: Reader, counts: Counts) -> dict[int, Column]:
     """Settle the numbers' and dates' formats and codes, and start over if they change a value."""
     plan, hints = reader.plan, counts.findings.hints(reader.separator)
-    settled, misread, notes = {}, {}, []
+    settled, misread, in_doubt, notes = {}, {}, [], []
     for j, evidence in counts.findings.evidence.items():
         column = plan.columns[j]
         settled[j] = evidence.settled(column, plan.options, hints)
         if evidence.showing("doubt") and settled[j].format != formats_of(column, plan.options)[0]:
             misread[j] = settled[j]
-        elif column.kind is Kind.NUMBER and j not in reader.given and (codes := evidence.codes()):
-            misread[j] = replace(settled[j], codes=(*column.codes, *codes))
+        elif column.kind is Kind.NUMBER and j not in reader.given:
+            if codes := evidence.ends.codes():
+                misread[j] = replace(settled[j], codes=(*column.codes, *codes))
+            elif far := evidence.ends.far_out():
+                in_doubt.append((column, j, far))
             notes += [
-                f"In {quoted(column.name)}, {code:.12g} lies far outside the other numbers, so its "
-                f"{counted(count, 'cell')} count as missing. --kind {j + 1}=number keeps them."
-                for code, count in codes.items()
+                f"In {quoted(column.name)}, {code:.12g} lies far outside the other numbers, so it "
+                f"counts as missing in {counted(evidence.ends.counts[code], 'cell')}. "
+                f"--kind {j + 1}=number keeps it."
+                for code in codes
             ]
     if misread:
         raise StartOver(Corrections(misread, notes=tuple(notes)))
+    if in_doubt:
+        refuse_far(*in_doubt[0])
     return settled
 
 

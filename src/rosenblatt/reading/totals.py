@@ -5,6 +5,7 @@ are set aside, and left out if their numbers are the sums of the rows above them
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.arrays import Booleans, Floats
+from rosenblatt.model.categories import Values
 from rosenblatt.reading.formats.shapes import bytes_of, mask_of
 from rosenblatt.reading.restarts import Corrections, StartOver
 from rosenblatt.reading.sources.chunk import Chunk
@@ -34,13 +36,16 @@ _FEWEST_FOR_NO_LABEL = 5  # Rows above. In 1, 1, 2, 4 the last is a sum by chanc
 _PLACES_SHOWN = 5
 
 
-def labelled_rows(chunk: Chunk) -> Booleans:
+def labelled_rows(chunk: Chunk, known: Sequence[Values]) -> Booleans:
+    """A label that is among the `known` values is an ordinary one."""
     labelled = np.zeros(chunk.rows, bool)
     for text in chunk.labels:
         # Most tables have none, which one search through all the bytes shows much sooner.
         joined = pa.scalar(bytes(bytes_of(text)), pa.large_binary())
         if pc.match_substring_regex(joined, _PART_OF_A_LABEL).as_py():
-            labelled |= mask_of(pc.match_substring_regex(text, _LABEL))
+            labels = text.filter(pc.match_substring_regex(text, _LABEL)).unique().to_pylist()
+            new = [label for label in labels if not any(one.find(label) for one in known)]
+            labelled |= mask_of(pc.is_in(text, pa.array(new, text.type)))
     return labelled
 
 
@@ -59,6 +64,8 @@ class Totals:
     largest: Floats | float = 0.0
     """In each column, of the ordinary rows."""
     largest_aside: Floats | float = 0.0
+    dips: Booleans | bool = False
+    """In each column, whether one is less than the row above it, which a sum would not be."""
 
     def absorb(self, other: "Totals") -> None:
         self.rows += other.rows
@@ -70,6 +77,7 @@ class Totals:
         self.ordinary += other.ordinary
         self.largest = np.maximum(self.largest, other.largest)
         self.largest_aside = np.maximum(self.largest_aside, other.largest_aside)
+        self.dips = self.dips | other.dips
 
     def check_early(self) -> None:
         if self.misses > max(_MOST_MISSES, self.rows / 2):
@@ -83,7 +91,7 @@ class Totals:
         stands_out = all_end_files or np.any(self.largest_aside > self.largest)
         if not self.rows or (not self.misses and stands_out and self.ordinary > 1):
             return
-        towers = self.rows < self.ordinary and np.any(self.largest_aside > 2 * self.largest)
+        towers = np.any((self.largest_aside > 2 * self.largest) & np.logical_not(self.dips))
         if may_ask and self.misses and (all_end_files or towers):
             raise ValueError(
                 f"{self.first_miss} is labelled as a total, but does not hold the sums of the rows "
@@ -126,6 +134,8 @@ class RunningSums:
             totals.rows += 1
             totals.last_rows += is_last
             totals.largest_aside = np.fmax(totals.largest_aside, np.abs(X[row]))
+            if row and not aside[row - 1]:
+                totals.dips = totals.dips | (np.abs(X[row]) < np.abs(X[row - 1]))
             if len(totals.places) < _PLACES_SHOWN:
                 totals.places.append(chunk.place(row))
             if not self._adds_up(X[row]):

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.model.expression.cells import UNSPACED
-from rosenblatt.model.schema import PAIRS, Column, Kind
+from rosenblatt.model.schema import PACKED, PAIRS, SERIAL, Column, Kind
 from rosenblatt.reading.columns.labels import names_a_label
-from rosenblatt.reading.formats.dates import has_day, match_date, starts_with_a_date
-from rosenblatt.reading.formats.missing import without_marks
+from rosenblatt.reading.columns.measures import numbers_in
+from rosenblatt.reading.formats.dates import days_of, has_day, match_date, starts_with_a_date
+from rosenblatt.reading.formats.missing import codes_in, without_marks
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES, shape_of, translated
 from rosenblatt.reading.options import KIND_CHOICES, ReadOptions
@@ -37,6 +38,8 @@ _NUMBERS_RECORDS = re.compile(
     r"(?i)(?:order|invoice|receipt|ticket|booking|transaction|application|contract|account|loan"
     r"|policy|claim|case|record|serial)[ _.-]?(?:no|nr|num|number|#)\.?"
 )
+_NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day$|timestamp))|Date")
+_USUAL_DAYS = range(-25_567, 47_482)  # From 1900 to 2099.
 _WITH_UNIT = re.compile(r"[-+~(]? ?9[9.,]* ?[^9]{1,8}")
 _BEYOND_A_LIMIT = re.compile(r"[<>≤≥]=? ?[-+9.,eE]+")
 
@@ -58,13 +61,31 @@ class Survey:
         missing = MISSING_NUMBER | options.marks
         tidy = (without_marks(layer, missing) if layer.type == TEXT else layer for layer in layers)
         self.layers = [layer.drop_null() for layer in tidy if layer.null_count < len(layer)]
-        self.filled = sum(map(len, self.layers))
+        self.filled, self._options = sum(map(len, self.layers)), options
 
     def column(self, name: str, kind: Kind | None = None, header: str | None = None) -> Column:
         """The cells decide the kind, unless it is given. A `header` may show a label."""
+        is_given = kind is not None
         kind = kind or (self._kind() if header is None else self._kind_under(header))
+        may_be_dates = kind is Kind.DATE if is_given else kind is Kind.NUMBER
+        if may_be_dates and (unit := self._date_unit(name, is_given=is_given)):
+            return Column(name, Kind.DATE, unit=unit)
         has_pairs = kind is Kind.TEXT and any(map(UNSPACED.search, self._some_text().to_pylist()))
         return Column(name, kind, PAIRS if has_pairs else "")
+
+    def _date_unit(self, name: str, *, is_given: bool) -> str | None:
+        """How its numbers stand for dates, if they do. A serial one looks like any other number."""
+        some = [layer.take(np.arange(0, len(layer), self._step)) for layer in self.layers]
+        numbers = np.concatenate([[], *(numbers_in(layer, self._options) for layer in some)])
+        is_mark = np.isin(numbers, codes_in(self._options.marks, Kind.NUMBER))
+        numbers = numbers[~np.isnan(numbers) & ~is_mark]
+        for unit in (PACKED, SERIAL) if is_given or _NAMES_A_DATE.search(name) else (PACKED,):
+            days = days_of(numbers, unit)
+            first = _USUAL_DAYS.start if unit == PACKED else 0
+            are_usual = ((days >= first) & (days < _USUAL_DAYS.stop)).all()
+            if len(days) and (np.isfinite(days).mean() > 1 / 2 if is_given else are_usual):
+                return unit
+        return None
 
     def distinct(self) -> int:
         texts = pa.chunked_array([as_text([layer]) for layer in self.layers], TEXT)

@@ -3,32 +3,37 @@
 `read_measures` reads one chunk. `Evidence` gathers what all chunks show, and draws the conclusion.
 """
 
+import re
 import shlex
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.model.categories import MISSING_NUMBER
-from rosenblatt.model.schema import Column, Kind
-from rosenblatt.reading.formats.dates import ORDERS, USUAL_LAST_YEAR, parse_dates
-from rosenblatt.reading.formats.missing import RUNS_OF_NINES
+from rosenblatt.model.categories import MISSING_NUMBER, TRUTHS
+from rosenblatt.model.schema import PACKED, SERIAL, Column, Kind
+from rosenblatt.reading.formats.dates import ORDERS, USUAL_LAST_YEAR, days_of, parse_dates
+from rosenblatt.reading.formats.missing import SPACES, Ends, codes_in
 from rosenblatt.reading.formats.numbers import MARKS, MINUTES, TIME, parse_numbers
 from rosenblatt.reading.formats.shapes import Parsed, mask_of
 from rosenblatt.reading.options import LARGEST, ReadOptions
-from rosenblatt.reading.sources.chunk import TEXT, Cells, Chunk, as_measures, is_date, is_time
+from rosenblatt.reading.sources.chunk import (
+    TEXT,
+    Cells,
+    Chunk,
+    as_measures,
+    as_text,
+    is_date,
+    is_time,
+)
 from rosenblatt.wording import quoted
 
-_MOST_MARKS_ADVISED, _LONGEST_MARK, _CELLS_LOOKED_AT = 12, 30, 1000
-_NINES = sorted(RUNS_OF_NINES)
-
-# How many times farther from zero than all other cells on its side a code must be. With less, an
-# income that is capped at 99999 would count as missing.
-_FAR_OUTSIDE = 4
+_MOST_MARKS_ADVISED = 12
+_SHORT_DATE = re.compile(r"\d\d[-/.]\d\d?[-/.]\d\d\b")
 _MEANINGS = {
     ".": "a decimal point",
     ",": "a decimal comma",
@@ -41,28 +46,6 @@ _ASK = {
 }
 _AGAINST = {".": "separator ;", ",": "separator ,"}  # Where the other decimal mark is usual.
 _SCALED = "%", TIME, MINUTES  # Without one of these units, the same digits are another number.
-
-
-@dataclass
-class Extent:
-    """The range of a column's numbers, apart from the runs of nines, which are counted."""
-
-    low: float = np.inf
-    high: float = -np.inf
-    nines: Counter[float] = field(default_factory=Counter)
-
-    @classmethod
-    def of(cls, values: Floats) -> "Extent":
-        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        if low not in RUNS_OF_NINES and high not in RUNS_OF_NINES:  # Others cannot be far outside.
-            return cls(float(low), float(high))
-        is_nines = np.isin(values, _NINES)
-        return cls.of(values[~is_nines]) + cls(nines=Counter(values[is_nines].tolist()))
-
-    def __add__(self, other: "Extent") -> "Extent":
-        return Extent(
-            min(self.low, other.low), max(self.high, other.high), self.nines + other.nines
-        )
 
 
 @dataclass
@@ -134,10 +117,14 @@ def _reconciled(parsed: Parsed, formats: tuple[str, ...]) -> Floats:
 def _parse(
     layer: pa.Array, column: Column, options: ReadOptions, formats: tuple[str, ...]
 ) -> Parsed:
+    if column.unit in (PACKED, SERIAL) and not is_date(layer):
+        return _parse_numbered_dates(layer, column, options, formats)
     if layer.type == TEXT:
         missing = MISSING_NUMBER | options.marks
         if column.kind is Kind.NUMBER:
-            return parse_numbers(layer, missing, formats[0])
+            return parse_numbers(
+                _as_digits(layer) if column.is_flag else layer, missing, formats[0]
+            )
         last_year = options.last_year or column.last_year or USUAL_LAST_YEAR
         return parse_dates(layer, missing, formats, last_year)
     values = as_measures(layer)
@@ -147,6 +134,33 @@ def _parse(
     if is_time(layer):
         parsed.signs[f"unit {TIME}"] = mask_of(layer.is_valid())
     return parsed
+
+
+def _parse_numbered_dates(
+    layer: pa.Array, column: Column, options: ReadOptions, formats: tuple[str, ...]
+) -> Parsed:
+    """Any cell that is no such number may be written as other dates are."""
+    parsed = _parse(layer, replace(column, unit=None), options, formats)
+    numbers = numbers_in(layer, options)
+    days = days_of(numbers, column.unit)
+    is_read = ~np.isnan(days)
+    parsed.readings = {one: np.where(is_read, days, own) for one, own in parsed.readings.items()}
+    parsed.unread &= ~is_read & ~np.isin(numbers, codes_in(options.marks, Kind.NUMBER))
+    return parsed
+
+
+def numbers_in(layer: pa.Array, options: ReadOptions) -> Floats:
+    """With NaN for any cell that is no number."""
+    every = np.ones(len(layer), bool)
+    return read_measures((layer,), Column("", Kind.NUMBER), options, every).values
+
+
+def _as_digits(text: pa.Array) -> pa.Array:
+    """Write 1 and 0 for the words of truth values."""
+    words = pc.utf8_lower(pc.utf8_trim(text, SPACES))
+    for truths in TRUTHS:
+        text = pc.if_else(pc.is_in(words, pa.array(truths, TEXT)), truths[-1], text)
+    return text
 
 
 class Cell(NamedTuple):
@@ -177,23 +191,39 @@ def refuse_large(chunk: Chunk, j: int, column: Column, values: Floats) -> None:
 
 def refuse_unread(chunk: Chunk, j: int, column: Column, unread: Booleans) -> None:
     rows = np.flatnonzero(unread).tolist()
-    cells = list(dict.fromkeys(chunk.cell(row, j) for row in rows[:_CELLS_LOOKED_AT]))
+    texts = as_text(chunk.columns[j]).filter(unread).unique().to_pylist()
+    cells = list(dict.fromkeys(text.strip() for text in texts))
     others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
     advice = "Mend or empty the cell."
-    are_marks = all(cell.isprintable() and len(cell) <= _LONGEST_MARK for cell in cells)
+    are_marks = all(cell.isprintable() and cell in quoted(cell) for cell in cells)
     if are_marks and len(cells) <= _MOST_MARKS_ADVISED:
-        marks = " ".join(f"--missing {shlex.quote(cell)}" for cell in cells)
-        advice = f"Mend it or, if it stands for a missing value, give {marks}."
-    name = column.name if column.name.isidentifier() else j + 1
-    advice += f" If the column holds categories, fit with --kind {name}=category."
-    if column.kind is Kind.DATE:
+        advice = f"Mend it or, if it stands for a missing value, give {_as_marks(cells)}."
+    advice += f" If the column holds categories, fit with {_as_kind(column, j, Kind.CATEGORY)}."
+    if column.unit in (PACKED, SERIAL):
+        advice += f" If it holds numbers, fit with {_as_kind(column, j, Kind.NUMBER)}."
+    elif column.kind is Kind.DATE and any(map(_SHORT_DATE.match, cells)):
         advice += " If the year comes first, give --dates ymd."
-    if rows[0] == 0 and chunk.starts_file:
-        advice += " If that row holds units, remove it. If it holds the names, give --skip."
     raise ValueError(
         f"{Cell.at(chunk, rows[0], j, column.name)}{others} is not a {column.kind} like the "
         f"rest. {advice}"
     )
+
+
+def refuse_far(column: Column, j: int, far: Collection[float]) -> None:
+    cells = [repr(number).removesuffix(".0") for number in far]
+    raise ValueError(
+        f"In {quoted(column.name)}, {' and '.join(cells)} could be real or a code, being far "
+        f"beyond the other numbers. For a missing value or an overload, give {_as_marks(cells)}. "
+        f"For a real number, give {_as_kind(column, j, Kind.NUMBER)}."
+    )
+
+
+def _as_marks(cells: Collection[str]) -> str:
+    return " ".join(f"--missing {shlex.quote(cell)}" for cell in cells)
+
+
+def _as_kind(column: Column, j: int, kind: Kind) -> str:
+    return f"--kind {column.name if column.name.isidentifier() else j + 1}={kind}"
 
 
 @dataclass
@@ -202,13 +232,13 @@ class Evidence:
 
     first: dict[str, Cell] = field(default_factory=dict)
     short_dates: set[tuple[int, int]] = field(default_factory=set)
-    extent: Extent = field(default_factory=Extent)
+    ends: Ends = field(default_factory=Ends)
 
     def absorb(self, later: "Evidence") -> None:
         for sign, cell in later.first.items():
             self.first.setdefault(sign, cell)
         self.short_dates |= later.short_dates
-        self.extent += later.extent
+        self.ends += later.ends
 
     def showing(self, sort: str) -> dict[str, Cell]:
         """The signs that start with a word, by what follows it."""
@@ -240,7 +270,28 @@ class Evidence:
             else:
                 raise _doubt_error(column, doubts)
         self._check_years(column, options, chosen)
-        return replace(column, format=chosen, unit=self._unit(None), last_year=options.last_year)
+        if "credit" in self.first and "debit" not in self.first:
+            raise ValueError(
+                f"{self.first['credit']} could be above or below zero, since no cell has DR. "
+                "Write the column with minus signs."
+            )
+        unit = column.unit if column.unit in (PACKED, SERIAL) else self._unit(None)
+        is_flag = column.kind is Kind.NUMBER and self.ends.counts.keys() == {0, 1}
+        return replace(
+            column, format=chosen, unit=unit, last_year=options.last_year, is_flag=is_flag
+        )
+
+    def notes(self, column: Column) -> list[str]:
+        """Say how cells were read that someone else might read otherwise."""
+        if cell := self.first.get("two parts"):
+            return [
+                f"In {quoted(column.name)}, times such as {cell.text} are read as hours and "
+                "minutes, and counted in seconds. Write minutes and seconds as 0:12:30."
+            ]
+        if column.unit in (PACKED, SERIAL):
+            way = "as year, month and day" if column.unit == PACKED else "as a spreadsheet's dates"
+            return [f"The numbers in {quoted(column.name)} are read {way}."]
+        return []
 
     def check(self, column: Column, options: ReadOptions, hints: Collection[str]) -> None:
         """For predicting. New rows teach nothing, or one would change the meaning of another."""
@@ -258,17 +309,6 @@ class Evidence:
             raise _doubt_error(column, doubts)
         self._check_years(column, options, column.format or shown or used, not column.format)
         self._unit(column.unit)
-
-    def codes(self) -> dict[float, int]:
-        """The runs of nines that are repeated far outside the other numbers, with their counts."""
-        low, high, found = self.extent.low, self.extent.high, {}
-        for code, count in sorted(self.extent.nines.items(), key=lambda item: abs(item[0])):
-            is_far = not _FAR_OUTSIDE * min(low, 0) <= code <= _FAR_OUTSIDE * max(high, 0)
-            if is_far and count > 1 and low < high:
-                found[code] = count
-            else:
-                low, high = min(low, code), max(high, code)
-        return found
 
     def _unit(self, in_training: str | None) -> str:
         """A currency's sign may be on some cells only. Any other two units are refused."""

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.arrays import Floats, Integers
+from rosenblatt.model.schema import PACKED, SERIAL, SERIAL_OF_1970
 from rosenblatt.reading.formats.missing import without_marks
 from rosenblatt.reading.formats.numbers import CLOCK, seconds_of
 from rosenblatt.reading.formats.shapes import Parsed, ShapeGroup, by_shape, mask_of
 
 ORDERS = "dmy", "mdy"
-_LONGEST_DATE = 40
 USUAL_LAST_YEAR = 2068  # As in POSIX.
 # With that, these years of two digits lie decades ahead, and are as likely to be years of birth.
 _DOUBTFUL_YEARS = range(36, 69)
@@ -53,7 +53,9 @@ _WITH_A_TIME_INSIDE = (
     rf"(?P<year>9999)(?P<month>99)(?P<day>99)T(?P<hour>99):?(?P<minute>99):?(?P<second>99)?{_ZONE}",
     rf"{_WEEKDAY}{_NAME} +{_DAY} {CLOCK}{_ZONE} (?P<year>9999)",  # Tue Feb 13 15:00:00 2024
 )
-_STARTS_WITH_A_DATE = re.compile(r"(?:9999[-/.]99?[-/.]99?|99?[-/.]99?[-/.]9999)[ T]9")
+_STARTS_WITH_A_DATE = re.compile(
+    r"(?:9999[-/.]99?[-/.]99?|99?[-/.]99?[-/.]9999)[ T]9\S*(?: \S+){0,2}$"
+)
 _PATTERNS = [re.compile(_WEEKDAY + date + _TIME) for date in _DATES]
 _PATTERNS += map(re.compile, _WITH_A_TIME_INSIDE)
 _PATTERNS += map(re.compile, _WITHOUT_A_DAY)
@@ -86,7 +88,7 @@ def match_date(shape: str) -> re.Match[str] | None:
 
 def starts_with_a_date(shape: str) -> bool:
     """So that a time in an unknown form is pointed out, and not taken for words."""
-    return bool(_STARTS_WITH_A_DATE.match(shape)) and len(shape) < _LONGEST_DATE
+    return bool(_STARTS_WITH_A_DATE.match(shape))
 
 
 def has_day(found: re.Match[str]) -> bool:
@@ -112,6 +114,17 @@ def parse_dates(
     return parsed
 
 
+def days_of(numbers: Floats, unit: str | None) -> Floats:
+    """The dates that numbers stand for, or NaN. A serial number has five digits, as since 1927."""
+    if unit == SERIAL:
+        seconds = np.round((numbers - SERIAL_OF_1970) * 86_400, 3)
+        return np.where((numbers >= 10**4) & (numbers < 10**5), seconds / 86_400, np.nan)
+    assert unit == PACKED
+    has_eight_digits = (numbers >= 10**7) & (numbers < 10**8) & (np.floor(numbers) == numbers)
+    digits = np.where(has_eight_digits, numbers, 0).astype(np.int64)
+    return _day_number(digits // 10_000, digits // 100 % 100, digits % 100)
+
+
 def _days(group: ShapeGroup, found: re.Match[str], order: str, last_year: int) -> Floats:
     parts = found.groupdict()
     year, month, day = (group.whole(found, name) for name in ("year", "month", "day"))
@@ -128,14 +141,20 @@ def _days(group: ShapeGroup, found: re.Match[str], order: str, last_year: int) -
     if not has_day(found):
         day += 1
 
-    months = 12 * (year - 1970) + month - 1
-    start, end = _first_day(months), _first_day(months + 1)
     seconds = seconds_of(group, found)
-    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start) & (seconds <= 86_400)
+    seconds[seconds > 86_400] = np.nan
     ahead = 3600 * group.whole(found, "zone_hour") + 60 * group.whole(found, "zone_minute")
     seconds -= -ahead if parts.get("zone") == "-" else ahead
     seconds -= 3600 * _ZONES.get(parts.get("zone_name") or "", 0)
-    return np.where(valid, ((start + day - 1) * 86_400 + seconds) / 86_400, np.nan)
+    return (_day_number(year, month, day) * 86_400 + seconds) / 86_400
+
+
+def _day_number(year: Integers, month: Integers, day: Integers) -> Floats:
+    """Since 1970, or NaN if the calendar has no such day."""
+    months = 12 * (year - 1970) + month - 1
+    start, end = _first_day(months), _first_day(months + 1)
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(valid, start + day - 1, np.nan)
 
 
 def _first_day(months: Integers) -> Integers:

@@ -33,6 +33,8 @@ _AMOUNT = re.compile(
     rf"(?P<bracket>\()?(?:(?P<inside>{_CURRENCY}){_GAP}*+)?"
     rf"(?P<digits>[.,]?9(?:[9.,]|{_GAP}(?=9))*+)(?:[eEdD](?P<power>[-+]?9{{1,4}}))?"
     rf"(?:{_GAP}?(?P<after>%|{_CURRENCY}))?(?(bracket)\))"
+    # A ledger's sign. With one digit, 2- is likelier a grade, and 12,- is a German price.
+    rf"(?:(?P<debit>(?<=99){_MINUS}|{_GAP}?D[Rr]\.?)|(?P<credit>{_GAP}?C[Rr]\.?))?"
 )
 # A thousands mark counts only between groups of three digits, so that 1,5 is never 15. India puts
 # two digits in the groups above the first.
@@ -115,7 +117,10 @@ def _with_other_mark(text: pa.Array, values: Floats, mark: str) -> Floats:
 
 def _read_amounts(group: ShapeGroup, found: re.Match[str], parsed: Parsed) -> None:
     unit = "".join(found[place] or "" for place in ("before", "inside", "after"))
-    is_negative = found["bracket"] or re.search(_MINUS, group.shape[: found.start("digits")])
+    has_minus = re.search(_MINUS, group.shape[: found.start("digits")])
+    is_negative = has_minus or found["bracket"] or found["debit"]
+    if found.lastgroup in ("debit", "credit"):
+        parsed.show(found.lastgroup, group.rows)
     power = group.whole(found, "power") * (-1 if "-" in (found["power"] or "") else 1)
     power -= 2 * unit.endswith("%")  # Dividing by 100 would round a second time.
     exponent = _exponent(power)
@@ -147,7 +152,8 @@ def _read_times(group: ShapeGroup, found: re.Match[str], parsed: Parsed) -> None
     parsed.show(f"unit {MINUTES if is_in_minutes else TIME}", group.rows)
     if parts.get("hour") and parts["second"]:
         parsed.show("three parts", group.rows)
-    elif parts.get("hour"):
+    elif parts.get("hour") and not parts["half"]:
+        parsed.show("two parts", group.rows)
         parsed.show("two long parts", group.rows[group.whole(found, "hour") > 24])
 
 

@@ -37,9 +37,7 @@ class Chunk:
     """The features of a LIBSVM file."""
     file: str = ""
     """The file's name, if the table has several."""
-    starts_file: bool = False
     ends_file: bool = False
-    ends_table: bool = False
 
     def place(self, row: int) -> str:
         return f"{self.file}: {self.where(row)}" if self.file else self.where(row)
@@ -69,6 +67,7 @@ class Source(ABC):
     """One file or frame."""
 
     header: tuple[str, ...] | None
+    units: tuple[str, ...] = ()
     width: int
     format: str
     separator = ""
@@ -79,6 +78,10 @@ class Source(ABC):
     ends_table = True
     passed: Counter[str]
     """The lines "above" and "below" the table, its "remarks", and "blank" rows at its end."""
+
+    @property
+    def heading_text(self) -> str:
+        return f"with a header{' and units' if self.units else ''}" if self.header else "no header"
 
     @abstractmethod
     def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:

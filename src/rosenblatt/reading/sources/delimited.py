@@ -20,9 +20,9 @@ from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.reading.options import MAX_ROW_BYTES, ReadOptions, check_width
 from rosenblatt.reading.sources.chunk import LABEL_COLUMNS, TEXT, Chunk, Piece, Source, one_array
 from rosenblatt.reading.sources.heading import numbered
-from rosenblatt.reading.sources.layout import Block, Record, Top
-from rosenblatt.reading.sources.text import TextFile
-from rosenblatt.wording import counted
+from rosenblatt.reading.sources.layout import Block, Record, Top, is_value
+from rosenblatt.reading.sources.text import TOP_BYTES, TextFile
+from rosenblatt.wording import counted, quoted
 
 SPACES = " "
 NO_SEPARATOR = "\x1f"  # For a file of one column, whose cells may hold anything.
@@ -36,7 +36,7 @@ _NEVER_CLOSED = re.compile(r' *+"(?:[^"]++|"")*+\Z')
 csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 # The top and the foot of a file are searched this far for the table's ends.
-_TOP_BYTES, _FEWEST_TOP_LINES, _MOST_TOP_LINES = 64_000, 8, 1_000
+_FEWEST_TOP_LINES, _MOST_TOP_LINES = 8, 1_000
 _FOOT_BYTES = 16_000
 # In a tie the earlier wins. A comma is late, since it also stands inside numbers and sentences.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", SPACES: "spaces"}
@@ -65,7 +65,7 @@ class Dialect:
         """The separator after `prepared`. Arrow takes only one byte, and no run of them."""
         if self.separator == SPACES:
             return "\t"
-        return self.separator if self.separator.isascii() else NO_SEPARATOR
+        return self.separator if len(self.separator.encode()) == 1 else NO_SEPARATOR
 
     @property
     def needs_quotes(self) -> bool:
@@ -191,11 +191,11 @@ class DelimitedFile(Source):
         self.dialect, top = _find_table(text, options, known)
         self.block, layout = top.block, top.layout()
         self.header, self.width, self.skip = layout.header, layout.width, layout.skip
-        self.dialect = replace(self.dialect, width=self.width)
+        self.dialect, self.units = replace(self.dialect, width=self.width), layout.units
         self.separator, self.passed = self.dialect.separator, Counter(above=layout.above)
         named = _SEPARATORS.get(self.separator, repr(self.separator))
         parting = "one column" if self.separator == NO_SEPARATOR else f"separated by {named}"
-        self.format = f"{parting}, {'with a' if self.header else 'no'} header"
+        self.format = f"{parting}, {self.heading_text}"
 
     def pieces(self, size: int, wanted: Sequence[int]) -> Iterator[Piece]:
         self.passed = Counter(above=self.passed["above"])
@@ -369,6 +369,10 @@ def _find_table(text: TextFile, options: ReadOptions, known: Sequence[str]) -> t
             raise ValueError("The table is empty.")
         if not best or lines.named[0]:
             best = Dialect(NO_SEPARATOR), lines
+    if not given and ", " in head and re.search(r"\d,\d", head):
+        spaced = top_of(Dialect(", "), 2)
+        if spaced and _has_commas_in_numbers(spaced, top_of(Dialect(","), 2), options):
+            best = Dialect(", "), spaced
     dialect, top = best
     if 0 in top.block.values:  # No number or date starts with #, so such a row is switched off.
         dialect = replace(dialect, any_hash=True)
@@ -378,9 +382,25 @@ def _find_table(text: TextFile, options: ReadOptions, known: Sequence[str]) -> t
     return dialect, top
 
 
+def _has_commas_in_numbers(spaced: Top, tight: Top | None, options: ReadOptions) -> bool:
+    """Say whether 300,37, 20,750 is two numbers. The file is split at ", ", and at any comma."""
+    block = spaced.block
+    inside = [cell for row in block.rows for cell in row.cells if "," in cell]
+    if not (tight and inside and all(map(is_value, inside))) or tight.block.has_header:
+        return False
+    if len(block.rows) < len(tight.block.rows):
+        return False
+    if block.has_header or options.decimal == ",":
+        return True
+    raise ValueError(
+        f"In {quoted(inside[0])}, the comma could be a decimal mark or part two cells. Say which "
+        "with --decimal , or --separator ,"
+    )
+
+
 def _head(text: TextFile, skip: int) -> str:
     head = ""
-    with closing(text.blocks(_TOP_BYTES, skip)) as blocks:  # type: ignore[type-var]
+    with closing(text.blocks(TOP_BYTES, skip)) as blocks:
         for block in blocks:
             head += block
             if len(re.findall(r"^[^#\n]", head, re.MULTILINE)) >= _FEWEST_TOP_LINES:

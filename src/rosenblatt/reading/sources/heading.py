@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rosenblatt.reading.options import check_width
 from rosenblatt.wording import counted, listed, quoted
@@ -12,8 +12,11 @@ from rosenblatt.wording import counted, listed, quoted
 class Heading:
     """`header` holds the names as they were written, and `names` fills in for empty ones."""
 
-    def __init__(self, header: Sequence[str] | None, width: int) -> None:
+    def __init__(
+        self, header: Sequence[str] | None, width: int, units: Mapping[int, str] | None = None
+    ) -> None:
         check_width(width)
+        self.units = units or {}
         self.has_header = header is not None
         self.header = tuple(" ".join(name.split()) for name in header or ())
         places = numbered(width)
@@ -53,7 +56,16 @@ class Heading:
         places = self.places(first.names)
         if absent := [first.names[j] for j in sorted(needed) if j not in places]:
             raise ValueError(f"It lacks columns that the first file has: {listed(absent, 10)}.")
+        self.check_units({places[j]: first.units.get(j, "") for j in needed}, "the first file")
         return places
+
+    def check_units(self, expected: Mapping[int, str], owner: str) -> None:
+        for j, unit in expected.items():
+            if unit and (own := self.units.get(j)) and own != unit:
+                raise ValueError(
+                    f"{quoted(self.names[j])} is in {quoted(own)}, where {owner} has "
+                    f"{quoted(unit)}. Convert the column or, if these are one, spell them alike."
+                )
 
     def places(self, names: Sequence[str]) -> dict[int, int]:
         """For each of the names that is here, by its own place, the place here."""

@@ -5,14 +5,14 @@ The table is the `Block` of rows that agree in shape, whatever stands above or b
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from math import inf
 from typing import Self
 
-from rosenblatt.model.categories import MISSING_NUMBER
+from rosenblatt.model.categories import DASHES_AND_DOTS, MISSING_NUMBER
 from rosenblatt.reading.formats.dates import match_date
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, shape_of
@@ -30,11 +30,16 @@ _CAPTION = re.compile(r"\w+(?: \w+)?:|\*")
 
 # What stands before the names in "# t h" and "Data: y x". "# of items" is a name.
 _LEAD = re.compile(r"\s*(?:#+(?! of )|%|//|\w+:\s)\s*")
-_UNITS = re.compile(r"\s(?:[a-z]{1,2}/[a-z]{1,2}|deg[A-Z]?)\s")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\S*[/°%^²³µμΩ]\S*|[pnumcdhkMG]?(?:[mgsAKVWJNLlCFT]|Hz|Pa|mol|eV|bar|Wh)[23]?"
+    r"|[pnum]M|h|dB|pp[mb]|(?i:a\.?u\.?|deg.*|rad|rpm|psi|ft|in|lbs?|usd|eur|[$€£]"
+    r"|(?:sec|second|min|minute|hr|hour|day|year|volt|amp|ohm|count|meter|metre)s?)"
+)
+_MOST_HEADING_LINES = 3  # The names, and two of units.
 _SEPARATOR = r"[,;\t|]"
 _ROWS_COMPARED, _MOST_NOTES_LIKE_ROWS = 200, 5
-_YEARS = range(1800, 2101)
 _WORDS_IN_A_NAME = 3  # On average, at most.
+_YEARS = range(1800, 2101)
 
 
 def is_value(cell: str) -> bool:
@@ -83,6 +88,12 @@ class Record:
     def is_rule(self) -> bool:
         """A line of dashes, as a database prints below the names."""
         return all(map(_RULE.fullmatch, self.cells))
+
+    @property
+    def is_in_units(self) -> bool:
+        """Whether it has no value, and most of its words are spelt as units are."""
+        units = sum(bool(_UNIT.fullmatch(self.cells[j])) for j in self.words)
+        return not self.values and 2 * units > len(self.words)
 
     def follows(self, above: "Record") -> bool:
         return self.line == above.last_line + 1
@@ -191,6 +202,10 @@ class Block:
         sure = [i for i, r in enumerate(records) if is_row(r) and r.filled >= min(2, self.reach)]
         rest = records[sure[-1] :] if sure else []
         last_odd = max((record.line for record in rest if not is_row(record)), default=0)
+        # A file is cut short only once. Several stubs are left by a run that ended early.
+        stubs = [r for r in rest[1:] if not self.has_width(r) and 2 * r.filled <= self.reach]
+        if len(stubs) == len(rest) - 1 > 1:
+            return stubs[0].line
         for above, record in pairwise(rest):
             if record.line <= last_odd and (self.is_note(record) or not record.follows(above)):
                 return record.line
@@ -205,6 +220,7 @@ class Layout:
     width: int
     above: int
     skip: int
+    units: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -320,18 +336,66 @@ class Top:
         return are_names and is_near and self.separator in (" ", "\t") and record.filled > 1
 
     def _names_above(self, start: int) -> int | None:
-        """Of two lines of names the upper, since the lower may hold units. Of more, the lowest."""
+        """The fullest line of words above the rows. A band or units have gaps or repeats."""
         records, top = self.records, start
-        while top and self._is_names(records[top - 1]):
+        while top and start - top <= _MOST_HEADING_LINES:
+            above = records[top - 1]
+            if not (self._is_names(above) or (top < start and above.is_in_units)):
+                break
             if top < start and not records[top].follows(records[top - 1]):
                 break
             top -= 1
         if top == start:
             return None
-        is_prose = (
-            len(" ".join(records[top].cells).split()) > _WORDS_IN_A_NAME * records[top].filled
+
+        def fullness(i: int) -> tuple[int, int]:
+            return len(records[i].words), len({records[i].cells[j] for j in records[i].words})
+
+        lines = range(max(top, start - _MOST_HEADING_LINES), start)
+        # Names such as m and g look like units too, but have more words than a band above them.
+        are_units = (i for i in lines[1:] if fullness(i) <= fullness(i - 1))
+        lines = range(lines[0], next((i for i in are_units if records[i].is_in_units), start))
+        *uppers, lowest = (i for i in lines if fullness(i) == max(map(fullness, lines)))
+        words, distinct = fullness(top)
+        is_prose = len(" ".join(records[top].cells).split()) > _WORDS_IN_A_NAME * words
+        if uppers == [top] and words == distinct and not is_prose:
+            upper, lower = records[top].line, records[lowest].line
+            raise ValueError(
+                f"The columns' names could be in line {upper}, with units below, or in line "
+                f"{lower}. Say which with --skip {upper - 1} or --skip {lower - 1}."
+            )
+        return lowest
+
+    def _units_below(self, names: Record) -> list[Record]:
+        """The lines that have only words above the columns of numbers, unlike any row.
+
+        One word, such as ERR, could be a row's failed reading, unless it is spelt as a unit.
+        """
+        first = self.records.index(names) + 1
+        lines: list[Record] = []
+        for record in self.records[first : first + _MOST_HEADING_LINES - 1]:
+            words = {record.cells[j] for j in record.words & self.block.values}
+            if record.values or not words or self._repeated(record):
+                break
+            if any(word[0] in "0123456789<>#" and not _UNIT.fullmatch(word) for word in words):
+                break
+            if not (lines or len(words) > 1 or _UNIT.fullmatch(min(words))):
+                break
+            lines.append(record)
+        return lines
+
+    def _with_band(self, top: Record) -> tuple[str, ...]:
+        """Names that repeat get the titles of their groups, from the line above."""
+        uses = Counter(filter(None, top.cells))
+        band = next((r for r in self.records if top.follows(r) and r.filled > 1), None)
+        if not band or max(uses.values()) == 1:
+            return top.cells
+        cells = band.cells + ("",) * len(top.cells)
+        titles: Iterable[str] = accumulate(cells, lambda left, own: own or left)
+        return tuple(
+            name if uses[name] == 1 else f"{title} {name}".strip()
+            for title, name in zip(titles, top.cells[: top.reach], strict=False)
         )
-        return top if start - top == 2 and not is_prose else start - 1
 
     def _names_in_a_remark(self, first: Record) -> Layout | None:
         """Look in the nearest line above the rows that has words."""
@@ -341,9 +405,12 @@ class Top:
         if not (worded and self.block.values and self.expects_header):
             return None
         last = line = max(worded)
-        if line - 1 in self.remarks and _UNITS.search(lines[line] + " ") and line - 1 in worded:
+        if line - 1 in self.remarks and line - 1 in worded and _has_units(lines[line]):
             line -= 1
-        return self._names_in(lines, line, last) or self._names_in(lines, last, last)
+        layout, below = self._names_in(lines, line, last), self._names_in(lines, last, last)
+        if layout and below and line < last:
+            return replace(layout, units=_as_units(below.header or ()))
+        return layout or below
 
     def _names_in(self, lines: dict[int, str], line: int, last: int) -> Layout | None:
         text = lines[line].strip()
@@ -357,10 +424,12 @@ class Top:
         return None
 
     def _with_header(self, top: Record) -> Layout:
-        names = ("", *top.cells) if self.lacks_row_names(top) else top.cells
+        names = ("", *top.cells) if self.lacks_row_names(top) else self._with_band(top)
         width = max(top.reach, min(self.block.reach, len(names)))
-        rules = (record for record in self.all_records if record.follows(top) and record.is_rule)
-        return Layout(names[:width], width, top.line - 1, next(rules, top).last_line)
+        last = (top, *(below := self._units_below(top)))[-1]
+        units = _as_units(max(below, key=lambda line: line.is_in_units).cells) if below else ()
+        rules = (record for record in self.all_records if record.follows(last) and record.is_rule)
+        return Layout(names[:width], width, top.line - 1, next(rules, last).last_line, units)
 
     def _without_header(self, start: int) -> Layout:
         block, records = self.block, self.records
@@ -436,6 +505,15 @@ class Top:
             f"Line {top.line} could be the columns' names or a row of data. "
             "Say which with --header or --no-header."
         )
+
+
+def _as_units(cells: Sequence[str]) -> tuple[str, ...]:
+    bare = (re.sub(r"^[(\[]([^()]*)[)\]]$", r"\1", cell) for cell in cells)
+    return tuple("" if unit in DASHES_AND_DOTS else unit for unit in bare)
+
+
+def _has_units(remark: str) -> bool:
+    return Record(0, 0, tuple(remark.strip("#").split())).is_in_units
 
 
 def _is_period(cell: str) -> bool:

@@ -24,14 +24,13 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _LARGEST_INDEX = 2**31 - 1  # scikit-learn's.
-_TOP_BYTES = 64_000
 _START = re.compile(r"\s*[-+.\d][-+.,\deE]*(?:\s+qid:\d+)?(\s+\d+:[-+.\w]+)?(?:\s|$)")
 _LABEL = re.compile(r"^[^\S\n]*+([^\s#]+)", re.MULTILINE)
 
 
 def is_libsvm(text: TextFile) -> bool:
     """Judge by the first line that has more than a label."""
-    for line in next(text.blocks(_TOP_BYTES), "").split("\n"):
+    for line in text.top().split("\n"):
         if cells := line.partition("#")[0].split():
             if not (found := _START.match(line)):
                 return False

@@ -1,12 +1,13 @@
 """One or more files, or a data frame, as one table that is read a chunk at a time."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, AnyStr, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,10 +27,25 @@ T = TypeVar("T")
 
 CHUNK_BYTES = 2_000_000
 _REFUSED = {
-    b"\xd0\xcf\x11\xe0": "an old xls workbook, or has a password. Save it as plain xlsx or CSV",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
-    b"ARROW1": "in Arrow's Feather format. Save it as Parquet",
-    b"%PDF-": "a PDF document, and no table",
+    rb"\xd0\xcf\x11\xe0": "an old xls workbook, or has a password. Save it as plain xlsx or CSV",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    rb"%PDF-": "a PDF document, and no table",
+}
+_OTHER_FORMATS = {
+    rb"ARROW1": "Arrow's Feather format",
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01[\0\x01]": "Stata's format",
+    rb"\$FL[23]@": "SPSS's format",
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*": "SAS's format",
+    rb"MATLAB \d": "MATLAB's format",
+    rb"\x93NUMPY": "NumPy's format",
+    rb"\x89HDF": "HDF5",
+    rb"SQLite format": "SQLite's format",
+}
+# Looked for once a file is unpacked and decoded. One line of JSON may be a note above a table.
+_MARKUPS = {
+    r'\s*(\[\s*[\[{]|\{\s*".*\n\s*([\[{}"]|\Z))': "JSON or JSON lines",
+    r"(?i)\s*<(!doctype|html|head>|body|table|meta|style|div)": "HTML",
+    r"\s*<\?xml": "XML",
 }
 
 
@@ -45,19 +61,19 @@ class _File:
         own = source.header or ()
         self.constants = [(key, cell) for key, cell in folders.items() if key not in own]
         header = source.header and (*(key for key, _ in self.constants), *own)
-        self.heading = Heading(header, len(self.constants) + source.width)
+        units = dict(enumerate(source.units, len(self.constants)))
+        self.heading = Heading(header, len(self.constants) + source.width, units)
 
     def pieces(self, size: int, places: dict[int, int]) -> Iterator[Piece]:
         """`places` has the place here of each wanted column of the table."""
         own = sorted(j - len(self.constants) for j in places.values() if j >= len(self.constants))
         pieces = self.source.pieces(size, own)
-        following, is_first = next(pieces, None), True
+        following = next(pieces, None)
         while piece := following:
             following = next(pieces, None)
-            yield Piece(piece.size, partial(self._load, piece, places, is_first, not following))
-            is_first = False
+            yield Piece(piece.size, partial(self._load, piece, places, not following))
 
-    def _load(self, piece: Piece, places: dict[int, int], starts: bool, ends: bool) -> Chunk:
+    def _load(self, piece: Piece, places: dict[int, int], ends: bool) -> Chunk:
         with naming_file(self.name):
             chunk, columns = piece.load(), {}
             for j, place in places.items():
@@ -70,10 +86,7 @@ class _File:
                         f"{quoted(self.heading.names[place])} has a cell longer than the limit of "
                         f"{MAX_ROW_BYTES:,} bytes."
                     )
-        return replace(
-            chunk, columns=columns, file=self.name,
-            starts_file=starts, ends_file=ends, ends_table=ends and self.source.ends_table,
-        )  # fmt: skip
+        return replace(chunk, columns=columns, file=self.name, ends_file=ends)
 
 
 def _is_too_long(layer: pa.Array) -> bool:
@@ -165,20 +178,31 @@ class Table:
             return Frame(given, known)
         path = self.scratch.rereadable(given)
         with path.open("rb") as stream:
-            start = stream.read(8)
+            start = stream.read(16)
         for magic, what in _REFUSED.items():
-            if start.startswith(magic):
+            if re.match(magic, start):
                 raise ValueError(f"The file is {what}.")
+        _refuse_format(_OTHER_FORMATS, start)
         if start.startswith(b"PK\x03\x04"):
             from rosenblatt.reading.sources.workbook import Sheet  # fastexcel is slow to import.
 
             return Sheet(path, self.options, known)
-        if start.startswith(b"PAR1") and b"\x15" in start[4:]:
+        if start.startswith(b"PAR1") and b"\x15" in start[4:8]:
             return ParquetFile(path, known)
         text = TextFile(path, start, self.options.encoding)
+        if self.options.separator is None and self.options.skip is None:
+            _refuse_format(_MARKUPS, text.top())
         if self.options.separator is None and is_libsvm(text):
             return SparseFile(text)
         return DelimitedFile(text, self.options, known)
+
+
+def _refuse_format(formats: Mapping[AnyStr, str], start: AnyStr) -> None:
+    for pattern, name in formats.items():
+        if re.match(pattern, start):
+            raise ValueError(
+                f"The file is in {name}, which is not read. Save it as CSV or Parquet."
+            )
 
 
 def _read(piece: Piece, read: Callable[[Chunk], T]) -> T:

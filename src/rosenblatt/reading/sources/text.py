@@ -5,13 +5,15 @@ import codecs
 import gzip
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from rosenblatt.reading.options import MAX_ROW_BYTES
 
+TOP_BYTES = 64_000
 _PACKINGS: dict[bytes, Callable[..., IO[Any]]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
@@ -29,7 +31,12 @@ class TextFile:
             (how for magic, how in _PACKINGS.items() if start.startswith(magic)), open
         )
 
-    def blocks(self, size: int, skip: int = 0) -> Iterator[str]:
+    def top(self) -> str:
+        """The first lines, which show the format."""
+        with closing(self.blocks(TOP_BYTES)) as blocks:
+            return next(blocks, "")
+
+    def blocks(self, size: int, skip: int = 0) -> Generator[str]:
         """Yield about `size` characters at a time, from below the first `skip` lines."""
         is_utf_8 = codecs.lookup(self.encoding).name == "utf-8"
         try:

@@ -1,6 +1,7 @@
 """Parquet files and data frames, whose cells arrive through Arrow with their own types."""
 
 from abc import abstractmethod
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ import pyarrow.compute as pc
 from rosenblatt.reading.sources.chunk import TEXT, Cells, Chunk, Piece, Source, as_text, one_array
 from rosenblatt.wording import listed, quoted
 
+_CATEGORY_TYPES = "category", "dictionary", "Categorical", "Enum"  # Of pandas, then of Polars.
 _CELL_BYTES = 8
 _ROWS_MEASURED = 64
 _MOST_ROWS = 65_536  # At a time, since the size of a frame's text is not known beforehand.
@@ -60,9 +62,12 @@ class Frame(_TypedSource):
         self.frame, self.passed = frame, Counter()
         self.header = tuple(map(str, getattr(frame, "column_names", frame.columns)))
         self.width = len(self.header)
-        if hasattr(frame, "iloc"):
-            types = enumerate(frame.dtypes)
-            self.categorical = frozenset(j for j, kind in types if kind.name == "category")
+        if isinstance(frame, pa.Table | pa.RecordBatch):
+            coded = _categories_in(frame.schema)
+        else:
+            types = zip(self.header, map(str, frame.dtypes), strict=True)
+            coded = {name for name, kind in types if kind.startswith(_CATEGORY_TYPES)}
+        self.categorical = frozenset(j for j, name in enumerate(self.header) if name in coded)
 
     def _batches(self, size: int, wanted: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         step = min(size // (_CELL_BYTES * max(len(wanted), 1)) + 1, _MOST_ROWS)
@@ -110,19 +115,30 @@ def _index_in(schema: pa.Schema, known: Sequence[str]) -> list[str]:
     return [name for name in schema.names if name in stored and name not in known]
 
 
+def _categories_in(schema: pa.Schema) -> set[str]:
+    columns = (schema.pandas_metadata or {}).get("columns", ())
+    declared = {one.get("name") for one in columns if one.get("pandas_type") == "categorical"}
+    return declared | {field.name for field in schema if pa.types.is_dictionary(field.type)}
+
+
 class ParquetFile(_TypedSource):
     def __init__(self, path: Path, known: Sequence[str]) -> None:
         from pyarrow import parquet  # Slow to import.
 
         self.passed = Counter()
-        self._open = partial(parquet.ParquetFile, path, pre_buffer=False, buffer_size=1 << 16)
+        self._open = partial(
+            parquet.ParquetFile, path, pre_buffer=False, buffer_size=1 << 16,
+            coerce_int96_timestamp_unit="us",  # In nanoseconds, the year 9999 would wrap round.
+        )  # fmt: skip
         with _readable(), self._open() as file:
             schema = file.schema_arrow
-            index = _index_in(schema, known)
+            index, coded = _index_in(schema, known), _categories_in(schema)
+            # Only the schema that the writer stored says which numbers were categories.
+            if stored := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+                coded |= _categories_in(pa.ipc.read_schema(pa.py_buffer(b64decode(stored))))
         fields = [field for field in schema if field.name not in index]
         self.header, self.width = tuple(field.name for field in fields), len(fields)
-        is_coded = (pa.types.is_dictionary(field.type) for field in fields)
-        self.categorical = frozenset(j for j, coded in enumerate(is_coded) if coded)
+        self.categorical = frozenset(j for j, name in enumerate(self.header) if name in coded)
         if named := [name for name in index if not name.startswith("__index_level_")]:
             self.notes = (f"The file's index, {listed(named)}, is no column, and was not read.",)
 

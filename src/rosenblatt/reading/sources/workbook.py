@@ -81,7 +81,7 @@ class Sheet(Source):
 
         self._cells_as = cells_as
         self._find_rows(options, known)
-        self.format = f"sheet {quoted(name)}, {'with a' if self.header else 'no'} header"
+        self.format = f"sheet {quoted(name)}, {self.heading_text}"
         left = sheet.selected_columns[0].absolute_index
         self._merged = [(j - left, top, foot) for j, top, foot in merged.get(name, ())]
         self._column = cache(self._typed)
@@ -110,6 +110,7 @@ class Sheet(Source):
             raise ValueError("The table is empty.")
         layout = Top(records, block, {}, options, known).layout()
         self.header, self.width, self._start = layout.header, layout.width, layout.skip
+        self.units = layout.units
 
         body = filled[filled >= self._start]
         foot = block.foot(self._records(body[-_END_ROWS:]))
@@ -151,7 +152,7 @@ class Sheet(Source):
                 layers.append(durations)
         for layer in layers:
             text = pc.if_else(layer.is_valid(), None, text)
-        layers.append(pc.replace_substring(text, " 00:00:00", "") if len(dates) else text)
+        layers.append(pc.replace_substring_regex(text, " 00:00:00$", "") if len(dates) else text)
 
         # A value that is merged down several rows is stored in the first alone.
         source_row = np.arange(len(text))
