@@ -160,6 +160,7 @@ IN_DOUBT = [
     "x,y\n" + ROWS + "1.5,-3.4e38\n",
     "x,y\n" + ROWS + "n/d,7.5\n",
     "k,x,y\n" + "".join(f"k{i % 3},{row}\n" for i, row in enumerate(ROWS.split())) + "Total,1,2\n",
+    "x,y\n" + "".join(f"{x},{2.5 * x}\n" for x in (1, 2, 3, 4, 5, 15)),
     "Operator,Ann\nx,y\n" + ROWS,
     "5,x,1\n" + "".join(f"{i % 2},{row}\n" for i, row in enumerate(ROWS.split())),
     "300,37, 20,750\n301,25, 21,125\n302,5, 22,375\n",

@@ -91,8 +91,7 @@ def _new_rows(table: Table, plan: Plan, schema: Schema, kept: dict[str, int]) ->
             yield _under(schema, glossary, read, plan.options, kept)
     if not rows:
         raise ValueError("The table has no rows.")
-    if plan.options.totals is None:
-        findings.totals.judge(may_ask=False)
+    findings.totals.judge(plan.options.totals, may_ask=False)
     separator = table.source.separator
     hints = findings.hints("" if separator == schema.separator else separator)
     for j, evidence in findings.evidence.items():

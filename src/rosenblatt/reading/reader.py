@@ -302,8 +302,7 @@ def make_schema(reader: Reader, counts: Counts) -> tuple[Schema, Summary]:
     """Once all the rows are counted."""
     plan, names, task = reader.plan, reader.heading.names, reader.task
     marks, totals = plan.options.marks, counts.findings.totals
-    if plan.options.totals is None:
-        totals.judge(may_ask=True)
+    totals.judge(plan.options.totals, may_ask=True)
     columns = plan.columns | _measured_columns(reader, counts)
     target, notes = columns[reader.target_at], [*plan.corrections.notes, *counts.notes]
     for j, evidence in counts.findings.evidence.items():

@@ -34,6 +34,7 @@ _MOST_GROUPS = 200  # That a subtotal of subtotals may cover.
 _MOST_MISSES = 100  # After so many labelled rows that hold no sums, the label is an ordinary one.
 _FEWEST_FOR_NO_LABEL = 5  # Rows above. In 1, 1, 2, 4 the last is a sum by chance.
 _PLACES_SHOWN = 5
+_ASK = "Leave out all such rows with --totals drop, or use them with --totals keep."
 
 
 def labelled_rows(chunk: Chunk, known: Sequence[Values]) -> Booleans:
@@ -60,6 +61,8 @@ class Totals:
     last_rows: int = 0
     """How many are the last row of their file."""
     ending_in_sums: frozenset[str] = frozenset()
+    unlabelled: str = ""
+    """Where such a last row has no label at all, as in 1, 2, 3, 4, 5, 15."""
     ordinary: int = 0
     largest: Floats | float = 0.0
     """In each column, of the ordinary rows."""
@@ -74,6 +77,7 @@ class Totals:
         self.first_miss = self.first_miss or other.first_miss
         self.last_rows += other.last_rows
         self.ending_in_sums |= other.ending_in_sums
+        self.unlabelled = self.unlabelled or other.unlabelled
         self.ordinary += other.ordinary
         self.largest = np.maximum(self.largest, other.largest)
         self.largest_aside = np.maximum(self.largest_aside, other.largest_aside)
@@ -83,10 +87,14 @@ class Totals:
         if self.misses > max(_MOST_MISSES, self.rows / 2):
             raise StartOver(Corrections(has_no_totals=True))
 
-    def judge(self, *, may_ask: bool) -> None:
+    def judge(self, choice: str | None, *, may_ask: bool) -> None:
         """Start over if the rows were ordinary after all, or if a last row is one more total."""
-        if self.ending_in_sums:
+        if self.ending_in_sums and (choice or not self.unlabelled):
             raise StartOver(Corrections(ending_in_sums=self.ending_in_sums))
+        if choice:
+            return
+        if self.unlabelled and may_ask:
+            raise ValueError(f"{self.unlabelled} holds the sums of the rows above. {_ASK}")
         all_end_files = self.last_rows == self.rows
         stands_out = all_end_files or np.any(self.largest_aside > self.largest)
         if not self.rows or (not self.misses and stands_out and self.ordinary > 1):
@@ -95,7 +103,7 @@ class Totals:
         if may_ask and self.misses and (all_end_files or towers):
             raise ValueError(
                 f"{self.first_miss} is labelled as a total, but does not hold the sums of the rows "
-                "above. Leave out all such rows with --totals drop, or use them with --totals keep."
+                f"above. {_ASK}"
             )
         rows = counted(self.rows, "row")
         note = f"Kept {rows} with a label such as Total, but with no sums ({self.where})."
@@ -152,6 +160,8 @@ class RunningSums:
                 needed = 1
             if sums.sum() >= needed and np.max(self._counts) >= _FEWEST_FOR_NO_LABEL:
                 totals.ending_in_sums |= {chunk.file}
+                if is_value(first):
+                    totals.unlabelled = chunk.place(chunk.rows - 1)
             self._add_ordinary(X[-1:])
 
     def _add_ordinary(self, X: Floats) -> None:

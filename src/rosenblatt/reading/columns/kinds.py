@@ -14,7 +14,13 @@ from rosenblatt.model.expression.cells import UNSPACED
 from rosenblatt.model.schema import PACKED, PAIRS, SERIAL, Column, Kind
 from rosenblatt.reading.columns.labels import names_a_label
 from rosenblatt.reading.columns.measures import numbers_in
-from rosenblatt.reading.formats.dates import days_of, has_day, match_date, starts_with_a_date
+from rosenblatt.reading.formats.dates import (
+    are_usual,
+    days_of,
+    has_day,
+    match_date,
+    starts_with_a_date,
+)
 from rosenblatt.reading.formats.missing import codes_in, without_marks
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, NINES, shape_of, translated
@@ -25,7 +31,6 @@ from rosenblatt.wording import quoted
 
 _CELLS_JUDGED = 2_000  # From all through the first rows. Every row is checked as it is read.
 _MANY = 20  # Distinct cells, which no longer look like a short list of codes.
-_FEW_MARKS = 3
 _WORDS_IN_A_SENTENCE, _MOST_LONG_CATEGORIES = 4, 100
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 _DECIMALS = r"[.,]\d*[1-9]"
@@ -39,7 +44,7 @@ _NUMBERS_RECORDS = re.compile(
     r"|policy|claim|case|record|serial)[ _.-]?(?:no|nr|num|number|#)\.?"
 )
 _NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day$|timestamp))|Date")
-_USUAL_DAYS = range(-25_567, 47_482)  # From 1900 to 2099.
+_NUMBERED_DATE = re.compile(r"\d{5}")
 _WITH_UNIT = re.compile(r"[-+~(]? ?9[9.,]* ?[^9]{1,8}")
 _BEYOND_A_LIMIT = re.compile(r"[<>≤≥]=? ?[-+9.,eE]+")
 
@@ -75,15 +80,17 @@ class Survey:
 
     def _date_unit(self, name: str, *, is_given: bool) -> str | None:
         """How its numbers stand for dates, if they do. A serial one looks like any other number."""
+        firsts = (str(layer[0]) for layer in self.layers)
+        if not (is_given or any(map(_NUMBERED_DATE.match, firsts))):
+            return None
         some = [layer.take(np.arange(0, len(layer), self._step)) for layer in self.layers]
         numbers = np.concatenate([[], *(numbers_in(layer, self._options) for layer in some)])
         is_mark = np.isin(numbers, codes_in(self._options.marks, Kind.NUMBER))
         numbers = numbers[~np.isnan(numbers) & ~is_mark]
         for unit in (PACKED, SERIAL) if is_given or _NAMES_A_DATE.search(name) else (PACKED,):
             days = days_of(numbers, unit)
-            first = _USUAL_DAYS.start if unit == PACKED else 0
-            are_usual = ((days >= first) & (days < _USUAL_DAYS.stop)).all()
-            if len(days) and (np.isfinite(days).mean() > 1 / 2 if is_given else are_usual):
+            fits = 2 * np.isfinite(days).sum() > len(days) if is_given else are_usual(days, unit)
+            if len(days) and fits:
                 return unit
         return None
 
@@ -122,31 +129,27 @@ class Survey:
                 sorts[_sort_of_typed(layer)] += ceil(len(layer) / self._step)
         return sorts
 
-    def _are_readings(self, cells: set[str], distinct: int, sorts: Counter[str]) -> bool:
-        """Many different numbers among a few marks, or mostly fractions among any."""
+    def _are_readings(self, cells: set[str], distinct: int) -> bool:
+        """Many different numbers among a few marks. Fewer will do if they have fractions."""
         marks = sum(_sort_of(shape_of(cell)) not in ("number", "limit") for cell in cells)
         typed = any(pa.types.is_floating(layer.type) for layer in self.layers)
         has_fractions = typed or any(map(_FRACTION.fullmatch, cells))
-        mostly_fractions = has_fractions and 2 * sorts["number"] > sorts.total()
-        if mostly_fractions and marks <= _FEW_MARKS:
-            return distinct - marks > _MANY / 4
-        return distinct - marks > _MANY / 2 and (marks <= _FEW_MARKS or mostly_fractions)
+        judged = distinct if typed else len(cells)
+        return judged - marks > _MANY / (4 if has_fractions else 2) and _are_few(marks, judged)
 
     def _kind(self) -> Kind:
         some = self._some_text()
         sorts = self._sorts(some)
 
         def mostly(*some: str) -> bool:
-            """A few cells that do not fit are faults to point out. Many make a column of codes."""
-            n, judged = sum(sorts[sort] for sort in some), sorts.total()
-            return n >= 0.9 * judged or (n > judged / 2 and judged - n <= 2)
+            return _are_few(sorts.total() - sum(sorts[sort] for sort in some), sorts.total())
 
         if mostly("number"):
             return Kind.NUMBER
         if mostly("date"):
             return Kind.DATE
         cells, distinct = set(some.to_pylist()), self.distinct()
-        if sorts["number"] and self._are_readings(cells, distinct, sorts):
+        if sorts["number"] and self._are_readings(cells, distinct):
             return Kind.NUMBER
         if distinct > _MANY and mostly("number", "limit", "with unit"):
             return Kind.NUMBER
@@ -155,6 +158,11 @@ class Survey:
         if _are_sentences(cells, distinct, self.filled):
             return Kind.TEXT
         return Kind.IDENTIFIER if distinct == self.filled > _MANY else Kind.CATEGORY
+
+
+def _are_few(odd: int, judged: int) -> bool:
+    """A few cells that do not fit are faults to point out. Many make a column of codes."""
+    return odd <= 0.1 * judged or (odd < judged / 2 and odd <= 2)
 
 
 def _are_sentences(cells: set[str], distinct: int, filled: int) -> bool:

@@ -15,6 +15,7 @@ from rosenblatt.reading.formats.numbers import CLOCK, seconds_of
 from rosenblatt.reading.formats.shapes import Parsed, ShapeGroup, by_shape, mask_of
 
 ORDERS = "dmy", "mdy"
+USUAL_YEARS = range(1800, 2101)
 USUAL_LAST_YEAR = 2068  # As in POSIX.
 # With that, these years of two digits lie decades ahead, and are as likely to be years of birth.
 _DOUBTFUL_YEARS = range(36, 69)
@@ -123,6 +124,12 @@ def days_of(numbers: Floats, unit: str | None) -> Floats:
     has_eight_digits = (numbers >= 10**7) & (numbers < 10**8) & (np.floor(numbers) == numbers)
     digits = np.where(has_eight_digits, numbers, 0).astype(np.int64)
     return _day_number(digits // 10_000, digits // 100 % 100, digits % 100)
+
+
+def are_usual(days: Floats, unit: str) -> bool:
+    """Whether all are days that a table is likely to hold. Serial ones start with 1970."""
+    first, last = _first_day(12 * (np.array([USUAL_YEARS.start, USUAL_YEARS.stop]) - 1970))
+    return bool(((days >= (first if unit == PACKED else 0)) & (days < last)).all())
 
 
 def _days(group: ShapeGroup, found: re.Match[str], order: str, last_year: int) -> Floats:

@@ -1,6 +1,5 @@
 """The marks and codes that stand for a missing cell."""
 
-from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -31,20 +30,24 @@ _SWAMPS = np.finfo(float).eps ** -0.5  # Beside such a multiple, a sum of square
 class Ends:
     """The few lowest and highest of a column's distinct numbers, with their counts."""
 
-    counts: Counter[float] = field(default_factory=Counter)
+    counts: dict[float, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Floats) -> "Ends":
-        distinct, counts = np.unique(values, return_counts=True)
-        places = np.flatnonzero(~np.isnan(distinct))
-        kept = np.append(places[:_VALUES_AT_AN_END], places[-_VALUES_AT_AN_END:])
-        return cls(Counter(dict(zip(distinct[kept].tolist(), counts[kept].tolist(), strict=True))))
+        ordered, counts = np.sort(values), dict[float, int]()
+        low, high = 0, int(ordered.searchsorted(np.nan))
+        for _ in range(_VALUES_AT_AN_END if high else 0):
+            lowest, highest = ordered.item(low), ordered.item(high - 1)
+            above, below = ordered.searchsorted(lowest, "right"), ordered.searchsorted(highest)
+            counts |= {lowest: int(above - low), highest: int(high - below)}
+            if (low := int(above)) >= (high := int(below)):
+                break
+        return cls(counts)
 
     def __add__(self, other: "Ends") -> "Ends":
-        counts = self.counts + other.counts
-        for inner in sorted(counts)[_VALUES_AT_AN_END:-_VALUES_AT_AN_END]:
-            del counts[inner]
-        return Ends(counts)
+        values = sorted(self.counts | other.counts)
+        del values[_VALUES_AT_AN_END:-_VALUES_AT_AN_END]
+        return Ends({one: self.counts.get(one, 0) + other.counts.get(one, 0) for one in values})
 
     def codes(self) -> list[float]:
         """The negative runs of nines that no reading could be, in a column that leans positive."""

@@ -15,6 +15,7 @@ from rosenblatt.reading.formats.shapes import (
     ShapeGroup,
     as_floats,
     by_shape,
+    bytes_of,
     floats_of,
     mask_of,
     translated,
@@ -106,9 +107,9 @@ def _with_mark(text: pa.Array, mark: str) -> Floats:
 
 def _with_other_mark(text: pa.Array, values: Floats, mark: str) -> Floats:
     """If the point is no decimal mark, 12 is the same, 1.234 is 1234, and 1.5 is no number."""
-    place = pc.find_substring(text, mark).fill_null(-1).to_numpy()
-    if place.max(initial=-1) < 0:
+    if mark.encode() not in bytes(bytes_of(text)):
         return values
+    place = pc.find_substring(text, mark).fill_null(-1).to_numpy()
     has_three_places = pc.binary_length(text).fill_null(0).to_numpy() == place + 4
     is_grouped = has_three_places & (np.abs(values) >= 1) & (np.abs(values) < 1000)
     thousands = np.round(1000 * np.where(is_grouped, values, np.nan))

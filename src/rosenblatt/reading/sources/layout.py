@@ -13,7 +13,7 @@ from math import inf
 from typing import Self
 
 from rosenblatt.model.categories import DASHES_AND_DOTS, MISSING_NUMBER
-from rosenblatt.reading.formats.dates import match_date
+from rosenblatt.reading.formats.dates import USUAL_YEARS, match_date
 from rosenblatt.reading.formats.numbers import is_number
 from rosenblatt.reading.formats.shapes import LONGEST_VALUE, shape_of
 from rosenblatt.reading.options import ReadOptions
@@ -23,7 +23,6 @@ from rosenblatt.wording import counted
 # Notes can outnumber a table's rows, but are mostly words. So a number counts as ten lines of them,
 # and rows with a header count four times.
 _WEIGHT_OF_A_VALUE, _WEIGHT_OF_A_HEADER = 10, 4
-_MOST_SUMMARIES = 8
 _SUMMARY = re.compile(r"(?i)(?:source|notes?|legend):|(?:min|max)(?:imum)?$|(?:sd|std|count)$")
 _RULE = re.compile(r"[-=+| ]{4,}")
 _CAPTION = re.compile(r"\w+(?: \w+)?:|\*")
@@ -37,9 +36,6 @@ _UNIT = re.compile(
 )
 _MOST_HEADING_LINES = 3  # The names, and two of units.
 _SEPARATOR = r"[,;\t|]"
-_ROWS_COMPARED, _MOST_NOTES_LIKE_ROWS = 200, 5
-_WORDS_IN_A_NAME = 3  # On average, at most.
-_YEARS = range(1800, 2101)
 
 
 def is_value(cell: str) -> bool:
@@ -191,9 +187,10 @@ class Block:
         """The first line of what stands below the table, among the last records of a file."""
 
         # A caption or a summary that stands apart may have the shape of a row.
-        last = pairwise(records[-_MOST_SUMMARIES - 1 :])
-        apart = (below for above, below in last if not below.follows(above))
-        heading = next((record.line for record in apart if _SUMMARY.match(record.cells[0])), inf)
+        gaps = [i for i in range(1, len(records)) if not records[i].follows(records[i - 1])]
+        labels = [record.cells[0] for record in records[gaps[-1] :]] if gaps else [""]
+        is_summary = _SUMMARY.match(labels[0]) and len(set(labels)) == len(labels)
+        heading = records[gaps[-1]].line if is_summary else inf
 
         def is_row(record: Record) -> bool:
             fits = self.has_width(record) and self.could_hold(record)
@@ -285,7 +282,7 @@ class Top:
         start = usual[0] if usual else records.index(block.usual[0])
         # Notes may have the shape of rows. A header below them stands apart.
         if not block.values:
-            together = (i for i in usual[:_MOST_NOTES_LIKE_ROWS] if self._is_followed(i))
+            together = (i for i in usual if self._is_followed(i))
             start = next(together, start)
         elif self._names_above(self._climbed(start)) is None:
             headed = (i for i in usual[1:] if self._is_names(records[i - 1]))
@@ -357,8 +354,8 @@ class Top:
         lines = range(lines[0], next((i for i in are_units if records[i].is_in_units), start))
         *uppers, lowest = (i for i in lines if fullness(i) == max(map(fullness, lines)))
         words, distinct = fullness(top)
-        is_prose = len(" ".join(records[top].cells).split()) > _WORDS_IN_A_NAME * words
-        if uppers == [top] and words == distinct and not is_prose:
+        is_sentence = records[top].cells[-1].endswith(".")
+        if uppers == [top] and words == distinct and not is_sentence:
             upper, lower = records[top].line, records[lowest].line
             raise ValueError(
                 f"The columns' names could be in line {upper}, with units below, or in line "
@@ -452,8 +449,7 @@ class Top:
         return Layout(None, width, first.line - 1, first.line - 1)
 
     def _below(self, top: Record) -> list[Record]:
-        rows = [row for row in self.block.records if row.line > top.line and row.cells != top.cells]
-        return rows[:_ROWS_COMPARED]
+        return [row for row in self.block.records if row.line > top.line and row.cells != top.cells]
 
     def _repeated(self, top: Record) -> int:
         """Count its words that stand below it too."""
@@ -517,5 +513,5 @@ def _has_units(remark: str) -> bool:
 
 
 def _is_period(cell: str) -> bool:
-    is_year = cell.isdecimal() and int(cell) in _YEARS
+    is_year = cell.isdecimal() and int(cell) in USUAL_YEARS
     return is_year or bool(match_date(shape_of(cell)))
