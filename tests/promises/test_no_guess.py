@@ -7,7 +7,9 @@ import warnings
 from datetime import datetime
 
 import duckdb
+import ironcalc
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -221,7 +223,7 @@ def test_declared_codes_are_a_category_in_every_format(tmp_path):
 
 
 @pytest.mark.parametrize(("way", "kinds"), [("packed", None), ("serial", {"x": "date"})])
-def test_dates_as_numbers_go_through_every_door(way, kinds):
+def test_dates_as_numbers_go_through_every_door(way, kinds, tmp_path):
     days = np.arange(18_250, 18_450, 7)
     dates = pd.to_datetime(days, unit="D")
     x = dates.strftime("%Y%m%d").astype(int) if way == "packed" else days + 25_569
@@ -239,6 +241,22 @@ def test_dates_as_numbers_go_through_every_door(way, kinds):
             query = rosenblatt.export(model, "sql", table="t", dialect=dialect)
             assert [row[-1] for row in database.execute(query).fetchall()] == expected
     lite.close()
+    rosenblatt.export(model, "excel", tmp_path / "t.xlsx")
+    book = ironcalc.load_from_xlsx(str(tmp_path / "t.xlsx"), "en", "UTC", "en")
+    book.update_cell_with_number(0, 2, 1, int(x[3]))
+    for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active[2][1:]:
+        book.update_cell_with_formula(0, 2, cell.column, cell.value)  # Only then with arrays.
+    book.evaluate()
+    assert book.get_cell_value(0, 2, 2) == pytest.approx(table.y[3])
+
+
+@pytest.mark.parametrize("first", [20200101, 43831])
+def test_dates_as_numbers_in_postgres(first, postgres):
+    table = pd.DataFrame({"x": first + np.arange(20), "y": 1.5 * np.arange(20)})
+    model = TableModel(model="linear", kinds={"x": "date"}).fit(table)
+    postgres.load({"x": "integer"}, table[["x"]].to_csv(index=False).encode())
+    answers = postgres.answers(rosenblatt.export(model, "sql", dialect="postgres"))
+    assert [row[-1] for row in answers] == pytest.approx(table.y.tolist(), abs=1e-6)
 
 
 def test_numbers_that_are_not_all_days_stay_numbers():
@@ -261,6 +279,35 @@ def test_units_are_kept_for_pictures_and_checked(path):
     path.write_text("time\nms\n2\n")
     with pytest.raises(ValueError, match="'time' is in 'ms', where the model has 's'"):
         model.predict(path)
+
+
+@pytest.mark.parametrize(
+    ("top", "unit"),
+    [
+        ("Logger 7,2\na,b,c,y\nTS,RN,Volts,Deg C\n,,Min,Avg\n", "Deg C"),
+        ("a,b,c,y\nNTU,NTU,NTU,NTU\n", "NTU"),
+        ("a,b,c,y\n\ns,m,m,kg\n\n", "kg"),
+        ("a,b,c,y\ns,1,-,[kN]\n", "kN"),
+        ("a,b,c,y\ns,m\n", ""),
+        ("In,In,In,Out\na,b,c,y\n,,,mm\n", "mm"),
+    ],
+)
+def test_units_as_instruments_write_them(path, top, unit):
+    path.write_text(top + "".join(f"{i},{i}.5,{i % 3},{i}.25\n" for i in range(9)))
+    schema, cells = read(path)
+    assert (schema.names, schema.target.measured_in) == ((*"abcy",), unit)
+    [new] = read_new_rows(path, ReadOptions(), schema, list)
+    assert cells["a"] == new.rows.numbers[:, 0].tolist() == list(range(9))
+
+
+def test_a_new_row_of_failed_readings_is_no_row_of_units(path):
+    schema, _ = read(pd.DataFrame({"a": [1, 2, 4], "b": [3, 1, 2], "y": [1.5, 2, 3]}))
+    path.write_text("a,b\nERR,OVER\n1,2\n3,4\n")
+    with pytest.raises(ValueError, match="units or a row") as stop:
+        read_new_rows(path, ReadOptions(), schema, list)
+    [options] = advice_in(stop.value)
+    [new] = read_new_rows(path, ReadOptions(**options), schema, list)
+    assert len(new.rows) == 3
 
 
 def test_a_band_tells_repeated_names_apart(path):

@@ -12,6 +12,7 @@ from rosenblatt.arrays import Integers
 from rosenblatt.model.categories import MISSING, tidy
 from rosenblatt.model.rows import Rows
 from rosenblatt.model.schema import Column, Schema
+from rosenblatt.reading.columns.measures import as_marks
 from rosenblatt.reading.columns.vocabulary import Glossary
 from rosenblatt.reading.formats.missing import codes_in
 from rosenblatt.reading.options import ReadOptions
@@ -20,6 +21,7 @@ from rosenblatt.reading.restarts import Corrections, with_restarts
 from rosenblatt.reading.scratch import Scratch
 from rosenblatt.reading.sources.chunk import as_text
 from rosenblatt.reading.sources.heading import Heading, numbered
+from rosenblatt.reading.sources.layout import is_unit
 from rosenblatt.reading.sources.libsvm import SparseFile
 from rosenblatt.reading.sources.table import Table
 from rosenblatt.warning import warn
@@ -158,6 +160,12 @@ def _columns(table: Table, schema: Schema) -> tuple[dict[int, Column], int | Non
         if one.name in places
     }
     table.heading.check_units({j: one.measured_in for j, one in columns.items()}, "the model")
+    words = [word for word in table.heading.units.values() if word]
+    if words and not any(map(is_unit, words)) and not any(c.measured_in for c in columns.values()):
+        raise ValueError(
+            f"The line below the names could be units or a row. For units, remove it. For readings "
+            f"that failed, give {as_marks(dict.fromkeys(words))}."
+        )
     return columns, places.get(schema.target.name)
 
 

@@ -197,7 +197,7 @@ def refuse_unread(chunk: Chunk, j: int, column: Column, unread: Booleans) -> Non
     advice = "Mend or empty the cell."
     are_marks = all(cell.isprintable() and cell in quoted(cell) for cell in cells)
     if are_marks and len(cells) <= _MOST_MARKS_ADVISED:
-        advice = f"Mend it or, if it stands for a missing value, give {_as_marks(cells)}."
+        advice = f"Mend it or, if it stands for a missing value, give {as_marks(cells)}."
     advice += f" If the column holds categories, fit with {_as_kind(column, j, Kind.CATEGORY)}."
     if column.unit in (PACKED, SERIAL):
         advice += f" If it holds numbers, fit with {_as_kind(column, j, Kind.NUMBER)}."
@@ -213,12 +213,12 @@ def refuse_far(column: Column, j: int, far: Collection[float]) -> None:
     cells = [repr(number).removesuffix(".0") for number in far]
     raise ValueError(
         f"In {quoted(column.name)}, {' and '.join(cells)} could be real or a code, being far "
-        f"beyond the other numbers. For a missing value or an overload, give {_as_marks(cells)}. "
+        f"beyond the other numbers. For a missing value or an overload, give {as_marks(cells)}. "
         f"For a real number, give {_as_kind(column, j, Kind.NUMBER)}."
     )
 
 
-def _as_marks(cells: Collection[str]) -> str:
+def as_marks(cells: Collection[str]) -> str:
     return " ".join(f"--missing {shlex.quote(cell)}" for cell in cells)
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, takewhile
 from math import inf
 from typing import Self
 
@@ -41,6 +41,10 @@ _SEPARATOR = r"[,;\t|]"
 def is_value(cell: str) -> bool:
     """Tell a number, a time or a date from a name."""
     return len(cell) <= LONGEST_VALUE and _is_value(shape_of(cell))
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell))
 
 
 @lru_cache(4096)
@@ -87,9 +91,10 @@ class Record:
 
     @property
     def is_in_units(self) -> bool:
-        """Whether it has no value, and most of its words are spelt as units are."""
-        units = sum(bool(_UNIT.fullmatch(self.cells[j])) for j in self.words)
-        return not self.values and 2 * units > len(self.words)
+        """Whether two of its words, or most, are spelt as units are. A ratio's unit may be 1."""
+        units = sum(is_unit(self.cells[j]) for j in self.words)
+        is_row = any(self.cells[j] != "1" for j in self.values)
+        return not is_row and (units > 1 or 2 * units > len(self.words))
 
     def follows(self, above: "Record") -> bool:
         return self.line == above.last_line + 1
@@ -302,7 +307,8 @@ class Top:
         while start and not self._is_names(above := records[start - 1]):
             is_near = block.values or records[start].follows(above)
             mostly_values = len(above.values) > len(above.words)
-            is_under_names = start > 1 and above.values and self._is_names(records[start - 2])
+            is_faulty = above.values or above.is_in_units
+            is_under_names = start > 1 and is_faulty and self._is_names(records[start - 2])
             is_under_names = is_under_names and above.follows(records[start - 2])
             if not (is_near and (block.has_width(above) or mostly_values or is_under_names)):
                 break
@@ -339,7 +345,11 @@ class Top:
             above = records[top - 1]
             if not (self._is_names(above) or (top < start and above.is_in_units)):
                 break
-            if top < start and not records[top].follows(records[top - 1]):
+            # A blank line ends the heading, unless the file has one below every line.
+            is_apart = top < start and not records[top].follows(above)
+            if is_apart and (
+                records[top + 1].follows(records[top]) or not records[top].is_in_units
+            ):
                 break
             top -= 1
         if top == start:
@@ -364,22 +374,19 @@ class Top:
         return lowest
 
     def _units_below(self, names: Record) -> list[Record]:
-        """The lines that have only words above the columns of numbers, unlike any row.
-
-        One word, such as ERR, could be a row's failed reading, unless it is spelt as a unit.
-        """
+        """The lines that have only words above the columns of numbers, unlike any row."""
         first = self.records.index(names) + 1
-        lines: list[Record] = []
-        for record in self.records[first : first + _MOST_HEADING_LINES - 1]:
-            words = {record.cells[j] for j in record.words & self.block.values}
-            if record.values or not words or self._repeated(record):
-                break
-            if any(word[0] in "0123456789<>#" and not _UNIT.fullmatch(word) for word in words):
-                break
-            if not (lines or len(words) > 1 or _UNIT.fullmatch(min(words))):
-                break
-            lines.append(record)
-        return lines
+        lines = self.records[first : first + _MOST_HEADING_LINES - 1]
+        return list(takewhile(self._holds_units, lines))
+
+    def _holds_units(self, record: Record) -> bool:
+        words = {record.cells[j] for j in record.words & self.block.values}
+        has_faulty_number = any(word[0] in "0123456789<>#" and not is_unit(word) for word in words)
+        if not words or has_faulty_number or self._repeated(record):
+            return False
+        # One word beside a row's own labels is a reading that failed.
+        is_alone = len(words) > 1 or record.words <= self.block.values
+        return record.is_in_units or (is_alone and not record.values)
 
     def _with_band(self, top: Record) -> tuple[str, ...]:
         """Names that repeat get the titles of their groups, from the line above."""

@@ -22,6 +22,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.model.categories import MISSING_NUMBER
 from rosenblatt.reading.formats.shapes import mask_of
 from rosenblatt.reading.options import (
     MAX_SHEET_CELLS,
@@ -79,7 +80,7 @@ class Sheet(Source):
             with _readable():
                 return _load(book, name, kind).to_arrow()
 
-        self._cells_as = cells_as
+        self._cells_as, self._missing = cells_as, MISSING_NUMBER | options.marks
         self._find_rows(options, known)
         self.format = f"sheet {quoted(name)}, {self.heading_text}"
         left = sheet.selected_columns[0].absolute_index
@@ -126,11 +127,13 @@ class Sheet(Source):
 
     def _records(self, rows: np.ndarray) -> list[Record]:
         columns = (text.take(rows).to_pylist() for text in self._texts)
+        texts = (
+            tuple((cell or "").strip().removesuffix(" 00:00:00") for cell in cells)
+            for cells in zip(*columns, strict=True)
+        )
         return [
-            Record(
-                row + 1, row + 1, tuple((c or "").strip().removesuffix(" 00:00:00") for c in cells)
-            )
-            for row, *cells in zip(rows.tolist(), *columns, strict=True)
+            Record(line, line, cells, missing=self._missing)
+            for line, cells in zip((rows + 1).tolist(), texts, strict=True)
         ]
 
     def _typed(self, j: int) -> Cells:
