@@ -34,7 +34,13 @@ VERDICTS = ("exact", "fits", "approximate", "undecided")
 FUNCTIONS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh")}
 
 # The columns are a to f, from 1 to 5. The parameters are p to v, from 0.5 to 2.
-THROUGH_ZERO = ["p*a", "p*a/(q + a)", "p*(1 - exp(-q*a/2))", "p*a**2/(4*q + a**2)", "p*a*exp(-q*a/2)"]
+THROUGH_ZERO = [
+    "p*a",
+    "p*a/(q + a)",
+    "p*(1 - exp(-q*a/2))",
+    "p*a**2/(4*q + a**2)",
+    "p*a*exp(-q*a/2)",
+]
 CURVES = [
     *THROUGH_ZERO, "p*a + q", "p*a**q", "p*a*a + q*a + r", "p/a + q", "p*exp(-q*a/2)",
     "p*exp(-q*a/2) + r", "p*log(a) + q", "p/(1 + exp(2*q*(3*r**0.3 - a)))", "p*sin(q*a) + 3*r",
@@ -103,7 +109,9 @@ class Case:
     def groups(self):
         """The lines of the table in which it counts."""
         rows, columns = self.X.shape
-        width = "1 column" if columns == 1 else "2 or 3 columns" if columns < 4 else "4 to 6 columns"
+        width = (
+            "1 column" if columns == 1 else "2 or 3 columns" if columns < 4 else "4 to 6 columns"
+        )
         return (0, rows, f"{rows:,} rows"), (1, 0, width), (2, 0, self.design), (3, 0, self.noise)
 
     def curve(self, **changed):
@@ -130,7 +138,9 @@ class Case:
 
     def measured(self, truth, sizes):
         draws = self.random.standard_normal(len(truth))
-        if self.noise == "heavy tails":  # Student's t with 3 degrees of freedom has a variance of 3.
+        if (
+            self.noise == "heavy tails"
+        ):  # Student's t with 3 degrees of freedom has a variance of 3.
             draws = self.random.standard_t(3, len(truth)) / np.sqrt(3)
         if self.noise == "skewed":
             draws = self.random.standard_exponential(len(truth)) - 1
@@ -250,7 +260,8 @@ def exact(seed, count):
         fresh = pd.DataFrame(random.uniform(1, 6, (100, X.shape[1])), columns=X.columns)
         model = ProductRegressor(functions=()).fit(X, evaluated(law, X))
         is_right = np.allclose(model.formula_(fresh), evaluated(law, fresh), rtol=1e-4, atol=0)
-        yield "Right on fresh rows" if is_right else "Wrong on fresh rows", model.verdict_
+        width = "under" if np.ptp(X.a) < 2e-4 else "over"
+        yield f"{'Right' if is_right else 'Wrong'}, on a range of {width} 0.02%", model.verdict_
 
 
 def main():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import sparse
 
-from rosenblatt.inference.verdicts import patterns
+from rosenblatt.inference.verdicts import misfit
 from rosenblatt.inference.verdicts.exactness import coarse_rounding, fine_rounding
 from rosenblatt.inference.verdicts.numbers import jacobian_of
 from rosenblatt.inference.verdicts.residuals import Residuals, orthogonal_part, span
@@ -13,16 +13,10 @@ from rosenblatt.model.expression import Formula, WeightedSum
 
 
 def judged(X, y, *terms, **options):
-    """The reason given for a least-squares sum of these terms."""
+    """The judgement on a least-squares sum of these terms."""
     terms = np.column_stack([term + np.zeros(len(y)) for term in terms])
     terms = terms * np.linalg.lstsq(terms, y)[0]
     return judge(np.reshape(X, (len(y), -1)), y, terms.sum(axis=1), terms, **options)
-
-
-def plain_residuals(errors, jacobian):
-    basis = span(jacobian)
-    values = orthogonal_part(errors, basis)
-    return Residuals(values / np.linalg.norm(values), basis, np.ones(len(errors)))
 
 
 NOISES = {
@@ -58,14 +52,14 @@ def test_a_miss_of_three_times_the_noise_does_not_fit(rng, shape, rows, columns)
 
 def test_five_rows_decide_nothing(rng):
     x = np.arange(1.0, 6)
-    found = [judged(x, x + rng.normal(0, 0.1, 5), x, 1) for _ in range(20)]
+    found = [judged(x, x + rng.normal(0, 0.1, 5), x, 1).reason for _ in range(20)]
     assert found.count(Reason.FEW_ROWS) >= 19
 
 
 def test_replicates_show_a_miss_of_no_shape(rng):
     x = np.repeat(np.arange(1.0, 9), 2)
     y = 10 * x + np.repeat([1, -1, 0, 2, -2, 1, 0, -1], 2) + rng.normal(0, 0.1, 16)
-    assert judged(x, y, x, 1) is Reason.PATTERN
+    assert judged(x, y, x, 1).reason is Reason.PATTERN
     assert judged(x[::2], y[::2], x[::2], 1).verdict != "approximate"
 
 
@@ -73,9 +67,9 @@ def test_a_rival_counts_if_it_is_closer_on_most_rows(rng):
     X, hidden = rng.uniform(1, 5, (40, 2)), rng.normal(size=40)
     y = 10 * X[:, 0] + hidden + 0.1 * rng.normal(size=40)
     rival = 10 * X[:, 0] + hidden
-    assert judged(X, y, X[:, 0]) is Reason.NOISE
-    assert judged(X, y, X[:, 0], rivals=[Rival(rival, 2)]) is Reason.OUTDONE
-    assert judged(X, y, X[:, 0], rivals=[Rival(rival, 39)]) is Reason.NOISE
+    assert judged(X, y, X[:, 0]).reason is Reason.NOISE
+    assert judged(X, y, X[:, 0], rivals=[Rival(rival, 2)]).reason is Reason.OUTDONE
+    assert judged(X, y, X[:, 0], rivals=[Rival(rival, 39)]).reason is Reason.NOISE
     outlier = 12.0 * (np.arange(40) == 7)
     chasing = Rival(10 * X[:, 0] + outlier, 2)
     assert judged(X, y + outlier, X[:, 0], rivals=[chasing]).verdict == "fits"
@@ -84,41 +78,44 @@ def test_a_rival_counts_if_it_is_closer_on_most_rows(rng):
 def test_the_right_shape_with_the_wrong_numbers_does_not_fit(rng):
     x = rng.uniform(1, 5, (40, 1))
     y = x[:, 0] + rng.normal(0, 0.1, 40)
-    assert judge(x, y, 0.8 * x[:, 0], 0.8 * x) is Reason.PATTERN
+    assert judge(x, y, 0.8 * x[:, 0], 0.8 * x).reason is Reason.OUTDONE
 
 
 def test_a_constant_fits_noise_but_no_wave(rng):
     x = np.linspace(0, 1, 40)
-    assert judged(x, rng.normal(size=40), 1) is Reason.LEVEL
+    assert judged(x, rng.normal(size=40), 1).reason is Reason.NOISE
     for waves in 1, 5, 11, 17:
-        assert judged(x, np.sin(2 * np.pi * waves * x + 1), 1) is Reason.PATTERN
+        assert judged(x, np.sin(2 * np.pi * waves * x + 1), 1).reason is Reason.PATTERN
 
 
 def test_exact_is_for_each_row_at_its_own_size():
     x = 10.0 ** np.linspace(-3, 12, 30)
-    assert judge(x[:, None], x**2, x**2, 1) is Reason.MATCHED
+    assert judge(x[:, None], x**2, x**2, 1).reason is Reason.MATCHED
     assert judge(x[:, None], x**2 + 1, x**2, 1).verdict == "approximate"
 
 
 def test_exact_needs_inputs_to_spare(rng):
     x, z = np.tile([1.0, 2, 3], 10), rng.uniform(1, 2, 30)
     X = np.column_stack([x, z])
-    assert judged(x, np.exp(x), x * x, x, 1) is Reason.FEW_VALUES
-    assert judged(X, np.exp(x) + z, x * x, x, 1, z) is Reason.FEW_VALUES
-    assert judged(X, np.exp(x) * z, z * x * x, z * x, z) is Reason.FEW_VALUES
-    assert judged(X, np.pi * x + z + 1, x, 1, z) is Reason.MATCHED
+    assert judged(x, np.exp(x), x * x, x, 1).reason is Reason.FEW_VALUES
+    assert judged(X, np.exp(x) + z, x * x, x, 1, z).reason is Reason.FEW_VALUES
+    assert judged(X, np.exp(x) * z, z * x * x, z * x, z).reason is Reason.FEW_VALUES
+    assert judged(X, np.pi * x + z + 1, x, 1, z).reason is Reason.MATCHED
     switch = 1.0 * (x == 1)
-    assert judged(np.column_stack([switch, z]), 3 * switch + z + 1, switch, 1, z) is Reason.MATCHED
+    assert (
+        judged(np.column_stack([switch, z]), 3 * switch + z + 1, switch, 1, z).reason
+        is Reason.MATCHED
+    )
     x = np.arange(-2.0, 3)
-    assert judged(x, np.cos(x), x**4, x**2, 1) is Reason.FEW_VALUES
+    assert judged(x, np.cos(x), x**4, x**2, 1).reason is Reason.FEW_VALUES
     x = np.arange(1.0, 5)
-    assert judged(x, 2**x, x**3, x**2, x) is Reason.FEW_ROWS
+    assert judged(x, 2**x, x**3, x**2, x).reason is Reason.FEW_ROWS
 
 
 def test_one_wrong_row_among_many_is_seen(rng):
     X = rng.uniform(1, 2, (20_000, 1))
     line, y = Formula.parse("2*x"), 2 * X[:, 0]
-    assert judge_formula(line, X, y, y) is Reason.MATCHED
+    assert judge_formula(line, X, y, y).reason is Reason.MATCHED
     wrong = y + 1e-6 * (np.arange(len(y)) == 12_345)
     assert judge_formula(line, X, wrong, y).verdict != "exact"
 
@@ -129,35 +126,47 @@ def test_a_sum_of_many_sparse_columns(rng):
     names = tuple(map(str, range(1200)))
     formula, fitted = Formula(names, WeightedSum(names, tuple(weights))), X @ weights
     noise = rng.normal(0, 0.1, 4000)
-    assert judge_formula(formula, X, fitted + noise, fitted) is Reason.NOISE
-    assert judge_formula(formula, X, fitted + fitted**2 + noise, fitted) is Reason.PATTERN
+    assert judge_formula(formula, X, fitted + noise, fitted).reason is Reason.NOISE
+    assert judge_formula(formula, X, fitted + fitted**2 + noise, fitted).reason is Reason.PATTERN
 
 
-def test_the_smooth_evidence_is_a_ratio_of_likelihoods(rng):
+def test_the_factor_is_a_ratio_of_likelihoods(rng):
     """Against the density of the residuals' direction, from the full covariance of the rows."""
-    positions, ones = rng.random((1, 12)), np.ones(12)
-    residuals = plain_residuals(np.sin(5 * positions[0]) + rng.normal(size=12), ones[:, None])
+    terms, ones = rng.normal(size=(3, 4, 12)), np.ones(12)
+    residuals = Residuals.of(terms[0, 0] + rng.normal(size=12), span(ones[:, None]), ones)
     free = np.linalg.svd(residuals.basis)[0][:, 1:]
-    terms, r = np.polynomial.chebyshev.chebvander(2 * positions[0] - 1, 27), residuals.values @ free
-    ratios = np.zeros(len(patterns.MISSES))
-    for prior in patterns._priors(np.arange(28)):
-        F = free.T @ terms * prior
-        for k, miss in enumerate(patterns.MISSES):
-            covariance = np.eye(11) + miss**2 * F @ F.T * 11 / np.sum(F**2)
-            square = r @ np.linalg.solve(covariance, r) + 1e-7
+    r, ratios = residuals.clipped @ free, np.zeros(len(misfit.SIZES))
+    for F in terms @ free:
+        for k, size in enumerate(misfit.SIZES):
+            covariance = np.eye(11) + size**2 * F.T @ F * 11 / np.sum(F**2)
+            square = r @ np.linalg.solve(covariance, r)
             ratios[k] += np.linalg.det(covariance) ** -0.5 * square**-5.5 / 3
-    found = patterns.smooth_evidence(residuals, positions, positions[:0], ones)
-    np.testing.assert_allclose(np.exp(found), ratios, rtol=1e-4)
+    np.testing.assert_allclose(np.exp(misfit.of_terms(terms, residuals)), ratios, rtol=1e-6)
+
+    F = span(orthogonal_part(terms[0], residuals.basis).T).T
+    by_share = misfit.of_share(np.sum((F @ residuals.clipped) ** 2), 4, 11)
+    np.testing.assert_allclose(by_share, misfit.of_terms(F[None], residuals), atol=1e-6)
 
 
-@pytest.mark.parametrize("test", ["step_p_value", "wave_p_value", "neighbour_p_value"])
-def test_noise_gives_small_p_values_no_more_often_than_they_say(rng, test):
-    p_values = []
-    for positions in rng.random((200, 2, 20)):
-        residuals = plain_residuals(rng.normal(size=20), np.vander(positions[0], 2))
-        further = [positions[:0]] if test == "neighbour_p_value" else []
-        p_values.append(getattr(patterns, test)(residuals, positions, *further))
-    assert np.sum(np.less(p_values, 0.1)) <= stats.binom.ppf(0.99, 200, 0.1)
+def test_error_bars_show_a_miss_and_its_absence_on_few_rows():
+    x, scatter = np.arange(1.0, 7), np.array([0.1, -0.05, -0.1, 0.1, 0.05, -0.1])
+    assert judged(x, x + scatter, x, 1).reason is Reason.FEW_ROWS
+    assert judged(x, x + scatter, x, 1, sigma=np.full(6, 0.1)).reason is Reason.NOISE
+    assert judged(x, x + scatter, x, 1, sigma=np.full(6, 0.02)).reason is Reason.BEYOND_BARS
+
+
+def test_a_slip_is_measured_against_the_fit_to_the_other_rows(rng):
+    x = rng.uniform(1, 5, 30)
+    y, others = (
+        1e5 + x + rng.uniform(-0.1, 0.1, 30) - 0.6 * (np.arange(30) == 4),
+        np.arange(30) != 4,
+    )
+    A = np.vander(x, 2)
+    line, [squares], *_ = np.linalg.lstsq(A[others], y[others])
+    variance = squares / 27 * (1 + A[4] @ np.linalg.solve(A[others].T @ A[others], A[4]))
+    found = judged(x, y, x, 1)
+    assert found.slip == pytest.approx((4, (y[4] - A[4] @ line) / np.sqrt(variance)), rel=1e-3)
+    assert judged(x, y - 5 * ~others, x, 1).reason is Reason.SLIP
 
 
 @pytest.mark.parametrize("power", [1, 2])

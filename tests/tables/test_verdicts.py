@@ -41,7 +41,7 @@ def rms(values):
     ("rows", "curve"),
     [
         (18, lambda x: x + 4 * (x > 2.6)),
-        (8, lambda x: 5 * np.exp(-0.7 * x)),
+        (10, lambda x: 5 * np.exp(-0.7 * x)),
         (14, lambda x: 5 * np.exp(-0.7 * x)),
         (9, lambda x: np.sin(1.9 * x)),
         (12, lambda x: np.exp(-((x - 2.4) ** 2))),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from inspect import signature
 from itertools import compress
-from math import ceil, inf
+from math import ceil, inf, log
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
@@ -32,7 +32,7 @@ from rosenblatt.report.points import Points
 from rosenblatt.report.sections import Section
 
 if TYPE_CHECKING:
-    from rosenblatt.inference.verdicts.verdict import Reason, Rival
+    from rosenblatt.inference.verdicts.verdict import Judgement, Rival
 
 Progress: TypeAlias = Callable[[str], None]
 
@@ -112,18 +112,27 @@ class Judged:
     family: Family
     numbers: int
     """Those that were suited to the rows, by fitting or by choice."""
-    reason: "Reason"
+    judgement: "Judgement"
     runners_up: Sequence[Formula]
     """All that a search kept, in the order in which `pick` counts them."""
 
     @property
     def verdict(self) -> str:
-        return self.reason.verdict.value
+        return self.judgement.verdict.value
 
     @property
     def is_outdone(self) -> bool:
         """Whether another formula follows the same rows far more closely."""
-        return self.reason.name == "OUTDONE"
+        from rosenblatt.inference.verdicts.verdict import Reason  # Slow to import.
+
+        return self.judgement.reason is Reason.OUTDONE
+
+    @property
+    def evidence(self) -> float:
+        """Its log-likelihood, less ½ ln n for each of its numbers (Schwarz, 1978)."""
+        rows = self.rows
+        likelihood = self.family.log_likelihood(rows.target, self.fitted, precisions(rows))
+        return likelihood - self.numbers * log(len(rows)) / 2
 
 
 @dataclass(frozen=True)

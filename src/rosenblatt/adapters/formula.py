@@ -26,7 +26,7 @@ from rosenblatt.report.facts import FittedNumber, Law, Report, RunnerUp, Scheme,
 from rosenblatt.report.points import Curves, Points, typical_cells
 from rosenblatt.report.scores import NumberScore, relative_errors
 from rosenblatt.report.sections import Section
-from rosenblatt.wording import counted, listed, quoted
+from rosenblatt.wording import cell_text, counted, figure, listed, quoted
 
 if TYPE_CHECKING:
     from rosenblatt.inference.verdicts.verdict import Rival
@@ -90,7 +90,7 @@ class FormulaAdapter(Adapter):
 
         fitted, family = fit.unbounded.predict(rows), fit.model.family or Family()
         sigma, weight = bars_or_weights(rows)
-        reason = judge_formula(
+        judgement = judge_formula(
             self.judged_formula(fit),
             fit.plain_features(rows),
             rows.target,
@@ -102,7 +102,7 @@ class FormulaAdapter(Adapter):
             categories=list(rows.codes.T),
         )
         numbers, runners_up = self.numbers(fit), self.runners_up(fit)
-        return Judged(self.formula(fit), rows, fitted, family, numbers, reason, runners_up)
+        return Judged(self.formula(fit), rows, fitted, family, numbers, judgement, runners_up)
 
     def uncertainty(self, fit: Fit, judged: Judged) -> Uncertainty | None:
         """Over the encoder's features, in their own units. A formula of many numbers has none."""
@@ -122,7 +122,7 @@ class FormulaAdapter(Adapter):
         score = NumberScore.of(rows.target, judged.fitted, weight=rows.weight)
         return Law(
             verdict=judged.verdict,
-            sentence=judged.reason.sentence,
+            sentence=_sentence(outcome.winner.final, judged),
             terms=len(terms_of(formula.expression)),
             exponents=(),
             runners_up=_nearest_runners_up(outcome, judged, is_relative=is_relative),
@@ -183,6 +183,27 @@ class FormulaAdapter(Adapter):
         yield from law_sections.sections(report, report.law)
         if summary.is_worth_ranking(report):
             yield summary.ranking(report)
+
+
+def _sentence(fit: Fit, judged: Judged) -> str:
+    """The reason for the verdict. A slipped row is named by its cells, which a search will find."""
+    reason, slip = judged.judgement
+    if slip is None:
+        return reason.sentence
+    schema, row = fit.encoder.schema, fit.recode(judged.rows.take(np.array([slip.row])))
+    used = columns_of(judged.formula.expression)
+    inputs = zip(schema.numbers, row.numbers[0], strict=True)
+    cells = [(column, x) for column, x in inputs if column.name in used and isfinite(x)]
+    *others, last = (
+        f"{quoted(column.name)} is {cell_text(x, as_date=column.kind is Kind.DATE)}"
+        for column, x in [*cells[:2], (schema.target, row.target[0])]
+    )
+    where = f"{', '.join(others)} and {last}" if others else last
+    size, side = figure(abs(slip.deviations), 2), "above" if slip.deviations > 0 else "below"
+    return (
+        f"{reason.sentence} Check the row where {where}: it is {size} standard deviations {side} "
+        "the fit to the others."
+    )
 
 
 def _error(rows: Rows, fitted: Floats, *, is_relative: bool = False) -> float:

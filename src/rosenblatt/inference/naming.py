@@ -1,4 +1,4 @@
-"""Name the numbers of a formula that were fitted, and find those that were snapped instead."""
+"""Name the numbers of a formula that were fitted, and find those that were rounded instead."""
 
 from collections.abc import Callable, Collection, Iterator
 from itertools import count
@@ -129,6 +129,8 @@ def each_freed(expression: Expression, taken: Collection[str]) -> Iterator[Freed
                 if exponent != -1 or is_one_product:
                     freed = Power(base, Parameter(name, exponent))
                     yield Freed(put(freed), name, f"the exponent of {to_text(base)}")
+                return
+            case Power(Variable(), Parameter()):  # Its exponent is free already.
                 return
             case Variable() if is_one_product:
                 freed = Power(node, Parameter(name, 1.0))

@@ -83,7 +83,7 @@ def _origin(report: Report) -> str:
 def shown_parameters(report: Report) -> list[FittedNumber]:
     """All of a given formula's. Of another, those that the rows determine, if they are few.
 
-    An exact law's errors are only rounding. A category's weights are not determined one by one.
+    An exact law has no uncertainty. A category's weights are not determined one by one.
     """
     if (law := report.law) is None or report.hypotheses:
         return list(law.parameters) if law else []
@@ -111,7 +111,8 @@ def _parameters(report: Report, law: Law) -> Section:
             blocks.append(Line(f"The rows cannot {what.format(listed(names, 8))}.", "warning"))
     for snapped in law.snapped:
         free = with_error(snapped.value, snapped.error)
-        blocks.append(f"Snapped to {snapped.simple:.6g}: {snapped.what}. Left free, it is {free}.")
+        rounded = f"The search rounded {snapped.what} to {snapped.simple:.6g}."
+        blocks.append(f"{rounded} Left free, it is {free}.")
     return Section("Parameters", "± one standard error", blocks)
 
 

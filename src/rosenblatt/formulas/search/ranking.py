@@ -2,9 +2,10 @@
 
 from math import comb, exp, inf
 
+from scipy.special import betainc
+
 from rosenblatt.formulas.search.fitting import FittedNetwork
 from rosenblatt.formulas.search.simplicity import exponent_cost
-from rosenblatt.inference.verdicts.patterns import f_test
 
 _PER_SHAPE = 3  # The best of a shape is often a dead end, and its neighbour the way on.
 _SAME_MISFIT = 0.02  # Nats: twice the gain at which a descent stops.
@@ -77,7 +78,7 @@ def _clearly_beats(fit: FittedNetwork, constant: FittedNetwork) -> bool:
     spare = len(fit.sample) - numbers
     if spare < 2 or not fit.error < _LITTLE_LEFT * constant.error:
         return False
-    p_value = f_test(fit.error / constant.error, spare, numbers - 1)
+    p_value = betainc(spare / 2, (numbers - 1) / 2, max(fit.error / constant.error, 0))  # F-test.
     ways_to_pick_columns = comb(len(network.used), int(network.used.sum()))
     belief_in_exponents = exp(-exponent_cost(network.exponents).sum())
     return bool(p_value * ways_to_pick_columns < _TEST_LEVEL * belief_in_exponents)

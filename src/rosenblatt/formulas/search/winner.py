@@ -179,7 +179,9 @@ def _with_uncertainty(found: Finding, training: Training) -> Finding:
     snapped = []
     for tree, name, what in list(each_freed(own.formula.expression, names))[:_MOST_SNAPPED]:
         if free := errors_of(tree, _STEPS):
-            snapped.append(Snapped(what, parameters_of(tree)[name], free.parameters[name]))
+            # If the other numbers can stand in for it, it was a way of writing, and not rounded.
+            if free.degrees_of_freedom < own.degrees_of_freedom:
+                snapped.append(Snapped(what, parameters_of(tree)[name], free.parameters[name]))
             others.append((free, 0.0))
     rivals = [
         (rival, np.exp(-max(gap, 0) / _HUMILITY))

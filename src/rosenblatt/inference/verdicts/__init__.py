@@ -3,8 +3,8 @@
 | Module | Job |
 |---|---|
 | `verdict` | The decision, for a `Formula` or for any model |
-| `numbers` | A formula's fitted numbers, and its Jacobian by them |
+| `misfit` | The odds that the residuals hold more than noise |
 | `exactness` | Whether the residuals are only rounding, and whether that proves anything |
-| `patterns` | The tests for a pattern in the residuals |
-| `residuals` | The rows and their residuals, as the tests need them |
+| `residuals` | The rows, and what the fit leaves of them |
+| `numbers` | A formula's fitted numbers, and its Jacobian by them |
 """

@@ -5,54 +5,52 @@ What counts as rounding follows from how finely each column was written down.
 
 import numpy as np
 
-from rosenblatt.arrays import TINY, Floats
+from rosenblatt.arrays import TINY, Floats, rms
 from rosenblatt.inference.verdicts.residuals import DEPENDENT, Observations, orthogonal_part, span
 
 ARITHMETIC = 1e-12
 """The share of a value that fitting and evaluating in double precision may lose."""
-_CANCELLING = 1e-14  # The same for terms that are far larger than their sum.
-# Errors beyond these shares of the target's range are never put down to arithmetic, or to any
-# rounding: they could hide part of its shape.
-_MOST_CANCELLED, _MOST_ROUNDED = 1e-6, 1e-4
-_COINCIDENCE = 0.01  # A match that luck gives more often than this proves nothing.
-_FULL_LEVERAGE = 1 - 1e-12  # 1, but for rounding.
-_FEWEST_TO_IMITATE = 3  # Numbers. With fewer, a formula cannot bend to the shape of another.
-
-_MOST_DIGITS = 14  # With more, a number cannot be told from one that was never rounded.
+LAST_DIGITS = 5e-15
+"""The share that evaluating alone may lose. Spreadsheets keep no more, and do not show that."""
 _FINE = 1e-6  # Of a column's range. Agreement to fewer digits is not exactness.
+_COINCIDENCE = 0.01  # A match that luck gives more often than this proves nothing.
+_WITHIN_ROUNDING = 0.4  # Of a step, as a root mean square. Rounding alone gives 0.29.
 _LOOKED_AT = 100  # Rows. So many do not all end in zeros by chance.
-_LAST_DIGITS = 1e-15  # Of a number that is whole, but for the rounding of a product.
-_OFF_GRID = 1e-6  # Of a step. A value that is closer to a grid is on it.
+_DOUBLE = np.finfo(float)
 
 
-def allowance(observed: Observations, written: Floats) -> Floats:
-    """The error on each row that rounding explains. A row is measured by its own size.
-
-    `written` is the part that comes from the digits with which the table was written down.
-    """
-    y, terms = np.abs(observed.y), np.abs(observed.jacobian).sum(axis=1)
-    arithmetic = ARITHMETIC * (y + np.minimum(terms, np.median(y))) + _CANCELLING * terms
-    arithmetic = np.minimum(arithmetic, _MOST_CANCELLED * (np.ptp(observed.y) or np.inf))
-    return np.asarray(arithmetic + 2 * written + TINY)
+def allowance(observed: Observations, of_inputs: Floats | float) -> Floats:
+    """The error on each row that rounding explains: of its terms, its target and its inputs."""
+    sizes = np.abs(observed.y) + np.abs(observed.jacobian).sum(axis=1)
+    return np.asarray(2 * (LAST_DIGITS * sizes + fine_rounding(observed.y) + of_inputs) + TINY)
 
 
 def is_close(y: Floats, fitted: Floats) -> bool:
-    """Whether the errors are so small that they could be rounding at all."""
-    return bool(np.abs(y - fitted).max() <= _MOST_ROUNDED * (np.ptp(y) or np.inf))
+    """Whether the errors are too small to hide part of the target's shape."""
+    return bool(np.abs(y - fitted).max() <= _COINCIDENCE**2 * (np.ptp(y) or np.inf))
 
 
 def is_matched(observed: Observations, allowed: Floats) -> bool:
-    y, fitted = observed.y, observed.fitted
-    return bool((np.abs(y - fitted) <= allowed).all()) and is_close(y, fitted)
+    """The least precise row may have pulled the numbers off. The best must leave only rounding."""
+    y, terms = np.abs(observed.y), np.abs(observed.jacobian).sum(axis=1)
+    pull = max(ARITHMETIC, allowed.max() / y.max())
+    errors = (observed.y - observed.fitted) / allowed
+    if not (np.abs(errors) <= 1 + pull * (y + np.minimum(terms, np.median(y))) / allowed).all():
+        return False
+    refitted = orthogonal_part(errors, span(observed.jacobian / allowed[:, None]))
+    return bool(rms(refitted) <= 1) and is_close(observed.y, observed.fitted)
 
 
-def exceeds_last_digits(observed: Observations) -> bool:
-    """Whether refitting would leave errors beyond the last two digits of the formula's terms."""
-    sizes = np.abs(observed.y) + np.abs(observed.jacobian).sum(axis=1) + TINY
-    errors = orthogonal_part(
-        (observed.y - observed.fitted) / sizes, span(observed.jacobian / sizes[:, None])
-    )
-    return bool(np.abs(errors).max() > _CANCELLING)
+def is_within_rounding(observed: Observations) -> bool:
+    """A coarsely rounded target leaves a sawtooth beside the true formula, and no room for more.
+
+    One with hardly more values than the formula has numbers is a switch or a grade.
+    """
+    y, numbers = observed.y, observed.numbers
+    if min(len(np.unique(y)) - numbers, observed.inputs_left) <= max(numbers, 2):
+        return False
+    steps = (y - observed.fitted) / coarse_rounding(y)
+    return bool(steps @ steps < _WITHIN_ROUNDING**2 * (len(y) - numbers))
 
 
 def could_be_chance(observed: Observations) -> bool:
@@ -75,34 +73,38 @@ def has_untested_number(observed: Observations, allowed: Floats) -> bool:
     −x, so those count as one value. A switch, of 0 and 1 or of ±1, has no shape to test.
     """
     basis = span(observed.jacobian / allowed[:, None])
-    if np.linalg.norm(basis, axis=1).max() > _FULL_LEVERAGE:
+    if np.linalg.norm(basis, axis=1).max() > 1 - ARITHMETIC:
         return True
     for x in observed.X.T:
         sizes = np.unique(np.abs(x[x != 0]))
         is_switch = len(sizes) == 1 and sizes[0] == 1 and len(np.unique(x)) == 2
         if is_switch or np.ptp(x) == 0 or len(sizes) > basis.shape[1]:
             continue
-        if all(np.linalg.norm(basis[np.abs(x) == size], 2) > _FULL_LEVERAGE for size in sizes):
+        if all(np.linalg.norm(basis[np.abs(x) == size], 2) > 1 - ARITHMETIC for size in sizes):
             return True
     return False
 
 
-def are_numbers_determined(observed: Observations, allowed: Floats, choices: Floats) -> bool:
+def are_numbers_settled(observed: Observations, allowed: Floats, exponents: Floats) -> bool:
     """Whether the rows fix each number to half the digits with which they are matched.
 
     A long enough ratio meets any smooth curve to rounding, and so does a short one on a narrow
-    range. Unlike those of a law, its numbers then have large standard errors.
+    range. Unlike those of a law, its numbers can then stand in for each other. A coefficient that
+    has few digits only because it is near 0 is settled all the same.
     """
-    jacobian = np.hstack([observed.jacobian, choices]) / allowed[:, None]
-    jacobian = jacobian[:, jacobian.any(axis=0)]
-    if jacobian.shape[1] < _FEWEST_TO_IMITATE:
+    jacobian = np.hstack([observed.jacobian, exponents]) / allowed[:, None]
+    matters = np.abs(jacobian).max(axis=0) > 1
+    if not matters.any():
         return True
-    sizes = np.linalg.norm(jacobian, axis=0)
-    _, lengths, axes = np.linalg.svd(jacobian / sizes, full_matrices=False)
+    sizes = np.linalg.norm(jacobian[:, matters], axis=0)
+    _, lengths, axes = np.linalg.svd(jacobian[:, matters] / sizes, full_matrices=False)
     is_real = lengths > DEPENDENT * lengths[0]
-    errors = np.linalg.norm(axes[is_real] / lengths[is_real, None], axis=0) / sizes
+    inflation = np.linalg.norm(axes[is_real] / lengths[is_real, None], axis=0)
+    stands_alone = (np.flatnonzero(matters) < observed.jacobian.shape[1]) & (
+        inflation**2 < 1 / _FINE
+    )
     precision = np.median((allowed / np.abs(observed.y))[observed.y != 0])
-    return bool(errors.max() < 2 * np.sqrt(precision))
+    return bool((stands_alone | (inflation / sizes < np.sqrt(precision))).all())
 
 
 def last_place(values: Floats) -> Floats:
@@ -115,8 +117,8 @@ def last_place(values: Floats) -> Floats:
     """
     some = _some(values)
     decades = _decades(some)
-    shifted = (some / 10.0**decades)[:, None] * 10.0 ** np.arange(_MOST_DIGITS)
-    is_whole = np.abs(shifted - shifted.round()) < _LAST_DIGITS * shifted
+    shifted = (some / 10.0**decades)[:, None] * 10.0 ** np.arange(_DOUBLE.precision - 1)
+    is_whole = np.abs(shifted - shifted.round()) < _DOUBLE.resolution * shifted
     if not len(some) or not is_whole[:, -1].all():
         return np.zeros(len(values))
     digits_after_first = is_whole.argmax(axis=1)
@@ -140,7 +142,7 @@ def coarse_rounding(values: Floats) -> Floats:
     """Each value's last place, or the step of a wider grid that all lie on, such as halves."""
     gaps = np.diff(np.unique(values))
     step = gaps.min(initial=np.inf)
-    on_grid = len(gaps) > 1 and np.allclose(gaps / step, np.rint(gaps / step), 0, _OFF_GRID)
+    on_grid = len(gaps) > 1 and np.allclose(gaps / step, np.rint(gaps / step), 0, _FINE)
     return np.maximum(last_place(values), step if on_grid else 0.0)
 
 

@@ -14,7 +14,7 @@ from rosenblatt.arrays import Floats
 from rosenblatt.inference.naming import with_parameters
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
-from rosenblatt.inference.verdicts.exactness import fine_rounding
+from rosenblatt.inference.verdicts.exactness import LAST_DIGITS, fine_rounding
 from rosenblatt.model.expression import (
     Call,
     Centred,
@@ -29,10 +29,6 @@ from rosenblatt.model.expression.evaluation import derivative, evaluate, slope_b
 from rosenblatt.model.expression.nodes import children, columns_of, parameters_of, terms_of
 from rosenblatt.model.expression.polynomials import has_inner_numbers
 from rosenblatt.model.expression.text import as_fraction, is_sum
-
-_LAST_DIGITS = 4e-16
-_FIFTEENTH_DIGIT = 5e-15  # Spreadsheets keep no more, and the digits do not show that.
-_SAME_DECIMALS = 9  # Of two exponents that differ by a whole number, but for rounding.
 
 Path: TypeAlias = tuple[tuple[Expression, int], ...]
 """The way down from the root: each node that is no sum, and which of its children comes next."""
@@ -55,7 +51,7 @@ class _ColumnPower(NamedTuple):
     def number(self) -> tuple[Expression, float]:
         """The same for powers that share one exponent, as x^2.6 and x^3.6 = x·x^2.6 do."""
         if self.is_fitted:
-            return self.variable, round(self.exponent % 1, _SAME_DECIMALS)
+            return self.variable, float(np.float32(self.exponent % 1))
         return self.variable, self.exponent
 
     @property
@@ -68,8 +64,8 @@ class Jacobian(NamedTuple):
 
     fitted: Floats
     """By a relative change in each coefficient, and by each exponent that is no simple fraction."""
-    chosen: Floats
-    """By each exponent that is a simple fraction."""
+    exponents: Floats
+    """By each exponent, fitted or chosen. The rows must settle those, if it is to be exact."""
     rounding: Floats
     """How far the rounding of the inputs can move the formula's value."""
 
@@ -101,7 +97,7 @@ def jacobian_of(formula: Formula, X: Floats) -> Jacobian:
     by_coefficient = [chain.relative_slope(term.node, term.path) for term in terms]
 
     by_fitted: dict[Hashable, Floats] = defaultdict(lambda: np.zeros(rows))
-    by_chosen: dict[Hashable, Floats] = defaultdict(lambda: np.zeros(rows))
+    by_exponent: dict[Hashable, Floats] = defaultdict(lambda: np.zeros(rows))
     by_column: dict[str, Floats] = defaultdict(lambda: np.zeros(rows))
     is_polynomial = all(_is_in_polynomial(power.path) for power in powers)
     for power in powers:
@@ -109,12 +105,12 @@ def jacobian_of(formula: Formula, X: Floats) -> Jacobian:
         by_column[columns_of(power.variable)[0]] += slope * power.exponent / x
         if power.is_fitted:
             by_fitted[power.number] += slope * np.log(np.abs(x))
-        elif power.exponent != 1 or not is_polynomial:  # A line needs no choice.
-            by_chosen[power.number] += slope * np.log(np.abs(x))
+        if power.exponent != 1 or not is_polynomial:  # A line needs no choice.
+            by_exponent[power.number] += slope * np.log(np.abs(x))
     moved = [np.abs(slope * _rounding(table[name])) for name, slope in by_column.items()]
     return Jacobian(
         fitted=_matrix([*by_coefficient, *by_fitted.values()], rows),
-        chosen=_matrix([*by_chosen.values()], rows),
+        exponents=_matrix([*by_exponent.values()], rows),
         rounding=_matrix(moved, rows).sum(axis=1),
     )
 
@@ -134,7 +130,7 @@ def _jacobian_by_parameters(formula: Formula, table: dict[str, Floats], rows: in
     sizes = np.where(program.values, program.values, 1)
     jacobian = problem.linearised(program.values)[:-1].T * sizes
     # The arithmetic inside a function rounds too, as in exp(u) − 1 for a small u.
-    moved = [_LAST_DIGITS * problem.gross(program.values)]
+    moved = [np.finfo(float).eps * problem.gross(program.values)]
     for name, x in table.items():
         slope = evaluate(derivative(tree, name), table, rows)
         moved.append(np.abs(slope) * _rounding(x))
@@ -142,7 +138,7 @@ def _jacobian_by_parameters(formula: Formula, table: dict[str, Floats], rows: in
 
 
 def _rounding(x: Floats) -> Floats:
-    return fine_rounding(x) + _FIFTEENTH_DIGIT * np.abs(x)
+    return fine_rounding(x) + LAST_DIGITS * np.abs(x)
 
 
 class _ChainRule:

@@ -22,7 +22,7 @@ from rosenblatt.formulas.search.results import (
 )
 from rosenblatt.formulas.search.sample import evenly_spaced
 from rosenblatt.inference.verdicts.numbers import searched_numbers
-from rosenblatt.inference.verdicts.verdict import Reason, Rival, judge_formula
+from rosenblatt.inference.verdicts.verdict import Judgement, Reason, Rival, judge_formula
 from rosenblatt.model.expression import (
     Call,
     Centred,
@@ -111,7 +111,8 @@ def _wins(best: Written, plain: Finding, rows: Rows) -> bool:
         margin = _BEYOND_A_CONSTANT
     elif law.is_curve:
         margin = -_FOR_A_CURVE
-    return law.score + margin < plain.score and _judged(best, rows, [rival]) is not Reason.OUTDONE
+    is_likelier = law.score + margin < plain.score
+    return is_likelier and _judged(best, rows, [rival]).reason is not Reason.OUTDONE
 
 
 def _serves_one_row(one: Written, rival: Rival, rows: Rows) -> bool:
@@ -122,7 +123,7 @@ def _serves_one_row(one: Written, rival: Rival, rows: Rows) -> bool:
     return bool(is_longer and has_outlier and not one.law.is_curve)
 
 
-def _judged(one: Written, rows: Rows, rivals: list[Rival]) -> Reason:
+def _judged(one: Written, rows: Rows, rivals: list[Rival]) -> Judgement:
     family = one.law.sample.family
     return judge_formula(
         one.named, rows.X, rows.y, one.fitted, weight=rows.weight, family=family, rivals=rivals
