@@ -151,10 +151,9 @@ def _of_rivals(observed: Observations, residuals: Residuals) -> Iterator[Floats]
     rivals.append((orthogonal_part(errors, observed.basis), observed.numbers))
     for others, numbers in rivals:
         own, other = (errors * residuals.factor) ** 2, (others * residuals.factor) ** 2
+        left, extra = other.sum() / own.sum(), max(numbers - observed.numbers, 1)
         # It must halve the squares, on the typical row too, or it may have chased an outlier.
-        left = max(other.sum() / own.sum(), np.median(other) / np.median(own))
-        extra = max(numbers - observed.numbers, 1)
-        if left < 1 / 2 and rows - numbers > 1:
+        if 2 * left < 1 and 2 * np.median(other) < np.median(own) and rows - numbers > 1:
             yield of_share(1 - left, extra, rows - numbers + extra)
 
 
