@@ -385,7 +385,7 @@ class Top:
         if not words or has_faulty_number or self._repeated(record):
             return False
         # One word beside a row's own labels is a reading that failed.
-        is_alone = len(words) > 1 or record.words <= self.block.values
+        is_alone = len(words) > 1 or not record.words & self.block.usual[0].words
         return record.is_in_units or (is_alone and not record.values)
 
     def _with_band(self, top: Record) -> tuple[str, ...]:
