@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rosenblatt.additive.frames import Category
+from rosenblatt.additive.terms import MOST_LEVELS, ROWS_AT_ONCE
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
 from rosenblatt.model.categories import tidy
@@ -20,12 +21,7 @@ Cells: TypeAlias = NDArray[np.uint16]
 
 MOST_BINS = 255
 _ROWS_FOR_EDGES = 100_000  # More tell nothing new of where the quantiles lie.
-_ROWS_TOGETHER = 512
-_CAP_ROUNDS = 5  # The share above which a value gets a bin to itself settles in a few.
-_MOST_DISAGREEING = 0.02  # Of the rows that repeat another's inputs. More show that it is chance.
-_ODDS_AGAINST_CHANCE = 100
-_ORDINARY = 0.99  # A row with more copies than this quantile is a common case, such as all zeros.
-_MOST_LEVELS = 30_000  # The commonest. A bin's number has 16 bits.
+_RARE = 0.01  # The share of exceptions that a table of copies may have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +59,7 @@ class Binned:
         labels, label_of = np.unique(tidied, return_inverse=True)
         codes = label_of[column.codes]
         rows = np.bincount(codes, minlength=len(labels))
-        commonest = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
+        commonest = np.argsort(-rows, kind="stable")[:MOST_LEVELS]
         kept = np.sort(commonest[rows[commonest] > 1])
         places = np.full(len(labels), len(kept), np.uint16)
         places[kept] = np.arange(len(kept))
@@ -135,17 +131,15 @@ def _some_rows(rows: int, share: float) -> Booleans:
 
 
 def even_groups(sizes: Floats, most: int) -> Integers:
-    """Number runs of neighbours that are about equally large. A giant counts as only one run."""
+    """Number runs of neighbours that are about equally large.
+
+    Each counts as the root of its size, so that a common value leaves some runs for the others.
+    """
     if len(sizes) <= most:
         return np.arange(len(sizes))
-    capped = sizes
-    for _ in range(_CAP_ROUNDS):
-        cap = capped.sum() / most
-        if cap >= capped.max():
-            break
-        capped = np.minimum(sizes, cap)
-    ends = np.cumsum(capped)
-    group = ((ends - capped / 2) * (most / ends[-1]) * (1 - 1e-9)).astype(np.intp)
+    roots = np.sqrt(sizes)
+    ends = np.cumsum(roots)
+    group = ((ends - roots / 2) * (most / ends[-1]) * (1 - 1e-9)).astype(np.intp)
     is_used = np.bincount(group) > 0
     return (np.cumsum(is_used) - 1).take(group)
 
@@ -165,20 +159,19 @@ def effective_rows(columns: Sequence[Floats], y: Floats, weight: Floats) -> tupl
             whole, return_index=True, return_inverse=True, return_counts=True
         )
         disagreeing = len(first) - (len(rows) - repeats)
-        if disagreeing <= _MOST_DISAGREEING * repeats and _repeats_are_no_chance(
-            columns, rows[first]
-        ):
+        if disagreeing <= _RARE * repeats and _repeats_are_no_chance(columns, rows[first]):
             in_order = np.argsort(first)
             rows, weight = rows[first[in_order]], np.bincount(group, weight)[in_order]
             copies = sizes[in_order].astype(float)
-    ordinary = np.quantile(copies, _ORDINARY, method="higher") if repeats else 1.0
+    # A row with more copies than this is a common case, such as all zeros, and they all count.
+    ordinary = np.quantile(copies, 1 - _RARE, method="higher") if repeats else 1.0
     squares = weight @ (weight * np.minimum(ordinary / copies, 1))
     return rows, weight * (weight.sum() / squares)
 
 
 def _repeats_are_no_chance(columns: Sequence[Floats], rows: Integers) -> bool:
     """Whether the columns' values combine in so many ways that rows would not meet by chance."""
-    log_odds = -log(_ODDS_AGAINST_CHANCE * len(rows))
+    log_odds = log(_RARE / len(rows))
     for column in columns:
         log_odds += log(_distinct(column[rows]))
         if log_odds > 0:
@@ -224,8 +217,8 @@ def bins_of(x: Floats, edges: Floats) -> Cells:
             tree[(1 << level) + n] = edges[e] if e < len(edges) else np.inf
 
     cells = np.empty(len(x), np.uint16)
-    for start in range(0, len(x), _ROWS_TOGETHER):
-        some, node = x[start : start + _ROWS_TOGETHER], cells[start : start + _ROWS_TOGETHER]
+    for start in range(0, len(x), ROWS_AT_ONCE):
+        some, node = x[start : start + ROWS_AT_ONCE], cells[start : start + ROWS_AT_ONCE]
         for i in range(len(some)):
             node[i] = 1
         for _ in range(depth):

@@ -2,9 +2,9 @@
 
     f[b] = level + Σ step[t] for t < b  +  own[b]  +  slope · trend[b]
 
-Each weight has a Gaussian prior. The steps make a random walk, so a Kalman smoother solves for them
-in one pass each way. A category has only the `own` units. A bin for what is unknown has no units:
-its score is the average of the others.
+Each weight has a Gaussian prior, whose variance is learnt. The steps make a random walk, so a
+Kalman smoother solves for them in one pass each way. Only a category's values and a missing number
+have `own` units. A bin for what is unknown has none: its score is the average of the others.
 """
 
 from collections.abc import Sequence
@@ -13,27 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.additive.bins import Binned
+from rosenblatt.additive.losses import NEGLIGIBLE
+from rosenblatt.additive.terms import ROWS_AT_ONCE
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
 from rosenblatt.model.expression import Axis
 
-# The prior variances that training starts from, for scores such as log-odds or standard deviations.
-_ALL_STEPS, _SLOPE, _OWN_OF_A_VALUE, _OWN_OF_A_BIN = 0.3, 1.0, 0.2, 0.0005
+_FIRST_VARIANCE = 0.3  # Of a weight, for scores such as log-odds or standard deviations.
 # The units of one family share a variance, which is learnt.
-_STEPS, _OWN, _MISSING, _TREND = range(4)
+_STEPS, _OWN, _TREND = _FAMILIES = range(3)
 # A unit may stray from its family's variance, as under Student's t with so many degrees of freedom.
 # That lets a curve jump at a real threshold, and stay smooth elsewhere.
-_DEGREES_OF_FREEDOM = 2.0
-# Under heavy-tailed noise, one row can make a bin look like a threshold. So units stray less there.
-# On twenty real tables, 3 to 10 removes such spikes, and leaves the mean loss within 0.3%.
-_DEGREES_FOR_KURTOSIS = 5.0
-_INERTIA = 0.3  # Well-determined weights' worth of trust in a family's last variance.
-# A wider gap between bins may lead to a code or an outlier. It is measured by the range of the
-# middle 80% of the bins or, if they are few, by the median gap.
-_WIDEST_GAP, _FEW_GAPS, _WIDEST_OF_FEW = 0.25, 12, 3.0
-_LEAST_PRECISION = 1e-9  # Of an empty bin.
-MOST_CURVES = 100  # The work grows with the square of their number.
-_ROWS_AT_ONCE = 4096
+_DEGREES_OF_FREEDOM = 3.0
 
 
 class Parts(NamedTuple):
@@ -57,29 +48,25 @@ class Curve:
         self.evidence = self.freedom = 0.0
         self._order, self._trend = np.arange(size), np.zeros(size)
         self._family = np.repeat([_STEPS, _OWN, _TREND], [size - 1, size, 1])
-        self._shape = np.where(self._family == _OWN, _OWN_OF_A_VALUE, 0.0)
+        self._shape = np.where(self._family == _OWN, 1.0, 0.0)
         if binned.centres is not None:
             self._line_up(binned.centres)
         self._known = binned.known[self._order]
         self._unknown = int(self._order.argmax()) if binned.last_is_average else -1
-        self._prior, self._scales = self._shape.copy(), np.ones(4)
+        self._prior = _FIRST_VARIANCE * self._shape
+        self._scales = np.full(len(_FAMILIES), _FIRST_VARIANCE)
         self._tally, self._gathered = np.zeros((2, 2 * size)), 0.0
 
     def _line_up(self, centres: Floats) -> None:
         """A missing number stands beside the median, and leaves the curve by its own unit alone."""
         size, median = len(self._order), self.binned.median
         shares = self.binned.shares[:-1]
-        trend, is_far = trend_of(centres, shares)
-        steps = np.sqrt(shares[1:] + shares[:-1])  # Between equal steps by bin and by row.
-        steps = _ALL_STEPS * steps / (steps.sum() + TINY) + _OWN_OF_A_VALUE * is_far
+        trend = _trend_of(centres, shares)
         self._order = np.insert(np.arange(size - 1), median, size - 1)
         of_missing = 0.0 if self.binned.last_is_average else trend[median]
         self._trend = np.insert(trend, median, of_missing)
-        self._shape[: size - 1] = np.insert(steps, median, 0.0)
-        self._shape[size - 1 : -1] = 0.0 if self.direction else _OWN_OF_A_BIN
-        self._shape[-1] = 0.0 if self.direction else _SLOPE
-        self._shape[size - 1 + median] = _OWN_OF_A_VALUE
-        self._family[size - 1 + median] = _MISSING
+        steps, own = np.insert(steps_of(shares), median, 0.0), np.arange(size) == median
+        self._shape = np.concatenate([steps, own, [0.0 if self.direction else 1.0]])
 
     def newton_step(self, k: int, sums: Floats) -> Floats:
         """Refit score k to the sums of `sums_after_step`, and return the change in each bin."""
@@ -90,14 +77,11 @@ class Curve:
         )  # fmt: skip
         return self.scores[k] - before
 
-    def try_on(self, sums: list[Floats], tunings: int) -> None:
+    def try_on(self, sums: list[Floats]) -> None:
         """Learn its evidence and its parts' shapes from each score's sums. It stays flat."""
-        for turn in range(tunings + 1):
-            for k, own in enumerate(sums):
-                self.newton_step(k, own)
-                self.scores[k] = self.parts[k].weights[:] = 0
-            if turn < tunings:
-                self.retune()
+        for k, own in enumerate(sums):
+            self.newton_step(k, own)
+            self.scores[k] = self.parts[k].weights[:] = 0
         self.evidence, self._gathered, self._tally[:] = self._gathered, 0.0, 0.0
 
     def mark(self, k: int) -> None:
@@ -111,27 +95,27 @@ class Curve:
         """Update the prior, once every score has taken its step.
 
         `kurtosis` is the excess kurtosis of the mean of all the residuals. That of a bin's mean is
-        larger, as the bin has fewer rows.
+        larger, as the bin has fewer rows. Where it is large, one row can make a bin look like a
+        threshold, so the units stray less.
         """
         self.evidence, self._gathered = self._gathered, 0.0
-        degrees = _DEGREES_OF_FREEDOM + _DEGREES_FOR_KURTOSIS * kurtosis * len(self._order)
+        degrees = _DEGREES_OF_FREEDOM * (1 + kurtosis * len(self._order))
         self.freedom = _retune(
             self._prior, self._shape, self._family, self._scales, self._tally, degrees
         )
 
 
-def trend_of(centres: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """The bins' numbers, standardised once the wide gaps are narrowed; and where those are."""
-    centres = centres / (np.abs(centres).max() + TINY)
-    tenth, gaps = len(centres) // 10, np.diff(centres)
-    if len(gaps) > _FEW_GAPS:
-        widest = _WIDEST_GAP * (centres[-1 - tenth] - centres[tenth])
-    else:
-        widest = _WIDEST_OF_FEW * np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 1.0
-    trend = np.append(0, np.cumsum(np.minimum(gaps / (widest + TINY), 1)))
-    shares = shares / (shares.sum() + TINY)
+def steps_of(shares: Floats) -> Floats:
+    """Each step's share of a random walk's variance: between equal steps by bin and by row."""
+    steps = np.sqrt(shares[1:] + shares[:-1])
+    return steps / (steps.sum() + TINY)
+
+
+def _trend_of(centres: Floats, shares: Floats) -> Floats:
+    """The bins' numbers, standardised."""
+    trend, shares = centres / (np.abs(centres).max() + TINY), shares / (shares.sum() + TINY)
     trend -= shares @ trend
-    return trend / (np.sqrt(shares @ trend**2) + TINY), (gaps > widest).astype(float)
+    return trend / (np.sqrt(shares @ trend**2) + TINY)
 
 
 @compiled
@@ -152,7 +136,7 @@ def _solve(
     target, precision, softened = np.empty(size), np.empty(size), np.empty(size)
     for b in range(size):
         slope, curvature = (0.0, 0.0) if b == unknown else (sums[order[b], 0], sums[order[b], 1])
-        precision[b] = curvature + _LEAST_PRECISION
+        precision[b] = curvature + NEGLIGIBLE
         target[b] = scores[order[b]] + slope / precision[b]
         softened[b] = precision[b] / (1 + precision[b] * prior[own + b])
 
@@ -176,7 +160,7 @@ def _solve(
     evidence += (slope * pull[-1] + np.log(eased)) / 2
     trend_pull[-1] = firmness[-1]
     weights[0], weights[1] = slope, 1.0
-    penalties[0], penalties[1] = 1 / (prior[-1] + _LEAST_PRECISION), _LEAST_PRECISION
+    penalties[0], penalties[1] = 1 / (prior[-1] + NEGLIGIBLE), NEGLIGIBLE
     for u in range(len(prior)):
         pull[u] -= slope * trend_pull[u]
         firmness[u] -= prior[-1] * eased * trend_pull[u] ** 2
@@ -193,7 +177,7 @@ def _solve(
         mean += precision[b] * target[b]
     if unknown >= 0:
         curve[unknown] = average
-    level, all_rows = 0.0, _LEAST_PRECISION  # Every row has a say in the level, the unknown too.
+    level, all_rows = 0.0, NEGLIGIBLE  # Every row has a say in the level, the unknown too.
     for b in range(size):
         level += sums[order[b], 0] + sums[order[b], 1] * (scores[order[b]] - curve[b])
         all_rows += sums[order[b], 1]
@@ -257,7 +241,7 @@ def _retune(
         determined[family[u]] += tally[1, u]
     freedom = 0.0
     for f in range(len(scales)):
-        scales[f] *= (squares[f] + _INERTIA) / (determined[f] + _INERTIA)
+        scales[f] *= (squares[f] + NEGLIGIBLE) / (determined[f] + NEGLIGIBLE)
         freedom += determined[f]
     for u in range(len(prior)):
         usual = degrees * shape[u] * scales[family[u]]
@@ -279,8 +263,8 @@ def step_jointly(curves: Sequence[Curve], k: int, residual: Floats, precision: F
     parts = [curve.parts[k] for curve in curves]
     size = 2 * len(curves) + 1  # The last weight is the intercept.
     gram = np.zeros((size + 1, size + 1))
-    for start in range(0, len(residual), _ROWS_AT_ONCE):
-        block = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(residual), ROWS_AT_ONCE):
+        block = slice(start, start + ROWS_AT_ONCE)
         lines = np.ones((size + 1, len(residual[block])))
         for t, (curve, part) in enumerate(zip(curves, parts, strict=True)):
             part.shapes.take(curve.cells[block], axis=1, out=lines[2 * t : 2 * t + 2], mode="clip")

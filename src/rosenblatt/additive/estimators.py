@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from rosenblatt.additive.bins import Binned, BinnedRows, effective_rows
 from rosenblatt.additive.frames import Category, Frame
-from rosenblatt.additive.losses import CANONICAL, Deviance, Logistic, Loss, Softmax
+from rosenblatt.additive.losses import CANONICAL, NEGLIGIBLE, Deviance, Logistic, Loss, Softmax
 from rosenblatt.additive.rule import Backfitter
 from rosenblatt.additive.selection import add_pairs, fit_curves, fit_likeliest, limits_of
 from rosenblatt.additive.terms import LINKS, Term, Terms, value_of
@@ -26,7 +26,6 @@ from rosenblatt.model.fields import Saved
 from rosenblatt.model.links import probabilities
 
 MOST_PAIRS = 60
-_ROUNDING = 1e-9
 
 
 class AdditiveModel(Estimator):
@@ -324,7 +323,7 @@ def _shift_to_total(scores: Floats, loss: Deviance, y: Floats) -> float:
     def excess(shift: float) -> float:
         return float(shares @ value_of(scores + loss.unit * shift, loss.link, limits) - shares @ y)
 
-    if abs(at_first := excess(0.0)) <= _ROUNDING * (shares @ np.abs(y)):
+    if abs(at_first := excess(0.0)) <= NEGLIGIBLE * (shares @ np.abs(y)):
         return 0.0
     far = -np.sign(at_first) * (np.abs(scores - loss.origin).max() / loss.unit + 1)
     return float(loss.unit * brentq(excess, 0.0, far))

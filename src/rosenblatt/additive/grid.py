@@ -11,15 +11,13 @@ from typing import Self
 import numpy as np
 
 from rosenblatt.additive.bins import Binned, Cells, even_groups
-from rosenblatt.additive.curve import trend_of
+from rosenblatt.additive.curve import steps_of
+from rosenblatt.additive.losses import NEGLIGIBLE
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
 from rosenblatt.model.expression import Axis, Bins, Levels
 
 _MOST_AXES = 24  # Of a column. The further ones wiggle too fast for any table to determine.
-_ALL_STEPS, _SLOPE, _MISSING = 6.0, 0.5, 1.0  # Prior variances, relative to each other.
-_SOLVER_STEPS = 4  # Of conjugate gradients. The next sweep goes on from there.
-_SOLVED = 1e-3  # Nats that are left to gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ class GridSide:
         shares = np.bincount(groups, binned.shares)
         covariance = np.eye(len(shares))
         if binned.centres is not None:
-            covariance = _covariance_of_steps(binned, binned.centres, groups, shares[:-1])
+            covariance = _covariance_of_steps(shares[:-1], groups[binned.median])
         if binned.last_is_average:  # It is given no weights, and the others average 0.
             shares = np.append(shares[:-1], 0.0) / shares[:-1].sum()
         covariance -= shares @ covariance
@@ -50,7 +48,9 @@ class GridSide:
         root = np.sqrt(shares)
         variances, turned = np.linalg.eigh(root[:, None] * covariance * root)
         largest = slice(-min(_MOST_AXES, int(np.count_nonzero(shares)) - 1), None)
-        lengths = np.sqrt(np.maximum(variances[largest], 1e-12 * variances[-1]) * variances.sum())
+        lengths = np.sqrt(
+            np.maximum(variances[largest], NEGLIGIBLE * variances[-1]) * variances.sum()
+        )
         basis = (covariance * root) @ turned[:, largest] / (lengths + TINY)
         return cls(column, binned, groups, groups.astype(np.uint16)[binned.cells], basis)
 
@@ -69,7 +69,7 @@ def _groups_of(binned: Binned, most: int) -> Integers:
     """Runs of numbers, finer in the tails than quantiles are. Or the commonest values."""
     shares = binned.shares[:-1]
     if binned.centres is not None:
-        groups = even_groups(np.sqrt(shares), most)
+        groups = even_groups(shares, most)
         return np.append(groups, groups[-1] + 1)
     most = max(most, _MOST_AXES)  # A value that is left out counts as unknown.
     commonest = np.sort(np.argsort(-shares.round(12), kind="stable")[:most])
@@ -78,18 +78,12 @@ def _groups_of(binned: Binned, most: int) -> Integers:
     return groups
 
 
-def _covariance_of_steps(
-    binned: Binned, centres: Floats, groups: Integers, shares: Floats
-) -> Floats:
-    """As for a curve: a random walk, a trend, and a missing number beside the median."""
-    walked = np.append(0, np.cumsum(np.sqrt(shares[1:] + shares[:-1])))
-    walked /= walked[-1] + TINY
-    fine = binned.shares[:-1]
-    trend = np.bincount(groups[:-1], fine * trend_of(centres, fine)[0]) / (shares + TINY)
-    places = np.append(np.arange(len(shares)), groups[binned.median])
-    walked, trend = walked[places], trend[places]
-    covariance = _ALL_STEPS * np.minimum.outer(walked, walked) + _SLOPE * np.outer(trend, trend)
-    covariance[-1, -1] += _MISSING
+def _covariance_of_steps(shares: Floats, median: int) -> Floats:
+    """As for a curve: a random walk, and a missing number beside the `median` group."""
+    walked = np.append(0, np.cumsum(steps_of(shares)))
+    walked = np.append(walked, walked[median])
+    covariance = np.minimum.outer(walked, walked)
+    covariance[-1, -1] += 1
     return covariance
 
 
@@ -110,12 +104,12 @@ class Grid:
         return (self._U**2 @ self._weight_variances @ self._V.T**2).reshape(self.scores.shape)
 
     def newton_step(self, k: int, sums: Floats) -> Floats:
-        step, evidence = _solve(
+        before = self.scores[k].copy()
+        self._gathered += _solve(
             sums, self._U, self._V, self._prior, self._weights[k], self._weight_variances[k],
             self.scores[k],
         )  # fmt: skip
-        self._gathered += evidence
-        return step
+        return self.scores[k] - before
 
     def mark(self, k: int) -> None:
         self._marked = self._weights[k].copy()
@@ -129,7 +123,7 @@ class Grid:
         self.evidence, self._gathered = self._gathered, 0.0
         self.freedom = self._weights.size - float(self._weight_variances.sum()) / self._prior
         squares = float(np.vdot(self._weights, self._weights))
-        self._prior = (squares + 1e-6 * self._prior) / (self.freedom + 1e-6)
+        self._prior = (squares + NEGLIGIBLE * self._prior) / (self.freedom + NEGLIGIBLE)
 
 
 @subroutine
@@ -179,36 +173,26 @@ def pair_evidence(
 def _solve(
     sums: Floats, U: Floats, V: Floats, prior: float, weights: Floats, variances: Floats,
     scores: Floats,
-) -> tuple[Floats, float]:  # fmt: skip
-    """Move the weights and the scores. Returns the scores' change, and the log of the evidence."""
+) -> float:  # fmt: skip
+    """Move the weights and the scores to the least loss along the diagonal's Newton step.
+
+    Returns the log of the evidence.
+    """
     slope, curvature, precision = _along_axes(sums, U, V)
-    rows, columns = weights.shape
-    V_turned = _turned(V)
-    direction, step, left = np.zeros(weights.shape), np.zeros(precision.shape), 0.0
-    for a in range(rows):
-        for b in range(columns):
+    for a in range(weights.shape[0]):
+        for b in range(weights.shape[1]):
             slope[a, b] -= weights[a, b] / prior
             variances[a, b] = 1 / (curvature[a, b] + 1 / prior)
 
-    for _ in range(_SOLVER_STEPS):
-        scaled = _times(variances, slope)
-        before, left = left, _inner(scaled, slope)
-        if left < _SOLVED:
-            break
-        _add(scaled, left / before if before else 0.0, direction)
-        direction = scaled
-        moved = U @ direction @ V_turned
-        bent = _project(_times(precision, moved), U, V)
-        _add(bent, 1 / prior, direction)
-        length = left / _inner(direction, bent)
-        _add(weights, length, direction)
-        _add(step, length, moved)
-        _add(slope, -length, bent)
-
+    direction = _times(variances, slope)
+    moved = U @ direction @ _turned(V)
+    bend = _inner(_times(precision, moved), moved) + _inner(direction, direction) / prior
+    length = _inner(direction, slope) / (bend + TINY)
+    _add(weights, length, direction)
     grid = scores.reshape(precision.shape)
-    _add(grid, 1.0, step)
+    _add(grid, length, moved)
     explained = _inner(_times(precision, grid), grid) + _inner(weights, weights) / prior
-    return step.ravel(), explained / 2 + _evidence_of(np.zeros(weights.shape), curvature, prior)
+    return explained / 2 + _evidence_of(np.zeros(weights.shape), curvature, prior)
 
 
 # Arithmetic on whole arrays takes Numba seconds to compile, and these loops do not.

@@ -14,7 +14,8 @@ CANONICAL = {"identity": Family(0.0), "log": Family(1.0)}
 """For each link, the family under which the loss's slope is the residual."""
 
 _FAR = 300.0  # A score whose exponential is still finite, with room for sums.
-_LEAST_SHARE = 1e-12
+NEGLIGIBLE = 1e-9
+"""In standard units, such as log-odds. It keeps a share, a curvature or a variance above 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Logistic:
     is_quadratic = False
 
     def start(self) -> Floats:
-        share = np.clip(np.average(self.y, weights=self.weight), _LEAST_SHARE, 1 - _LEAST_SHARE)
+        share = np.clip(np.average(self.y, weights=self.weight), NEGLIGIBLE, 1 - NEGLIGIBLE)
         return np.log([share / (1 - share)])
 
     def derivatives(self, score: Floats) -> tuple[Floats, Floats]:
@@ -100,7 +101,7 @@ class Softmax:
 
     def start(self) -> Floats:
         totals = np.bincount(self.label, self.weight, self.classes)
-        return np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
+        return np.log(np.maximum(totals / totals.sum(), NEGLIGIBLE))
 
 
 ScoreLoss: TypeAlias = Deviance | Logistic
@@ -114,7 +115,7 @@ def for_each_score(loss: Loss, scores: Floats) -> Iterator[ScoreLoss]:
         return
     total = _exp(scores).sum(axis=0)
     for k, score in enumerate(scores):
-        rivals = np.maximum(total - _exp(score), _LEAST_SHARE * total)
+        rivals = np.maximum(total - _exp(score), NEGLIGIBLE * total)
         yield Logistic((loss.label == k).astype(float), loss.weight, rivals)
         total = rivals + _exp(score)
 

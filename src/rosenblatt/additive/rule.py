@@ -14,9 +14,9 @@ from typing import TypeAlias
 import numpy as np
 
 from rosenblatt.additive.bins import shares_of, sums_after_step
-from rosenblatt.additive.curve import MOST_CURVES, Curve, step_jointly
+from rosenblatt.additive.curve import Curve, step_jointly
 from rosenblatt.additive.grid import Grid
-from rosenblatt.additive.losses import Deviance, Loss, ScoreLoss, for_each_score
+from rosenblatt.additive.losses import NEGLIGIBLE, Deviance, Loss, ScoreLoss, for_each_score
 from rosenblatt.arrays import TINY, Floats
 
 Smoother: TypeAlias = Curve | Grid
@@ -36,13 +36,8 @@ def backfit(terms: Sequence[Smoother], k: int, residual: Floats, precision: Floa
     residual -= step[cells]
 
 
-# Newton's method is wild where a row's curvature is near 0, so that is raised until no row asks
-# for a step longer than this.
-_LONGEST_STEP = 8.0
+MOST_TOGETHER = 40  # Columns in a joint step, or tried in pairs. The work grows as their square.
 _SAFE_STEP = log(2)  # Within it no row's curvature doubles, so a Newton step cannot overshoot.
-_MOST_HALVINGS = 12
-_LEAST_CURVATURE, _LEAST_DISPERSION = 1e-6, 1e-10
-_LEAST_RESIDUAL_SHARE = 0.1
 _NORMAL_KURTOSIS = 3.0
 
 
@@ -58,7 +53,7 @@ class Backfitter:
     def sweep(self, times: int) -> None:
         """The first sweep starts with a joint step. More of them cost time and gain nothing."""
         curves = [one for one in self.terms if isinstance(one, Curve) and not one.direction]
-        curves = sorted(curves, key=lambda one: -one.evidence)[:MOST_CURVES]
+        curves = sorted(curves, key=lambda one: -one.evidence)[:MOST_TOGETHER]
         for sweep in range(times):
             for k, loss in enumerate(for_each_score(self.loss, self.scores)):
                 self._step(k, loss, [] if sweep else curves)
@@ -87,17 +82,18 @@ class Backfitter:
     def _working_residuals(self, loss: ScoreLoss, score: Floats) -> tuple[Floats, Floats]:
         """The Newton step that each row asks for, and its precision."""
         slope, curvature = loss.derivatives(score)
-        if not loss.is_quadratic:
-            curvature = np.maximum(curvature, np.abs(slope) / _LONGEST_STEP + _LEAST_CURVATURE)
+        curvature = curvature + NEGLIGIBLE
         return slope / curvature, curvature * loss.weight / self.dispersion
 
     def _share_to_take(self, loss: ScoreLoss, score: Floats, change: Floats) -> float:
         """Halve a step that overshoots: one that loses more than the whole penalty could regain."""
-        if loss.is_quadratic or np.abs(change).max() < _SAFE_STEP:
-            return 1.0
+        share, longest = 1.0, np.abs(change).max()
+        if loss.is_quadratic or longest < _SAFE_STEP:
+            return share
         allowed = loss.total(score) + self.dispersion * (self.freedom / len(self.scores) / 2 + 1)
-        shares = (0.5**n for n in range(_MOST_HALVINGS))
-        return next((one for one in shares if loss.total(score + one * change) <= allowed), 0.0)
+        while share * longest > _SAFE_STEP and loss.total(score + share * change) > allowed:
+            share /= 2
+        return share
 
     def working_residuals(self) -> tuple[Floats, Floats]:
         """With their precision, both shaped as the `scores`."""
@@ -113,8 +109,9 @@ class Backfitter:
 
     @property
     def residual_share(self) -> float:
-        """The residuals' degrees of freedom, as a share of the rows."""
-        return max(1 - self.freedom / float(self.loss.weight.sum()), _LEAST_RESIDUAL_SHARE)
+        """The residuals' degrees of freedom, of which there is at least one, as a share of rows."""
+        rows = float(self.loss.weight.sum())
+        return max(rows - self.freedom, 1) / rows
 
     def estimate_dispersion(self) -> None:
         """How many times the family's own variance the targets have. For classes that is 1."""
@@ -122,7 +119,7 @@ class Backfitter:
             slope, curvature = self.loss.derivatives(self.scores[0])
             squares, weight = slope**2, self.loss.weight
             dispersion = weight @ squares / (weight @ curvature) / self.residual_share
-            self.dispersion = max(float(dispersion), _LEAST_DISPERSION)
+            self.dispersion = max(float(dispersion), NEGLIGIBLE)
             self._kurtosis = _kurtosis_of_mean(squares / (curvature + TINY), weight)
 
     def drop(self, terms: Sequence[Smoother]) -> None:

@@ -18,8 +18,8 @@ from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import column_names
 
 LINKS = "identity", "log"
-_ROWS_AT_ONCE = 8192  # So that their bins and scores stay in the cache.
-_MOST_BINS = 2**15
+ROWS_AT_ONCE = 8192  # So that their bins and scores stay in the cache.
+MOST_LEVELS = 30_000  # Of a category. A bin's number has 16 bits.
 _WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,14}")  # A float holds it exactly.
 _WORTH_NUMBA = 20_000_000  # Rows times terms. NumPy takes as long over these as Numba does to load.
 
@@ -177,13 +177,13 @@ class _Plan:
         scores = np.zeros((len(self.tables) if apart else 1, self.outputs, frame.shape[0]))
 
         def score_block(start: int) -> None:
-            block = slice(start, start + _ROWS_AT_ONCE)
+            block = slice(start, start + ROWS_AT_ONCE)
             cells = {name: cutter(block) for name, cutter in cutters.items()}
             for t, (first, rows, last, across, table) in enumerate(self.tables):
                 into = scores[t if apart else 0]
                 loops.add_scores(cells[first], rows, cells[last], across, table, into, start)
 
-        list(loops.map(score_block, range(0, frame.shape[0], _ROWS_AT_ONCE)))
+        list(loops.map(score_block, range(0, frame.shape[0], ROWS_AT_ONCE)))
         return scores
 
 
@@ -200,7 +200,7 @@ class _FinestBins:
                 edges.update(axis.edges)
             else:
                 values.update(axis.values)
-        if len(edges) + len(values) >= _MOST_BINS:
+        if len(edges) + len(values) > MOST_LEVELS:
             raise ValueError(f"{axes[0].column!r} has too many bins")
         self.edges = np.array(sorted(edges), float)
         self.bin_of = {value: b for b, value in enumerate(sorted(values))}
