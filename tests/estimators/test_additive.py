@@ -162,6 +162,20 @@ def test_what_real_tables_hold_does_no_harm(spoil):
     assert rms(AdditiveRegressor().fit(X, y, weight).predict(new) - new_truth) < 1.15 * clean
 
 
+def test_a_common_row_of_zeros_is_no_copy():
+    X = np.random.default_rng(0).normal(size=(3000, 4)) * (np.arange(3000) < 300)[:, None]
+    assert AdditiveRegressor().fit(X, X[:, 0]).score(X, X[:, 0]) > 0.99
+
+
+def test_a_rare_class_seldom_makes_false_pairs():
+    random, pairs = np.random.default_rng(0), 0
+    for _ in range(30):
+        X = random.normal(size=(600, 6))
+        y = X[:, :4].sum(axis=1) / 2 + random.logistic(size=len(X)) > 3.5
+        pairs += sum(len(term.columns) == 2 for term in AdditiveClassifier().fit(X, y).terms_)
+    assert pairs <= 3
+
+
 def test_large_targets_that_a_column_explains_are_no_outliers():
     X, truth, _ = table()
     X["is_giant"] = np.arange(len(X)) % 100 == 0

@@ -47,6 +47,56 @@ def test_a_few_odd_rows_make_no_peak(rng):
     assert TableModel(model="additive").fit(table).report_.ranking[0].shape == "mostly rises"
 
 
+def test_rare_values_and_rare_blanks_are_told_if_they_are_clear(rng):
+    boats = np.repeat([0, 1, 2], [5940, 40, 10]).tolist() + [0] * 10
+    debt = np.where(np.arange(6000) < 30, np.nan, rng.uniform(0, 100, 6000))
+    y = 2.4 * np.array(boats) + np.where(np.isnan(debt), -3, debt / 50) + rng.normal(size=6000)
+    table = pd.DataFrame({"boats": boats, "debt": debt, "y": y})
+    report = TableModel(model="additive").fit(table).report_
+    shapes = {entry.column: entry.shape for entry in report.ranking}
+    assert shapes == {"boats": "rises", "debt": "rises; low when missing"}
+
+
+def test_a_line_in_a_skewed_column_has_no_level_start(rng):
+    x = rng.lognormal(0, 1.5, 2000)
+    table = pd.DataFrame({"x": x, "y": x - 5 + rng.normal(size=len(x))})
+    assert TableModel(model="additive").fit(table).report_.ranking[0].shape == "rises"
+
+
+def shown(table, tmp_path, capsys):
+    rosenblatt.save(TableModel(model="additive").fit(table), tmp_path / "m")
+    with pytest.raises(SystemExit, match="0"):
+        main(["show", str(tmp_path / "m")])
+    return " ".join(capsys.readouterr().out.split())
+
+
+def test_dropped_columns_and_a_model_with_no_terms_are_said(rng, tmp_path, capsys):
+    """Every mix of the columns' values has the same noise, so none has an effect by luck."""
+    table = pd.DataFrame(
+        [(x, size, hue) for x in range(5) for size in range(4) for hue in ("red", "blue")] * 5,
+        columns=["x", "size", "hue"],
+    ).assign(y=np.repeat(rng.normal(size=5), 40))
+    table = table.sample(frac=1, random_state=0)
+    assert "every row gets the same answer" in shown(table, tmp_path, capsys)
+    printed = shown(table.assign(y=table.y + table.x), tmp_path, capsys)
+    assert "too little evidence of an effect: 'size', 'hue'." in printed
+    assert "same answer" not in printed
+
+
+def test_each_stripe_of_a_map_is_named(rng):
+    codes, x = rng.integers(0, 30, 6000), rng.integers(0, 5, 6000)
+    X = pd.DataFrame({"x": x, "town": [f"t{code}" for code in codes]})
+    model = rosenblatt.AdditiveRegressor().fit(X, (x - 2) * (codes - 15) + rng.normal(size=6000))
+    [term] = [term for term in model.terms_ if len(term.columns) == 2]
+    [ax] = [ax for ax in plot.terms(model).axes if "×" in ax.get_title() + ax.get_title("left")]
+    stripes, names = ax.collections[0].get_array(), [one.get_text() for one in ax.get_yticklabels()]
+    assert {"t0", "t29"} < set(names)
+    assert f"the {len(names)} of 30 values" in ax.get_ylabel()
+    assert ax.get_yticks() == pytest.approx(np.arange(len(stripes)) + 0.5)
+    for name, stripe in zip(names, stripes, strict=True):
+        assert stripe.tolist() == term.scores[:-1, term.bins[1].values.index(name)].tolist()
+
+
 def test_the_first_five_terms_are_scored_alone(model, table):
     first = model.report_.first_terms
     lost = sum(term.importance**2 for term in model.terms_[5:]) / table.y.var()

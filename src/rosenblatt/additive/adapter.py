@@ -26,15 +26,15 @@ from rosenblatt.report import summary
 from rosenblatt.report.facts import MOST_RANKED, ColumnEffect, FirstTerms, Report
 from rosenblatt.report.scores import ClassScore, NumberScore
 from rosenblatt.report.sections import Grid, Line, Section
-from rosenblatt.wording import counted, quoted, r_squared_text
+from rosenblatt.wording import counted, listed, quoted, r_squared_text
 
 # On fewer rows a curve is a step or two, and would win a comparison only by luck.
 _FEWEST_ROWS = 50
 _MOST_CURVES = 1_000  # One for each column and class. More take far longer than the other models.
 _ROW_BYTES, _SCORE_BYTES = 120, 60  # A row's bins, and some arrays for each of its scores.
 _FIRST_TERMS = 5
-_MOST_SCORED, _MOST_CELLS = 5_000, 5_000_000  # Rows; and rows × terms × classes.
-_GUESSING = 0.5  # The AUC where the rows hold only one class.
+_MOST_SCORED = 5_000  # Rows.
+_NO_TERMS = "No column showed enough evidence of an effect, so every row gets the same answer."
 
 
 class Additive(Adapter):
@@ -139,8 +139,10 @@ class Additive(Adapter):
 
     def sections(self, report: Report, model: Model) -> Iterable[Section]:
         yield summary.scores(report)
-        if report.ranking:
-            yield _terms_section(report)
+        used = {axis.column for term in self.terms(model) for axis in term.bins}
+        unused = [name for name in model.encoder.places if name not in used]
+        blocks = _terms_blocks(report, unused) if used else [_NO_TERMS]
+        yield Section("Terms that matter", f"to the {report.model} model", blocks)
 
     def panel(self, table_model: Any) -> Panel | None:
         from rosenblatt.additive import picture  # Slow to import.
@@ -155,13 +157,12 @@ def _terms(model: Model) -> Terms:
     return model.function
 
 
-def _first_terms(fit: Fit, rows: Rows, *, by_auc: bool) -> FirstTerms:
+def _first_terms(fit: Fit, rows: Rows, *, by_auc: bool) -> FirstTerms | None:
     """Score the model with all but its first terms at their average, and whole, on some rows."""
     whole = _terms(fit.model)
-    most = min(_MOST_SCORED, _MOST_CELLS // (len(whole.terms) * len(whole.intercept)) + 1)
-    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:most])
+    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_SCORED])
 
-    def score(function: Terms) -> float:
+    def score(function: Terms) -> float | None:
         model = replace(fit.model, function=function)
         scores = model.scores(fit.recode(rows))
         if not model.classes:
@@ -170,13 +171,15 @@ def _first_terms(fit: Fit, rows: Rows, *, by_auc: bool) -> FirstTerms:
         found = ClassScore.of(
             rows.target, model.answers(scores), len(model.classes), rows.weight, chances
         )
-        return (found.auc or _GUESSING) if by_auc else found.value
+        return found.auc if by_auc else found.value
 
-    first = replace(whole, terms=whole.terms[:_FIRST_TERMS])
-    return FirstTerms(_FIRST_TERMS, len(rows), float(score(first)), float(score(whole)))
+    alone, together = score(replace(whole, terms=whole.terms[:_FIRST_TERMS])), score(whole)
+    if alone is None or together is None:  # The rows hold one class, and so have no AUC.
+        return None
+    return FirstTerms(_FIRST_TERMS, len(rows), float(alone), float(together))
 
 
-def _terms_section(report: Report) -> Section:
+def _terms_blocks(report: Report, unused: Sequence[str]) -> list[str | Line | Grid]:
     blocks: list[str | Line | Grid] = [
         f"The terms multiply. Effect is the factor by which one typically moves "
         f"{quoted(report.target)}, up or down."
@@ -192,13 +195,17 @@ def _terms_section(report: Report) -> Section:
         rows.append((entry.column, effect, bar, entry.shape or ""))
     blocks += [Grid(("term", "effect", "", "shape"), rows, range(1, 2))]
     blocks += summary.smaller(report, "term")
+    if unused:
+        blocks.append(
+            f"Dropped, for too little evidence of an effect: {listed(unused, MOST_RANKED)}."
+        )
     if first := report.first_terms:
         alone, whole = _score_text(report, first.score), _score_text(report, first.whole)
         blocks.append(
             f"On {counted(first.rows, 'training row')}, the first {first.terms} terms alone give "
             f"{alone}, and all {len(report.ranking):,} give {whole}."
         )
-    return Section("Terms that matter", f"to the {report.model} model", blocks)
+    return blocks
 
 
 def _score_text(report: Report, score: float) -> str:

@@ -14,6 +14,9 @@ from rosenblatt.model.expression import Axis, Bins
 from rosenblatt.model.schema import Kind, Schema
 from rosenblatt.wording import cell_text
 
+BAND = 1.96
+"""Standard errors, for 95%: what the pictures draw, and what a sentence must be clear of."""
+
 _FEWEST_BINS_FOR_A_CODE = 8
 _CODE_SHARE = 0.01  # Of the rows. A bin that holds so many is a single value.
 _CODE_GAP = 3.0  # Times the gap between the next values. It is also half the middle 80%, or more.
@@ -129,6 +132,12 @@ class Side:
         if not first and not self.has_names:
             return f"up to {self.text(high)}"
         return f"{self.text(low)} to {self.text(high)}"
+
+    def near(self, b: int) -> str:
+        """A round number in bin b."""
+        if self.is_date or self.exact_values is not None:
+            return self.text(self.values[b])
+        return self.text(roundest(*self.bounds[b : b + 2]))
 
     def edge_text(self, b: int) -> str:
         """Where bin b starts."""

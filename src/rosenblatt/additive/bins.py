@@ -106,7 +106,7 @@ def shares_of(cells: Cells, weight: Floats, size: int) -> Floats:
 
 
 def thresholds(x: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """The edges between bins of about equal weight, and the middle value of each bin."""
+    """The edges between bins of like weight, and the middle value of each bin."""
     present = ~np.isnan(x)
     if len(x) > _ROWS_FOR_EDGES:
         present &= _some_rows(len(x), _ROWS_FOR_EDGES / (np.count_nonzero(present) + 1))

@@ -1,25 +1,24 @@
-"""A term in a line, such as "rises from 220". It says only what stands clear of the errors."""
+"""A term in a line, such as "rises from 220". It says what stands clear of the 95% bands.
+
+A value is high or low if its band is clear of the average, which is 0. A curve rises or falls
+between two places whose bands are clear of each other.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from rosenblatt.additive.axes import Side, by_class, most_moved, roundest, sides_of
+from rosenblatt.additive.axes import BAND, Side, by_class, most_moved, sides_of
 from rosenblatt.additive.terms import Term
-from rosenblatt.arrays import Floats, Integers
+from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.model.expression import Bins
 from rosenblatt.wording import quoted
 
-_CLEAR = 2.0  # Standard errors.
-_THIN = 0.01  # The share of the rows in a tail, or with a value, that is too small to speak of.
-_WIGGLE = 0.2  # A smaller share of a curve's height is no turn.
-_BARELY = 0.1  # The share of a rise that may come before it is said to start, or after its end.
-_STRETCH = 0.2  # The share of the rows that makes a level stretch worth a word.
-_NEAR = 0.02  # A place may be rounded past this share of the rows.
-_MOSTLY = 0.8  # The share of a curve's variance that makes a trend its story, whatever its turns.
-_MOST_CUTS = 24  # Along one side of a pair.
+_LITTLE = 0.25  # The share that is too little to speak of: of rows, of a spread or of a slope.
+_MOST_CUTS = 24  # Along one side of a pair. The work grows as the fourth power.
 NO_SHAPE = "no clear pattern"
 
 
@@ -28,11 +27,11 @@ def describe_term(term: Term, dates: set[str], classes: Sequence[str] = ()) -> s
     k, sides = most_moved(term), sides_of(term, dates)
     scores, errors = (one[k] / (np.abs(term.scores).max() or 1.0) for one in by_class(term))
     if len(sides) == 2:
-        line = _of_pair(sides, scores, errors, term.shares)
+        line = _of_pair(sides, scores, BAND * errors, term.shares)
     elif sides[0].has_names:
-        line = _of_values(sides[0], scores, errors)
+        line = _of_values(sides[0], scores, BAND * errors)
     else:
-        line = _of_numbers(sides[0], scores, errors)
+        line = _of_numbers(sides[0], scores, BAND * errors)
     if line and len(classes) > 2:
         return f"class {quoted(classes[k])}: {line}"
     return line or NO_SHAPE
@@ -40,14 +39,13 @@ def describe_term(term: Term, dates: set[str], classes: Sequence[str] = ()) -> s
 
 def _value(side: Side, b: int) -> str:
     name = side.names[b]
-    is_own_word = isinstance(side.axis, Bins) or b == len(side.axis) - 1 or name == "missing"
-    return name if is_own_word else quoted(name)
+    return name if isinstance(side.axis, Bins) or name == "missing" else quoted(name)
 
 
-def _of_values(side: Side, scores: Floats, errors: Floats) -> str:
-    present = np.flatnonzero(side.shares)
-    is_common = side.shares >= min(_THIN, 0.5 / len(present))
-    clear = np.flatnonzero(is_common & (np.abs(scores) > _CLEAR * errors))
+def _of_values(side: Side, scores: Floats, bands: Floats) -> str:
+    """A category's other values are the average, so nothing is said of them."""
+    present = np.flatnonzero(side.shares if isinstance(side.axis, Bins) else side.shares[:-1])
+    clear = present[(np.abs(scores) > bands)[present]]
     if len(present) == 2 and len(clear):
         low, high = present[np.argsort(scores[present])]
         return f"higher for {_value(side, high)} than for {_value(side, low)}"
@@ -60,132 +58,124 @@ def _of_values(side: Side, scores: Floats, errors: Floats) -> str:
     return ", ".join(phrases)
 
 
-def _of_numbers(side: Side, scores: Floats, errors: Floats) -> str:
-    """The curve, and then how the missing cells and any codes differ from the average."""
+def _of_numbers(side: Side, scores: Floats, bands: Floats) -> str:
+    """The curve, and then the codes and the missing cells. Failing those, the clearest bin."""
     apart = {b: f"at {side.text(code)}" for b, code in side.codes.items()}
     apart[len(scores) - 1] = "when missing"
     bins = np.setdiff1d(np.flatnonzero(side.shares), list(apart))
-    below = np.cumsum(side.shares[bins])
-    if len(bins):
-        tail = _THIN * below[-1]
-        bins = bins[(below > tail) & (below - side.shares[bins] < below[-1] - tail)]
-    common = [b for b in apart if side.shares[b] >= _THIN]
-    wiggle = _WIGGLE * np.ptp(scores[[*bins, *common]])
-    phrases = [_Curve(side, bins, scores[bins], errors[bins]).words()] if len(bins) > 1 else []
-    for b in common:
-        if abs(scores[b]) > max(_CLEAR * errors[b], wiggle):
-            phrases.append(f"{'high' if scores[b] > 0 else 'low'} {apart[b]}")
-    return "; ".join(filter(None, phrases))
+    clearance = np.where(side.shares > 0, np.abs(scores) - bands, 0.0)
+    curve = _Curve(side, bins, scores[bins], bands[bins]).words() if len(bins) else ""
+    places = {b: place for b, place in apart.items() if clearance[b] > 0}
+    if not curve and not places and clearance[b := int(clearance.argmax())] > 0:
+        places[b] = f"near {side.near(b)}"
+    phrases = [f"{'high' if scores[b] > 0 else 'low'} {place}" for b, place in places.items()]
+    return "; ".join(filter(None, [curve, *phrases]))
 
 
 @dataclass(frozen=True)
 class _Curve:
-    """Some `bins` of a column of numbers, with their scores."""
+    """Some `bins` of a column of numbers, with their scores and half the width of their bands."""
 
     side: Side
     bins: Integers
     scores: Floats
-    errors: Floats
+    bands: Floats
+
+    @property
+    def shares(self) -> Floats:
+        return self.side.shares[self.bins] / self.side.shares[self.bins].sum()
+
+    @cached_property
+    def spread(self) -> float:
+        """Its standard deviation over the rows."""
+        return float(np.sqrt(self.shares @ (self.scores - self.shares @ self.scores) ** 2))
 
     def words(self) -> str:
-        turns, scores = self._turns(), self.scores
-        if len(turns) < 2:
+        if not (turns := self._turns()):
             return ""
-        starts_up = scores[turns[1]] > scores[turns[0]]
+        starts_up = self.scores[turns[1]] > self.scores[turns[0]]
         if len(turns) == 2:
-            return self._slope(*turns)
+            return self._slope(*(("rises", "up") if starts_up else ("falls", "down")))
+        # A peak is the highest place between the turns on either side of it.
+        peaks = [
+            self._near(turns[i - 1] + int(self.scores[turns[i - 1] : turns[i + 1]].argmax()))
+            for i in range(1 if starts_up else 2, len(turns) - 1, 2)
+        ]
+        if len(turns) == 3 and starts_up:
+            return f"peaks near {peaks[0]}"
         if len(turns) == 3:
-            middle = self._near(turns[1])
-            return f"peaks near {middle}" if starts_up else f"falls until {middle}, then rises"
+            bottom = turns[0] + int(self.scores[turns[0] : turns[2]].argmin())
+            return f"falls until {self._near(bottom)}, then rises"
         for verb, sign in ("rises", 1), ("falls", -1):
-            if self._share_of_trend(sign) >= _MOSTLY:
+            if self._share_against(sign) < _LITTLE:
                 return f"mostly {verb}"
-        top, bottom = int(scores.argmax()), int(scores.argmin())
-        peaks = turns[1 if starts_up else 2 : -1 : 2]
+        top, bottom = self._near(int(self.scores.argmax())), self._near(int(self.scores.argmin()))
         if len(peaks) <= 2 and top in peaks:
-            return f"peaks near {' and '.join(map(self._near, peaks))}, " + self._lowest(bottom)
-        return f"goes up and down: highest near {self._near(top)}, {self._lowest(bottom)}"
-
-    def _share_of_trend(self, sign: int) -> float:
-        """Of its variance over the rows, what the nearest curve that goes only one way has."""
-        from scipy.optimize import isotonic_regression  # Slow to import.
-
-        shares = self.side.shares[self.bins]
-        trend = isotonic_regression(sign * self.scores, weights=shares).x
-        return float(np.cov(trend, aweights=shares) / np.cov(self.scores, aweights=shares))
-
-    def _lowest(self, i: int) -> str:
-        return f"lowest near {self._near(i)}"
+            return f"peaks near {' and '.join(peaks)}, lowest near {bottom}"
+        return f"goes up and down: highest near {top}, lowest near {bottom}"
 
     def _turns(self) -> list[int]:
-        """The ends of its rises and falls. The smallest is smoothed away until all are clear."""
-        scores, turns = self.scores, list(range(len(self.scores)))
-        while len(turns) > 1:
-            turns = [turns[i] for i in _extremes(scores[turns])]
-            swings = np.abs(np.diff(scores[turns]))
-            noise = _CLEAR * np.hypot(self.errors[turns][1:], self.errors[turns][:-1])
-            weak = np.flatnonzero(swings <= np.maximum(noise, _WIGGLE * np.ptp(scores)))
-            if not len(weak):
-                break
-            i = int(weak[swings[weak].argmin()])
-            if i in (0, len(swings) - 1):
-                del turns[-1 if i else 0]
-            else:
-                del turns[i : i + 2]
-        return turns
+        """The ends of its rises and falls. Each is clear of the bands, and exceeds the `spread`."""
+        reach = np.maximum(self.bands, self.spread / 2)
+        lower, upper = self.scores - reach, self.scores + reach
+        turns, direction = [], 0
+        bottom = top = 0  # The places that are most surely low and high, since the last turn.
+        for i in range(len(reach)):
+            if direction <= 0 and lower[i] > upper[bottom]:
+                turns.append(bottom)
+                direction, top = 1, i
+            elif direction >= 0 and upper[i] < lower[top]:
+                turns.append(top)
+                direction, bottom = -1, i
+            bottom = i if upper[i] < upper[bottom] else bottom
+            top = i if lower[i] > lower[top] else top
+        return [*turns, top if direction > 0 else bottom] if turns else []
 
-    def _slope(self, start: int, end: int) -> str:
-        verb, way = ("rises", "up") if self.scores[end] > self.scores[start] else ("falls", "down")
-        shares = self.side.shares[self.bins]
-        if len(shares) == 2:
+    def _share_against(self, sign: int) -> float:
+        """Of its variance, what the nearest curve that goes only one way leaves out."""
+        from scipy.optimize import isotonic_regression  # Slow to import.
+
+        trend = isotonic_regression(sign * self.scores, weights=self.shares).x
+        return float(self.shares @ (sign * self.scores - trend) ** 2 / self.spread**2)
+
+    def _slope(self, verb: str, way: str) -> str:
+        """A curve that goes one way, and where it leaves and reaches a level stretch."""
+        if len(self.bins) == 2:
             low, high = self.bins[np.argsort(self.scores)]
             return f"higher at {self.side.span(high, high)} than at {self.side.span(low, low)}"
-        done = (self.scores - self.scores[start]) / (self.scores[end] - self.scores[start])
-        last = start + int(np.argmax(done[start:] >= 1 - _BARELY))
-        first = int(np.flatnonzero(done[:last] <= _BARELY)[-1])
-        if last == first + 1:
-            return f"steps {way} at {self._near(last)}"
-        starts_late = shares[:first].sum() > _STRETCH * shares.sum()
-        ends_early = shares[last + 1 :].sum() > _STRETCH * shares.sum()
+        first = self._level_bins(self.scores) - 1
+        last = len(self.bins) - self._level_bins(self.scores[::-1])
+        if last <= first + 1:
+            return f"steps {way} at {self._near(first + 1)}"
+        before, between, after = slice(first + 1), slice(first, last + 1), slice(last, None)
+        gentle = _LITTLE * self._steepness(between)
+        starts_late = self.shares[:first].sum() > _LITTLE and self._steepness(before) < gentle
+        ends_early = self.shares[last + 1 :].sum() > _LITTLE and self._steepness(after) < gentle
         if starts_late and ends_early:
             return f"{verb} between {self._near(first)} and {self._near(last)}"
         if starts_late:
             return f"{verb} from {self._near(first)}"
         return f"{verb} until {self._near(last)}" if ends_early else verb
 
+    def _level_bins(self, scores: Floats) -> int:
+        """How many of the first scores differ little from each other."""
+        heights = np.maximum.accumulate(scores) - np.minimum.accumulate(scores)
+        return int(np.count_nonzero(heights <= _LITTLE * self.spread))
+
+    def _steepness(self, stretch: slice) -> float:
+        return float(np.ptp(self.scores[stretch]) / np.ptp(self.side.values[self.bins[stretch]]))
+
     def _near(self, i: int) -> str:
-        shares, values = self.side.shares[self.bins], self.side.values[self.bins]
-        middles = np.cumsum(shares) - shares / 2
-        close = values[np.abs(middles - middles[i]) <= _NEAR]
-        if self.side.is_date:
-            return self.side.text(values[i])
-        if len(close) == 1 and self.side.exact_values is None:
-            close = self.side.bounds[self.bins[i] :][:2]
-        room = min(values[i] - close[0], close[-1] - values[i]) or np.ptp(close) / 2
-        low, high = max(values[i] - room, close[0]), min(values[i] + room, close[-1])
-        return self.side.text(roundest(low, high))
+        return self.side.near(self.bins[i])
 
 
-def _extremes(scores: Floats) -> list[int]:
-    """The two ends, and each place where the direction changes."""
-    moves = np.flatnonzero(np.diff(scores))
-    if not len(moves):
-        return [0]
-    directions = np.sign(np.diff(scores)[moves])
-    return [0, *(moves[:-1][np.diff(directions) != 0] + 1).tolist(), len(scores) - 1]
-
-
-def _of_pair(sides: Sequence[Side], scores: Floats, errors: Floats, shares: Floats) -> str:
-    """The block of cells whose average score accounts for most of the grid's variance."""
+def _of_pair(sides: Sequence[Side], scores: Floats, bands: Floats, shares: Floats) -> str:
+    """Of the blocks of cells that are clear on average, that with most of the grid's variance."""
     (down, down_words), (across, across_words) = map(_stretches, sides)
-    if not down_words or not across_words:
+    rows, total, band = (down @ (shares * one) @ across.T for one in (1, scores, bands))
+    gain = np.where(np.abs(total) > band, total**2 / (rows + TINY), 0.0)
+    if not gain.any():
         return ""
-    rows, total = down @ shares @ across.T, down @ (shares * scores) @ across.T
-    noise = np.sqrt(down @ (shares * errors) ** 2 @ across.T)
-    is_clear = (rows >= _THIN) & (np.abs(total) > _CLEAR * noise)
-    if not is_clear.any():
-        return ""
-    gain = np.where(is_clear, total**2 / np.maximum(rows, _THIN), 0.0)
     i, j = np.unravel_index(gain.argmax(), gain.shape)
     where = f"{sides[0].name} is {down_words[i]} and {sides[1].name} is {across_words[j]}"
     return f"{'higher' if total[i, j] > 0 else 'lower'} where {where}"
@@ -194,15 +184,13 @@ def _of_pair(sides: Sequence[Side], scores: Floats, errors: Floats, shares: Floa
 def _stretches(side: Side) -> tuple[Floats, list[str]]:
     """The sets of bins that have a short name, as rows of 0 and 1, and those names."""
     size = len(side.shares)
-    found: list[tuple[int, int, str]] = []
     if isinstance(side.axis, Bins):
         cuts = np.unique(np.linspace(0, size - 1, _MOST_CUTS).round()).astype(int).tolist()
         ends = (pair for pair in combinations(cuts, 2) if pair != (0, size - 1))
         found = [(start, stop, side.span(start, stop - 1)) for start, stop in ends]
         found.append((size - 1, size, "missing"))
     else:
-        found = [(b, b + 1, _value(side, b)) for b in range(size - 1) if side.shares[b] >= _THIN]
-        found.append((size - 1, size, "any other value"))
+        found = [(b, b + 1, _value(side, b)) for b in range(size - 1)]
     members = np.zeros((len(found), size))
     for row, (start, stop, _) in zip(members, found, strict=True):
         row[start:stop] = 1

@@ -12,7 +12,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator, MaxNLocator
 
-from rosenblatt.additive.axes import Side, by_class, dates_in, most_moved, roundest, sides_of
+from rosenblatt.additive.axes import BAND, Side, by_class, dates_in, most_moved, roundest, sides_of
 from rosenblatt.additive.terms import Term
 from rosenblatt.arrays import Floats, Integers
 from rosenblatt.report.style import COLOURS, DASHES, brief, new_figure, panel
@@ -20,8 +20,7 @@ from rosenblatt.wording import figure as figure_text
 
 MOST_TERMS = 9
 _ACROSS, _PANEL_WIDTH, _PANEL_HEIGHT = 3, 4.3, 3.1
-_BAND = 1.96  # Standard errors, for 95%.
-_MOST_BARS, _MOST_POINTS, _MOST_TICKS, _SPREAD_BARS = 14, 31, 6, 40
+_MOST_NAMES, _MOST_POINTS, _MOST_TICKS, _SPREAD_BARS = 14, 31, 6, 40
 _CROWDED = 0.3  # If 90% of the rows take less of a linear axis, its ends are squeezed.
 _HUDDLED = 0.05  # So they are if half of the bins take less.
 _TICK_LETTERS = 36  # So many fit side by side under a panel.
@@ -156,7 +155,7 @@ def _curve(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float,
     if side.shares[-1]:
         apart[len(side.shares) - 1] = "missing"
     beside = from_axis(end + width * 0.17 * np.arange(1, len(apart) + 1))
-    for k, (own, band) in enumerate(zip(scores, _BAND * errors, strict=True)):
+    for k, (own, band) in enumerate(zip(scores, BAND * errors, strict=True)):
         look, low, high = _look(k), (own - band)[bins], (own + band)[bins]
         shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2, "linewidth": 0}
         if as_points:
@@ -228,13 +227,11 @@ def _ticks(ax: Axes, side: Side, bounds: Floats, evenly: Floats) -> list[float]:
 
 def _bars(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float, float]) -> None:
     scores, errors = by_class(term)
-    present = np.flatnonzero(side.shares)
-    weight = (np.abs(scores).max(axis=0) * np.sqrt(side.shares))[present]
-    shown = np.sort(present[np.argsort(-weight, kind="stable")[:_MOST_BARS]])
+    shown = _main_values(side, np.abs(scores).max(axis=0) * np.sqrt(side.shares))
     if not side.part:
         shown = shown[np.argsort(-scores[most_moved(term), shown], kind="stable")]
     height = 0.75 / len(scores)
-    for k, (own, band) in enumerate(zip(scores[:, shown], _BAND * errors[:, shown], strict=True)):
+    for k, (own, band) in enumerate(zip(scores[:, shown], BAND * errors[:, shown], strict=True)):
         places = np.arange(len(shown)) + height * (k - (len(scores) - 1) / 2)
         whiskers = {"ecolor": "0.25", "elinewidth": 0.8}
         ax.barh(places, own, height, xerr=band, color=_look(k)["color"], error_kw=whiskers)
@@ -243,27 +240,41 @@ def _bars(ax: Axes, term: Term, side: Side, score: _Score, limits: tuple[float, 
     ax.set_yticks(range(len(shown)), names, fontsize=8)
     spare = max(4 - len(shown), 0) / 2
     ax.set(xlim=limits, ylim=(len(shown) - 0.4 + spare, -0.6 - spare))
-    label = score.label
-    if len(shown) < len(present):
-        label += f"\nthe {len(shown)} of {len(present):,} values that matter most"
-    ax.set_xlabel(label, fontsize=9)
+    ax.set_xlabel(_with_count(score.label, side, shown), fontsize=9)
     ax.axvline(0, color="0.5", linewidth=0.8)
     ax.grid(False, axis="y")
     score.mark(ax.xaxis)
 
 
+def _main_values(side: Side, weight: Floats) -> Integers:
+    """The bins of most `weight`, in their own order. They are few enough for each to be named."""
+    present = np.flatnonzero(side.shares)
+    return np.sort(present[np.argsort(-weight[present], kind="stable")[:_MOST_NAMES]])
+
+
+def _with_count(label: str, side: Side, shown: Integers) -> str:
+    if len(shown) == (present := np.count_nonzero(side.shares)):
+        return label
+    return f"{label}\nthe {len(shown)} of {present:,} values that matter most"
+
+
 def _map(ax: Axes, term: Term, sides: Sequence[Side], score: _Score) -> None:
     """Each bin is equally wide, and so holds about as many rows as the next."""
     k = most_moved(term)
-    across, down = (np.flatnonzero(side.shares) for side in sides)
-    cells = np.ma.masked_where(term.shares == 0, by_class(term)[0][k])[np.ix_(across, down)]
+    scores = by_class(term)[0][k]
+    variance = term.shares * (scores / (np.abs(scores).max() or 1.0)) ** 2
+    across, down = (
+        _main_values(side, variance.sum(other)) if side.has_names else np.flatnonzero(side.shares)
+        for side, other in zip(sides, (1, 0), strict=True)
+    )
+    cells = np.ma.masked_where(term.shares == 0, scores)[np.ix_(across, down)]
     mesh = ax.pcolormesh(cells.T, cmap="RdBu_r", norm=CenteredNorm())
     ax.patch.set(hatch="////", edgecolor="0.8")
     ax.grid(False)
     for axis, side, bins in zip((ax.xaxis, ax.yaxis), sides, (across, down), strict=True):
         ticks = _map_ticks(side, bins)
         axis.set_ticks(list(ticks), [brief(text, 16) for text in ticks.values()], fontsize=8)
-        axis.set_label_text(brief(side.name), fontsize=9)
+        axis.set_label_text(_with_count(brief(side.name), side, bins), fontsize=9)
     if sum(len(label.get_text()) + 1 for label in ax.get_xticklabels()) > _TICK_LETTERS:
         ax.tick_params(axis="x", labelrotation=90 if len(ax.get_xticks()) > 8 else 35)
     bar = ax.figure.colorbar(mesh, ax=ax)
@@ -275,8 +286,7 @@ def _map(ax: Axes, term: Term, sides: Sequence[Side], score: _Score) -> None:
 def _map_ticks(side: Side, bins: Integers) -> dict[float, str]:
     """Names stand beside their bins, and numbers at the edges between bins."""
     if side.has_names:
-        step = ceil(len(bins) / (_MOST_BARS + 3))
-        return {i + 0.5: side.names[bins[i]] for i in range(0, len(bins), step)}
+        return {i + 0.5: side.names[b] for i, b in enumerate(bins)}
     numbers = bins[bins < len(side.shares) - 1]
     ticks = {len(bins) - 0.5: "missing"} if len(numbers) < len(bins) else {}
     step = ceil(len(numbers) / _MOST_TICKS) or 1

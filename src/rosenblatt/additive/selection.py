@@ -19,8 +19,7 @@ from rosenblatt.compiled.threads import in_threads
 _SWEEPS = 6  # After each change of the terms.
 _ROUNDS = 4  # In which the columns of a wide table enter.
 _ROWS_FOR_EACH_COLUMN = 3  # With fewer, the curves together could pass the noise off as theirs.
-# A curve needs so many nats beside the other terms, or alone. Then related columns share the work.
-_EVIDENCE = 2.0
+_EVIDENCE = 2.0  # Nats that a term needs, beyond what the luckiest of those tried could reach.
 _MOST_ON_A_SIDE = 48  # Bins of a grid. It also has no more cells than there are rows.
 # The prior variances that are tried, in units of the variance of the mean of all rows.
 _PRIORS = 8.0 * 4.0 ** np.arange(6)
@@ -28,7 +27,11 @@ _FLOOR = 1e-3  # Of the target's mean. A mean of 0 would say that nothing but 0 
 
 
 def fit_curves(rows: BinnedRows, loss: Loss) -> Backfitter:
-    """Start with all columns if the rows can bear it, and else with those that tell alone."""
+    """Start with all columns if the rows can bear it, and else with those that tell alone.
+
+    A curve stays if it passes the bar beside the others. One that passes it alone need only do no
+    harm there, so that related columns share the work.
+    """
     fit = Backfitter(loss)
     curves = _new_curves(fit, rows)
     doubtful = sum(curve.evidence < _EVIDENCE for curve in curves)
@@ -40,7 +43,7 @@ def fit_curves(rows: BinnedRows, loss: Loss) -> Backfitter:
     for _ in range(_ROUNDS):
         fit.terms += new
         fit.sweep(_SWEEPS)
-        fit.drop([one for one in fit.terms if one.evidence < bar and one not in telling])
+        fit.drop([one for one in fit.terms if one.evidence < (0 if one in telling else bar)])
         if starts_with_all:
             break
         new = [curve for curve in _new_curves(fit, rows) if curve.evidence > bar]
@@ -118,15 +121,14 @@ def _screened(fit: Backfitter, sides: Sequence[GridSide]) -> list[_Pair]:
 
 
 def _convincing(pairs: list[_Pair], useful: Collection[int]) -> list[_Pair]:
-    """The first must pass what the luckiest of so many could reach, and the nth an nth of that.
+    """In a table that has some pairs, more are likely. So the nth's bar is the first's over √n.
 
-    For in a table that has some pairs, more are likely. But not of a column that is not `useful`
-    by itself, which always has to pass the first pair's bar.
+    A column that is not `useful` by itself always has to pass the first pair's bar.
     """
     first_bar, chosen = _EVIDENCE + log(len(pairs) + 1), list[_Pair]()
     for pair in pairs:
         is_likely = pair.first.column in useful and pair.second.column in useful
-        if pair.evidence > first_bar / (1 + len(chosen) if is_likely else 1):
+        if pair.evidence > first_bar / (sqrt(1 + len(chosen)) if is_likely else 1):
             chosen.append(pair)
     return chosen
 
