@@ -81,6 +81,10 @@ def moves(curve, sign, least=0.0):
     return (sign * curve.score - reach > (sign * curve.score + reach).cummin()).any()
 
 
+def is_level(scores, spread):
+    return (scores - scores.mean()).abs().max() <= spread / 4
+
+
 def check_curve(line, curve, rows):
     """`curve` has a row for each value of the column."""
     spread, score = rows.score.std(ddof=0), curve.score
@@ -104,13 +108,14 @@ def check_curve(line, curve, rows):
         assert moves(curve, sign, spread)
         assert not moves(curve, -sign, spread)
         if re.search("from|between", line):
-            assert np.ptp(score.loc[: places[0]]) <= spread / 4
+            assert is_level(rows.score[rows.x <= places[0]], spread)
             assert (rows.x < places[0]).mean() > 1 / 4
         if re.search("until|between", line):
-            assert np.ptp(score.loc[places[-1] :]) <= spread / 4
+            assert is_level(rows.score[rows.x >= places[-1]], spread)
             assert (rows.x > places[-1]).mean() > 1 / 4
         if line.startswith("steps"):
-            assert rows.score.groupby(rows.x < places[0]).agg(np.ptp).max() <= spread / 4
+            assert is_level(rows.score[rows.x < places[0]], spread)
+            assert is_level(rows.score[rows.x >= places[0]], spread)
     assert "lowest" not in line or places[-1] == score.idxmin()
 
 

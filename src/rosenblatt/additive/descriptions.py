@@ -143,8 +143,8 @@ class _Curve:
         if len(self.bins) == 2:
             low, high = self.bins[np.argsort(self.scores)]
             return f"higher at {self.side.span(high, high)} than at {self.side.span(low, low)}"
-        first = self._level_bins(self.scores) - 1
-        last = len(self.bins) - self._level_bins(self.scores[::-1])
+        first = self._level_bins(1) - 1
+        last = len(self.bins) - self._level_bins(-1)
         if last <= first + 1:
             return f"steps {way} at {self._near(first + 1)}"
         before, between, after = slice(first + 1), slice(first, last + 1), slice(last, None)
@@ -157,10 +157,12 @@ class _Curve:
             return f"{verb} from {self._near(first)}"
         return f"{verb} until {self._near(last)}" if ends_early else verb
 
-    def _level_bins(self, scores: Floats) -> int:
-        """How many of the first scores differ little from each other."""
-        heights = np.maximum.accumulate(scores) - np.minimum.accumulate(scores)
-        return int(np.count_nonzero(heights <= _LITTLE * self.spread))
+    def _level_bins(self, way: int) -> int:
+        """The most bins at its start, or for −1 at its end, that differ little from their mean."""
+        scores, shares = self.scores[::way], self.shares[::way]
+        means = np.cumsum(shares * scores) / np.cumsum(shares)
+        above, below = np.maximum.accumulate(scores) - means, means - np.minimum.accumulate(scores)
+        return 1 + int(np.flatnonzero(np.maximum(above, below) <= _LITTLE * self.spread)[-1])
 
     def _steepness(self, stretch: slice) -> float:
         return float(np.ptp(self.scores[stretch]) / np.ptp(self.side.values[self.bins[stretch]]))

@@ -20,7 +20,7 @@ _SWEEPS = 6  # After each change of the terms.
 _ROUNDS = 4  # In which the columns of a wide table enter.
 _ROWS_FOR_EACH_COLUMN = 3  # With fewer, the curves together could pass the noise off as theirs.
 _EVIDENCE = 2.0  # Nats that a term needs, beyond what the luckiest of those tried could reach.
-_MOST_ON_A_SIDE = 48  # Bins of a grid. It also has no more cells than there are rows.
+_MOST_ON_A_SIDE = 48  # Bins of a grid. Up to that, a cell has about four rows on average.
 # The prior variances that are tried, in units of the variance of the mean of all rows.
 _PRIORS = 8.0 * 4.0 ** np.arange(6)
 _FLOOR = 1e-3  # Of the target's mean. A mean of 0 would say that nothing but 0 can happen.
@@ -78,7 +78,7 @@ def add_pairs(fit: Backfitter, rows: BinnedRows, most: int) -> None:
     evidence = {term.columns[0]: term.evidence for term in fit.terms}
     free = [j for j, one in enumerate(rows.columns) if one.varies and j not in rows.monotone]
     free.sort(key=lambda j: -evidence.get(j, -inf))
-    size = min(ceil(sqrt(fit.loss.weight.sum())), _MOST_ON_A_SIDE)
+    size = min(1 + ceil(sqrt(fit.loss.weight.sum()) / 2), _MOST_ON_A_SIDE)
     chosen = sorted(free[:MOST_TOGETHER]) if most and len(free) > 1 else []
     sides = [GridSide.of(j, rows.columns[j], size) for j in chosen]
     if pairs := _convincing(_screened(fit, sides), evidence)[:most]:
@@ -121,14 +121,14 @@ def _screened(fit: Backfitter, sides: Sequence[GridSide]) -> list[_Pair]:
 
 
 def _convincing(pairs: list[_Pair], useful: Collection[int]) -> list[_Pair]:
-    """In a table that has some pairs, more are likely. So the nth's bar is the first's over √n.
+    """In a table that has some pairs, more are likely. So the nth's bar is the first's over n.
 
     A column that is not `useful` by itself always has to pass the first pair's bar.
     """
     first_bar, chosen = _EVIDENCE + log(len(pairs) + 1), list[_Pair]()
     for pair in pairs:
         is_likely = pair.first.column in useful and pair.second.column in useful
-        if pair.evidence > first_bar / (sqrt(1 + len(chosen)) if is_likely else 1):
+        if pair.evidence > first_bar / (1 + len(chosen) if is_likely else 1):
             chosen.append(pair)
     return chosen
 
