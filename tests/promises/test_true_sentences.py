@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.isotonic import IsotonicRegression
 
 from rosenblatt import TableModel
 
@@ -81,15 +82,12 @@ def moves(curve, sign, least=0.0):
     return (sign * curve.score - reach > (sign * curve.score + reach).cummin()).any()
 
 
-def is_level(scores, spread):
-    return (scores - scores.mean()).abs().max() <= spread / 4
-
-
 def check_curve(line, curve, rows):
     """`curve` has a row for each value of the column."""
     spread, score = rows.score.std(ddof=0), curve.score
     places = [number(text) for text in re.findall(NUMBER, line)]
     sign = 1 if re.search("rises|steps up|peaks", line) else -1
+    one_way = IsotonicRegression(increasing=sign > 0).fit_transform(rows.x, rows.score)
     if line.startswith("higher at"):
         assert score[places[0]] > score[places[1]]
     elif line.startswith("peaks") or line.endswith("then rises"):
@@ -102,20 +100,20 @@ def check_curve(line, curve, rows):
         assert places[0] == score.idxmax()
     elif line.startswith("mostly"):
         assert all(moves(curve, way, spread) for way in (1, -1))
-        assert sign * rows.score.corr(rows.x, method="spearman") > 0
+        assert one_way.var() > 3 / 4 * spread**2
     else:
         assert re.match("rises|falls|steps", line)
         assert moves(curve, sign, spread)
         assert not moves(curve, -sign, spread)
         if re.search("from|between", line):
-            assert is_level(rows.score[rows.x <= places[0]], spread)
+            assert np.ptp(one_way[rows.x <= places[0]]) <= spread / 4
             assert (rows.x < places[0]).mean() > 1 / 4
         if re.search("until|between", line):
-            assert is_level(rows.score[rows.x >= places[-1]], spread)
+            assert np.ptp(one_way[rows.x >= places[-1]]) <= spread / 4
             assert (rows.x > places[-1]).mean() > 1 / 4
         if line.startswith("steps"):
-            assert is_level(rows.score[rows.x < places[0]], spread)
-            assert is_level(rows.score[rows.x >= places[0]], spread)
+            assert np.ptp(one_way[rows.x < places[0]]) <= spread / 4
+            assert np.ptp(one_way[rows.x >= places[0]]) <= spread / 4
     assert "lowest" not in line or places[-1] == score.idxmin()
 
 

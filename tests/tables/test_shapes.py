@@ -63,6 +63,13 @@ def test_a_line_in_a_skewed_column_has_no_level_start(rng):
     assert TableModel(model="additive").fit(table).report_.ranking[0].shape == "rises"
 
 
+def test_a_small_dip_before_a_step_leaves_it_a_step(rng):
+    x = rng.choice(7, 2000, p=[0.3, 0.35, 0.22, 0.08, 0.02, 0.02, 0.01])
+    y = np.where(x < 3, -0.2 * x, 1.8) + rng.normal(0, 0.3, len(x))
+    report = TableModel(model="additive").fit(pd.DataFrame({"x": x, "y": y})).report_
+    assert report.ranking[0].shape == "steps up at 3"
+
+
 def shown(table, tmp_path, capsys):
     rosenblatt.save(TableModel(model="additive").fit(table), tmp_path / "m")
     with pytest.raises(SystemExit, match="0"):

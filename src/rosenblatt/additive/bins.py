@@ -9,8 +9,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rosenblatt.additive.frames import Category
-from rosenblatt.additive.terms import MOST_LEVELS, ROWS_AT_ONCE
+from rosenblatt.additive.frames import MOST_LEVELS, ROWS_AT_ONCE, Category
 from rosenblatt.arrays import TINY, Booleans, Floats, Integers
 from rosenblatt.compiled.decorators import compiled
 from rosenblatt.model.categories import tidy

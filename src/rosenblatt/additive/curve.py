@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.additive.bins import Binned
+from rosenblatt.additive.frames import ROWS_AT_ONCE
 from rosenblatt.additive.losses import NEGLIGIBLE
-from rosenblatt.additive.terms import ROWS_AT_ONCE
 from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.decorators import compiled, subroutine
 from rosenblatt.model.expression import Axis

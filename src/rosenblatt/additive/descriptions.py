@@ -95,7 +95,7 @@ class _Curve:
             return ""
         starts_up = self.scores[turns[1]] > self.scores[turns[0]]
         if len(turns) == 2:
-            return self._slope(*(("rises", "up") if starts_up else ("falls", "down")))
+            return self._slope(1 if starts_up else -1)
         # A peak is the highest place between the turns on either side of it.
         peaks = [
             self._near(turns[i - 1] + int(self.scores[turns[i - 1] : turns[i + 1]].argmax()))
@@ -104,10 +104,10 @@ class _Curve:
         if len(turns) == 3 and starts_up:
             return f"peaks near {peaks[0]}"
         if len(turns) == 3:
-            bottom = turns[0] + int(self.scores[turns[0] : turns[2]].argmin())
-            return f"falls until {self._near(bottom)}, then rises"
+            dip = turns[0] + int(self.scores[turns[0] : turns[2]].argmin())
+            return f"falls until {self._near(dip)}, then rises"
         for verb, sign in ("rises", 1), ("falls", -1):
-            if self._share_against(sign) < _LITTLE:
+            if self.shares @ (self.scores - self._one_way(sign)) ** 2 < _LITTLE * self.spread**2:
                 return f"mostly {verb}"
         top, bottom = self._near(int(self.scores.argmax())), self._near(int(self.scores.argmin()))
         if len(peaks) <= 2 and top in peaks:
@@ -131,41 +131,35 @@ class _Curve:
             top = i if lower[i] > lower[top] else top
         return [*turns, top if direction > 0 else bottom] if turns else []
 
-    def _share_against(self, sign: int) -> float:
-        """Of its variance, what the nearest curve that goes only one way leaves out."""
+    def _one_way(self, sign: int) -> Floats:
+        """The nearest curve that never falls or, for −1, never rises."""
         from scipy.optimize import isotonic_regression  # Slow to import.
 
-        trend = isotonic_regression(sign * self.scores, weights=self.shares).x
-        return float(self.shares @ (sign * self.scores - trend) ** 2 / self.spread**2)
+        return isotonic_regression(self.scores, weights=self.shares, increasing=sign > 0).x
 
-    def _slope(self, verb: str, way: str) -> str:
-        """A curve that goes one way, and where it leaves and reaches a level stretch."""
+    def _slope(self, sign: int) -> str:
+        """A curve with no clear turn, and where it leaves and reaches a level stretch."""
+        verb, way = ("rises", "up") if sign > 0 else ("falls", "down")
         if len(self.bins) == 2:
             low, high = self.bins[np.argsort(self.scores)]
             return f"higher at {self.side.span(high, high)} than at {self.side.span(low, low)}"
-        first = self._level_bins(1) - 1
-        last = len(self.bins) - self._level_bins(-1)
-        if last <= first + 1:
-            return f"steps {way} at {self._near(first + 1)}"
-        before, between, after = slice(first + 1), slice(first, last + 1), slice(last, None)
-        gentle = _LITTLE * self._steepness(between)
-        starts_late = self.shares[:first].sum() > _LITTLE and self._steepness(before) < gentle
-        ends_early = self.shares[last + 1 :].sum() > _LITTLE and self._steepness(after) < gentle
+        x, y = self.side.values[self.bins], sign * self._one_way(sign)
+        first = int(np.flatnonzero(y - y[0] <= _LITTLE * self.spread)[-1])
+        last = int(np.flatnonzero(y[-1] - y <= _LITTLE * self.spread)[0])
+        if last == first + 1:
+            return f"steps {way} at {self._near(last)}"
+        if last <= first:  # So few rows show the move that the smoothing has removed it.
+            return verb
+        # Most rows of a skewed column lie close together, where even a straight line moves little.
+        gentle = _LITTLE * (y[last] - y[first]) / (x[last] - x[first])
+        before, after = self.shares[:first].sum(), self.shares[last + 1 :].sum()
+        starts_late = before > _LITTLE and y[first] - y[0] < gentle * (x[first] - x[0])
+        ends_early = after > _LITTLE and y[-1] - y[last] < gentle * (x[-1] - x[last])
         if starts_late and ends_early:
             return f"{verb} between {self._near(first)} and {self._near(last)}"
         if starts_late:
             return f"{verb} from {self._near(first)}"
         return f"{verb} until {self._near(last)}" if ends_early else verb
-
-    def _level_bins(self, way: int) -> int:
-        """The most bins at its start, or for −1 at its end, that differ little from their mean."""
-        scores, shares = self.scores[::way], self.shares[::way]
-        means = np.cumsum(shares * scores) / np.cumsum(shares)
-        above, below = np.maximum.accumulate(scores) - means, means - np.minimum.accumulate(scores)
-        return 1 + int(np.flatnonzero(np.maximum(above, below) <= _LITTLE * self.spread)[-1])
-
-    def _steepness(self, stretch: slice) -> float:
-        return float(np.ptp(self.scores[stretch]) / np.ptp(self.side.values[self.bins[stretch]]))
 
     def _near(self, i: int) -> str:
         return self.side.near(self.bins[i])

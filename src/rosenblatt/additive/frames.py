@@ -11,6 +11,9 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.model.expression.cells import as_labels, as_numbers
 from rosenblatt.model.functions import column_names
 
+ROWS_AT_ONCE = 8192  # So that their bins and scores stay in the cache.
+MOST_LEVELS = 30_000  # Of a category. A bin's number has 16 bits.
+
 
 class Category(NamedTuple):
     """Row i has `labels[codes[i]]`. Two labels may be equal, and a missing value is ""."""

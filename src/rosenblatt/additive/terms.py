@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from rosenblatt.additive.frames import Frame
+from rosenblatt.additive.frames import MOST_LEVELS, ROWS_AT_ONCE, Frame
 from rosenblatt.arrays import Floats, Integers, ReadOnlyArrays, read_only
 from rosenblatt.model.categories import Values
 from rosenblatt.model.expression import Axis, Bins, Call, Clipped, Expression, Steps, add
@@ -18,8 +18,6 @@ from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import column_names
 
 LINKS = "identity", "log"
-ROWS_AT_ONCE = 8192  # So that their bins and scores stay in the cache.
-MOST_LEVELS = 30_000  # Of a category. A bin's number has 16 bits.
 _WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,14}")  # A float holds it exactly.
 _WORTH_NUMBA = 20_000_000  # Rows times terms. NumPy takes as long over these as Numba does to load.
 
