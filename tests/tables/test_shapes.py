@@ -86,7 +86,7 @@ def test_dropped_columns_and_a_model_with_no_terms_are_said(rng, tmp_path, capsy
     table = table.sample(frac=1, random_state=0)
     assert "every row gets the same answer" in shown(table, tmp_path, capsys)
     printed = shown(table.assign(y=table.y + table.x), tmp_path, capsys)
-    assert "too little evidence of an effect: 'size', 'hue'." in printed
+    assert "too little effect beside these terms: 'size', 'hue'." in printed
     assert "same answer" not in printed
 
 

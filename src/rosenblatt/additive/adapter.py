@@ -196,9 +196,8 @@ def _terms_blocks(report: Report, unused: Sequence[str]) -> list[str | Line | Gr
     blocks += [Grid(("term", "effect", "", "shape"), rows, range(1, 2))]
     blocks += summary.smaller(report, "term")
     if unused:
-        blocks.append(
-            f"Dropped, for too little evidence of an effect: {listed(unused, MOST_RANKED)}."
-        )
+        names = listed(unused, MOST_RANKED)
+        blocks.append(f"Dropped, for showing too little effect beside these terms: {names}.")
     if first := report.first_terms:
         alone, whole = _score_text(report, first.score), _score_text(report, first.whole)
         blocks.append(
