@@ -20,7 +20,6 @@ _MARKS = _PLAIN + _DOUBTFUL
 _PREFIXES = "d", "delta", "δ", "e", "u", "s"  # As in dy. They may be inputs too.
 _MEANS = "mean", "avg", "average"
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
-_MOST_ROWS = 2_000
 _FEWEST_SPARE = 5
 _CLEAR = 11  # An F statistic that chance gives once in a thousand times.
 _FAR_SMALLER = 0.1  # A share of the squared error.
@@ -41,7 +40,7 @@ def with_sigma(data: Dataset, rows: Rows, column: Column) -> Dataset:
 
 def without_error_bars(data: Dataset, rows: Rows, kept: Collection[str]) -> Dataset:
     """The target's follow it, and are not known before it. An input's only echo that input."""
-    rows = rows.take(slice(None, None, len(rows) // _MOST_ROWS + 1))
+    rows = rows.some()
     of_inputs = [name for name in _inputs_error_bars(data.schema, rows) if name not in kept]
     names = [name for name in _error_bars_of(data.schema, rows) if name not in kept]
     if names and rows.sigma is None:

@@ -12,6 +12,8 @@ from rosenblatt.arrays import Booleans, Floats, Integers
 if TYPE_CHECKING:  # A table with no text needs no SciPy, which is slow to import.
     from scipy.sparse import csr_array
 
+SOME_ROWS = 2_000
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -59,6 +61,12 @@ class Rows:
         else:  # `take` copies whole rows, which is quicker than indexing.
             taken = {name: cells.take(rows, axis=0) for name, cells in self.arrays().items()}
         return type(self)(**taken, words=tuple(words[rows] for words in self.words))
+
+    def some(self) -> Self:
+        """Enough for a look at a large table, drawn at random and kept in order."""
+        if len(self) <= SOME_ROWS:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), SOME_ROWS, False)))
 
     def where(self, chosen: Booleans) -> Self:
         return self if chosen.all() else self.take(np.flatnonzero(chosen))

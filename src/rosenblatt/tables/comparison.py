@@ -26,7 +26,6 @@ from rosenblatt.tables.held_out import (
 from rosenblatt.tables.splits import Split
 
 _FALLING_SHORT = 1.5  # Times the folds' loss. A formula's own is all but always below that.
-_ROWS_FOR_A_FAMILY = 1_000  # From each fold.
 # In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
 # folds' errors say more about those rows than about the formula.
 _ROWS_FOR_STEADY_FOLDS = 50
@@ -215,8 +214,7 @@ def _with_misses(
     candidates: Sequence[Candidate], data: Dataset, split: Split
 ) -> tuple[list[Candidate], NumberMeasure]:
     """The held-out rows show which of the families that were fitted suits them best."""
-    held = [split.held_out(data, fold).sample(split.seed) for fold in range(split.folds)]
-    held = [rows.take(slice(None, None, len(rows) // _ROWS_FOR_A_FAMILY + 1)) for rows in held]
+    held = [split.held_out(data, fold).sample(split.seed).some() for fold in range(split.folds)]
     rows = Rows.joined(held)
     answers = [np.concatenate(list(map(Fit.predict, one.folds, held))) for one in candidates]
     deciding = [own for own, one in zip(answers, candidates, strict=True) if one.adapter.may_win]

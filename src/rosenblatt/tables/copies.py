@@ -14,13 +14,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from rosenblatt.arrays import Booleans, Floats, Integers
-from rosenblatt.reading import Rows
+from rosenblatt.model.rows import SOME_ROWS, Rows
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
 _MOST_DIFFERING = 3  # Cells, and no more than a third of the row.
 _CHANCE = 0.05  # That a row has such a match, were the columns independent.
-_ROWS_FOR_THE_CHANCE = 2_000
 
 
 def originals(rows: Rows) -> Integers:
@@ -66,7 +65,7 @@ def _first_of_those_alike(inputs: Hashes, allowed: int) -> Integers:
 
 def _chances(cells: Hashes) -> Floats:
     """For each column, that two rows agree in it. It is never quite 0."""
-    some = cells[:, :: cells.shape[1] // _ROWS_FOR_THE_CHANCE + 1]
+    some = cells[:, :: cells.shape[1] // SOME_ROWS + 1]
     rows, counts = some.shape[1], [np.unique(one, return_counts=True)[1] for one in some]
     return np.array([(one @ (one - 1) + 1) / (rows * (rows - 1) + 1) for one in counts])
 

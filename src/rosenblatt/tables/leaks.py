@@ -6,7 +6,6 @@ from rosenblatt.arrays import Floats
 from rosenblatt.reading import Rows, Schema
 from rosenblatt.wording import listed
 
-_MOST_ROWS = 2_000
 _FEWEST_ROWS = 10  # Outside the commonest class.
 _MISSES = 0.02  # As a share of the misses of always answering with the commonest class.
 _MOST_EXCUSED = 0.2  # A column of names could otherwise have every row excused.
@@ -18,9 +17,10 @@ def giveaway_notes(schema: Schema, rows: Rows) -> list[str]:
     if len(schema.inputs) < 2:
         return []
     # In random order, or rows that tie would keep the order of a file that is sorted by label.
-    some = np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False)
+    some = rows.some()
+    some = some.take(np.random.default_rng(0).permutation(len(some)))
     find = _telling_columns if schema.classes else _target_in_other_units
-    if not (names := find(schema, rows.take(some))):
+    if not (names := find(schema, some)):
         return []
     subject = f"Each of {listed(names)}" if len(names) > 1 else listed(names)
     return [

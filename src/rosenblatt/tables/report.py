@@ -28,7 +28,6 @@ from rosenblatt.tables.leaks import giveaway_notes
 from rosenblatt.tables.validation import Scored, Validation
 from rosenblatt.wording import counted, listed, quoted
 
-_SAMPLE_ROWS = 2_000
 _MOST_DRAWN = 6
 _RECALL_STEPS = 50
 _MOST_GROUPS, _FEWEST_GROUPS, _ROWS_IN_A_GROUP = 10, 3, 30  # For a calibration curve.
@@ -51,9 +50,7 @@ def describe(
     sample = None
     if (rows := data.first_part()) is not None:
         notes += [] if winner.adapter.options.fixes_shape else giveaway_notes(schema, rows)
-        sample = complete_rows(rows)
-        some = np.random.default_rng(0).choice(len(sample), min(len(sample), _SAMPLE_ROWS), False)
-        sample = sample.take(np.sort(some))
+        sample = complete_rows(rows).some()
     notes += [
         f"On all rows the {one.name} model missed what it found in the folds, so its formula is "
         "worse than its held-out scores. Another --seed may do better."

@@ -25,10 +25,8 @@ from rosenblatt.tables.splits import (
 from rosenblatt.wording import counted, listed, quoted
 
 _FEWEST_SUBJECTS = 3
-_FEWEST_ROWS_FOR_A_CHECK = 30  # On fewer, a second score could not be clearly worse.
 # A fit to the few rows that a larger fold leaves is worse for that reason alone.
 _LARGEST_FOLD = 0.75
-_MOSTLY_SINGLE = 0.9  # With so many values for each row, whole subjects are just rows.
 _MANY_COPIES = 0.01  # As a share of the rows. Fewer are not worth a note.
 _WHOLE_CELLS = (
     "The table has a row for each cell and class, but its weights are no counts. So whole cells "
@@ -208,20 +206,16 @@ def _time(schema: Schema, given: str | int) -> Column:
 
 def _subject(data: Dataset) -> Column | None:
     """Of the columns that may name subjects, the one with the most values."""
-    rows = data.summary.rows
-    if rows < _FEWEST_ROWS_FOR_A_CHECK or len(data.schema.inputs) < 2:
-        return None
     sizes = {one: sum(map(bool, one.values)) for one in data.schema.categories}
-    found = (one for one in sizes if one.name in data.summary.subjects)
-    found = (one for one in found if _FEWEST_SUBJECTS <= sizes[one] <= _MOSTLY_SINGLE * rows)
-    return max(found, key=sizes.__getitem__, default=None)
+    found = [one for one in sizes if one.name in data.summary.subjects]
+    found = [one for one in found if _FEWEST_SUBJECTS <= sizes[one] < data.summary.rows]
+    return max(found, key=sizes.__getitem__) if found and len(data.schema.inputs) > 1 else None
 
 
 def _date(data: Dataset) -> Column | None:
     """The first date that may say when a row was recorded."""
     dates = [one for one in data.schema.numbers if one.kind is Kind.DATE]
-    dates = [one for one in dates if not _NOT_WHEN_RECORDED.fullmatch(one.name)]
-    return dates[0] if dates and data.summary.rows >= _FEWEST_ROWS_FOR_A_CHECK else None
+    return next((one for one in dates if not _NOT_WHEN_RECORDED.fullmatch(one.name)), None)
 
 
 def _with_weights(data: Dataset, column: Column) -> Dataset:

@@ -18,7 +18,6 @@ _ROWS_FOR_ONE_FOLD = 10_000
 _GROUPS_FOR_ONE_FOLD = 500
 _BUCKETS = 2**16  # Rows that share one by chance only stay together too.
 _SORTED_BY = 100  # Columns.
-_TIMES_SAMPLED = 10_000  # From each part.
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +192,6 @@ def _with_unknown_values(category: int, part: int, rows: Rows) -> Rows:
 
 
 def _some_times(rows: Rows) -> np.ndarray:
-    assert rows.time is not None
-    times = rows.time[~np.isnan(rows.time)]
-    return times[:: len(times) // _TIMES_SAMPLED + 1]
+    times = rows.some().time
+    assert times is not None
+    return times[~np.isnan(times)]
