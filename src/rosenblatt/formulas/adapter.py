@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from rosenblatt.inference.verdicts.verdict import Rival
 
 _ROW_BYTES = 400  # Measured on four columns. In a wide table the features take more.
-_ROWS_TO_TRUST_A_SHAPE = 300  # From here on, choosing a short formula's shape flatters it little.
+_ROWS_TO_TRUST_A_SHAPE = 100  # From here on, choosing a short formula's shape flatters it little.
+_FEWEST_ROWS = 400  # With fewer, too few are held out to tell a brief search from curves.
 # A law of so few columns may be a wave or a peak, which only the full search comes near.
 _FEW_COLUMNS = 5
 _SLACK = 1.25  # The full search may shrink the brief one's squared error so much.
@@ -104,17 +105,20 @@ class Search(CurveAdapter):
     def _keeps_shape(self, final: Fit) -> bool:
         """Say whether the folds should refit the final formula's numbers, and not search again.
 
-        A fold's own search takes seconds, and would number other formulas to pick from.
+        A fold's own search would number other formulas to pick from, and one for functions of
+        several columns takes seconds.
         """
-        found, is_long = final.estimator, final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE
-        return found.uncertainty_ is not None and bool(found.pick or is_long)
+        found = final.estimator
+        is_slow = final.encoder.width > 1 and has_inner_numbers(found.formula_.expression)
+        is_long = final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE
+        return found.uncertainty_ is not None and bool(found.pick or (is_slow and is_long))
 
     def reason_to_skip(
         self, quick: Sequence[Candidate], training: Dataset, held_out: Rows, seed: int
     ) -> str | None:
         """Where there is a law, even a short sum of powers usually beats one curve a column."""
         curves = next((one for one in quick if not one.adapter.is_formula), None)
-        if curves is None or training.summary.rows < _ROWS_TO_TRUST_A_SHAPE:
+        if curves is None or training.summary.rows < _FEWEST_ROWS:
             return None
         if len(columns := list(columns_in(curves.final.model.trees))) <= _FEW_COLUMNS:
             return None

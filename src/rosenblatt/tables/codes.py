@@ -44,7 +44,7 @@ def in_the_better_reading(
         return replace(fit, recode=lambda rows: fit.recode(reread(rows)))
 
     rival = replace(other.winner, folds=tuple(map(on_the_same_rows, other.winner.folds)))
-    standing = usual.between([usual.winner, rival], split).standings[1]
+    standing = usual.between([usual.winner, rival], usual.split).standings[1]
     return other if standing in (Standing.CHOSEN, Standing.TIED) else usual
 
 

@@ -24,6 +24,7 @@ from rosenblatt.tables.held_out import (
     threads_for,
 )
 from rosenblatt.tables.splits import Split
+from rosenblatt.wording import counted
 
 _FALLING_SHORT = 1.5  # Times the folds' loss. A formula's own is all but always below that.
 # In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
@@ -34,6 +35,7 @@ _ROWS_FOR_STEADY_FOLDS = 50
 @dataclass(frozen=True)
 class Comparison:
     data: Dataset
+    split: Split
     candidates: Sequence[Candidate]
     measure: Measure
     held: HeldOut
@@ -51,35 +53,44 @@ class Comparison:
         progress: Progress,
         may_skip: bool,
     ) -> Self:
-        """With `may_skip`, a slow model first sees how the others did, and may stay out.
+        """With `may_skip`, a slow model may stay out, or drop out after its first folds.
 
         Losses can be set against those of an earlier comparison only under its `measure`.
         """
         later = [one for one in adapters if one.is_slow and may_skip and len(adapters) > 1]
-        candidates = _fitted([one for one in adapters if one not in later], data, split, progress)
-        notes = []
+        first = [one for one in adapters if one not in later]
+        candidates, notes = _fitted(first, data, _split_for(first, split), progress), []
         for adapter in later:
             training, held_out = split.training(data, 0), split.held_out(data, 0).sample(split.seed)
             if note := adapter.reason_to_skip(candidates, training, held_out, split.seed):
                 notes.append(note)
             else:
-                candidates += _fitted([adapter], data, split, progress)
+                candidates += _fitted([adapter], data, split.shortened(), progress)
         if not any(one.adapter.may_win for one in candidates):
             raise ValueError(
                 "No column is left to learn from: each is ignored, constant, an identifier or of a "
                 "kind that this model does not take."
             )
         candidates.sort(key=lambda one: adapters.index(one.adapter))
+        shared = _split_for([one.adapter for one in candidates], split)
         if data.schema.classes:
             measure = measure or ClassMeasure.of(candidates)
         else:
-            candidates, likeliest = _with_misses(_judged(candidates, data), data, split)
+            candidates, likeliest = _with_misses(_judged(candidates, data), data, shared)
             measure = measure or likeliest
-        held = HeldOut.in_folds(measure, candidates, data, split)
-        return cls(data, candidates, measure, held, notes)
+        held = HeldOut.in_folds(measure, candidates, data, shared)
+        found = cls(data, shared, candidates, measure, held, notes)
+        if not later or shared.folds == split.folds or found.winner.adapter.is_slow:
+            return found
+        rows = counted(held.baseline.rows, "held-out row")
+        notes += [
+            f"The {one.name} model lost on {rows}, and was not scored on the rest." for one in later
+        ]
+        return found.between([one for one in candidates if one.adapter not in later], split)
 
     def on(self, split: Split, candidates: Sequence[Candidate]) -> Self:
         """The same final fits, with the folds of another split."""
+        split = _split_for([one.adapter for one in candidates], split)
 
         def refit(candidate: Candidate, fold: int) -> Fit:
             training = split.training(self.data, fold)
@@ -95,7 +106,7 @@ class Comparison:
     def between(self, candidates: Sequence[Candidate], split: Split) -> Self:
         """Other candidates, whose folds are those of this split."""
         held = HeldOut.in_folds(self.measure, candidates, self.data, split)
-        return replace(self, candidates=candidates, held=held)
+        return replace(self, split=split, candidates=candidates, held=held)
 
     @cached_property
     def sizes(self) -> list[int | None]:
@@ -153,6 +164,10 @@ def near_best(losses: Losses, field: Sequence[int]) -> list[int]:
     best = min(field, key=means.__getitem__)
     own = losses.standard_error(best)
     return [i for i in field if means[i] - means[best] <= min(losses.standard_error(i, best), own)]
+
+
+def _split_for(adapters: Sequence[Adapter], split: Split) -> Split:
+    return split.shortened() if any(one.is_slow for one in adapters) else split
 
 
 def _fitted(

@@ -16,6 +16,7 @@ _MOST_TO_HOLD_OUT_SINGLY = 10
 # From here on, one fifth of the rows gives the score to within about a point.
 _ROWS_FOR_ONE_FOLD = 10_000
 _GROUPS_FOR_ONE_FOLD = 500
+_ENOUGH_FOR_SLOW_FITS = 600  # Held-out rows, or groups.
 _BUCKETS = 2**16  # Rows that share one by chance only stay together too.
 _SORTED_BY = 100  # Columns.
 
@@ -29,7 +30,14 @@ class Split:
     seed: int
     by_class: bool
     column: str | None = None
+    things: int = 1
+    """The rows or groups that are dealt."""
     scheme: ClassVar[Scheme] = Scheme.ROWS
+
+    def shortened(self) -> Self:
+        """With only as many of its folds as a slow fit needs."""
+        enough = ceil(_ENOUGH_FOR_SLOW_FITS * self.shares / self.things)
+        return replace(self, folds=min(self.folds, enough))
 
     def training(self, data: Dataset, fold: int) -> Dataset:
         return data.changed(partial(self._training, fold))
@@ -61,7 +69,7 @@ class Split:
         rows = _rows_in(data)
         shares = _shares_for(data, rows)
         folds = shares if data.in_memory and rows < _ROWS_FOR_ONE_FOLD else 1
-        return cls(shares, folds, seed, bool(data.schema.classes))
+        return cls(shares, folds, seed, bool(data.schema.classes), things=rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,7 +94,15 @@ class GroupSplit(Split):
         is_large = _rows_in(data) >= _ROWS_FOR_ONE_FOLD and present >= _GROUPS_FOR_ONE_FOLD
         folds = shares if data.in_memory and not is_large else 1
         by_class = bool(data.schema.classes)
-        return cls(shares, folds, seed, by_class, column, share_of_group=_in_turn(order, shares))
+        return cls(
+            shares,
+            folds,
+            seed,
+            by_class,
+            column,
+            max(present, 1),
+            share_of_group=_in_turn(order, shares),
+        )
 
     def held_out(self, data: Dataset, fold: int) -> Dataset:
         """If the column is an input too, its values are hidden, as a new group's would be."""

@@ -44,7 +44,8 @@ class Scored:
     decided: bool = False
 
     @classmethod
-    def of(cls, comparison: Comparison, model: str, split: Split) -> Self:
+    def of(cls, comparison: Comparison, model: str) -> Self:
+        split = comparison.split
         i, held = [one.name for one in comparison.candidates].index(model), comparison.held
         figures = held.scores[i], held.baseline, float(held.losses.means[i])
         return cls(model, *figures, split.scheme, split.column, split.folds)
@@ -60,8 +61,8 @@ class Validation:
     """The score that would have led, had another not been clearly worse."""
 
     @classmethod
-    def of(cls, comparison: Comparison, split: Split) -> Self:
-        scored = Scored.of(comparison, comparison.winner.name, split)
+    def of(cls, comparison: Comparison) -> Self:
+        scored = Scored.of(comparison, comparison.winner.name)
         return cls(comparison, [replace(scored, decided=True)])
 
     def checked_on(self, splits: Sequence[Split], known: Mapping[Split, Comparison]) -> Self:
@@ -69,7 +70,7 @@ class Validation:
         scores, winner = list(self.scores), self.comparison.winner
         for split in splits:
             comparison = known.get(split) or self.comparison.on(split, [winner])
-            scores.append(Scored.of(comparison, winner.name, split))
+            scores.append(Scored.of(comparison, winner.name))
         return replace(self, scores=scores)
 
     def noting(self, notes: Sequence[str]) -> Self:
@@ -79,7 +80,7 @@ class Validation:
 
 def validate(compare: Compare, data: Dataset, splits: Sequence[Split]) -> Validation:
     """Compare on the first split. If another is clearly harder, compare again on that."""
-    found = Validation.of(compare(data, splits[0], None), splits[0]).checked_on(splits[1:], {})
+    found = Validation.of(compare(data, splits[0], None)).checked_on(splits[1:], {})
     usual = found.scores[0]
     worse = [one for one in found.scores[1:] if _is_harder(one, usual)]
     if not worse:
@@ -93,7 +94,7 @@ def validate(compare: Compare, data: Dataset, splits: Sequence[Split]) -> Valida
     else:
         data = without_inputs(data, {str(lead.column): _ONLY_NAMES_GROUPS})
         comparison, known = compare(data, hardest, found.comparison.measure), {}
-    rival = Validation.of(comparison, hardest)
+    rival = Validation.of(comparison)
     if rival.scores[0].loss < _WORTH_A_CHANGE * lead.loss:
         others = [split for split in splits if split is not hardest]
         return replace(rival.checked_on(others, known), flattering=usual)
