@@ -146,8 +146,6 @@ class Candidate:
     """What the training rows say of it, if it is a formula."""
     misses: Floats | None = None
     """For numbers, how far the folds are off on some of the held-out rows."""
-    fell_short: bool = False
-    """Whether the final fit, which saw those rows, does worse on them than the folds."""
 
     @property
     def name(self) -> str:

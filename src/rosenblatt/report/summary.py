@@ -96,7 +96,9 @@ def comparison(report: Report) -> Section:
         style: Style = "strong" if one.standing is Standing.CHOSEN else ""
         rows.append(in_style(style, one.model, *figures.values(), standing))
     blocks: list[str | Grid] = [Grid(("model", *figures, ""), rows, range(1, len(figures) + 1))]
-    if report.chosen.deviance is not None:
+    if any(one.standing is Standing.RULED_OUT for one in report.comparison):
+        blocks.append("The training rows decide, since the law is exact or the rows are few.")
+    elif report.chosen.deviance is not None:
         blocks.append(
             f"The scatter grows with the value, so the deviance of the {report.compared_by} loss "
             "decides. R² follows the largest rows."

@@ -26,10 +26,10 @@ from rosenblatt.tables.held_out import (
 from rosenblatt.tables.splits import Split
 from rosenblatt.wording import counted
 
-_FALLING_SHORT = 1.5  # Times the folds' loss. A formula's own is all but always below that.
 # In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
 # folds' errors say more about those rows than about the formula.
-_ROWS_FOR_STEADY_FOLDS = 50
+_ROWS_FOR_STEADY_FOLDS = 30
+_AS_LIKELY = 1e-6  # Two fits of one formula differ in their evidence by rounding.
 
 
 @dataclass(frozen=True)
@@ -141,14 +141,14 @@ class Comparison:
         return inf if size is None else size
 
     def _tied(self, field: list[int]) -> list[int]:
-        """An exact law wins. Otherwise those within a standard error of the least held-out loss."""
+        """An exact law wins, and on a short table the evidence. Otherwise the held-out loss."""
         judged = {i: one for i in field if (one := self.candidates[i].judged)}
         if exact := [i for i in judged if judged[i].verdict == "exact"]:
             return exact
-        if self.candidates[0].final.statistics.rows < _ROWS_FOR_STEADY_FOLDS:
-            field = [i for i in field if i not in judged or not judged[i].is_outdone] or field
-        field = [i for i in field if not self.candidates[i].fell_short] or field
         defined = [i for i in field if not self.held.undefined[i]] or field
+        if self.data.summary.rows < _ROWS_FOR_STEADY_FOLDS and len(judged) == len(field):
+            most = max(judged[i].evidence for i in defined)
+            return [i for i in defined if judged[i].evidence >= most - _AS_LIKELY]
         return near_best(self.held.losses, defined)
 
 
@@ -235,12 +235,5 @@ def _with_misses(
     deciding = [own for own, one in zip(answers, candidates, strict=True) if one.adapter.may_win]
     families = (one.final.model.family for one in candidates if one.adapter.may_win)
     measure = NumberMeasure.of(rows, deciding, sorted({one.power for one in families if one}))
-
-    def with_misses(candidate: Candidate, in_folds: Floats) -> Candidate:
-        """A search can miss on all rows what it found in the folds, and must not borrow that."""
-        final = candidate.final.predict(rows) if candidate.judged else in_folds
-        own, unseen = (measure.losses(rows, one).mean() for one in (final, in_folds))
-        is_short = own > _FALLING_SHORT * unseen and not candidate.adapter.options.fixes_shape
-        return replace(candidate, misses=in_folds - rows.target, fell_short=bool(is_short))
-
-    return list(map(with_misses, candidates, answers)), measure
+    misses = (own - rows.target for own in answers)
+    return [replace(one, misses=own) for one, own in zip(candidates, misses, strict=True)], measure

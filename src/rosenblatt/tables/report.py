@@ -51,12 +51,6 @@ def describe(
     if (rows := data.first_part()) is not None:
         notes += [] if winner.adapter.options.fixes_shape else giveaway_notes(schema, rows)
         sample = complete_rows(rows).some()
-    notes += [
-        f"On all rows the {one.name} model missed what it found in the folds, so its formula is "
-        "worse than its held-out scores. Another --seed may do better."
-        for one in comparison.candidates
-        if one.fell_short
-    ]
     report = Report(
         model=winner.name,
         target=schema.target.name,
