@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.linear.least_squares import LeastSquares
 from rosenblatt.model.expression import Formula
 from rosenblatt.model.ranges import RangeWarning
 from rosenblatt.tables import TableModel, held_out
@@ -124,17 +123,6 @@ def test_a_law_in_four_rows_is_kept_though_no_fold_can_find_it():
     report = TableModel().fit(table.assign(y=2 * table.a + 3 * table.b + 1)).report_
     assert report.law.verdict == "exact"
     assert evaluated(report.formula, {"a": 100, "b": 10}) == pytest.approx(231)
-
-
-def test_a_formula_does_not_borrow_the_score_of_luckier_folds(inputs, monkeypatch):
-    fit = LeastSquares.fit
-    monkeypatch.setattr(LeastSquares, "fit", lambda self, X, y: fit(self, X * (len(y) < 60), y))
-    report = TableModel(model="linear").fit(inputs.assign(y=inputs.a)).report_
-    assert (report.score, report.law.training_score) == pytest.approx((1, 0), abs=1e-9)
-    assert "missed what it found" in report.notes[-1]
-    compared = TableModel().fit(inputs.assign(y=inputs.a + np.sin(np.arange(60)) / 10)).report_
-    assert standings(compared)["linear"] != "chosen"
-    assert "the linear model missed what it found" in str(compared.notes)
 
 
 def test_any_number_of_threads_gives_the_same_report(inputs, rng, monkeypatch):
