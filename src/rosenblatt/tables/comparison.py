@@ -28,7 +28,7 @@ from rosenblatt.wording import counted
 
 # In a shorter table a fold can lack the rows that show a curve's peak or its end, so that the
 # folds' errors say more about those rows than about the formula.
-_ROWS_FOR_STEADY_FOLDS = 30
+_ROWS_FOR_STEADY_FOLDS = 25
 _AS_LIKELY = 1e-6  # Two fits of one formula differ in their evidence by rounding.
 
 
