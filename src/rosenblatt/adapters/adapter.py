@@ -121,13 +121,6 @@ class Judged:
         return self.judgement.verdict.value
 
     @property
-    def is_outdone(self) -> bool:
-        """Whether another formula follows the same rows far more closely."""
-        from rosenblatt.inference.verdicts.verdict import Reason  # Slow to import.
-
-        return self.judgement.reason is Reason.OUTDONE
-
-    @property
     def evidence(self) -> float:
         """Its log-likelihood, less ½ ln n for each of its numbers (Schwarz, 1978)."""
         rows = self.rows

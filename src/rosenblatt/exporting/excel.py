@@ -16,10 +16,9 @@ from rosenblatt.exporting.programs import is_time, notes, parts, refuse_words
 from rosenblatt.model.expression import Bins, Expression, Filled, Variable, evaluate
 from rosenblatt.model.links import Threshold
 from rosenblatt.model.model import Model
-from rosenblatt.model.schema import Column, Kind
+from rosenblatt.model.schema import SERIAL_OF_1970, Column, Kind
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # Excel's own limits.
-_SERIAL_OF_1970 = 25_569
 _LARGEST_EXPONENT = 700  # EXP is an error from about 710.
 _COLOURS = {"input": "#FFF2CC", "answer": "#D9EAD3", "term": "#DEEAF6", "working": "#EDEDED"}
 _HEADING = {"text_wrap": True, "align": "right", "bottom": 1}
@@ -119,7 +118,7 @@ class _Case:
         if column.kind is Kind.CATEGORY:  # As text, so that a typed 007 or 1-2 stays as it is.
             return _Cell(column.name, "input", value, number_format="@")
         if column.kind is Kind.DATE:
-            return _Cell(column.name, "input", value + _SERIAL_OF_1970, "", "yyyy-mm-dd hh:mm")
+            return _Cell(column.name, "input", value + SERIAL_OF_1970, "", "yyyy-mm-dd hh:mm")
         if is_time(column):
             return _Cell(column.name, "input", value / 86_400, number_format="[h]:mm:ss")
         return _Cell(column.name, "input", value)

@@ -207,7 +207,7 @@ def ranked(report: Report) -> Section:
             )
     grid = Grid(("--pick", "fitted numbers", "ΔAICc", measure, "verdict", ""), rows, range(4))
     held_out = summary.rows_of(report.deciding)
-    detail = f"by AICc, where lower is better, with the RMS error on {held_out}"
+    detail = f"by AICc, where lower is better, with the RMS {measure} on {held_out}"
     return Section("Ranked", detail, [grid, *lines])
 
 

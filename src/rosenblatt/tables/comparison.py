@@ -11,7 +11,6 @@ import numpy as np
 
 from rosenblatt.adapters.adapter import Adapter, Candidate, Fit, Progress
 from rosenblatt.adapters.columns import complete_rows
-from rosenblatt.arrays import Floats
 from rosenblatt.compiled.threads import in_threads
 from rosenblatt.reading import Dataset, Rows
 from rosenblatt.report.facts import Standing
@@ -136,8 +135,7 @@ class Comparison:
         return list(standings.values())
 
     def _size(self, i: int) -> float:
-        """A formula's counts the numbers that were picked to suit the rows, such as exponents."""
-        size = judged.numbers if (judged := self.candidates[i].judged) else self.sizes[i]
+        size = self.sizes[i]
         return inf if size is None else size
 
     def _tied(self, field: list[int]) -> list[int]:

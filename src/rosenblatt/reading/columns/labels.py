@@ -115,11 +115,12 @@ def zigzag(numbers: Floats, columns: Collection[NDArray[Any]]) -> float:
         means = np.bincount(label, ranks) / sizes
         medians = np.median([means[:-2], means[1:-1], means[2:]], axis=0)
         rough = weight * (means[1:-1] - medians) ** 2 / _OFF_THE_MEDIAN
-        within = np.sum((ranks - means[label]) ** 2) / freedom
+        # A few rows may agree by chance, so one more degree of freedom has the whole variance.
+        within = (np.sum((ranks - means[label]) ** 2) + ranks.var()) / (freedom + 1)
         if rough.sum() <= _ROUGH * weight.sum() * means[label].var():
             continue
         # Neighbouring zigzags share their means, which halves their degrees of freedom.
-        chance = fdtrc(len(rough) / 2, freedom, rough.mean() / within) if within else 0.0
+        chance = fdtrc(len(rough) / 2, freedom, rough.mean() / within)
         if chance * len(columns) < _LEVEL:
             largest = max(largest, (rough - within).sum() / weight.sum() / ranks.var())
     return float(largest)
@@ -153,14 +154,15 @@ def _with_visits(columns: dict[Column, Floats], inputs: Floats) -> list[Column]:
     """Those whose many values each meet most values of an input just once, the densest first."""
     gaps = {}
     for column, numbers in columns.items():
-        values, subject, visits = np.unique(numbers, return_inverse=True, return_counts=True)
+        values, visits = np.unique(numbers, return_counts=True)
         has_many = len(values) >= max(_FEWEST_UNNAMED, visits.max()) and visits.mean() >= 2
         if not has_many or np.isnan(values[-1]) or _NAMES_A_TIME.fullmatch(column.name):
             continue
-        for cells in inputs[subject < _MOST_SUBJECTS].T:
-            times, time = np.unique(cells, return_inverse=True)
-            meetings = np.bincount(subject[subject < _MOST_SUBJECTS] * len(times) + time)
-            if meetings.max() == 1 and meetings.mean() >= 1 / 2:
+        subjects = values[:_MOST_SUBJECTS]
+        some = np.flatnonzero(numbers <= subjects[-1])
+        for cells in inputs[some].T:
+            is_a_grid = len(subjects) * len(np.unique(cells)) <= 2 * len(some)
+            if is_a_grid and len(np.unique([numbers[some], cells], axis=1).T) == len(some):
                 gaps[column] = np.diff(values).mean()
     return sorted(gaps, key=gaps.__getitem__)
 
