@@ -125,6 +125,13 @@ def test_a_target_that_thins_out_is_a_count_unless_it_has_no_order(seed):
     assert TableModel(model="additive").fit(topics).report_.task == "classes"
 
 
+def test_prices_are_numbers_though_the_odd_ones_are_of_another_sort(seed):
+    rng = np.random.default_rng(seed)
+    is_new = rng.random(900) < 0.3
+    table = pd.DataFrame({"new": is_new, "price": 1000 * rng.integers(100, 200, 900) - is_new})
+    assert TableModel(model="additive").fit(table).report_.task == "numbers"
+
+
 def test_codes_are_read_as_a_category_where_that_predicts_better(seed):
     rng = np.random.default_rng(seed)
     region, x = rng.permutation(48) % 6, rng.normal(size=48)

@@ -68,7 +68,7 @@ def test_classifiers_and_their_scores(name):
 def test_rows_of_no_weight_are_as_good_as_absent():
     table = line(0)
     table.loc[:19, ["w", "y"]] = 0, 1e6
-    model = TableModel(model="linear", weight="w").fit(table)
+    model = TableModel(model="linear", weight="w", kinds={"y": "number"}).fit(table)
     without = TableModel(model="linear", weight="w").fit(table[20:])
     assert (model.report_.rows, model.report_.score) == (100, without.report_.score)
     with pytest.raises(ValueError, match="0 in every row of the class"):

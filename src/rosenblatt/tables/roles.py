@@ -91,7 +91,7 @@ class Roles:
     @classmethod
     def of(cls, data: Dataset, asked: Scoring, seed: int, *, guess: bool) -> tuple[Dataset, Self]:
         """Give the rows their `group`, `time` and `weight`. It may `guess` the first two."""
-        schema, data = data.schema, in_a_fixed_order(data)
+        schema = data.schema
         group, time = (_subject(data), _date(data)) if guess else (None, None)
         group = group if asked.group is None else _group(schema, asked.group)
         time = time if asked.time is None else _time(schema, asked.time)
@@ -104,7 +104,7 @@ class Roles:
         reasons = {weight.name: "it weighs the rows"} if weight else {}
         if group and asked.group is not None:
             reasons[group.name] = "it groups the rows"
-        data = without_inputs(data, reasons)
+        data = in_a_fixed_order(without_inputs(data, reasons))
 
         return _with_copies(data, asked), cls(asked, group, time, weight, seed)
 

@@ -179,7 +179,8 @@ def in_a_fixed_order(data: Dataset) -> Dataset:
     """Shuffle a small table so that its own order leaves no trace, nor its names and units."""
     if not data.in_memory or len(rows := data.sample(0)) >= _ROWS_FOR_ONE_FOLD:
         return data
-    order = np.lexsort([*rows.codes.T, *rows.numbers.T[:_SORTED_BY], rows.target])
+    roles = [own for own in (rows.weight, rows.group) if own is not None]
+    order = np.lexsort([*roles, *rows.codes.T, *rows.numbers.T[:_SORTED_BY], rows.target])
     return data.holding(rows.take(np.random.default_rng(0).permutation(order)))
 
 

@@ -59,23 +59,31 @@ class _Tally:
             return Task(False, f"it has {has}")
         if self._look_like_labels():
             return Task(True, f"it has only {has} (--model compare takes it for numbers)")
-        return Task(False, f"it has {has} (--model averaged takes it for classes)", is_open=True)
+        reason = f"it has {has} (--model averaged takes it for classes)"
+        return Task(False, reason, is_open=self.is_numbered)
 
     @property
     def mostly_single(self) -> bool:
         return self.values > max(self.rows / 2, 3) or self.values == self.rows > 2
 
+    @property
+    def is_dense(self) -> bool:
+        return self.high - self.low < 2 * self.values
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.low in (0, 1) and self.is_dense and self.rows >= _WELL_FILLED * self.values
+
     def _look_like_labels(self) -> bool:
         """A count is numbered as classes are, but its highest values are rare."""
         if self.values <= 2:
             return self.values == 2 or self.low in (-1, 0, 1)
-        usual, is_numbered = self.rows / self.values, self.low in (0, 1)
-        if is_numbered and self.values > 3 and self.highest < _RARE * usual:
+        usual = self.rows / self.values
+        if self.low in (0, 1) and self.values > 3 and self.highest < _RARE * usual:
             return False
-        is_dense, is_filled = self.high - self.low < 2 * self.values, usual >= _WELL_FILLED
         if self.values <= _FEW_VALUES:
-            return is_dense or is_filled
-        return is_numbered and is_dense and is_filled
+            return self.is_dense or usual >= _WELL_FILLED
+        return self.is_numbered
 
 
 def decide_task(survey: Survey, column: Column, options: ReadOptions, is_whole: bool) -> Task:
