@@ -1,7 +1,7 @@
 """The square network for tables, y = b + w·x + Σ vₖ (wₖ·x)². Read in this order:
 
-choice      which of the next three solvers a table gets
-ridge       every product at once, for a narrow or short table
+choice      the best of a line and the next three fits
+ridge       every product at once, for a narrow table
 selection   a few products, taken one by one
 network     a few units or a whole form by conjugate gradients, for a wide table
 law         the exact terms, refitted where there is no noise

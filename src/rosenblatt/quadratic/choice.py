@@ -6,25 +6,18 @@ from rosenblatt.arrays import Floats
 from rosenblatt.compiled.threads import one_thread
 from rosenblatt.quadratic import ridge
 from rosenblatt.quadratic.law import Laws
-from rosenblatt.quadratic.network import grow, grow_and_complete, held_out
+from rosenblatt.quadratic.network import fit_network
 from rosenblatt.quadratic.polynomial import Polynomial
 from rosenblatt.quadratic.ridge import Ridge
-from rosenblatt.quadratic.sample import Estimate, Sample, standardise, whitening
+from rosenblatt.quadratic.sample import Estimate, Sample, standardise
 from rosenblatt.quadratic.selection import MOST_PRODUCTS, few_products
 from rosenblatt.repeats import distinct_rows
 
-# The ridge solves an eigenproblem with a side for each term. These take some 10 and 300 ms.
-_QUICK, _AFFORDABLE = 300, 1300
+# The ridge's time grows with terms³, and with rows · terms². Each of these takes some 50 ms.
+_MOST_LISTED, _MOST_WORK = 500, 2e9
 _WIDE = 15  # Columns from which a few units are far fewer numbers than all the products.
-_ROWS_PER_COLUMN = 5  # Fewer cannot determine a few units.
-_LONG = 8  # Rows a term from which a whole form is as accurate as the ridge, and quicker.
-_COLLINEAR = 3000  # The largest variance in any direction, over the smallest.
-# Errors measured on different rows compare only roughly, so to replace the ridge's fit a network
-# must bring the error down to this share.
-_CLEARLY = 0.7
-# How many rows a row stands for if it holds all of a column's fourth moment. On several hundred
-# real tables, less let curves run wild beyond the rows, and more refused true ones.
-_TAIL_ROWS = 30
+# How many rows a row stands for if it holds all of a column's fourth moment.
+_TAIL_ROWS = 15
 
 
 @one_thread()
@@ -53,79 +46,51 @@ def _best(sample: Sample, laws: Laws, key: int) -> tuple[Estimate, Polynomial | 
     if rows <= terms and (law := laws.of_few_terms()):
         return line.estimate, law
 
-    white = whitening(sample.gram)
-    can_list = terms <= max(_QUICK, min(rows, _AFFORDABLE))
-    network, is_enough = _network(sample, white, line.estimate, terms, can_list, key)
-    best, floor = line.estimate, 0.0
-    if can_list and not is_enough:
+    best, steps = line.estimate, 1
+    is_listed = width < _WIDE or (terms <= _MOST_LISTED and rows * terms**2 <= _MOST_WORK)
+    if is_listed:
         full = ridge.on_terms(sample, sample.all_terms)
-        floor = full.least_error
-        if floor < laws.noiseless and (law := laws.full()):
+        if full.least_error < laws.noiseless and (law := laws.full()):
             return full.estimate, law
-        if _beats_the_line(sample, full.estimate, full.losses, line):
+        if _beats_the_line(sample, full, line):
             best = full.estimate
 
-    if len(network.v):
-        is_clearly_better = network.error < _CLEARLY * best.error
-        # No row was left out of it alone, so on the far rows it gets no credit.
-        if is_enough or (is_clearly_better and _beats_the_line(sample, network, line.losses, line)):
-            best = network
+    to_beat = best.error
+    if width >= _WIDE:
+        network = fit_network(sample, line.estimate, key, any_rank=not is_listed)
+        steps = network.steps
+        if len(network.v) and network.error < best.error:
+            best, to_beat = network, max(network.error, _akaike(sample, network))
 
-    if best.error > laws.noiseless and _may_be_sparse(sample, best, floor):
-        to_beat = max(best.error, _akaike(sample, best)) if best is network else best.error
-        few = few_products(sample, white, to_beat, floor)
-        if few and _beats_the_line(sample, few.estimate, few.losses, line):
+    if best.error > laws.noiseless and (is_listed or _may_be_sparse(sample, best)):
+        few = few_products(sample, to_beat)
+        if few and _beats_the_line(sample, few, line):
             best = few.estimate
-    return laws.near(best._replace(steps=network.steps))
+    return laws.near(best._replace(steps=steps))
 
 
-def _network(
-    sample: Sample, white: Floats, line: Estimate, terms: int, can_list: bool, key: int
-) -> tuple[Estimate, bool]:
-    """A network, or the line if none suits the table. And whether it leaves no need of a ridge."""
-    rows, width = sample.Z.shape
-    if width < _WIDE or rows < _ROWS_PER_COLUMN * width:
-        return line, False
-    # It is slow to learn from heavy tails, and learns noise from nearly collinear columns.
-    stretch = np.square(white[1:, 1:]).sum(axis=0)  # One over the variance of each direction.
-    is_tame = stretch.max() <= _COLLINEAR * stretch.min() and not sample.has_heavy_tails
-    is_long = rows >= _LONG * terms
-
-    if not can_list:
-        _, whole = grow_and_complete(sample, held_out(rows, key), white, line)
-        return whole, is_tame or rows >= terms
-    if is_tame and (is_long or terms > _QUICK):
-        units, whole = grow_and_complete(sample, held_out(rows, key), white, line)
-        is_low_rank = 0 < 4 * units.W.size < rows and whole.error > 0.97 * units.error
-        return (whole, True) if is_low_rank or is_long else (units, False)
-    # Rows that are few for every product may be enough for a few units.
-    return line if is_long else grow(sample, held_out(rows, key), white, line), False
-
-
-def _beats_the_line(sample: Sample, curved: Estimate, losses: Floats, line: Ridge) -> bool:
+def _beats_the_line(sample: Sample, ridged: Ridge, line: Ridge) -> bool:
     """Whether it does better on rows left out, and would beyond the table too.
 
     A row that holds much of a column's fourth moment stands for a tail that goes on, where a wrong
     square costs most. So it counts as many rows, on which a part of the curve is taken to be wrong.
     That part falls quickly as the curve removes more of the line's error.
     """
+    curved = ridged.estimate
     if curved.error >= line.estimate.error:
         return False
     rows, Z = len(sample.t), sample.Z[sample.far]
     shares = np.square(np.square(Z[:, 1:])) * (sample.weight[sample.far] / rows)[:, None]
     stands_for = np.square(shares) @ (_TAIL_ROWS * ~sample.two_valued[1:])
     wrong_part = (curved.error / line.estimate.error) ** 3
-    tail_gains = line.losses - losses - wrong_part * curved.curve(Z) ** 2
+    tail_gains = line.losses - ridged.losses - wrong_part * curved.curve(Z) ** 2
     return bool(rows * (line.estimate.error - curved.error) + stands_for @ tail_gains > 0)
 
 
-def _may_be_sparse(sample: Sample, best: Estimate, floor: float) -> bool:
+def _may_be_sparse(sample: Sample, best: Estimate) -> bool:
     """Unless the rows have settled the best fit, and it is spread over many products."""
     rows, width = sample.Z.shape
-    if rows < 3 * width:  # Too few for the line that the products are added to.
-        return False
-    overfits = rows < width**2 / 2 or 0 < 1.5 * floor < best.error
-    if overfits or not len(best.v):
+    if rows < width**2 or not len(best.v):
         return True
     sizes = np.sort(np.square(best.W * best.v @ best.W.T), axis=None)
     largest = sizes[-min(2 * MOST_PRODUCTS, width) :]  # A product stands twice in the form.
@@ -134,5 +99,6 @@ def _may_be_sparse(sample: Sample, best: Estimate, floor: float) -> bool:
 
 def _akaike(sample: Sample, network: Estimate) -> float:
     """Its error on new rows as judged from these, to compare with a leave-one-out error."""
-    numbers = network.slope.size + network.W.size
+    width, units = network.W.shape
+    numbers = width + units * width - units * (units + 1) // 2  # The units are at right angles.
     return network.error_on(sample) * (1 + 2 * numbers / len(sample.t))

@@ -6,7 +6,8 @@ A small change of the units adds Σ (wₖ·z)(bₖ·z), which is linear in the b
 solves for them by conjugate gradients, and keeps the largest units of the sum. With every axis in
 place of the wₖ, the same solver fits a form of any rank in one step.
 
-All this is in whitened coordinates, z = Z·white, where it converges in a few steps.
+All this is in whitened coordinates, z = Z·white, where it converges in a few steps. Rows that lie
+far out get a smaller share, or their squares would take over.
 
 Units are added a few at a time, and rows that are held out say when to stop. They start as the
 eigenvectors of Σ rᵢ·zᵢzᵢᵀ that stand out from the noise in the residual r. What no few units
@@ -23,11 +24,9 @@ from rosenblatt.arrays import Booleans, Floats
 from rosenblatt.quadratic.polynomial import blocks
 from rosenblatt.quadratic.sample import EPSILON, Estimate, Sample, moments, whitening
 
-_MOST_STEPS = 50  # Of Gauss–Newton.
-_MOST_INNER_STEPS = 20  # Of conjugate gradients, in each of those.
+_MOST_STEPS = 50  # Of Gauss–Newton, and of conjugate gradients in each of those.
 _INNER_GAIN = 0.02  # An inner step must add this share to what the earlier ones gained.
 _MOST_SETBACKS = 3  # Far from the answer a step may overshoot, and the next ones recover.
-_MOST_UNITS = 40
 _MOST_FORM_STEPS = 1000
 _PROGRESS = 0.998  # The held-out error must fall to this share for more to be worth having.
 _EXACT = 1e-24  # A mean squared error that is rounding.
@@ -120,7 +119,7 @@ def _gauss_newton_step(
     B, steps = np.zeros_like(axes), 0
     first = before = rows.share @ residual**2
     solutions = conjugate_gradients(values, downhill, residual, rows.share)
-    for solution, left in islice(solutions, _MOST_INNER_STEPS):
+    for solution, left in islice(solutions, _MOST_STEPS):
         B, steps, after = solution, steps + 1, rows.share @ left**2
         if before - after < max(tolerance * before, _INNER_GAIN * (first - after)):
             break
@@ -158,119 +157,125 @@ def whole_forms(rows: WhitenedRows, residual: Floats) -> Iterator[tuple[Floats, 
     return conjugate_gradients(values, downhill, residual, rows.share)
 
 
-def held_out(rows: int, key: int) -> Booleans:
-    """A fifth of a short table, and a tenth of a long one."""
-    count = max(min(rows // 5, 500), rows // 10)
-    return np.random.default_rng(key).permutation(rows) < count
+class Split(NamedTuple):
+    """The rows to learn from at last, and at first. The rest are `held` out, to be `tested`."""
+
+    every: WhitenedRows
+    taught: WhitenedRows
+    held: Booleans
+    tested: WhitenedRows
+
+    @classmethod
+    def of(cls, sample: Sample, key: int) -> "Split":
+        """Hold out a fifth. They keep their own weights, so that their error is the user's."""
+        Z, t, weight = sample.Z, sample.t, sample.weight
+        held = np.random.default_rng(key).permutation(len(t)) < len(t) / 5
+        distance = _squared_distances(sample)
+        share = weight / (1 + distance / distance.mean()) ** 2
+        white = whitening(moments(Z, share))
+        return cls(
+            WhitenedRows(Z, white, t, share / share.sum()),
+            WhitenedRows(Z, white, t, ~held * share / share[~held].sum()),
+            held,
+            WhitenedRows(Z[held], white, t[held], weight[held] / weight[held].sum()),
+        )
+
+    def error(self, residual: Floats) -> float:
+        """The mean square on the rows held out."""
+        return float(self.tested.share @ residual[self.held] ** 2)
 
 
-def grow_and_complete(
-    sample: Sample, held: Booleans, white: Floats, line: Estimate
-) -> tuple[Estimate, Estimate]:
-    """A few units, and the same with a form of any rank for what they leave."""
-    (rows, width), taught, gram = sample.Z.shape, sample, sample.gram
-    if sample.has_heavy_tails:  # Rows that lie far out get less weight, or they would take over.
-        distance = np.einsum("ij,ij->i", sample.Z[:, 1:], sample.Z[:, 1:])
-        weight = sample.weight / (1 + distance / (2 * distance.mean())) ** 2
-        taught = sample._replace(weight=weight / weight.mean())
-        gram = moments(sample.Z, taught.weight)
-        white = whitening(gram)
-    whole = units = grow(taught, held, white, line)
-    if units.error > _EXACT:
-        # With few rows a term, and noise of over 3%, directions of little variance are learnt last.
-        floor = min(width**2 / (2 * rows), 1) ** 2 * min(units.error / 0.03, 1)
-        whole = _complete(taught, held, whitening(gram, floor), units)
-    # With the far rows' weight restored, it must still beat the line.
-    if taught is not sample and whole.error_on(sample) > line.error:
-        return line, line
-    return units, whole
+def _squared_distances(sample: Sample) -> Floats:
+    """Mahalanobis's, plus 1. A column with two values has no tail, so it does not count."""
+    Z, counts = sample.Z, ~sample.two_valued
+    white = np.zeros((len(counts), counts.sum()))
+    white[counts] = whitening(sample.gram[np.ix_(counts, counts)])
+    return np.concatenate([np.square(Z[block] @ white).sum(axis=1) for block in blocks(*Z.shape)])
 
 
-def grow(sample: Sample, held: Booleans, white: Floats, line: Estimate) -> Estimate:
+def fit_network(sample: Sample, line: Estimate, key: int, any_rank: bool) -> Estimate:
+    """A few units, and perhaps a form of any rank for what they leave. Or else the line."""
+    split = Split.of(sample, key)
+    network = _grow(split, line)
+    if any_rank and network.error > _EXACT:
+        network = _complete(split, network)
+    # The far rows had less say, so the residual does not yet average to 0.
+    level = np.average(sample.t - network(sample.Z), weights=sample.weight)
+    return network._replace(slope=np.append(network.slope[0] + level, network.slope[1:]))
+
+
+def _grow(split: Split, line: Estimate) -> Estimate:
     """The network with the least error on the rows held out, or the line."""
-    Z, t, weight = sample.Z, sample.t, sample.weight
-    rows, width = Z.shape
-    taught = _rows(Z, white, t, np.where(held, 0, weight))
-    tested = _rows(Z[held], white, t[held], weight[held])
+    Z, white, t, _ = split.every
+    width = Z.shape[1]
     # Beyond a third of the columns a whole form is quicker. And the rows must determine the units.
-    most = min(_MOST_UNITS, max(width // 3, 3), np.count_nonzero(~held) // width - 1)
-    is_short = rows < _SHORT * width
-    tries = 2 if is_short else 1
+    most = min(width // 3, np.count_nonzero(~split.held) // width - 1)
 
     best = network = line._replace(slope=np.linalg.solve(white, line.slope))
-    residual, steps, failures = t - line(Z), 0, 0
-    least_error = tested.share @ residual[held] ** 2
-    while len(network.v) < most and failures < tries and least_error > _EXACT:
-        directions = _new_directions(taught, residual, insist=is_short)[:, : most - len(network.v)]
+    residual, steps = t - line(Z), 0
+    least_error = split.error(residual)
+    while len(network.v) < most and least_error > _EXACT:
+        directions = _new_directions(split.taught, residual)[:, : most - len(network.v)]
         if not directions.size:
             break
-        network, residual = train(taught, _with_units(network, directions))
+        network, residual = train(split.taught, _with_units(network, directions))
         steps += network.steps
-        shortest, error = _shortest(tested, network)
-        if error < _PROGRESS * least_error:
-            best, least_error, failures = shortest, error, 0
-        else:
-            failures += 1
+        shortest, error = _shortest(split.tested, network)
+        if error >= _PROGRESS * least_error:
+            break
+        best, least_error = shortest, error
     if not len(best.v):
-        return line._replace(error=least_error, steps=max(steps, 1))
+        return line._replace(steps=max(steps, 1))
 
-    network, _ = train(_rows(Z, white, t, weight), best)
+    network, _ = train(split.every, best)
     W = white @ network.W
     lengths = np.linalg.norm(W, axis=0)
     v = network.v * lengths**2
     return Estimate(white @ network.slope, W / lengths, v, least_error, steps + network.steps)
 
 
-def _complete(sample: Sample, held: Booleans, white: Floats, network: Estimate) -> Estimate:
+def _complete(split: Split, network: Estimate) -> Estimate:
     """Add a form of any rank for what the network leaves, if that helps on the rows held out.
 
     Stopping early holds the form back, much as a ridge penalty would.
     """
-    Z, t, weight = sample.Z, sample.t, sample.weight
-    residual, taught = t - network(Z), _rows(Z, white, t, np.where(held, 0, weight))
-    errors = [weight[held] @ residual[held] ** 2]
-    is_noiseless = False
-    for _, left in islice(whole_forms(taught, residual), _MOST_FORM_STEPS):
-        errors.append(weight[held] @ left[held] ** 2)
-        is_noiseless = errors[-1] < 1e-10 * errors[0]
-        if is_noiseless or (len(errors) > 2 and min(errors[-2:]) > _PROGRESS * min(errors[:-2])):
+    Z, white, t, share = split.every
+    residual = t - network(Z)
+    # The far rows are fitted last, so progress is judged with the same shares as in learning.
+    held, is_noiseless = split.held, False
+    losses, errors = [share[held] @ residual[held] ** 2], [split.error(residual)]
+    for _, left in islice(whole_forms(split.taught, residual), _MOST_FORM_STEPS):
+        losses.append(share[held] @ left[held] ** 2)
+        errors.append(split.error(left))
+        is_noiseless = losses[-1] < 1e-10 * losses[0]
+        if is_noiseless or (len(losses) > 2 and min(losses[-2:]) > _PROGRESS * min(losses[:-2])):
             break
-    steps, share_left = int(np.argmin(errors)), min(errors) / errors[0]
     trials = network.steps + len(errors) - 1
-    luck = 6 / np.count_nonzero(held)  # A useless form gains this much about one time in seventy.
-    if share_left > min(_PROGRESS, 1 - luck):
+    if min(errors) >= _PROGRESS * errors[0]:
         return network._replace(steps=trials)
 
-    every_row, before = _rows(Z, white, t, weight), np.inf
-    for A, left in islice(
-        whole_forms(every_row, residual), _MOST_FORM_STEPS if is_noiseless else steps
-    ):
-        form, loss, trials = A, every_row.share @ left**2, trials + 1
+    steps, before = _MOST_FORM_STEPS if is_noiseless else int(np.argmin(errors)), np.inf
+    for A, left in islice(whole_forms(split.every, residual), steps):
+        form, loss, trials = A, share @ left**2, trials + 1
         if not EPSILON**2 < loss < 0.9999 * before:
             break
         before = loss
-    estimate = Estimate.of_form(network.form + white @ form @ white.T, share_left * network.error)
-    estimate.slope[0] += every_row.share @ (t - estimate(Z))
-    return estimate._replace(steps=trials)
+    error = network.error * min(errors) / errors[0]
+    return Estimate.of_form(network.form + white @ form @ white.T, error)._replace(steps=trials)
 
 
-def _rows(Z: Floats, white: Floats, t: Floats, weight: Floats) -> WhitenedRows:
-    return WhitenedRows(Z, white, t, weight / weight.sum())
-
-
-def _new_directions(rows: WhitenedRows, residual: Floats, insist: bool) -> Floats:
-    """Those in which the residual curves, the strongest first. At least one if we `insist`."""
+def _new_directions(rows: WhitenedRows, residual: Floats) -> Floats:
+    """Those in which the residual curves, the strongest first."""
     pull = rows.share * residual
     curvatures, directions = np.linalg.eigh(rows.moments(pull)[1:, 1:])
     sizes = np.abs(curvatures)
-    # The eigenvalues of noise fill a semicircle, whose edge is 2.5 times their median size.
-    edge = 2.5 * np.median(sizes)
+    # The eigenvalues of noise fill a semicircle, whose edge is under 3 times their median size.
     # Weak directions are seen better once the strong ones are out of the residual.
-    count = int(np.sum(sizes > max(1.15 * edge, sizes.max() / 4)))
+    count = int(np.sum(sizes > max(3 * np.median(sizes), sizes.max() / 4)))
     edge_of_noise = 2 * np.sqrt(len(sizes)) * np.linalg.norm(pull)
-    if insist:
+    if len(residual) < _SHORT * len(sizes):
         count = max(count, 1)
-    elif edge > 2.5 * edge_of_noise:  # So wide a bulk is a form of high rank.
+    elif np.median(sizes) > edge_of_noise:  # So wide a bulk is a form of high rank.
         count = 0
     return directions[:, np.argsort(-sizes)[:count]]
 

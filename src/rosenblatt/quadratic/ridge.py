@@ -22,11 +22,7 @@ from rosenblatt.quadratic.sample import EPSILON, Estimate, Sample
 # As shares of the largest eₖ: three to a decade where noise puts them, and then down to rounding.
 _PENALTIES = 10 ** np.concatenate([np.arange(2, -5, -1 / 3), np.arange(-5, -15, -1)])
 _ROUNDING = 1e-13  # A mean squared error that is no error.
-# ρ: slopes are held back far less than products. On real tables, 100 to 1,000 do about as well.
-LINEAR_LEEWAY = 300.0
-# One far row can make a flat line look best. So a line's λ is at most so many times what the ratio
-# of noise to signal asks for.
-_MOST_CAUTION = 3.0
+_LINEAR_LEEWAY = 30.0  # ρ: slopes are held back far less than products.
 
 
 class Features(NamedTuple):
@@ -53,10 +49,10 @@ class Penalty(NamedTuple):
     freedom: float  # The number of features, each counted as far as λ leaves it free.
 
 
-def best_penalty(features: Features, most: float = np.inf) -> Penalty:
-    """The best λ up to `most`. Each array here has a column for each λ."""
+def best_penalty(features: Features) -> Penalty:
+    """The best λ. Each array here has a column for each λ."""
     rows, e, pull, F, t, weight = features
-    penalties = np.minimum(_PENALTIES * e[-1], most)
+    penalties = _PENALTIES * e[-1]
     gains = 1 / (e[:, None] + penalties)
     C, freedom = pull[:, None] * gains, e @ gains
     all_squares = rows - 2 * pull @ C + e @ C**2
@@ -112,16 +108,11 @@ def line(sample: Sample) -> Ridge:
     pull, F = (weight * t) @ Z @ E, Z[far] @ E * root[:, None]
     features = Features(rows, e, pull, F, root * t[far], weight[far])
 
-    least_error, spare_rows, most = features.least_error(), rows - columns - 1, np.inf
-    if spare_rows > 3:  # Fewer say too little of the noise.
-        noise = max(least_error, 1e-14) * rows / spare_rows
-        if noise < 1:
-            most = _MOST_CAUTION * noise / (1 - noise) * e.sum() / rows
-    penalty = best_penalty(features, most)
+    penalty = best_penalty(features)
     slope = np.zeros(columns + 1)
     slope[1:] = E @ (pull / (e + penalty.strength))
     estimate = Estimate(slope, np.zeros((columns + 1, 0)), np.zeros(0), penalty.error)
-    return Ridge(estimate, penalty.losses, least_error)
+    return Ridge(estimate, penalty.losses, features.least_error())
 
 
 def on_terms(sample: Sample, terms: Integers) -> Ridge:
@@ -147,7 +138,7 @@ def on_terms(sample: Sample, terms: Integers) -> Ridge:
     gram -= gram[0] * means[:, None]
 
     # A term that is scaled up is penalised less. A product of two columns stands twice in A.
-    scale = np.sqrt(np.where(i == 0, LINEAR_LEEWAY, 1 + (i != j)))[1:, None]
+    scale = np.sqrt(np.where(i == 0, _LINEAR_LEEWAY, 1 + (i != j)))[1:, None]
     centred = F[1:] - means[1:, None] * root[far]
     if F.shape[1] == rows < len(terms) - 1:
         e, E = _eigen_by_rows(centred * scale)

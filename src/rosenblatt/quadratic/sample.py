@@ -10,9 +10,7 @@ from rosenblatt.quadratic.polynomial import Polynomial, blocks
 from rosenblatt.repeats import distinct_columns
 
 EPSILON = float(np.finfo(np.float64).eps)
-_HEAVY_KURTOSIS = 30  # Ten times a normal distribution's.
-# Enough far rows that none of the others has much leverage.
-_FEWEST_FAR, _FAR_PER_PRODUCT, _MOST_FAR = 200, 3, 1000
+_FAR_ROWS = 200  # With two more for each product, none of the others has much leverage.
 
 
 class Sample(NamedTuple):
@@ -30,11 +28,6 @@ class Sample(NamedTuple):
     """For each column of Z. The square of such a column says nothing new."""
     far: Integers | slice
     """The rows that lie farthest out, where a fit is least sure. A short table's are all."""
-
-    @property
-    def has_heavy_tails(self) -> bool:
-        kurtosis = np.square(len(self.t) / self.gram.diagonal())  # The fourth moments are 1.
-        return bool((kurtosis[~self.two_valued] > _HEAVY_KURTOSIS).any())
 
     @property
     def linear_terms(self) -> Integers:
@@ -196,8 +189,7 @@ def _two_valued(Z: Floats) -> Booleans:
 
 def _farthest(Z: Floats, weight: Floats) -> Integers | slice:
     rows, width = Z.shape
-    products = width**2 // 2
-    count = min(max(_FEWEST_FAR, _FAR_PER_PRODUCT * products), _MOST_FAR)
+    count = _FAR_ROWS + width**2
     if rows <= count:
         return slice(None)
     distance = np.einsum("ij,ij->i", Z, Z) * np.sqrt(weight)
@@ -209,11 +201,11 @@ def moments(Z: Floats, weight: Floats) -> Floats:
     return np.asarray(sum(Z[block].T * weight[block] @ Z[block] for block in blocks(*Z.shape)))
 
 
-def whitening(gram: Floats, floor: float = 0.0) -> Floats:
-    """The matrix that makes Z's columns uncorrelated, as if no variance were below `floor`."""
+def whitening(gram: Floats) -> Floats:
+    """The matrix that makes Z's columns uncorrelated."""
     variances, axes = np.linalg.eigh(gram[1:, 1:] / gram[0, 0])
-    is_rounding = variances < 1e-13 * variances[-1]
-    variances[is_rounding] = variances[-1]  # Such a direction is left as thin as it is.
+    largest = variances.max(initial=0)
+    variances[variances < 1e-13 * largest] = largest  # Such a direction is left as thin as it is.
     white = np.eye(len(gram))
-    white[1:, 1:] = axes / np.sqrt(variances + floor)
+    white[1:, 1:] = axes / np.sqrt(variances)
     return white

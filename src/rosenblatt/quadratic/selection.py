@@ -15,10 +15,9 @@ from rosenblatt.arrays import Floats
 from rosenblatt.quadratic import ridge
 from rosenblatt.quadratic.polynomial import blocks
 from rosenblatt.quadratic.ridge import Ridge
-from rosenblatt.quadratic.sample import Sample, moments
+from rosenblatt.quadratic.sample import Sample, moments, whitening
 
 MOST_PRODUCTS = 10
-_ROWS_PER_PRODUCT = 4
 _SHORTLIST = 12  # All terms are ranked roughly, and so many are then tried.
 
 
@@ -66,20 +65,15 @@ def select(sample: Sample, start: Floats) -> Iterator[Selected]:
         variances -= moments(Z, share * new) ** 2
 
 
-def few_products(sample: Sample, white: Floats, to_beat: float, floor: float) -> Ridge | None:
-    """A line and a few products, if that has less error than `to_beat`.
-
-    `floor` is a mean squared error that no choice of products goes below.
-    """
+def few_products(sample: Sample, to_beat: float) -> Ridge | None:
+    """A line and a few products, if that has less error than `to_beat`."""
     rows, width = sample.Z.shape
     luck = 2 * log(width * (width + 1) / 2) + 2
-    # With more products than this, even the floor would lose once they are paid for.
-    affordable = (rows * to_beat / max(floor, 1e-12) - rows - width) / (luck + 1)
-    most = int(min(MOST_PRODUCTS, (rows - width) // _ROWS_PER_PRODUCT, affordable))
+    most = min(MOST_PRODUCTS, rows - width - 1)
 
     products: list[tuple[int, int]] = []
     error = np.inf
-    for term, before, after in islice(select(sample, white), max(most, 0)):
+    for term, before, after in islice(select(sample, whitening(sample.gram)), max(most, 0)):
         best_hope = before - (most - len(products)) * (before - after)  # Later ones explain less.
         spare_rows = rows - width - len(products) - 1
         evidence = spare_rows * log(max(before, 1e-20) / max(after, 1e-20))
