@@ -46,7 +46,7 @@ def _best(sample: Sample, laws: Laws, key: int) -> tuple[Estimate, Polynomial | 
     if rows <= terms and (law := laws.of_few_terms()):
         return line.estimate, law
 
-    best, steps = line.estimate, 1
+    best, steps, overfits = line.estimate, 1, False
     is_listed = width < _WIDE or (terms <= _MOST_LISTED and rows * terms**2 <= _MOST_WORK)
     if is_listed:
         full = ridge.on_terms(sample, sample.all_terms)
@@ -54,6 +54,7 @@ def _best(sample: Sample, laws: Laws, key: int) -> tuple[Estimate, Polynomial | 
             return full.estimate, law
         if _beats_the_line(sample, full, line):
             best = full.estimate
+        overfits = best.error > 1.5 * full.least_error
 
     to_beat = best.error
     if width >= _WIDE:
@@ -62,7 +63,7 @@ def _best(sample: Sample, laws: Laws, key: int) -> tuple[Estimate, Polynomial | 
         if len(network.v) and network.error < best.error:
             best, to_beat = network, max(network.error, _akaike(sample, network))
 
-    if best.error > laws.noiseless and (is_listed or _may_be_sparse(sample, best)):
+    if best.error > laws.noiseless and (overfits or _may_be_sparse(sample, best)):
         few = few_products(sample, to_beat)
         if few and _beats_the_line(sample, few, line):
             best = few.estimate
