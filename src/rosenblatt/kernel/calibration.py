@@ -6,8 +6,6 @@ from rosenblatt.arrays import Floats, Integers
 from rosenblatt.compiled.decorators import compiled_in_place
 from rosenblatt.model.links import by_class
 
-# Offsets move the boundary away from rare classes, so they must lower the loss by this share.
-_WORTH_OFFSETS = 0.02
 _ROOM_FOR_NEW_ROWS = 0.8  # They may lead by a little less than any row in the sample.
 _NO_GAIN = 0.02  # In the summed loss: far less than the sampling error of the fit.
 # With classes of one size, nothing but its ridge would bound the share.
@@ -34,12 +32,9 @@ def calibrate(
     target = np.full(S.shape, doubt / (classes - 1))
     target[label, np.arange(rows)] = 1 - doubt
     target *= weight
-    plain_loss, factor, _ = _newton(S, 0 * prior, target)
-    loss, other_factor, share = _newton(S, prior, target)
-    if loss > (1 - _WORTH_OFFSETS) * plain_loss:
-        return factor, np.zeros(scores.shape[1])
-    offsets = min(share, other_factor * _harmless_share(S, label, prior)) * prior
-    return other_factor, offsets if scores.shape[1] > 1 else offsets[1:] - offsets[0]
+    factor, share = _newton(S, prior, target)
+    offsets = min(share, factor * _harmless_share(S, label, prior)) * prior
+    return factor, offsets if scores.shape[1] > 1 else offsets[1:] - offsets[0]
 
 
 def _harmless_share(S: Floats, label: Integers, prior: Floats) -> float:
@@ -55,8 +50,8 @@ def _harmless_share(S: Floats, label: Integers, prior: Floats) -> float:
     return _ROOM_FOR_NEW_ROWS * float(shares.min(initial=np.inf))
 
 
-def _newton(S: Floats, prior: Floats, target: Floats) -> tuple[float, float, float]:
-    """The least log-loss of softmax(factor · S + share · prior), with its factor and share."""
+def _newton(S: Floats, prior: Floats, target: Floats) -> tuple[float, float]:
+    """The factor and share that give softmax(factor · S + share · prior) the least log-loss."""
     factor, share, P = 2.0, 0.0, np.empty(len(S))
     loss, gradient, hessian = _assess(S, prior, target, factor, share, P)
     for _ in range(30):
@@ -73,7 +68,7 @@ def _newton(S: Floats, prior: Floats, target: Floats) -> tuple[float, float, flo
                 loss, gradient, hessian = trial
                 break
             factor_fall, share_fall = factor_fall / 2, share_fall / 2
-    return loss, factor, share
+    return factor, share
 
 
 @compiled_in_place

@@ -105,8 +105,7 @@ class Averager:
         misfit = new_misfit if error is None else self._misfit(error)
         caution = self.margin / USUAL_MARGIN
         square = evidence.squares.sum() / self.rows + self.bias
-        # A stream makes one pass, and its first few rows are not all that will come.
-        penalty = shrinkage.first_penalty(square, self.rows if passes > 1 else np.inf)
+        penalty = shrinkage.first_penalty(square)
         if self.steps:
             before, row_error = self.penalty / caution, misfit * base_error(self.totals)
             trust = shrinkage.trust(evidence.variance, new_misfit, before, passes)
@@ -121,7 +120,7 @@ class Averager:
 
         # After the intercept, one more column stands for those that have had no value yet.
         squares = np.append(squares, [self.bias * self.rows, 0]) / ways
-        longest = shrinkage.longest_step(self.penalty, passes / ways)
+        longest = shrinkage.longest_step(self.penalty)
         noise = misfit * max(self.totals[SQUARED_WEIGHT].sum() / self.rows, 1)
         eta = shrinkage.steps(squares, self.rows / ways, passes, noise, longest)
         self.eta, self.first_step = eta[:-1], float(eta[-1] * new_trust**2)
@@ -231,4 +230,4 @@ class Averager:
     def _misfit(self, error: float) -> float:
         """A sum of squared errors as a share of the base rates'. 1 until there is one."""
         expected = base_error(self.totals) * self.totals[WEIGHT].sum()
-        return max(error / expected, shrinkage.LEAST_MISFIT) if 0 < error < expected else 1.0
+        return max(error / expected, shrinkage.TINY) if 0 < error < expected else 1.0

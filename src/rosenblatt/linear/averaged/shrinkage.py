@@ -24,16 +24,13 @@ from rosenblatt.compiled.scaling import COUNT, scaling, tally
 ROWS, WEIGHT, SQUARED_WEIGHT, ERROR = range(4)
 
 RARE = 0.02  # A column is rare if a smaller share of the rows has a value in it.
-_TINY = 1e-9
-LEAST_MISFIT = 0.02  # Separable rows would otherwise ask for ever longer steps.
-_LEAST_PENALTY = 0.02  # And for ever larger weights.
+TINY = 1e-9
+_LEAST_PENALTY = 0.02  # Separable rows would otherwise ask for ever larger weights.
 _PENALTY_PER_COLUMN = 0.03  # Keeps the expected spread of a row's log-odds under about 6.
-_HANDFUL = 32  # The usual penalty would outweigh fewer rows, such as a truth table's.
 _OVERLAP = 0.6  # Correlated columns settle fewer weights than they would one by one.
 
 _TRAVEL = 15.0  # Longer steps settle slow weights sooner, but leave more noise in the mean.
 _OWN_MOVE = 3.0  # How far a usual row's step may move its own log-odds.
-_UNDOINGS = 8.0  # How many times over, in all the passes, the penalty may undo a weight.
 
 
 @inlined
@@ -64,7 +61,7 @@ def base_rates(totals: Floats) -> Floats:
 def base_error(totals: Floats) -> float:
     """A row's mean squared error under the base rates."""
     rates = base_rates(totals)
-    return max(1 - float(rates @ rates), _TINY)
+    return max(1 - float(rates @ rates), TINY)
 
 
 @dataclass(frozen=True)
@@ -111,9 +108,9 @@ def _effect_variances(
     rates = base_rates(totals)
     purity = float(rates @ rates)
     mean_r_squared = totals[SQUARED_WEIGHT] @ (1 - 2 * rates + purity) / totals[ROWS].sum()
-    H_squared = max(purity - 2 * float(np.sum(rates**3)) + purity**2, _TINY)
+    H_squared = max(purity - 2 * float(np.sum(rates**3)) + purity**2, TINY)
     # Uneven row weights make rows look more informative than they are.
-    inflation = max(mean_r_squared / base_error(totals), _TINY)
+    inflation = max(mean_r_squared / base_error(totals), TINY)
 
     def pooled(values: Floats) -> Floats:
         return np.cumsum(np.bincount(octave, values, minlength=64))[1:]
@@ -121,7 +118,7 @@ def _effect_variances(
     whole = sums.sum(0)
     found = np.einsum("kj,kj->j", sums, sums) - whole * (2 * rates @ sums - purity * whole)
     pairs = 1 - 1 / count
-    excess = pooled(found / np.maximum(squares, _TINY) - mean_r_squared)
+    excess = pooled(found / np.maximum(squares, TINY) - mean_r_squared)
     standard_error = inflation * np.sqrt(2 * H_squared * pooled(pairs))
     per_variance = inflation * H_squared * pooled(pairs * squares)
     variance = np.full(len(excess), np.inf)
@@ -131,10 +128,9 @@ def _effect_variances(
     return variance * (2 if len(rates) == 2 else 1)  # Two classes keep the difference of theirs.
 
 
-def first_penalty(square: float, rows: float) -> float:
-    """Before anything is known of the weights, for so many rows whose mean ‖z‖² is `square`."""
-    penalty = (1 + _PENALTY_PER_COLUMN * square) * min(rows / _HANDFUL, 1) ** 2
-    return max(penalty, _LEAST_PENALTY)
+def first_penalty(square: float) -> float:
+    """Before anything is known of the weights, for rows whose mean ‖z‖² is `square`."""
+    return 1 + _PENALTY_PER_COLUMN * square
 
 
 def likely_penalty(weights: Floats, squares: Floats, error: float, penalty: float) -> float:
@@ -159,7 +155,7 @@ def trust(variance: Floats | float, misfit: float, penalty: float, passes: int) 
     to the misfit, when other columns explain much.
     """
     # A rare column that makes few steps is held back by that, more than by the penalty.
-    held_back = max(penalty, 2 / (passes * longest_step(penalty, passes)))
+    held_back = max(penalty, 2 / (passes * longest_step(penalty)))
     return np.sqrt(np.minimum(variance * (held_back / misfit**2), 1))
 
 
@@ -174,6 +170,6 @@ def steps(squares: Floats, rows: float, passes: int, noise: float, longest: floa
     return eta * (_OWN_MOVE / max(own_move, _OWN_MOVE))
 
 
-def longest_step(penalty: float, passes: float) -> float:
+def longest_step(penalty: float) -> float:
     """The penalty is paid once in a pass, and must then take at most half of a weight."""
-    return min(_UNDOINGS / passes, 0.5) / penalty
+    return 0.5 / penalty
