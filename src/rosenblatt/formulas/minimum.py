@@ -40,15 +40,15 @@ from rosenblatt.model.expression.nodes import parameters_of, walk, with_values
 
 _ROWS_SEARCHED = 400  # They show where the minimum is. All the rows then say exactly where.
 _ROWS_FOR_APPROACH = 8_000
-_DRAWS_FOR_EACH, _DRAWS_FOR_A_WAVE, _MOST_DRAWS = 200, 1200, 3000  # Parameter that is not linear.
+_DRAWS_FOR_EACH, _DRAWS_FOR_A_WAVE = 200, 1200  # Parameter that is not linear.
 _BEST_TRIED, _OTHERS_TRIED, _FINISHED = 16, 5, 3  # In each round; the others for each such.
 _FIRST_STEPS, _MORE_STEPS, LAST_STEPS = 20, 200, 3000
-_ROUGHLY, _CLOSELY = 1e-5, 1e-9  # Shares of the squared error that a step must gain.
+_ROUGHLY = 1e-5  # The share of the squared error that a step must gain.
 FULLY = 1e-13  # Near the rounding of a long sum.
 _PROGRESS = 1 - 1e-6
 _MOST_ROUNDS, _PATIENCE = 40, 2  # Rounds in all, and without progress for each parameter to redraw.
 _MOST_WORK = 3e9  # Rows times operations, over all passes: some two seconds.
-_FROM_THE_WINNER, _TWO_GROUPS = 0.6, 0.3  # Shares of the starts in a later round.
+_FROM_THE_WINNER = 0.6  # A share of the starts in a later round.
 _SAME_CURVE = 1e-7  # Of the residuals' size.
 _MOST_TURNED = 12  # Parameters among which equal curves are looked for.
 
@@ -56,8 +56,8 @@ _ROWS = 12  # They stand for all: enough for the range and the spacing of a colu
 _MOSTLY_POSITIVE = 0.7  # People write a formula so that its parameters are positive.
 _WAVES = "sin", "cos", "tan"
 _MOST_CYCLES = 200
-# Powers of ten: of an argument's change over the rows, of an exponent, and of a ratio of terms.
-_ARGUMENT, _EXPONENT, _RATIO = (-1.3, 2.0), (-0.8, 0.9), (-2.0, 2.0)
+# Powers of ten: of an argument's change or a ratio of terms, and of an exponent or a factor.
+_WIDELY, _NARROWLY = (-2.0, 2.0), (-1.0, 1.0)
 
 
 class Minimum(NamedTuple):
@@ -90,7 +90,7 @@ def global_minimum(
     found = _search(guide, given or {}, effort, random)
     if guide is not problem:  # Other rows, or the true errors, may favour a runner-up.
         some = problem.take(slice(None, None, len(problem) // _ROWS_FOR_APPROACH + 1))
-        found = _best(*some.fit(found, _MORE_STEPS, _CLOSELY), 1)
+        found = _best(*some.fit(found, _MORE_STEPS, FULLY), 1)
     fit = nearest_minimum(problem, found[0])
     if fit.deviance < np.inf and len(fit.values) <= _MOST_TURNED:
         return fit._replace(values=_plainest(guide, fit.values))
@@ -128,13 +128,13 @@ def _search(
     program, curved = problem.program, np.flatnonzero(problem.limits[DAMPED])
     if not len(curved):
         return np.clip(np.zeros((1, len(program.parameters))), *problem.limits[[LOW, HIGH]])
-    waves = sum(
+    has_wave = any(
         isinstance(part, Call) and part.function in ("sin", "cos")
         for part in walk(program.expression)
     )
-    count = _DRAWS_FOR_EACH * len(curved) + _DRAWS_FOR_A_WAVE * min(waves, 2)
+    draws = _DRAWS_FOR_EACH * len(curved) + _DRAWS_FOR_A_WAVE * has_wave
     cost = len(problem) * (len(program.code) + len(program.parameters) ** 2 / 4)
-    count = int(max(min(count, _MOST_DRAWS, _MOST_WORK / cost / 10) * effort, 2 * _BEST_TRIED))
+    count = int(max(min(draws, _MOST_WORK / cost / 10) * effort, 2 * _BEST_TRIED))
     groups = _groups(program.expression, program.parameters, curved)
 
     best, least = np.empty((0, len(program.parameters))), np.empty(0)
@@ -166,7 +166,7 @@ def _descended(
     others = order[_BEST_TRIED : len(order) // 2]
     tried = np.append(order[:_BEST_TRIED], random.permutation(others)[: _OTHERS_TRIED * curved])
     ends = _best(*problem.fit(starts[tried], _FIRST_STEPS, _ROUGHLY), _FINISHED)
-    return problem.fit(ends, _MORE_STEPS, _CLOSELY)
+    return problem.fit(ends, _MORE_STEPS, FULLY)
 
 
 def _best(ends: Floats, errors: Floats, count: int) -> Floats:
@@ -189,13 +189,11 @@ def _groups(expression: Expression, names: tuple[str, ...], curved: Integers) ->
 
 
 def _mixed(draws: Floats, best: Floats, groups: Floats, random: np.random.Generator) -> Floats:
-    """Mostly the winner, or else a runner-up, with one or two groups from a fresh draw."""
+    """Mostly the winner, or else a runner-up, with one group from a fresh draw."""
     count = len(draws)
     takes_winner = random.random(count) < _FROM_THE_WINNER
     parents = best[np.where(takes_winner, 0, random.integers(len(best), size=count))]
-    first, second = groups[random.integers(len(groups), size=(2, count))]
-    is_fresh = first | (second & (random.random((count, 1)) < _TWO_GROUPS))
-    return np.where(is_fresh, draws, parents)
+    return np.where(groups[random.integers(len(groups), size=count)], draws, parents)
 
 
 def _plainest(problem: Problem, values: Floats) -> Floats:
@@ -306,7 +304,7 @@ class _Drawer:
             case Power(base, exponent) if columns_of(exponent) and not columns_of(base):
                 self._assign_growth(base, exponent)
             case Power(base, exponent):
-                self.assign(exponent, _Aim(self._between(_EXPONENT)))
+                self.assign(exponent, _Aim(self._between(_NARROWLY)))
                 root = 1 / self._on_rows(exponent).mean(axis=1)
                 self.assign(base, _Aim(aim.size**root, aim.change))
             case Call("abs", argument):
@@ -317,7 +315,7 @@ class _Drawer:
                 fast = self.most_cycles * self.random.random(self.count)
                 self.assign(argument, _Aim(2 * np.pi * self._either(slow, fast), change=True))
             case Call(_, argument):
-                self.assign(argument, _Aim(self._between(_ARGUMENT), change=True))
+                self.assign(argument, _Aim(self._between(_WIDELY), change=True))
 
     def somewhere(self, values: Floats) -> Floats:
         """For each draw, a value between those of two neighbouring rows."""
@@ -337,7 +335,7 @@ class _Drawer:
                 self.assign(term, aim)
             elif columns_of(term):
                 rival = np.abs(self.somewhere(self._on_rows(add(*done))))
-                self.assign(term, _Aim(rival * self._between(_RATIO)))
+                self.assign(term, _Aim(rival * self._between(_WIDELY)))
             else:
                 self._assign_offset(term, add(*done))
             done.append(term)
@@ -346,7 +344,7 @@ class _Drawer:
         """It may cancel the others on some row, as a centre does, or be anything of their size."""
         rival = self.somewhere(self._on_rows(others))
         unknown = [name for name in parameters_of(term) if name not in self.values]
-        size = np.abs(rival) * self._either(np.ones(self.count), self._between(_RATIO))
+        size = np.abs(rival) * self._either(np.ones(self.count), self._between(_WIDELY))
         self.assign(term, _Aim(size))
         if unknown and columns_of(others):
             cancels = self._on_rows(term)[:, 0] * rival < 0
@@ -359,7 +357,7 @@ class _Drawer:
         """Factors that have a scale of their own go first. The last one meets the aim."""
         *first, last = sorted((f for f in factors if not self._is_known(f)), key=_freedom)
         for factor in first:
-            self.assign(factor, _Aim(self._between((-1, 1))))
+            self.assign(factor, _Aim(self._between(_NARROWLY)))
         if self._is_known(last):
             return
         others = self._on_rows(multiply(*(factor for factor in factors if factor is not last)))
@@ -374,8 +372,8 @@ class _Drawer:
 
     def _assign_growth(self, base: Expression, exponent: Expression) -> None:
         """bᵗ is exp(t · log b)."""
-        self.assign(exponent, _Aim(self._between(_ARGUMENT), change=True))
-        rate = self._between(_ARGUMENT) / np.ptp(self._on_rows(exponent), axis=1)
+        self.assign(exponent, _Aim(self._between(_WIDELY), change=True))
+        rate = self._between(_WIDELY) / np.ptp(self._on_rows(exponent), axis=1)
         self.assign(base, _Aim(np.exp(rate * self.random.choice([-1, 1], self.count))))
 
     def _is_known(self, node: Expression) -> bool:
