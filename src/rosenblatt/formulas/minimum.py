@@ -148,7 +148,7 @@ def _search(
         ends, errors = _descended(problem, starts, len(curved), random)
         has_progress = turn == 0 or errors.min() < _PROGRESS * least[0]
         ends, errors = np.vstack([best, ends]), np.append(least, errors)
-        kept = _distinct(errors)[:_FINISHED]
+        kept = _distinct(ends, errors)[:_FINISHED]
         best, least = ends[kept], errors[kept]
         idle = 0 if has_progress else idle + 1
         work += cost * (count + 2 * _FIRST_STEPS * (_BEST_TRIED + _OTHERS_TRIED * len(curved)))
@@ -162,7 +162,7 @@ def _descended(
 ) -> tuple[Floats, Floats]:
     """The best starts may all lie in one valley, so a few others of the better half go too."""
     starts, errors = problem.fit(starts, 0, 0.0)
-    order = _distinct(errors)
+    order = _distinct(starts, errors)
     others = order[_BEST_TRIED : len(order) // 2]
     tried = np.append(order[:_BEST_TRIED], random.permutation(others)[: _OTHERS_TRIED * curved])
     ends = _best(*problem.fit(starts[tried], _FIRST_STEPS, _ROUGHLY), _FINISHED)
@@ -170,13 +170,18 @@ def _descended(
 
 
 def _best(ends: Floats, errors: Floats, count: int) -> Floats:
-    return ends[_distinct(errors)[:count]]
+    return ends[_distinct(ends, errors)[:count]]
 
 
-def _distinct(errors: Floats) -> Integers:
-    """From the least up, without those that repeat the one before."""
+def _distinct(values: Floats, errors: Floats) -> Integers:
+    """From the least error up. Of equal fits, only the one with the smallest parameters.
+
+    On evenly spaced rows, a wave fits exactly as well as its faster aliases.
+    """
     order = np.argsort(errors, kind="stable")
-    return order[np.append(True, errors[order[:-1]] < _PROGRESS * errors[order[1:]])]
+    is_new = np.append(True, errors[order[:-1]] < _PROGRESS * errors[order[1:]])
+    sizes = np.log(np.abs(values[order]) + np.finfo(float).tiny).sum(axis=1)  # In any units.
+    return order[np.lexsort((sizes, is_new.cumsum()))][is_new]
 
 
 def _groups(expression: Expression, names: tuple[str, ...], curved: Integers) -> Floats:
