@@ -58,8 +58,9 @@ def test_with_no_start_it_agrees_with_scipy_started_at_the_truth(text, truth, x)
 
 
 def test_a_wave_on_even_rows_is_not_given_as_a_faster_alias():
-    text, truth = "A*exp(-x/tau)*sin(w*x + phi)", {"A": 3, "tau": 4, "w": 9.3, "phi": -1}
-    for seed in range(20):
+    text = "A*exp(-x/tau)*sin(w*x + phi) + c"
+    truth = {"A": 3, "tau": 4, "w": 9.3, "phi": -1, "c": 0.5}
+    for seed in range(40):
         table, y = measured(text, truth, np.linspace(0, 9, 150), seed=seed)
         found = FormulaRegressor(text).fit(table, y).parameters_
         assert found["w"].value == pytest.approx(9.3, rel=0.01)
