@@ -87,6 +87,13 @@ def test_subjects_are_found_under_any_name_and_in_any_order(seed, name, spelling
     assert report.score < 0.3
 
 
+def test_a_panel_of_named_places_gets_advice_that_works(seed):
+    table = panel(seed)
+    table["who"] = [chr(0x4E00 + one) for one in table.who]
+    assert "give --group 'who'" in TableModel(model="additive").fit(table).report_.notes[0]
+    assert TableModel(model="additive", group="who").fit(table).report_.score < 0.3
+
+
 @pytest.mark.parametrize("way", ["exact", "numbered", "stamped", "slips"])
 def test_noise_that_is_exported_five_times_cannot_be_learnt(seed, way):
     rng = np.random.default_rng(seed)

@@ -353,3 +353,9 @@ def test_a_far_date_in_an_old_parquet_file(path):
     table = pa.table({"end": ends, "y": [1.5, 2, 3]})
     pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
     assert read(path)[1]["end"] == [(end - datetime(1970, 1, 1)).days for end in ends]
+
+
+@pytest.mark.parametrize("units", ["ng/ml,OD", "mM,A450"])
+def test_one_plain_unit_of_two_is_enough_for_a_row_of_units(units, tmp_path):
+    (path := tmp_path / "t.csv").write_text(f"conc,density\n{units}\n1,2.5\n2,4.5\n3,6.5\n4,8.5\n")
+    assert TableModel(model="linear").fit(path).report_.formula == "2*conc + 0.5"

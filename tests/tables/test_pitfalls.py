@@ -73,7 +73,7 @@ def test_copied_rows_are_pointed_out_unless_chance_explains_them():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(500, 3)), columns=[*"aby"])
     [note] = TableModel(model="linear").fit(pd.concat([frame, frame[:99]])).report_.notes
-    assert note.startswith("The table has 99 rows that repeat another")
+    assert note.endswith("held out together. That joins 99 rows to others.")
     assert not TableModel(model="linear").fit(frame.round()).report_.notes
 
 

@@ -9,7 +9,7 @@ Other packages import only the names here:
 | `Schema`, `Column`, `Kind` | What the columns are |
 | `Dataset`, `Summary` | The rows in parts, wherever they are kept, and what the read found |
 | `Rows`, `Recoding`, `Renumbering` | One part as arrays, and its change to another schema |
-| `possible_codes` | The columns of whole numbers that may be better read as categories |
+| `possible_codes`, `like_subjects` | Columns that may be categories, or may name subjects |
 | `Heading` | The names of the columns, and how a user's word finds one |
 | `ReadOptions`, `files_in` | What a user may settle, and the files that a path stands for |
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from rosenblatt.model.rows import Recoding as Recoding
     from rosenblatt.model.rows import Renumbering as Renumbering
     from rosenblatt.model.rows import Rows as Rows
+    from rosenblatt.reading.columns.labels import like_subjects as like_subjects
     from rosenblatt.reading.columns.labels import possible_codes as possible_codes
     from rosenblatt.reading.dataset import Dataset as Dataset
     from rosenblatt.reading.dataset import Summary as Summary
@@ -49,6 +50,7 @@ _HOMES = {
     "Renumbering": "model.rows",
     "Rows": "model.rows",
     "Summary": "reading.dataset",
+    "like_subjects": "reading.columns.labels",
     "possible_codes": "reading.columns.labels",
     "read_new_rows": "reading.new_rows",
     "read_table": "reading.training_rows",

@@ -11,7 +11,7 @@ from rosenblatt.adapters.columns import changed, input_for, noting, without_inpu
 from rosenblatt.adapters.error_bars import is_named_as_error
 from rosenblatt.adapters.options import Options
 from rosenblatt.model.expression import columns_of, parse
-from rosenblatt.reading import Column, Dataset, Heading, Kind, Request, Rows, Schema
+from rosenblatt.reading import Column, Dataset, Heading, Kind, Request, Rows, Schema, like_subjects
 from rosenblatt.report.scores import FEWEST_TO_SCORE
 from rosenblatt.tables.copies import input_keys, is_truth_table, originals, repeated, row_keys
 from rosenblatt.tables.splits import (
@@ -27,7 +27,7 @@ from rosenblatt.wording import counted, listed, quoted
 _FEWEST_SUBJECTS = 3
 # A fit to the few rows that a larger fold leaves is worse for that reason alone.
 _LARGEST_FOLD = 0.75
-_MANY_COPIES = 0.01  # As a share of the rows. Fewer are not worth a note.
+_MANY_COPIES = 0.05  # As a share of the rows. Fewer are not worth a note.
 _WHOLE_CELLS = (
     "The table has a row for each cell and class, but its weights are no counts. So whole cells "
     "were held out, which are harder to predict than new cases in the same cells."
@@ -94,6 +94,8 @@ class Roles:
         schema = data.schema
         group, time = (_subject(data), _date(data)) if guess else (None, None)
         group = group if asked.group is None else _group(schema, asked.group)
+        if guess and group is None:
+            data = _with_hint_of_subjects(data)
         time = time if asked.time is None else _time(schema, asked.time)
         weight = None
         if asked.weight is not None:
@@ -161,8 +163,8 @@ def _with_copies(data: Dataset, asked: Scoring) -> Dataset:
         return data
     return noting(
         data,
-        f"The table has {counted(copies, 'row')} that repeat another in all or nearly all cells. "
-        "Such rows were held out together.",
+        f"In case they are copies, rows that agree in all or nearly all cells were held out "
+        f"together. That joins {counted(copies, 'row')} to others.",
     )
 
 
@@ -210,6 +212,18 @@ def _subject(data: Dataset) -> Column | None:
     found = [one for one in sizes if one.name in data.summary.subjects]
     found = [one for one in found if _FEWEST_SUBJECTS <= sizes[one] < data.summary.rows]
     return max(found, key=sizes.__getitem__) if found and len(data.schema.inputs) > 1 else None
+
+
+def _with_hint_of_subjects(data: Dataset) -> Dataset:
+    """Only the user knows whether the next rows will be of other countries, or of other years."""
+    if not data.in_memory or not (names := like_subjects(data.schema, data.sample(0))):
+        return data
+    name = quoted(names[0])
+    return noting(
+        data,
+        f"Each {name} has a series of rows, and the score is for more rows of the same ones. For "
+        f"new ones, give --group {name}.",
+    )
 
 
 def _date(data: Dataset) -> Column | None:

@@ -78,6 +78,12 @@ def possible_codes(schema: Schema, rows: Rows, settled: Collection[str]) -> dict
     }
 
 
+def like_subjects(schema: Schema, rows: Rows) -> list[str]:
+    """The categories that are laid out as subjects are, whatever they name."""
+    codes = dict(zip(schema.categories, rows.codes.T.astype(float), strict=True))
+    return [one.name for one in _with_visits(codes, rows.numbers)]
+
+
 def is_target_a_label(schema: Schema, rows: Rows) -> bool:
     """Whether an input depends on a target of whole numbers mostly by a zigzag."""
     cells = _as_numbers(schema, rows)
@@ -117,7 +123,8 @@ def zigzag(numbers: Floats, columns: Collection[NDArray[Any]]) -> float:
         rough = weight * (means[1:-1] - medians) ** 2 / _OFF_THE_MEDIAN
         # A few rows may agree by chance, so one more degree of freedom has the whole variance.
         within = (np.sum((ranks - means[label]) ** 2) + ranks.var()) / (freedom + 1)
-        if rough.sum() <= _ROUGH * weight.sum() * means[label].var():
+        # The more numbers there are, the less of a smooth curve lies in its turns.
+        if rough.sum() <= min(_ROUGH, 2 / len(sizes)) * weight.sum() * means[label].var():
             continue
         # Neighbouring zigzags share their means, which halves their degrees of freedom.
         chance = fdtrc(len(rough) / 2, freedom, rough.mean() / within)

@@ -60,7 +60,7 @@ class _Tally:
         if self._look_like_labels():
             return Task(True, f"it has only {has} (--model compare takes it for numbers)")
         reason = f"it has {has} (--model averaged takes it for classes)"
-        return Task(False, reason, is_open=self.is_numbered)
+        return Task(False, reason, is_open=self.is_numbered and self.values <= _FEW_VALUES)
 
     @property
     def mostly_single(self) -> bool:
@@ -79,7 +79,8 @@ class _Tally:
         if self.values <= 2:
             return self.values == 2 or self.low in (-1, 0, 1)
         usual = self.rows / self.values
-        if self.low in (0, 1) and self.values > 3 and self.highest < _RARE * usual:
+        are_grades = 1 < self.low <= self.values  # Such as 3 to 8, of which the best is rare.
+        if self.values > 3 and self.highest < _RARE * usual and not are_grades:
             return False
         if self.values <= _FEW_VALUES:
             return self.is_dense or usual >= _WELL_FILLED

@@ -92,9 +92,11 @@ class Record:
     @property
     def is_in_units(self) -> bool:
         """Whether two of its words, or most, are spelt as units are. A ratio's unit may be 1."""
-        units = sum(is_unit(self.cells[j]) for j in self.words)
+        words = [self.cells[j] for j in self.words]
+        # A letter may well be a name. Of longer words, half is enough.
+        units = sum(1 + (len(word) > 1) / 2 for word in words if is_unit(word))
         is_row = any(self.cells[j] != "1" for j in self.values)
-        return not is_row and (units > 1 or 2 * units > len(self.words))
+        return not is_row and (units >= 2 or 2 * units > len(words))
 
     def follows(self, above: "Record") -> bool:
         return self.line == above.last_line + 1
