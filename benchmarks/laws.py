@@ -16,10 +16,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import random_laws
 
 from rosenblatt import FormulaRegressor, ProductRegressor
 
 ROWS = 1000
+DRAWN = "feynman", "bonus", "srsd", "srsd+3", "unseen", "textbook", "livermore2", "random"
 FUNCTIONS = "exp", "log", "sin", "cos", "tan", "tanh", "arcsin", "arccos", "sqrt", "pi"
 WORDS = {name: getattr(np, name) for name in FUNCTIONS} | {"ln": np.log, "Abs": np.abs}
 # Written for this benchmark, and never used for tuning.
@@ -66,7 +68,9 @@ def uniform(ranges):
     return [{"name": name, "low": low, "high": high} for name, (low, high) in ranges.items()]
 
 
-def drawn_laws(folder, name):
+def drawn_laws(folder, name, seed):
+    if name == "random":
+        return list(random_laws.laws(seed))
     if name == "unseen":
         return [(text, text, uniform(ranges)) for text, ranges in UNSEEN]
     if name == "feynman":
@@ -78,7 +82,8 @@ def drawn_laws(folder, name):
             }
             found.append((row["Filename"], row["Formula"], uniform(ends)))
         return found
-    rows = rows_of(folder / "laws" / ("feynman_bonus.csv" if name == "bonus" else "srsd.csv"))
+    file = {"bonus": "feynman_bonus", "srsd+3": "srsd"}.get(name, name)
+    rows = rows_of(folder / "laws" / f"{file}.csv")
     useless = [{"name": f"z{j}", "low": 0.1, "high": 10, "sampling": "log"} for j in range(3)]
     more = useless if name == "srsd+3" else []
     return [(row["name"], row["formula"], json.loads(row["variables"]) + more) for row in rows]
@@ -187,11 +192,12 @@ def main():
     parser.add_argument(
         "sets",
         nargs="+",
-        help="feynman, bonus, srsd, srsd+3, unseen, strogatz, nist, first_principles, curves",
+        choices=[*DRAWN, "strogatz", "nist", "first_principles", "curves"],
     )
     parser.add_argument("--noise", type=float, nargs="+", default=[0])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", help="the laws' names")
+    parser.add_argument("--rows", type=int, nargs=2, default=[0, 1], help="the first, and the step")
     parser.add_argument("--with-functions", action="store_true", help="only laws that need one")
     parser.add_argument("--pyoperon", action="store_true", help="give it ten times our time")
     parser.add_argument("--jobs", type=int, default=1, help="processes; with more, times are rough")
@@ -201,10 +207,10 @@ def main():
     timed_fit(np.arange(1.0, 30)[:, None], np.sin(np.arange(29)))  # Compiles.
     print("| Set | Noise | Recovered | Wrongly exact | Median | Longest | pyoperon |")
     for name in args.sets:
-        is_drawn = name in ("feynman", "bonus", "srsd", "srsd+3", "unseen")
+        is_drawn = name in DRAWN
         for noise in args.noise if is_drawn else [0]:
             if is_drawn:
-                laws = enumerate(drawn_laws(args.folder, name))
+                laws = enumerate(drawn_laws(args.folder, name, args.seed))
                 jobs = [(*law, noise, [args.seed, n], args.pyoperon) for n, law in laws]
                 words = "exp", "sin", "cos", "tan", "log", "ln"
                 jobs = [
@@ -215,6 +221,7 @@ def main():
             else:
                 jobs = list(file_jobs(args.folder, name))
             jobs = [job for job in jobs if not args.only or job[0] in args.only]
+            jobs = jobs[args.rows[0] :: args.rows[1]]
             with ProcessPoolExecutor(args.jobs) as pool:
                 results = list(pool.map(recover if is_drawn else from_file, jobs))
             for law, right, seconds, text, model, _ in results:
