@@ -155,5 +155,25 @@ def test_an_inputs_error_bar_is_no_input_unless_it_tells_of_the_target(seed):
     x, bar = rng.uniform(1, 9, 80), rng.uniform(0.05, 0.2, 80)
     table = pd.DataFrame({"x": x, "x_err": bar, "y": 3 * x + rng.normal(size=80)})
     assert column(TableModel(model="linear").fit(table), "x_err").left_out
-    table["y"] += 100 * bar
-    assert not column(TableModel(model="linear").fit(table), "x_err").left_out
+    for part in 100 * bar, 5000 * (bar - bar.mean()) ** 2, 30 * (x - 5) * bar:
+        model = TableModel(model="linear").fit(table.assign(y=table.y + part))
+        assert not column(model, "x_err").left_out
+    words = pd.DataFrame({"dose": bar, "temp": x, "DO": 20 * bar + x})
+    assert TableModel(model="linear").fit(words).report_.score > 0.99
+
+
+@pytest.mark.parametrize("cell", ["{},0", "-"])
+def test_codes_predict_as_they_were_trained_however_they_are_typed(seed, cell, tmp_path):
+    rng = np.random.default_rng(seed)
+    region = rng.integers(6, size=300)
+    cells = [cell.format(one) if cell != "-" or one == 0 else str(one) for one in region]
+    table = pd.DataFrame({"region": cells, "x": rng.integers(99, size=300), "y": region % 2})
+    table.to_csv(path := tmp_path / "t.csv", sep=";", index=False)
+    assert TableModel().fit(path).apply(path).score == 1
+
+
+def test_the_order_of_texts_leaves_the_model(seed):
+    rng = np.random.default_rng(seed)
+    texts = [" ".join(rng.choice([f"w{i}x" for i in range(40)], 6)) for _ in range(200)]
+    table = pd.DataFrame({"text": texts, "y": rng.choice(["a", "b"], 200)})
+    assert_same(TableModel().fit(table), table, TableModel().fit(table[::-1]), table)

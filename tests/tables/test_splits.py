@@ -61,6 +61,20 @@ def test_a_subject_is_no_quantity_and_new_ones_lead(name):
     assert repr(name) in model.report_.why_it_leads
 
 
+@pytest.mark.parametrize("name", ["patient", "herd"])
+def test_subjects_are_found_beside_a_key_and_a_gap(anywhere, name):
+    table = visits(name, patients=200).astype({name: float})
+    table.insert(0, "status_id", np.where(table.pulse > 70, "open", "shut"))
+    table.loc[5, name] = np.nan
+    assert TableModel(model="averaged").fit(table).report_.splits[0].scheme == "groups"
+
+
+def test_subjects_may_be_the_only_input_that_is_left():
+    table = visits()[["id", "pulse", "fate"]]
+    report = TableModel(model="averaged", weight="pulse").fit(table).report_
+    assert [one.scheme for one in report.splits] == ["groups", "rows"]
+
+
 def test_a_subject_that_does_no_harm_stays_an_input():
     table, random = visits(), np.random.default_rng(1)
     offsets = np.repeat(random.normal(0, 3, 60), 8)

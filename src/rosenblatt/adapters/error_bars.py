@@ -21,7 +21,7 @@ _PREFIXES = "d", "delta", "δ", "e", "u", "s"  # As in dy. They may be inputs to
 _MEANS = "mean", "avg", "average"
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _FEWEST_SPARE = 5
-_CLEAR = 11  # An F statistic that chance gives once in a thousand times.
+_CLEAR = 6  # An F statistic that chance gives once in a thousand times.
 _FAR_SMALLER = 0.1  # A share of the squared error.
 _ROUNDING = 1e-4  # Of the variance. Error bars that were computed from the target leave less.
 
@@ -76,7 +76,7 @@ def _error_bars_of(schema: Schema, rows: Rows) -> Iterator[str]:
         if column.kind is not Kind.NUMBER or not cells.any() or cells.min() < 0:
             continue
         stands_alone = not has_other_mean
-        if _names_error_of(name, schema.target.name) or (stands_alone and name in _PLAIN):
+        if _names_error_of(column.name, schema.target.name) or (stands_alone and name in _PLAIN):
             yield column.name
         elif _has_prefix(column.name, schema.target.name) or (stands_alone and name in _DOUBTFUL):
             is_small = np.median(cells) < max(rows.target.std(), np.median(np.abs(rows.target)) / 2)
@@ -89,26 +89,27 @@ def _inputs_error_bars(schema: Schema, rows: Rows) -> Iterator[str]:
     names = [column.name for column in schema.numbers]
     marked = (j for j, name in enumerate(names) if any(mark in _bare(name) for mark in _MARKS))
     for j in marked:
-        if not any(_names_error_of(_bare(names[j]), other) for other in names):
-            continue
-        if not np.any(rows.numbers[:, j] < 0) and not _adds_to_the_others(rows, j):
+        own = next((k for k, other in enumerate(names) if _names_error_of(names[j], other)), None)
+        if own is not None and not np.any(rows.numbers[:, j] < 0) and not _adds(rows, j, own):
             yield names[j]
 
 
-def _adds_to_the_others(rows: Rows, j: int) -> bool:
-    """By an F-test on ranks, in which a bar that grows with its input is that input."""
+def _adds(rows: Rows, bar: int, own: int) -> bool:
+    """By an F-test of a quadratic in ranks, where a bar that grows with its input is that input."""
     from scipy.stats import rankdata  # Slow to import.
 
-    X, y = rankdata(np.nan_to_num(rows.numbers), axis=0), rankdata(rows.target)
-    own, without = _left_over(X, y), _left_over(np.delete(X, j, axis=1), y)
-    return (without - own) * (len(y) - X.shape[1] - 1) > _CLEAR * (own + _ROUNDING * y.var())
+    X, y = rankdata(np.nan_to_num(rows.numbers), axis=0) / len(rows), rankdata(rows.target)
+    others = np.column_stack([np.delete(X, bar, axis=1), X[:, own] ** 2])
+    X = np.column_stack([others, X[:, bar], X[:, bar] ** 2, X[:, bar] * X[:, own]])
+    left, without = _left_over(X, y), _left_over(others, y)
+    return (without - left) / 3 * (len(y) - X.shape[1] - 1) > _CLEAR * (left + _ROUNDING * y.var())
 
 
 def is_named_as_error(name: str, others: list[str]) -> bool:
     """Say whether a column's name marks it as the error of one of the others."""
     bare = _bare(name)
     return bare in _MARKS or any(
-        _names_error_of(bare, other) or _has_prefix(name, other) for other in others
+        _names_error_of(name, other) or _has_prefix(name, other) for other in others
     )
 
 
@@ -120,10 +121,12 @@ def _bare(name: str) -> str:
     return "".join(_words(name))
 
 
-def _names_error_of(bare: str, target: str) -> bool:
-    """As height_err does of height, and sd_height of mean_height."""
+def _names_error_of(name: str, target: str) -> bool:
+    """As height_err does of height, and sd_height of mean_height. But dose is not the se of DO."""
     stems = {_bare(target), "".join(word for word in _words(target) if word not in _MEANS)} - {""}
-    return any(bare in (stem + mark, mark + stem) for stem in stems for mark in _MARKS)
+    words = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    marks = [mark for mark in _MARKS if len(mark) != 2 or mark in words]
+    return any(_bare(name) in (stem + mark, mark + stem) for stem in stems for mark in marks)
 
 
 def _has_prefix(name: str, target: str) -> bool:

@@ -77,7 +77,9 @@ def _read(
 ) -> Dataset:
     reader = make_reader(table, request, corrections)
     counts, in_memory, store = Counts(reader.plan, reader.target_at), list[Rows](), None
+    first_rows = None
     for rows in reader.rows(table, counts):
+        first_rows = first_rows or rows
         in_memory.append(rows)
         check_growth(reader, counts)
         progress(f"Reading the table ({counts.read:,} rows)")
@@ -92,18 +94,21 @@ def _read(
         data = Dataset(schema, summary, _parts(store, recode, summary.feature_bytes))
     else:
         data = Dataset(schema, summary, ()).holding(recode(Rows.joined(in_memory)))
-    _check_labels(table, reader, schema, data.parts[0]())
+    # A random part would have few of a subject's rows, which often stand together.
+    _check_labels(
+        table, reader, data, recode(first_rows) if store and first_rows else data.sample(0)
+    )
     return data
 
 
-def _check_labels(table: Table, reader: Reader, schema: Schema, rows: Rows) -> None:
+def _check_labels(table: Table, reader: Reader, data: Dataset, rows: Rows) -> None:
     """Start over if whole numbers were taken for a quantity and are labels, or the reverse."""
-    if reader.task.is_open and is_target_a_label(schema, rows):
+    if reader.task.is_open and is_target_a_label(data.schema, data.parts[0]()):
         task = Task(True, "the other columns do not follow the order of its numbers")
         raise StartOver(Corrections(task=task))
     names = reader.heading.names
     settled = {*reader.given, *table.categorical, *reader.plan.corrections.columns}
-    if kinds := misread_columns(schema, rows, {names[j] for j in settled}):
+    if kinds := misread_columns(data.schema, rows, {names[j] for j in settled}):
         columns = {names.index(name): Column(name, kind) for name, kind in kinds.items()}
         raise StartOver(Corrections(columns, subjects=frozenset(kinds)))
 

@@ -51,7 +51,7 @@ def in_the_better_reading(
 def _as_category(column: Column, codes: dict[str, Floats]) -> Column:
     if column.name not in codes:
         return column
-    values = tuple("" if np.isnan(code) else str(int(code)) for code in codes[column.name])
+    values = tuple(str(int(code)) for code in codes[column.name])
     return Column(column.name, Kind.CATEGORY, values=values, heading=column.heading)
 
 

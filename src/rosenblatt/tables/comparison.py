@@ -31,6 +31,10 @@ _ROWS_FOR_STEADY_FOLDS = 25
 _AS_LIKELY = 1e-6  # Two fits of one formula differ in their evidence by rounding.
 
 
+class NothingToLearn(ValueError):
+    """No model takes any of the columns."""
+
+
 @dataclass(frozen=True)
 class Comparison:
     data: Dataset
@@ -66,7 +70,7 @@ class Comparison:
             else:
                 candidates += _fitted([adapter], data, split.shortened(), progress)
         if not any(one.adapter.may_win for one in candidates):
-            raise ValueError(
+            raise NothingToLearn(
                 "No column is left to learn from: each is ignored, constant, an identifier or of a "
                 "kind that this model does not take."
             )

@@ -180,7 +180,8 @@ def in_a_fixed_order(data: Dataset) -> Dataset:
     if not data.in_memory or len(rows := data.sample(0)) >= _ROWS_FOR_ONE_FOLD:
         return data
     roles = [own for own in (rows.weight, rows.group) if own is not None]
-    order = np.lexsort([*roles, *rows.codes.T, *rows.numbers.T[:_SORTED_BY], rows.target])
+    texts = [words @ np.sqrt(np.arange(words.shape[1]) + 2) for words in rows.words]
+    order = np.lexsort([*roles, *texts, *rows.codes.T, *rows.numbers.T[:_SORTED_BY], rows.target])
     return data.holding(rows.take(np.random.default_rng(0).permutation(order)))
 
 

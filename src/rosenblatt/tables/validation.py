@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import log, sqrt
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -14,7 +15,7 @@ from rosenblatt.arrays import Booleans
 from rosenblatt.reading import Column, Dataset, NewRows, ReadOptions, Rows, read_new_rows
 from rosenblatt.report.facts import Scheme
 from rosenblatt.report.scores import ClassScore, NumberScore
-from rosenblatt.tables.comparison import Compare, Comparison
+from rosenblatt.tables.comparison import Compare, Comparison, NothingToLearn
 from rosenblatt.tables.copies import Hashes, originals, repeated, row_keys
 from rosenblatt.tables.held_out import HeldOut
 from rosenblatt.tables.roles import weighted
@@ -88,16 +89,17 @@ def validate(compare: Compare, data: Dataset, splits: Sequence[Split]) -> Valida
     lead = max(worse, key=lambda one: one.score.shortfall)
     [hardest] = [split for split in splits if split.scheme is lead.scheme]
 
-    if lead.scheme is Scheme.LATEST:
-        comparison = found.comparison.on(hardest, found.comparison.candidates)
-        known = {splits[0]: found.comparison}
-    else:
-        data = without_inputs(data, {str(lead.column): _ONLY_NAMES_GROUPS})
-        comparison, known = compare(data, hardest, found.comparison.measure), {}
-    rival = Validation.of(comparison)
-    if rival.scores[0].loss < _WORTH_A_CHANGE * lead.loss:
-        others = [split for split in splits if split is not hardest]
-        return replace(rival.checked_on(others, known), flattering=usual)
+    with suppress(NothingToLearn):  # The subjects were the only input.
+        if lead.scheme is Scheme.LATEST:
+            comparison = found.comparison.on(hardest, found.comparison.candidates)
+            known = {splits[0]: found.comparison}
+        else:
+            data = without_inputs(data, {str(lead.column): _ONLY_NAMES_GROUPS})
+            comparison, known = compare(data, hardest, found.comparison.measure), {}
+        rival = Validation.of(comparison)
+        if rival.scores[0].loss < _WORTH_A_CHANGE * lead.loss:
+            others = [split for split in splits if split is not hardest]
+            return replace(rival.checked_on(others, known), flattering=usual)
     scores = [lead, *(one for one in found.scores if one is not lead)]
     return replace(found, scores=scores, flattering=usual)
 

@@ -30,7 +30,7 @@ _PREFIXED_NUMBER = re.compile(r"([^\W\d]+[ _#-]?)\d+")
 
 _MOST_ROWS, _MOST_SUBJECTS = 5_000, 500  # That are looked at.
 _FEWEST_UNNAMED = 10  # Values. Fewer, under no telling name, are seldom subjects.
-_LARGEST_CODE = 999  # Beyond it, a number may be written with a thousands mark.
+_LARGEST_CODE = 999
 _LEVEL = 0.001
 _ROUGH = 1 / 3  # The zigzag's least share in the differences between the values.
 _OFF_THE_MEDIAN = 0.78  # The mean square of a normal number less its median with two more.
@@ -50,14 +50,17 @@ def misread_columns(schema: Schema, rows: Rows, settled: Collection[str]) -> dic
 
     # A category's codes are in the order of its values, and so of their numbers.
     codes = dict(zip(schema.categories, rows.codes.T.astype(float), strict=True))
-    if named := [one for one in codes if names_a_label(one.name)]:
-        return {
-            one.name: Kind.NUMBER
-            for one in named
-            if one.name not in settled
-            and all(map(_PLAIN_NUMBER.fullmatch, one.values))
-            and not zigzag(codes[one], others(one))
-        }
+    named = [one for one in codes if names_a_label(one.name)]
+    quantities = {
+        one.name: Kind.NUMBER
+        for one in named
+        if one.name not in settled
+        and all(map(_PLAIN_NUMBER.fullmatch, one.values))
+        and 2 * len(np.unique(codes[one])) > len(one.values)  # Or these rows are too few to tell.
+        and not zigzag(codes[one], others(one))
+    }
+    if quantities or any(len(one.values) >= _FEWEST_UNNAMED for one in named):
+        return quantities
     numbered = {one: codes[one] for one in codes if one.name not in settled and _is_numbered(one)}
     numbered |= {one: cells[one.name] for one in _whole_columns(schema, cells, settled)}
     for one in _with_visits(numbered, rows.numbers):
@@ -67,13 +70,16 @@ def misread_columns(schema: Schema, rows: Rows, settled: Collection[str]) -> dic
 
 
 def possible_codes(schema: Schema, rows: Rows, settled: Collection[str]) -> dict[str, Floats]:
-    """The columns of small whole numbers along which the target zigzags, with their values."""
+    """The columns of whole numbers along which the target zigzags, with their values.
+
+    Their cells must read the same as a category's: with no mark for thousands, decimals or a gap.
+    """
     cells = _as_numbers(schema, rows)
-    columns = {one.name: cells[one.name] for one in _whole_columns(schema, cells, settled)}
     return {
-        name: np.unique(numbers)
-        for name, numbers in columns.items()
-        if not np.any(np.abs(numbers) > _LARGEST_CODE)
+        one.name: np.unique(numbers)
+        for one in _whole_columns(schema, cells, settled)
+        if one.format != ","
+        and np.all(np.abs(numbers := cells[one.name]) <= _LARGEST_CODE)
         and zigzag(numbers, [cells[schema.target.name]])
     }
 
@@ -161,9 +167,9 @@ def _with_visits(columns: dict[Column, Floats], inputs: Floats) -> list[Column]:
     """Those whose many values each meet most values of an input just once, the densest first."""
     gaps = {}
     for column, numbers in columns.items():
-        values, visits = np.unique(numbers, return_counts=True)
-        has_many = len(values) >= max(_FEWEST_UNNAMED, visits.max()) and visits.mean() >= 2
-        if not has_many or np.isnan(values[-1]) or _NAMES_A_TIME.fullmatch(column.name):
+        values, visits = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+        has_many = len(values) >= visits.max(initial=_FEWEST_UNNAMED) and visits.mean() >= 2
+        if not has_many or _NAMES_A_TIME.fullmatch(column.name):
             continue
         subjects = values[:_MOST_SUBJECTS]
         some = np.flatnonzero(numbers <= subjects[-1])
