@@ -36,7 +36,7 @@ def test_one_folder_and_one_line_add_a_model(monkeypatch, tmp_path, capsys):
 
     assert capsys.readouterr().out == fitted
     assert "y = 2.5*x + 1" in fitted
-    assert "Best column by its correlation name kind x number" in " ".join(fitted.split())
+    assert "Best column by its correlation name x" in " ".join(fitted.split())
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert rosenblatt.load(saved).predict(table) == pytest.approx(2.5 * table.x + 1)
     run("export", saved, "--to", "sql")

@@ -38,7 +38,7 @@ def test_nothing_is_learnt_from_held_out_rows(frame, monkeypatch):
 
     monkeypatch.setattr(adapter, "encoder_of", spy)
     frame.loc[0, ["noise", "colour"]] = 1e9, "green"
-    TableModel(model="averaged").fit(frame)
+    TableModel(model="averaged", kinds={"noise": "number"}).fit(frame)
     saw_the_row = [(one.fill[1] > 1e6, "colour=green" in one.names()) for one, _ in seen]
     assert sorted(saw_the_row) == [(False, False)] + [(True, True)] * 5
 

@@ -24,11 +24,14 @@ UNDECIDED = Task(True, "")
 
 @dataclass(frozen=True)
 class _Tally:
-    """A column of numbers: how many distinct ones it has, and the rows of the `highest`."""
+    """A column of numbers: how many distinct ones it has, and the rows of the `rarest`.
+
+    A few classes may differ in size, so among them only the highest counts as that.
+    """
 
     values: int
     rows: int
-    highest: int
+    rarest: int
     low: float
     high: float
     whole: bool
@@ -38,8 +41,8 @@ class _Tally:
         if not len(values):
             return cls(0, 0, 0, np.nan, np.nan, False)
         whole = bool((np.floor(values) == values).all())
-        highest = counts[values.argmax()]
-        return cls(len(values), counts.sum(), highest, values.min(), values.max(), whole)
+        rarest = counts[values.argmax()] if len(values) <= _FEW_VALUES else counts.min()
+        return cls(len(values), counts.sum(), rarest, values.min(), values.max(), whole)
 
     @classmethod
     def of_labels(cls, labels: Vocabulary) -> Self | None:
@@ -80,7 +83,7 @@ class _Tally:
             return self.values == 2 or self.low in (-1, 0, 1)
         usual = self.rows / self.values
         are_grades = 1 < self.low <= self.values  # Such as 3 to 8, of which the best is rare.
-        if self.values > 3 and self.highest < _RARE * usual and not are_grades:
+        if self.values > 3 and self.rarest < _RARE * usual and not are_grades:
             return False
         if self.values <= _FEW_VALUES:
             return self.is_dense or usual >= _WELL_FILLED
