@@ -108,6 +108,15 @@ def test_noise_that_is_exported_five_times_cannot_be_learnt(seed, way):
     assert TableModel("y").fit(table).report_.score < 0.65
 
 
+def test_near_copies_of_noise_make_no_law(seed):
+    rng = np.random.default_rng(seed)
+    noise = pd.DataFrame(rng.normal(size=(60, 9)).round(3), columns=[*"abcdefghy"])
+    table = pd.concat([noise.assign(export=i, seconds=rng.random(60)) for i in range(5)])
+    report = TableModel("y", "product").fit(table).report_
+    assert report.score < 0.1
+    assert report.chosen.size < 5
+
+
 def test_rows_that_a_test_table_shares_with_training_are_left_out(seed):
     table = measurements(seed, "numbers")
     model = TableModel(model="additive", test=table[100:]).fit(table[:160])

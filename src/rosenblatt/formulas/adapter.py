@@ -88,6 +88,14 @@ class Search(CurveAdapter):
             "pick": None if options.fixes_shape else options.pick,
         }
 
+    def rows_to_fit(self, rows: Rows) -> Rows:
+        """Near copies become exact ones, which the search takes for no further evidence."""
+        if rows.copies is not None:
+            _, first, places = np.unique(rows.copies, return_index=True, return_inverse=True)
+            originals = rows.take(first[places])
+            rows = replace(rows, numbers=originals.numbers, codes=originals.codes)
+        return super().rows_to_fit(rows)
+
     def train(self, estimator: Any, fit: Fit, rows: Rows, **more: Any) -> Any:
         numbers = enumerate(fit.encoder.schema.numbers)
         dates = [j for j, column in numbers if column.kind is Kind.DATE]
