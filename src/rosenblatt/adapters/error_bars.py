@@ -22,7 +22,6 @@ _MEANS = "mean", "avg", "average"
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 _FEWEST_SPARE = 5
 _CLEAR = 6  # An F statistic that chance gives once in a thousand times.
-_FAR_SMALLER = 0.1  # A share of the squared error.
 _ROUNDING = 1e-4  # Of the variance. Error bars that were computed from the target leave less.
 
 
@@ -80,7 +79,7 @@ def _error_bars_of(schema: Schema, rows: Rows) -> Iterator[str]:
             yield column.name
         elif _has_prefix(column.name, schema.target.name) or (stands_alone and name in _DOUBTFUL):
             is_small = np.median(cells) < max(rows.target.std(), np.median(np.abs(rows.target)) / 2)
-            if is_small and not _completes_a_law(rows, j):
+            if is_small and not _is_a_cause(rows, j):
                 yield column.name
 
 
@@ -96,9 +95,7 @@ def _inputs_error_bars(schema: Schema, rows: Rows) -> Iterator[str]:
 
 def _adds(rows: Rows, bar: int, own: int) -> bool:
     """By an F-test of a quadratic in ranks, where a bar that grows with its input is that input."""
-    from scipy.stats import rankdata  # Slow to import.
-
-    X, y = rankdata(np.nan_to_num(rows.numbers), axis=0) / len(rows), rankdata(rows.target)
+    X, y = _ranks(rows)
     others = np.column_stack([np.delete(X, bar, axis=1), X[:, own] ** 2])
     X = np.column_stack([others, X[:, bar], X[:, bar] ** 2, X[:, bar] * X[:, own]])
     left, without = _left_over(X, y), _left_over(others, y)
@@ -140,19 +137,30 @@ def _has_prefix(name: str, target: str) -> bool:
     )
 
 
-def _completes_a_law(rows: Rows, j: int) -> bool:
-    """Say whether the target needs this column and others together, as force = sigma × area does.
+def _is_a_cause(rows: Rows, j: int) -> bool:
+    """Say whether this column makes the target together with others, as in force = sigma × area.
 
-    Error bars may follow the target closely, but then they do so without help.
+    Among rows with the same target, more of one cause then means less of the others. An error bar
+    follows the target, or what the others say of it, and so shows no such trade.
     """
-    with np.errstate(all="ignore"):
-        logs = np.log(np.abs(np.column_stack([rows.numbers, rows.target])))
-    logs = logs[np.isfinite(logs).all(axis=1)]
-    X, y = logs[:, :-1], logs[:, -1]
+    X, y = _ranks(rows)
+    own, design = X[:, j], np.column_stack([np.delete(X, j, axis=1), np.ones(len(y))])
     if len(y) <= X.shape[1] + _FEWEST_SPARE:
         return False
-    alone, without = _left_over(X[:, [j]], y), _left_over(np.delete(X, j, axis=1), y)
-    return alone > _ROUNDING * y.var() and _left_over(X, y) < _FAR_SMALLER * min(alone, without)
+    by_others = design @ np.linalg.lstsq(np.column_stack([design, own]), y)[0][:-1]
+    both = np.column_stack([y, by_others])
+    slopes = np.linalg.lstsq(np.column_stack([both, np.ones(len(y))]), own)[0]
+    left, without = _left_over(both, own), min(_left_over(one[:, None], own) for one in both.T)
+    is_clear = (without - left) * (len(y) - X.shape[1] - 1) > _CLEAR * (
+        left + _ROUNDING * own.var()
+    )
+    return bool(is_clear and slopes[0] * slopes[1] < 0)
+
+
+def _ranks(rows: Rows) -> tuple[Floats, Floats]:
+    from scipy.stats import rankdata  # Slow to import.
+
+    return rankdata(np.nan_to_num(rows.numbers), axis=0) / len(rows), rankdata(rows.target)
 
 
 def _left_over(X: Floats, y: Floats) -> float:
