@@ -170,8 +170,13 @@ def test_a_hang_up_removes_temporary_files(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (folder := tmp_path / "temporary").mkdir()
     command = [sys.executable, "-m", "rosenblatt", "fit", tmp_path / "pipe"]
+    environment = os.environ | {"TMPDIR": str(folder)}
+
+    def heed_hang_ups():  # The tests themselves may run under nohup.
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
     with (
-        subprocess.Popen(command, env=os.environ | {"TMPDIR": str(folder)}) as process,
+        subprocess.Popen(command, env=environment, preexec_fn=heed_hang_ups) as process,
         (tmp_path / "pipe").open("w"),  # This waits until the command reads.
     ):
         assert list(folder.iterdir())

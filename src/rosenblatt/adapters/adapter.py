@@ -139,6 +139,8 @@ class Candidate:
     """What the training rows say of it, if it is a formula."""
     misses: Floats | None = None
     """For numbers, how far the folds are off on some of the held-out rows."""
+    has_false_zeros: bool = False
+    """Whether it answered 0 for a held-out row above 0, though the scatter grows with the mean."""
 
     @property
     def name(self) -> str:

@@ -89,6 +89,8 @@ class Standing(StrEnum):
     WORSE = "worse"
     RULED_OUT = "ruled out"
     """As good as the best on held-out rows, but not on the evidence of the training rows."""
+    FALSE_ZEROS = "false zeros"
+    """As good as the best, but it answered 0 for some held-out rows that were above it."""
     UNDEFINED = "undefined"
     """It had no finite answer for some held-out rows."""
 

@@ -27,6 +27,7 @@ _STANDINGS = {
     Standing.CHOSEN: "chosen",
     Standing.TIED: "as good, within chance, but no simpler",
     Standing.RULED_OUT: "as good here, but the training rows favour another",
+    Standing.FALSE_ZEROS: "as good, but it predicts 0 for rows that are above it",
     Standing.PASSED_OVER: "",
     Standing.WORSE: "",
 }

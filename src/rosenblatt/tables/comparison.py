@@ -131,7 +131,9 @@ class Comparison:
         tied = self._tied(everyone)
         standings = dict.fromkeys(everyone, Standing.UNDEFINED)
         standings |= dict.fromkeys(defined, Standing.WORSE)
-        standings |= dict.fromkeys(near_best(self.held.losses, defined), Standing.RULED_OUT)
+        for i in near_best(self.held.losses, defined):
+            is_zero = self.candidates[i].has_false_zeros
+            standings[i] = Standing.FALSE_ZEROS if is_zero else Standing.RULED_OUT
         standings |= dict.fromkeys(tied, Standing.TIED)
         standings[min(tied, key=self._size)] = Standing.PASSED_OVER
         allowed = [i for i in everyone if self.candidates[i].adapter.may_win]
@@ -151,7 +153,8 @@ class Comparison:
         if self.data.summary.rows < _ROWS_FOR_STEADY_FOLDS and len(judged) == len(field):
             most = max(judged[i].evidence for i in defined)
             return [i for i in defined if judged[i].evidence >= most - _AS_LIKELY]
-        return near_best(self.held.losses, defined)
+        near = near_best(self.held.losses, defined)
+        return [i for i in near if not self.candidates[i].has_false_zeros] or near
 
 
 Compare: TypeAlias = Callable[[Dataset, Split, Measure | None], Comparison]
@@ -237,5 +240,8 @@ def _with_misses(
     deciding = [own for own, one in zip(answers, candidates, strict=True) if one.adapter.may_win]
     families = (one.final.model.family for one in candidates if one.adapter.may_win)
     measure = NumberMeasure.of(rows, deciding, sorted({one.power for one in families if one}))
-    misses = (own - rows.target for own in answers)
-    return [replace(one, misses=own) for one, own in zip(candidates, misses, strict=True)], measure
+    needs_mean = (rows.target > 0) & bool(measure.family.power)  # No scatter is left at 0.
+    return [
+        replace(one, misses=own - rows.target, has_false_zeros=not own[needs_mean].all())
+        for one, own in zip(candidates, answers, strict=True)
+    ], measure
