@@ -235,7 +235,7 @@ def main():
             peer = sum(one[5] for one in results) if args.pyoperon else ""
             cells = (
                 name,
-                f"{noise:.0%}",
+                f"{100 * noise:g}%",
                 f"{sum(right)} of {len(right)}",
                 wrong,
                 f"{np.median(times):.2f} s",

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy import cos, exp, log, pi, sin
+from sklearn.exceptions import ConvergenceWarning
 
 import rosenblatt
 from rosenblatt import Formula, ProductRegressor, TableModel
@@ -45,6 +46,59 @@ def test_a_law_with_a_function_is_found_exactly_and_holds_on_fresh_rows(law):
     assert model.verdict_ == "exact"
     assert model.predict(fresh) == pytest.approx(truth(fresh), rel=1e-9, abs=1e-9)
     assert Formula.parse(model.formula_.to_text(17))(fresh) == pytest.approx(truth(fresh))
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "1.5*exp(a) + 5*cos(b)",
+        "a*(1 + b/10)^c",
+        "a - 0.7*log(b)/c",
+        "a + (b - a)*exp(-0.3*c)",
+        "cos(a)*sin(b^2) - 1",
+        "c*sin(40*a/b)",
+    ],
+)
+def test_an_everyday_law_comes_back_short(law):
+    truth, X = Formula.parse(law), table()
+    model = ProductRegressor().fit(X, truth(X))
+    assert model.verdict_ == "exact"
+    assert len(str(model.formula_)) < 1.4 * len(law)
+
+
+def test_no_power_imitates_a_logarithm():
+    X, noise = table(), np.random.default_rng(1).normal(0, 0.02, 300)
+    assert "log(a)" in str(ProductRegressor().fit(X, log(X.a) * X.b + noise).formula_)
+
+
+def test_a_logistic_of_a_sum_has_its_usual_form():
+    X = table() - 2.5
+    model = ProductRegressor().fit(X, 1 / (1 + exp(-(2 * X.a - X.b + 0.5))))
+    assert str(model.formula_) == "1/(1 + exp(b - 2*a - 0.5))"
+
+
+def test_one_term_is_a_power_law():
+    X, y = curve(lambda x: exp(2.5 * x), 1.3, 1.7, 6, 0.01)
+    assert "exp" not in str(ProductRegressor(max_terms=1).fit(X, y).formula_)
+
+
+def test_with_no_law_the_formula_is_short_and_safe_and_longer_ones_are_runners_up():
+    X = table()
+    y = np.abs(X.a - X.b) + np.floor(X.c)
+    model = ProductRegressor(functions=()).fit(X, y)
+    assert model.verdict_ == "approximate"
+    assert len(model.parameters_) < 12
+    assert model.candidates_[-1].formula != model.formula_
+    assert np.abs(model.formula_((table(seed=1) - 2.5) * 1.1 + 2.5)).max() < 2 * y.max()
+
+
+def test_a_time_limit_reaches_the_search_through_a_table():
+    X = table()
+    with pytest.warns(ConvergenceWarning, match="time_limit"):
+        model = TableModel("y", time_limit=1e-9).fit(X.assign(y=sin(X).prod(axis=1)))
+    assert np.isfinite(model.predict(X)).all()
+    with pytest.raises(ValueError, match="--time-limit takes a number of seconds above 0"):
+        TableModel("c", time_limit=0).fit(X)
 
 
 def test_a_multiple_of_pi_is_written_as_one():

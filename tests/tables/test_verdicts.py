@@ -44,7 +44,7 @@ def rms(values):
         (10, lambda x: 5 * np.exp(-0.7 * x)),
         (14, lambda x: 5 * np.exp(-0.7 * x)),
         (9, lambda x: np.sin(1.9 * x)),
-        (12, lambda x: np.exp(-((x - 2.4) ** 2))),
+        (20, lambda x: np.exp(-((x - 2.4) ** 2))),
         (16, lambda x: (600 / (1 + np.exp(6 - 2.5 * x))).round(3)),
         (19, lambda x: np.exp(18 - 7000 / (250 + 70 * x))),
     ],

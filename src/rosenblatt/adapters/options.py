@@ -3,14 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from rosenblatt.wording import quoted
 
 DIRECTIONS = {"up": 1, "down": -1, 1: 1, -1: -1}
 _LOSSES = "auto", "squared", "relative"
-_FOR_NUMBERS = {"formula", "by", "sigma", "pick", "loss", "max_terms", "snap", "functions"}
+_FOR_NUMBERS = {
+    "formula", "by", "sigma", "pick", "loss", "max_terms", "snap", "functions", "time_limit",
+}  # fmt: skip
 _EQUATION = re.compile(r"\s*(?:`([^`]+)`|(\w+))\s*[=~](.*)", re.DOTALL)
 _FUNCTION_ON_LEFT = re.compile(r"\s*\w+\(.*\)\s*[=~]")
 
@@ -32,12 +34,15 @@ class Options:
     max_terms: int | None = None
     snap: bool = True
     functions: Sequence[str] | None = None
+    time_limit: float | None = None
 
     def __post_init__(self) -> None:
         for name, least in ("passes", 1), ("pairs", 0), ("pick", 1):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise ValueError(f"{flag(name)} takes a whole number from {least}, not {value!r}.")
+        if (limit := self.time_limit) is not None and not (isinstance(limit, Real) and limit > 0):
+            raise ValueError(f"--time-limit takes a number of seconds above 0, not {limit!r}.")
         if not isinstance(self.monotone, Mapping | None):
             raise ValueError(f'monotone is a dict like {{"age": "up"}}, not {self.monotone!r}.')
         for column, direction in (self.monotone or {}).items():

@@ -87,6 +87,10 @@ def fit(
         str | None,
         Option(metavar="NAMES", help="Those that the search may use, such as exp,log; or none."),
     ] = None,
+    time_limit: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="The most that the search may take. Longer finds more."),
+    ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Can be repeated.")
     ] = None,
@@ -145,7 +149,7 @@ def fit(
             share=share or (), sigma=sigma, pick=pick, loss=loss, max_terms=max_terms, snap=snap,
             functions=None if functions is None else functions.replace(",", " ").split(),
             pairs=pairs, monotone=directions or None, group=group, time=time,
-            test=test and str(test), weight=weight, balanced=balanced,
+            test=test and str(test), weight=weight, balanced=balanced, time_limit=time_limit,
         )  # fmt: skip
         fitted.fit(tables, options, progress=step, client=scheduler)
         if out:

@@ -58,6 +58,11 @@ def subroutine(function: Function) -> Function:
     return cast(Function, _Part(function, error_model="numpy", fastmath=set(_REORDER_SUMS)))
 
 
+def subroutine_in_place(function: Function) -> Function:
+    """A `subroutine` that rounds as written and cannot allocate, so a call costs little."""
+    return cast(Function, _Part(function, error_model="numpy", _nrt=False))
+
+
 def by_layout(choose: Callable[..., Any], allocates: bool = False) -> Callable[..., Any]:
     """Define an `inlined` function that has a body for each way that its arrays can lie.
 
@@ -138,6 +143,12 @@ class _Part(CPUDispatcher):
         as_a_part = {"nopython": True, **options, **_NO_WRAPPERS}
         super().__init__(function, targetoptions=as_a_part, pipeline_class=_PartCompiler)
         self._options = options
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile a subroutine again for each constant that it is called with."""
+        if not self._options.get("forceinline"):
+            args = tuple(map(types.unliteral, args))
+        return super().get_call_template(args, kws)
 
     @cached_property
     def _alone(self) -> Any:

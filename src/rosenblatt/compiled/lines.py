@@ -6,7 +6,7 @@ import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.compiled.decorators import inlined
-from rosenblatt.compiled.vectors import BYTES, aligned, load, store
+from rosenblatt.compiled.vectors import BYTES, aligned, broadcast, fused, load, store, total
 
 LANES = BYTES // 8
 
@@ -20,6 +20,14 @@ def get(array: Floats, row: Any, i: int) -> Any:
 @inlined
 def put(array: Floats, row: Any, i: int, vector: Any) -> None:
     store(array, row * array.shape[1] + i, LANES, vector)
+
+
+@inlined
+def dot(array: Floats, row: int, other: int, length: int) -> float:
+    sums = broadcast(array, 0.0)
+    for i in range(0, length, LANES):
+        sums = fused(get(array, row, i), get(array, other, i), sums)
+    return float(total(sums))
 
 
 def padded(lines: int, rows: int) -> Floats:

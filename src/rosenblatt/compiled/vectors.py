@@ -209,6 +209,7 @@ def _define(operation: Callable[..., Any], emit: Callable[[Any, Any, Any], Any])
 
 
 _define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 

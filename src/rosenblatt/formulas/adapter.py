@@ -72,6 +72,7 @@ class Search(CurveAdapter):
         "pick",
         "loss",
         "max_terms",
+        "time_limit",
     )
     is_slow = True
 
@@ -85,6 +86,7 @@ class Search(CurveAdapter):
             "max_terms": options.max_terms,
             "snap": options.snap,
             "functions": options.functions,
+            "time_limit": options.time_limit,
             "pick": None if options.fixes_shape else options.pick,
         }
 
@@ -113,13 +115,14 @@ class Search(CurveAdapter):
     def _keeps_shape(self, final: Fit) -> bool:
         """Say whether the folds should refit the final formula's numbers, and not search again.
 
-        A fold's own search would number other formulas to pick from, and one for functions of
-        several columns takes seconds.
+        A fold's own search would number other formulas to pick from, or go past a time limit; and
+        one for functions of several columns takes seconds.
         """
         found = final.estimator
         is_slow = final.encoder.width > 1 and has_inner_numbers(found.formula_.expression)
         is_long = final.statistics.rows >= _ROWS_TO_TRUST_A_SHAPE
-        return found.uncertainty_ is not None and bool(found.pick or (is_slow and is_long))
+        is_asked = bool(found.pick or found.time_limit)
+        return found.uncertainty_ is not None and (is_asked or (is_slow and is_long))
 
     def reason_to_skip(
         self, quick: Sequence[Candidate], training: Dataset, held_out: Rows, seed: int

@@ -1,6 +1,5 @@
 """A network of product units as a scikit-learn regressor, whose model is a formula."""
 
-import time
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -11,9 +10,8 @@ from rosenblatt.estimators import inputs
 from rosenblatt.estimators.regression import read_sigma
 from rosenblatt.formulas.regressor import CurveFit, CurveRegressor
 from rosenblatt.formulas.search.finding import find_formula
-from rosenblatt.formulas.search.readout import Exponent
-from rosenblatt.formulas.search.results import Candidate
-from rosenblatt.formulas.search.stages import Settings
+from rosenblatt.formulas.search.results import Candidate, Exponent
+from rosenblatt.formulas.search.searching import Settings
 from rosenblatt.model.fields import Saved
 from rosenblatt.model.functions import column_names
 from rosenblatt.model.ranges import Ranges
@@ -21,21 +19,18 @@ from rosenblatt.warning import warn
 
 MAX_COLUMNS = 1000
 MAX_TERMS = 1000
-FUNCTIONS = "exp", "log", "sin", "cos", "tanh", "arcsin", "arccos"
+FUNCTIONS = "exp", "log", "sin", "cos", "tan", "tanh", "arcsin", "arccos", "arctan"
 
 
 class ProductRegressor(CurveRegressor):
-    """Find the simplest formula that the data supports, among
+    """Find the simplest formula that the data supports, among sums of terms
 
-        y = N / D    and    y = √(N / D),    where N and D are sums of terms c · Π xⱼ^eⱼ.
-
-    A term may also hold exponentials, logarithms and waves.
+        c · Π xⱼ^eⱼ · Π f(u),    where each u is again such a sum, and f is a power or a function.
 
     Parameters
     ----------
     max_terms : int, optional
-        The most terms in N and D together; a lone D of 1 does not count. By default up to 8 are
-        grown one by one, and whole polynomials are tried too.
+        The most terms above and below the line together. With 1, it fits a single power law.
     snap : bool
         Whether exponents and ratios of coefficients become simple fractions where the data allows.
     loss : "auto", "squared" or "relative"
@@ -44,12 +39,13 @@ class ProductRegressor(CurveRegressor):
         Picks the rows that a large table is first searched on.
     time_limit : float, optional
         Seconds after which the search returns the best so far. Without it the search stops after
-        a fixed amount of work, a few seconds at most, and so is repeatable.
+        a fixed amount of work, a few seconds at most, and so is repeatable. With over 4, it does
+        more work in proportion.
     pick : int, optional
         Take this one of `candidates_`, counted from 1, in place of the winner.
     functions : sequence of str, optional
-        Those that a formula may hold, of exp, log, sin, cos, tanh, arcsin and arccos; by default
-        all. Either of sin and cos allows both. With `()` or "none" it has only powers.
+        Those that a formula may hold, of exp, log, sin, cos, tan, tanh, arcsin, arccos and arctan;
+        by default all. Either of sin and cos allows both. With `()` or "none" it has only powers.
 
     Attributes
     ----------
@@ -105,7 +101,6 @@ class ProductRegressor(CurveRegressor):
         """
         self._check_params()
         losses = self._losses(sigma, sample_weight)
-        deadline = time.monotonic() + (self.time_limit or np.inf)
         X, y, weight, names = self._read_all(X, y, sample_weight, MAX_COLUMNS)
         seed = inputs.random_key(self.random_state)
         bars = read_sigma(sigma, len(y))
@@ -113,8 +108,8 @@ class ProductRegressor(CurveRegressor):
         for place in dates:
             inputs.check_number("A place in dates", place, 0, len(columns) - 1, whole=True)
         settings = Settings(
-            losses, self.max_terms, bool(self.snap), deadline, seed, self.pick, self._functions(),
-            dates=frozenset(columns[place] for place in dates),
+            losses, self.max_terms, bool(self.snap), self.time_limit, seed, self.pick,
+            self._functions(), np.isin(np.arange(len(columns)), dates),
         )  # fmt: skip
         weights = None if sample_weight is None else weight
         found = find_formula(X, y, weights, columns, settings, bars)
@@ -136,6 +131,8 @@ class ProductRegressor(CurveRegressor):
         chosen = frozenset([given] if isinstance(given, str) else given) - {"none"}
         if unknown := chosen.difference(FUNCTIONS):
             raise ValueError(f"functions may hold {', '.join(FUNCTIONS)}, not {min(unknown)!r}.")
+        if self.max_terms == 1:
+            return frozenset()
         return chosen | {"sin", "cos"} if chosen & {"sin", "cos"} else chosen
 
     def _check_params(self) -> None:

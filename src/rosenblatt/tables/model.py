@@ -88,7 +88,7 @@ class TableModel(BaseEstimator):
     sigma : column that holds the target's error bars
     pick : int, optional
         The number of a runner-up, or of one of the formulas, to take as the model.
-    loss, max_terms, snap, functions
+    loss, max_terms, snap, functions, time_limit
         As for `ProductRegressor`. A given formula's loss is "squared" by default.
     pairs : int, optional
         The most pairs of columns in the additive model.
@@ -159,6 +159,7 @@ class TableModel(BaseEstimator):
         test: Any = None,
         weight: str | int | None = None,
         balanced: bool = False,
+        time_limit: float | None = None,
     ) -> None:
         self.target = target
         self.model = model
@@ -175,6 +176,7 @@ class TableModel(BaseEstimator):
         self.max_terms = max_terms
         self.snap = snap
         self.functions = functions
+        self.time_limit = time_limit
         self.pairs = pairs
         self.monotone = monotone
         self.group = group
@@ -224,6 +226,7 @@ class TableModel(BaseEstimator):
             max_terms=self.max_terms,
             snap=self.snap,
             functions=None if self.functions is None else tuple(as_list(self.functions)),
+            time_limit=self.time_limit,
         )
 
     def _as_one_table(

@@ -4,14 +4,13 @@
 |---|---|
 | `finding` | From rows to a formula |
 | `winner` | Its numbers, verdict and standard errors under a `Family` |
-| `results`, `readout` | Fits as formulas in the user's units |
-| `stages` | Search a few rows, then test on more |
-| `searching`, `ranking` | Which network to try next, and the best fits so far |
-| `seeds`, `ratios` | Networks to start from |
-| `growth`, `dictionary`, `snapping` | Larger networks, and simpler ones |
-| `fitting`, `simplicity`, `safety`, `work` | A fitted network, and its score |
-| `network`, `sample` | A network, and the rows that it is fitted to |
+| `results`, `curves`, `readout` | Fits as formulas in the user's units, with the usual names |
+| `searching` | On which rows to breed, and for how long |
+| `archive` | The best networks so far |
+| `seeds`, `pairs`, `parts` | The first networks, and what later ones are made of |
+| `breeding`, `moves`, `growth`, `drawing` | From parents to children |
+| `snapping`, `description`, `simple` | Simple numbers, and the one measure of a fit |
+| `rule`, `network`, `sample` | Nested product units, their shape, and the rows that they see |
 
-A *term* is one product unit with its coefficient, and a *fit* is a `FittedNetwork`. Costs, scores
-and gains are natural logarithms of probabilities, and so are measured in nats.
+Costs, descriptions and gains are natural logarithms of probabilities, and so are measured in nats.
 """

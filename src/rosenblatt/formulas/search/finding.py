@@ -1,38 +1,35 @@
-"""From rows to a formula: choose the columns, search, and search again where that may help."""
+"""From rows to a formula: choose the rows and the columns, search, and write out what is found."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from rosenblatt.arrays import TINY, Booleans, Floats, Integers
+from rosenblatt.arrays import TINY, Floats, Integers
 from rosenblatt.compiled.threads import one_thread
-from rosenblatt.formulas.search.fitting import FittedNetwork
-from rosenblatt.formulas.search.functions.choosing import with_functions
-from rosenblatt.formulas.search.readout import Inputs
+from rosenblatt.formulas.search.archive import Found, refit
+from rosenblatt.formulas.search.description import Prior
+from rosenblatt.formulas.search.parts import prior_of
 from rosenblatt.formulas.search.results import (
-    ENOUGH_ROWS,
     Finding,
     Rows,
+    as_an_approximation,
     finding_of,
     finding_of_constant,
+    is_very_close,
+    likeliest,
 )
-from rosenblatt.formulas.search.sample import Sample, Summary, evenly_spaced
-from rosenblatt.formulas.search.stages import Settings, search
+from rosenblatt.formulas.search.sample import ENOUGH_ROWS, Sample, columns_of, evenly_spaced
+from rosenblatt.formulas.search.searching import Settings, search
+from rosenblatt.formulas.search.seeds import stepwise
 from rosenblatt.formulas.search.winner import Training, finished
-from rosenblatt.inference.verdicts.exactness import ARITHMETIC, fine_rounding, last_place
-from rosenblatt.inference.verdicts.numbers import searched_numbers
+from rosenblatt.inference.verdicts.exactness import ARITHMETIC, LAST_DIGITS, fine_rounding
 from rosenblatt.inference.verdicts.verdict import Verdict
-from rosenblatt.model.expression.centres import far_from_zero, has_centres, round_number_near
 from rosenblatt.repeats import distinct_columns, distinct_rows
 
 _MOST_LEVELS = 3  # Of each column in a designed experiment.
 _FEW_ZEROS = 0.005  # So many of the target's values may be zero by chance, or by rounding.
-_MANY_DIGITS = 1e-4  # A last place, as a share of the column's range.
-_AS_CLOSE = 1.5  # Times an error that is only rounding.
-# In widths of a column's range. On one that is far from zero all powers are nearly in line, and on
-# one that is very far their differences are too slight to show that the column matters.
-_FAR, _VERY_FAR = 10, 1000
+_MOST_COLUMNS = 16  # That are searched, unless a sum or a product of more explains the target.
+_NO_GAIN = 1e-12  # Nats. The winner is fitted until its numbers stop changing.
 
 
 def find_formula(
@@ -44,9 +41,8 @@ def find_formula(
     if weight is not None and not (used := weight > 0).all():
         X, y, weight = X[used], y[used], weight[used]
     training = Training(X, y, weight, sigma)
-    found = _find_formula(*training.rows, names, settings)
     with np.errstate(all="ignore"), one_thread():
-        return finished(found, training, settings.pick)
+        return finished(_find_formula(*training.rows, names, settings), training, settings.pick)
 
 
 def _find_formula(
@@ -62,101 +58,68 @@ def _find_formula(
     if len(settings.losses) > 1 and np.mean(y == 0) > _FEW_ZEROS:
         settings = settings._replace(losses=("squared",))  # At zero no error is relative.
 
-    with np.errstate(all="ignore"), one_thread():
-        inputs = Inputs(names, places, np.zeros(len(places)))
-        found = _find(rows, inputs, settings)
-        centres = _centres_to_try(rows.X, found, _are_dates(names, settings))[places]
-        if centres.any() and not found.timed_out:
-            second = _find(rows, inputs._replace(centres=centres), settings)
-            is_better = _centres_helped(second, found)
-            found = second if is_better else replace(found, timed_out=second.timed_out)
-        if not settings.functions or found.verdict is Verdict.EXACT or found.timed_out:
-            return found
-        own_names = tuple(names[j] for j in places)
-        return with_functions(found, rows, _sample_of(rows, inputs), own_names, names, settings)
+    prior = prior_of(len(places), settings.max_terms or len(y))
+    if len(places) > _MOST_COLUMNS:
+        places = _promising_columns(rows, places)
+    columns = columns_of(X, names, places, settings.dates)
+    sample = Sample.of(X, y, weight, columns, _relative_rounding(X, y, places))
+    found, may_mislead = _searched(sample, prior, settings, rows, names, 0)
+    if may_mislead and not found.timed_out:
+        # The search allows for more rounding than the verdict does. An imitation can get within it.
+        if found.verdict is Verdict.APPROXIMATE and sample.rounding == ARITHMETIC:
+            sample = replace(sample, rounding=LAST_DIGITS)
+        found, _ = _searched(sample, prior, settings, rows, names, 1)
+    return found
 
 
-def _find(rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
-    """Search these inputs, under the other loss too if the formula is nearly exact."""
-    sample = _sample_of(rows, inputs)
-    found = _search_once(sample, rows, inputs, settings)
-    other_losses = tuple(loss for loss in settings.losses if loss != found.loss)
-    if found.verdict is Verdict.EXACT or found.timed_out or not other_losses:
-        return found
+def _searched(
+    sample: Sample, prior: Prior, settings: Settings, rows: Rows, names: tuple[str, ...],
+    attempt: int,
+) -> tuple[Finding, bool]:  # fmt: skip
+    """And whether it stopped at a long formula that only seemed exact."""
+    fits, timed_out = search(sample, prior, settings, attempt)
 
-    # The errors may be only rounding, though the formula is not the law. Under a squared loss the
-    # small rows can be far off. Under a relative one, rows near zero magnify the inputs' rounding,
-    # which earns stray terms. The other loss mends either.
-    coarse = _relative_rounding(rows.X[:, inputs.places], rows.y, _rounding_to_many_digits)
-    rounding = max(sample.summary.rounding, coarse)
-    if found.error > rounding * np.abs(rows.y).max():
-        return found
-    sample = replace(sample, summary=replace(sample.summary, rounding=rounding))
-    second = _search_once(sample, rows, inputs, settings._replace(losses=other_losses))
-    if _other_loss_helped(second, found):
-        return second
-    return replace(found, timed_out=second.timed_out)
+    def finding_with(best: Found) -> Finding:
+        others = (one for one in fits if one is not best)
+        return finding_of([_polished(best, prior, settings.snap), *others], rows, names)
 
-
-def _sample_of(rows: Rows, inputs: Inputs) -> Sample:
-    X = rows.X[:, inputs.places] if len(inputs.places) < len(inputs.names) else rows.X
-    rounding = _relative_rounding(X, rows.y, fine_rounding)
-    seen = X - inputs.centres if inputs.centres.any() else X
-    return Sample(seen, rows.y, rows.weight, Summary.of(seen, rows.y, rounding))
+    best, short = likeliest(fits), min(fits, key=as_an_approximation)
+    found, numbers = finding_with(best), len(best.fit.ranges)
+    may_mislead = best.fit.is_exact and found.verdict is not Verdict.EXACT and numbers > 2
+    is_flexible = 2 * numbers >= len(best.sample) and not best.fit.is_exact
+    is_flexible |= is_very_close(best) and numbers > 3
+    is_no_law = found.verdict is Verdict.APPROXIMATE
+    if short is not best and (is_no_law or (is_flexible and found.verdict is Verdict.UNDECIDED)):
+        found = finding_with(short)
+    return replace(found, timed_out=timed_out), may_mislead
 
 
-def _search_once(sample: Sample, rows: Rows, inputs: Inputs, settings: Settings) -> Finding:
-    fits, timed_out = search(sample, settings)
-    has_no_true_zero = (inputs.centres != 0) | _are_dates(inputs.names, settings)[inputs.places]
-    fits = [fit for fit in fits if _has_whole_powers(fit, has_no_true_zero)]
-    return replace(finding_of(fits, rows, inputs, settings.snap), timed_out=timed_out)
+def _polished(found: Found, prior: Prior, snap: bool) -> Found:
+    """Fitted to the last digit. Without `snap`, its numbers are set free first."""
+    fit, _, _ = refit(found.fit.nodes, found.sample, prior, -np.inf, not snap, _NO_GAIN)
+    fit = fit._replace(description=found.fit.description)
+    return found._replace(fit=fit) if fit.misfit < np.inf else found
 
 
-def _other_loss_helped(second: Finding, first: Finding) -> bool:
-    """Whether the second is exact, or fits as closely with fewer numbers."""
-    if second.verdict is not Verdict.FITS:
-        return second.verdict is Verdict.EXACT
-    is_shorter = searched_numbers(second.formula) < searched_numbers(first.formula)
-    return is_shorter and second.error < _AS_CLOSE * first.error
-
-
-def _are_dates(names: tuple[str, ...], settings: Settings) -> Booleans:
-    return np.array([name in settings.dates for name in names], bool)
-
-
-def _centres_to_try(X: Floats, found: Finding, is_date: Booleans) -> Floats:
-    """A round centre for each date, and each column that is far from zero as a year is; or 0."""
-    low, high, centres = X.min(axis=0), X.max(axis=0), np.zeros(X.shape[1])
-    is_far = far_from_zero(low, high, _FAR)
-    if found.verdict is Verdict.EXACT:
-        may_help = has_centres(found.formula.expression)  # Its numbers then gain digits.
-    else:
-        is_very_far = far_from_zero(low, high, _VERY_FAR)
-        may_help = bool(is_far[found.formula.used].any() or is_very_far.any() or is_date.any())
-    if may_help:
-        for j in np.flatnonzero(is_far):
-            centres[j] = round_number_near(float(low[j]), float(high[j]))
-        is_beside_zero = (low < high) & ((low > 0) | (high < 0))
-        for j in np.flatnonzero(is_date & is_beside_zero & ~is_far):
-            third = (high[j] - low[j]) / 3  # Among the rows, where no power can imitate a curve.
-            centres[j] = round_number_near(float(low[j] + third), float(high[j] - third))
-    return centres
-
-
-def _has_whole_powers(fit: FittedNetwork, columns: Booleans) -> bool:
-    """A root of the distance from an arbitrary zero, or a pole at it, means nothing."""
-    network = fit.network
-    exponents, odd = network.exponents[:, columns], network.odd[:, columns]
-    is_odd_power = (exponents % 2 == 1) & fit.sample.summary.has_both_signs[columns]
-    has_natural_signs = odd == is_odd_power
-    is_whole = (exponents >= 0) & (exponents % 1 == 0) & ~network.free[:, 1:][:, columns]
-    return bool((is_whole & has_natural_signs).all())
-
-
-def _centres_helped(second: Finding, first: Finding) -> bool:
-    if Verdict.EXACT in (first.verdict, second.verdict):
-        return second.verdict is Verdict.EXACT
-    return bool(second.formula.used) and second.score < first.score
+def _promising_columns(rows: Rows, places: Integers) -> Integers:
+    """Those that a sum, a ratio or a product needs, and then those that move the target most."""
+    some = evenly_spaced(len(rows.y), ENOUGH_ROWS)
+    X, y, weight = rows.X[some][:, places].T, rows.y[some], np.sqrt(rows.weight[some])
+    X, y = X / (np.abs(X).max(axis=1, keepdims=True) + TINY), y / (np.abs(y).max() + TINY)
+    # In a ratio of sums, y is a sum of the columns and of their products with y.
+    products = (X - X.mean(axis=1, keepdims=True)) * (y - y.mean())
+    is_needed = stepwise(np.vstack([X, products]), y, weight).reshape(2, -1).any(axis=0)
+    logs = np.log(np.abs(X) + TINY) * X.all(axis=1, keepdims=True)
+    is_needed |= stepwise(logs, np.log(np.abs(y) + TINY), weight * (y != 0)) != 0
+    # The ranks of the target and of its size, against the first powers of each column's ranks.
+    targets = np.array([y, np.abs(y - np.median(y))]).argsort(axis=1).argsort(axis=1) / len(y) - 0.5
+    ranks = 2 * X.argsort(axis=1).argsort(axis=1) / len(y) - 1
+    waves = (np.cos(n * np.arccos(ranks)) for n in (1, 2, 3))
+    promise = sum(
+        (((one - one.mean(axis=1, keepdims=True)) @ targets.T) ** 2).sum(axis=1) for one in waves
+    )
+    order = np.argsort(np.where(is_needed, -np.inf, -promise), kind="stable")
+    return places[np.sort(order[: max(_MOST_COLUMNS, is_needed.sum())])]
 
 
 def _has_few_levels(X: Floats) -> bool:
@@ -177,15 +140,9 @@ def _informative_columns(X: Floats) -> Integers:
     return distinct_columns(X, mixtures.T @ mixtures, varies, np.zeros(X.shape[1]))
 
 
-def _relative_rounding(X: Floats, y: Floats, steps: Callable[[Floats], Floats]) -> float:
-    """The relative error that the rounding `steps` of the inputs and the target can explain."""
+def _relative_rounding(X: Floats, y: Floats, places: Integers) -> float:
+    """The relative error that the rounding of the inputs and the target can explain."""
     some = evenly_spaced(len(X), ENOUGH_ROWS)
-    columns = (x for x in (*X[some].T, y[some]) if x.any())
-    shares = [steps(x).mean() / np.abs(x).mean() for x in columns]
+    columns = (x for x in (*X[some][:, places].T, y[some]) if x.any())
+    shares = [fine_rounding(x).mean() / np.abs(x).mean() for x in columns]
     return max(ARITHMETIC, 2 * max(shares, default=0.0))
-
-
-def _rounding_to_many_digits(values: Floats) -> Floats:
-    """Also to the six digits of `%g`, which are too few to call a formula exact."""
-    place = last_place(values)
-    return place if place.max() <= _MANY_DIGITS * np.ptp(values) else np.zeros(len(values))

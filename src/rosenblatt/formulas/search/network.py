@@ -1,249 +1,312 @@
-"""A network of product units, and the changes that can be made to its shape."""
+"""The shape of a network: edits to it, and its plainest form.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import NamedTuple
+A sum under the root or under a power takes its scale from outside. So it holds one coefficient
+fixed, its *anchor*, and any other is simple if its ratio to that one is.
+"""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rosenblatt.arrays import Booleans, Floats
-from rosenblatt.compiled.lines import padded
-from rosenblatt.formulas.search.rule import SUMS, Wiring, linearise
-from rosenblatt.formulas.search.sample import Sample, Summary
+from rosenblatt.arrays import TINY, Floats, Integers
+from rosenblatt.compiled.decorators import compiled, subroutine, subroutine_in_place
+from rosenblatt.compiled.random import bits
+from rosenblatt.formulas.search.rule import (
+    COS,
+    EXPONENTS,
+    FREE,
+    KIND,
+    LOG,
+    NUMBER,
+    PARENT,
+    POSITIVE,
+    POWER,
+    ROOT,
+    SIGNED,
+    SIN,
+    SWITCH,
+    TERM,
+    WITH_ZERO,
+    Room,
+    Table,
+    forward,
+    is_odd,
+)
+from rosenblatt.formulas.search.simple import UNLISTED, ratio_cost
 
-# At x = 0 a term jumps as its exponent passes zero, so one that is this close stays where it is.
-_NEAR_JUMP = 0.05
+NONE = -1  # In place of a node.
 
 
-class Shape(NamedTuple):
-    power: int
-    terms_above: int
-    terms_below: int
+@subroutine
+def first_rows(nodes: Floats, count: int) -> Floats:
+    """A copy of so many nodes. Any that are new are all zeros."""
+    new = np.empty((count, nodes.shape[1]))
+    for i in range(count):
+        for cell in range(nodes.shape[1]):
+            new[i, cell] = nodes[i, cell] if i < len(nodes) else 0.0
+    return new
 
 
-class Linearised(NamedTuple):
-    """What `rules.product.linearise` fills, with one column for each row of a sample."""
+@subroutine
+def with_node(nodes: Floats, parent: int, kind: int, number: float, is_free: float) -> Floats:
+    new, i = first_rows(nodes, len(nodes) + 1), len(nodes)
+    new[i, PARENT], new[i, KIND], new[i, NUMBER], new[i, NUMBER + FREE] = (
+        parent,
+        kind,
+        number,
+        is_free,
+    )
+    return new
 
-    products: Floats
-    sums: Floats
-    slopes: Floats
+
+@subroutine_in_place
+def is_within(nodes: Floats, i: int, top: int) -> bool:
+    while i > top:
+        i = int(nodes[i, PARENT])
+    return i == top
 
 
-@dataclass(frozen=True, eq=False)
-class Network:
-    """y = c · (N / D)^(1/power), with `theta` and `odd` as in `rules.product`.
+@subroutine
+def grafted(nodes: Floats, parent: int, source: Floats, top: int) -> Floats:
+    """With a copy of the source's node `top` and of all below it."""
+    new, size = first_rows(nodes, len(nodes) + len(source) - top), len(nodes)
+    places = np.empty(len(source), np.int64)
+    for i in range(top, len(source)):
+        if is_within(source, i, top):
+            for cell in range(nodes.shape[1]):
+                new[size, cell] = source[i, cell]
+            new[size, PARENT] = parent if i == top else places[int(source[i, PARENT])]
+            places[i] = size
+            size += 1
+    return new[:size]
 
-    For 5·a·(b + 0.3·c²) / (1 + 2·b), in which `terms_above` is 2, `theta` is
 
-        coefficient  a  b  c
-            5        1  0  0     the factor c, and the exponents that all of N shares
-            1        0  1  0     N
-            0.3      0  0  2
-            1        0  0  0     D
-            2        0  1  0
+@subroutine
+def without(nodes: Floats, gone: int) -> Floats:
+    """Without a node and all below it."""
+    new, places, size = first_rows(nodes, len(nodes)), np.empty(len(nodes), np.int64), 0
+    for i in range(len(nodes)):
+        if not is_within(nodes, i, gone):
+            for cell in range(nodes.shape[1]):
+                new[size, cell] = nodes[i, cell]
+            places[i] = size
+            new[size, PARENT] = places[int(nodes[i, PARENT])]
+            size += 1
+    return new[:size]
 
-    `free` marks the numbers that are learnt. The factor gives the scale, so each sum holds at least
-    one coefficient fixed: its anchor.
+
+@subroutine_in_place
+def children(nodes: Floats, parent: int) -> tuple[int, int]:
+    """How many a node has, and the last of them."""
+    count, last = 0, NONE
+    for i in range(parent + 1, len(nodes)):
+        if nodes[i, PARENT] == parent:
+            count, last = count + 1, i
+    return count, last
+
+
+@subroutine_in_place
+def has_powers(nodes: Floats, i: int) -> tuple[bool, bool]:
+    """Whether a term has any column, and whether any of its exponents is free."""
+    has_any = has_free = False
+    for cell in range(EXPONENTS, nodes.shape[1], 2):
+        has_any |= nodes[i, cell] != 0
+        has_free |= nodes[i, cell + FREE] != 0
+    return has_any or has_free, has_free
+
+
+@subroutine_in_place
+def is_constant(nodes: Floats, i: int) -> bool:
+    return nodes[i, KIND] == TERM and not (has_powers(nodes, i)[0] or children(nodes, i)[0])
+
+
+@subroutine_in_place
+def is_phase(nodes: Floats, i: int) -> bool:
+    return SIN <= nodes[int(nodes[i, PARENT]), KIND] <= COS and is_constant(nodes, i)
+
+
+@subroutine_in_place
+def uses(nodes: Floats, j: int) -> bool:
+    """Whether column j plays a part."""
+    cell, is_used = EXPONENTS + 2 * j, False
+    for i in range(len(nodes)):
+        is_used |= nodes[i, cell] != 0 or nodes[i, cell + FREE] != 0
+    return is_used
+
+
+@subroutine_in_place
+def anchor_of(nodes: Floats, parent: int) -> int:
+    """A sum's first fixed term. The argument of a function has no anchor."""
+    if nodes[parent, KIND] == ROOT or nodes[parent, KIND] == POWER:
+        for i in range(parent + 1, len(nodes)):
+            if nodes[i, PARENT] == parent and not nodes[i, NUMBER + FREE]:
+                return i
+    return NONE
+
+
+@subroutine
+def ratios(nodes: Floats, table: Table) -> Floats:
+    """Each coefficient's size in the user's units, beside its anchor's if it has one.
+
+    It is NaN where a free exponent would move it.
     """
+    logs = np.zeros(len(nodes))
+    for i in range(len(nodes) - 1, 0, -1):
+        if nodes[i, KIND] == TERM:
+            logs[i] += np.nan if has_powers(nodes, i)[1] else np.log(abs(nodes[i, NUMBER]) + TINY)
+            for j in range(len(table.centres)):
+                logs[i] -= nodes[i, EXPONENTS + 2 * j] * table.centres[j]
+            continue
+        anchor = anchor_of(nodes, i)
+        if anchor != NONE:
+            p = np.nan if nodes[i, NUMBER + FREE] else nodes[i, NUMBER]
+            logs[int(nodes[i, PARENT])] += p * logs[anchor]
+    sizes = np.empty(len(nodes))
+    for i in range(len(nodes)):
+        anchor = anchor_of(nodes, int(nodes[i, PARENT]))
+        sizes[i] = np.exp(logs[i] - (0.0 if anchor == NONE else logs[anchor]))
+    return sizes
 
-    theta: Floats
-    free: Booleans
-    odd: Booleans
-    terms_above: int = 1
-    power: int = 1
 
-    @classmethod
-    def of(
-        cls, coefficients: ArrayLike, exponents: Floats, odd: Booleans, terms_above: int,
-        power: int = 1, factor: float = 1.0,
-    ) -> "Network":  # fmt: skip
-        """A network with fixed exponents and free coefficients."""
-        theta = np.zeros((len(exponents) + 1, exponents.shape[1] + 1))
-        theta[0, 0], theta[1:, 0], theta[1:, 1:] = factor, coefficients, exponents
-        free = np.zeros(theta.shape, bool)
-        free[:, 0] = True
-        odd = np.vstack([np.zeros_like(odd[:1]), odd])
-        return cls(theta, free, odd, terms_above, power).tidied()
+@subroutine_in_place
+def loosen(nodes: Floats, table: Table, further: int) -> None:
+    """Free every coefficient, and each exponent of a column in use or among the `further` bits."""
+    for i in range(1, len(nodes)):
+        if nodes[i, KIND] == TERM:
+            nodes[i, NUMBER + FREE] = 1
+    for j in range(len(table.kinds)):
+        cell, kind = EXPONENTS + 2 * j, table.kinds[j]
+        if kind >= SIGNED or not (further >> min(j, 62) & 1 or uses(nodes, j)):
+            continue
+        for i in range(1, len(nodes)):
+            if nodes[i, KIND] == TERM and (kind == POSITIVE or abs(nodes[i, cell]) > SWITCH):
+                nodes[i, cell + FREE] = 1
+    # Where the term outside can stand in for an exponent, that stays as it is.
+    for i in range(1, len(nodes)):
+        count, last = children(nodes, i)
+        is_lone_log = nodes[i, KIND] == LOG and count == 1
+        for j in range(
+            len(table.kinds) if count and (nodes[i, KIND] == POWER or is_lone_log) else 0
+        ):
+            cell = EXPONENTS + 2 * j
+            if nodes[last, cell] == np.rint(nodes[last, cell]) and table.kinds[j] != WITH_ZERO:
+                nodes[last, cell + FREE] *= is_lone_log and nodes[last, cell] == 0
+                if is_lone_log and nodes[last, cell]:
+                    break
 
-    @property
-    def terms(self) -> int:
-        return len(self.theta) - 1
 
-    @property
-    def has_denominator(self) -> bool:
-        return self.terms_above < self.terms
+@subroutine
+def tidied(nodes: Floats, table: Table, room: Room) -> Floats:
+    """The same function without idle nodes, and with an anchor in each sum that needs one."""
+    nodes = first_rows(nodes, len(nodes))
+    i = len(nodes) - 1
+    while i:
+        if _is_absorbed(nodes, i, table):
+            nodes = without(nodes, i)
+        i -= 1
 
-    @property
-    def size(self) -> int:
-        """The terms and factors in its formula."""
-        return self.terms + int(np.count_nonzero(self.exponents))
+    forward(nodes, table.lines, room)
+    for i in range(len(nodes)):
+        if nodes[i, KIND] == ROOT or nodes[i, KIND] == POWER:
+            _choose_anchor(nodes, i, table, room)
+    sizes = ratios(nodes, table)
+    for i in range(1, len(nodes)):
+        is_simple = ratio_cost(sizes[i]) < UNLISTED
+        if (
+            nodes[i, KIND] == TERM
+            and not is_simple
+            and i != anchor_of(nodes, int(nodes[i, PARENT]))
+        ):
+            nodes[i, NUMBER + FREE] = 1
+    return nodes
 
-    @cached_property
-    def shape(self) -> Shape:
-        return Shape(self.power, self.terms_above, self.terms - self.terms_above)
 
-    @cached_property
-    def above(self) -> slice:
-        """The rows of `theta` that are N's."""
-        return slice(1, self.terms_above + 1)
+@subroutine_in_place
+def _is_absorbed(nodes: Floats, i: int, table: Table) -> bool:
+    """Whether node i can go, once its parent has taken over what it did."""
+    parent, number, is_fixed = int(nodes[i, PARENT]), nodes[i, NUMBER], not nodes[i, NUMBER + FREE]
+    if nodes[i, KIND] == TERM:
+        quarters = np.rint(number / (np.pi / 2))
+        if not (is_fixed and is_phase(nodes, i) and number == quarters * (np.pi / 2)):
+            return bool(number == 0)
+        turned = int(quarters + nodes[parent, KIND] - SIN) & 3  # sin(u + π/2) is cos(u).
+        nodes[parent, KIND] = SIN + turned % 2
+        nodes[int(nodes[parent, PARENT]), NUMBER] *= 1 if turned < 2 else -1
+        return True
 
-    @cached_property
-    def below(self) -> slice:
-        return slice(self.terms_above + 1, self.terms + 1)
+    count, last = children(nodes, i)
+    if not count or (nodes[i, KIND] == POWER and number == 0):
+        return True
+    if count > 1 or nodes[i, KIND] != POWER:
+        return count == 1 and is_constant(nodes, last)
+    # The power of one term is a term, unless it hides a sign or stands for a function's power.
+    is_whole = is_fixed and number == np.rint(number)
+    for j in range(len(table.kinds)):
+        if table.kinds[j] >= SIGNED and nodes[last, EXPONENTS + 2 * j] and not is_whole:
+            return is_fixed and _joins_a_root(nodes, i, last)
+    if children(nodes, last)[0] and not (is_fixed and number == 1):
+        return False
+    sign = np.sign(nodes[last, NUMBER]) if is_whole and is_odd(number) else 1.0
+    nodes[parent, NUMBER] *= sign * np.exp(number * np.log(abs(nodes[last, NUMBER])))
+    for cell in range(EXPONENTS, nodes.shape[1], 2):
+        nodes[parent, cell] += number * nodes[last, cell]
+        if nodes[last, cell] and (nodes[last, cell + FREE] or not is_fixed):
+            nodes[parent, cell + FREE] = 1
+    for below in range(last + 1, len(nodes)):
+        if nodes[below, PARENT] == last:
+            nodes[below, PARENT] = parent
+    return True
 
-    @cached_property
-    def sides(self) -> list[slice]:
-        """The rows of N, and those of D if there are any."""
-        return [self.above, self.below] if self.has_denominator else [self.above]
 
-    @cached_property
-    def exponents(self) -> Floats:
-        """Each term's exponents, the shared ones included, in rows as in `theta`."""
-        exponents = self.theta[:, 1:].copy()
-        exponents[self.above] += exponents[0]
-        exponents[0] = 0
-        return exponents
+@subroutine_in_place
+def _joins_a_root(nodes: Floats, i: int, term: int) -> bool:
+    """Move the one term of root i into a like root beside it: √a·√(b + c) is √(ab + ac)."""
+    for other in range(1, len(nodes) if not children(nodes, term)[0] else 0):
+        is_alike = other != i and not has_powers(nodes, term)[1]
+        for cell in range(EXPONENTS):
+            is_alike &= nodes[other, cell] == nodes[i, cell]
+        for below in range(other + 1, len(nodes) if is_alike else 0):
+            if nodes[below, PARENT] == other:
+                nodes[below, NUMBER] *= nodes[term, NUMBER]
+                for cell in range(EXPONENTS, nodes.shape[1], 2):
+                    nodes[below, cell] += nodes[term, cell]
+        if is_alike:
+            return True
+    return False
 
-    @cached_property
-    def used(self) -> Booleans:
-        """Whether each column plays a part."""
-        return np.asarray(((self.exponents != 0) | self.odd | self.free[:, 1:]).any(axis=0))
 
-    @cached_property
-    def shared_signs(self) -> Booleans:
-        """The columns whose sign all of N takes. Under a root, that sign stands outside it."""
-        return np.asarray(self.odd[self.above].all(axis=0))
+@subroutine_in_place
+def _choose_anchor(nodes: Floats, parent: int, table: Table, room: Room) -> None:
+    """A large term, best one with fixed exponents. Simple ratios keep the anchor that they have."""
+    fixed, best, largest = 0, NONE, -1.0
+    for i in range(parent + 1, len(nodes)):
+        if nodes[i, PARENT] == parent:
+            fixed += not nodes[i, NUMBER + FREE]
+            size = 0.0
+            for r in range(0, table.rows, 1 + table.rows // 32):
+                size += min(abs(room.value[i, r] / room.inside[parent, r]), 1.0)
+            size *= 1 if has_powers(nodes, i)[1] else 10
+            if size > largest or best == NONE:
+                best, largest = i, size
+    for i in range(parent + 1, len(nodes) if fixed < 2 else 0):
+        if nodes[i, PARENT] == parent:
+            nodes[i, NUMBER + FREE] = i != best
 
-    @cached_property
-    def wiring(self) -> Wiring:
-        places = np.array(self.free.nonzero()).T.copy()
-        return Wiring(self.odd, self.terms_above, self.power, places)
 
-    @property
-    def parameters(self) -> int:
-        """How many numbers are free."""
-        return len(self.wiring.free)
+@compiled
+def hashes(nodes: Floats, kinds: Integers, in_full: bool) -> Integers:
+    """For each node, a hash of all below it that no descent can change, whatever its order.
 
-    def anchor(self, side: slice) -> int:
-        """The row of a sum's first fixed coefficient."""
-        return int(side.start + self.free[side, 0].argmin())
-
-    def linearised(self, sample: Sample, slopes: bool = True) -> Linearised:
-        wiring = self.wiring if slopes else self.wiring._replace(free=self.wiring.free[:0])
-        rows = len(sample)
-        T, sums, J = (padded(lines, rows) for lines in (len(self.theta), SUMS, len(wiring.free)))
-        linearise(sample.padded_rows, 0, rows, self.theta, wiring, T, sums, J)
-        return Linearised(T[:, :rows], sums[:, :rows], J[:, :rows])
-
-    def with_term(self, below: bool, exponents: Floats, odd: Booleans) -> "Network":
-        """One more term in N or `below` in D. Its coefficient is free, and starts at 0."""
-        new_theta, new_odd = [np.append(0.0, exponents)], [odd]
-        if below and not self.has_denominator:  # D starts as 1.
-            new_theta.insert(0, np.append(1.0, np.zeros_like(exponents)))
-            new_odd.insert(0, np.zeros_like(odd))
-        new_free = np.zeros(np.shape(new_theta), bool)
-        new_free[-1, 0] = True
-        at = self.below.stop if below else self.above.stop
-        return Network(
-            np.concatenate([self.theta[:at], new_theta, self.theta[at:]]),
-            np.concatenate([self.free[:at], new_free, self.free[at:]]),
-            np.concatenate([self.odd[:at], new_odd, self.odd[at:]]),
-            self.terms_above if below else self.terms_above + 1,
-            self.power,
-        )
-
-    def loosened(self, summary: Summary, columns: Booleans | None = None) -> "Network":
-        """Every coefficient free, and every exponent of some `columns`: by default those in use."""
-        theta, free = self.theta.copy(), np.zeros_like(self.free)
-        free[:, 0] = True
-        free[:, 1:] = (self.used if columns is None else columns) & summary.has_two_sizes
-        lowest = self.exponents[self.below].min(axis=0) if self.has_denominator else 0
-        movable = ~summary.has_zero | (self.exponents - lowest > _NEAR_JUMP)
-        movable[0] = movable[self.above].all(axis=0)
-        free[:, 1:] &= movable
-        # The shared exponents can move a whole sum, so those of its largest term stay fixed.
-        for side, direction in self._sides_and_directions():
-            largest = side.start + np.abs(theta[side, 0]).argmax()
-            common = theta[largest, 1:] * free[0, 1:]
-            theta[side, 1:] -= common
-            theta[0, 1:] += direction * common
-            free[largest, 1:] &= ~free[0, 1:]
-        return replace(self, theta=theta, free=free).tidied()
-
-    def under_a_root(self) -> "Network":
-        """The same function as the square root of its square, multiplied out."""
-        if self.terms == 1:
-            theta = self.theta.copy()
-            theta[0, 1:] *= 2
-            return replace(self, theta=theta, power=2)
-        pairs = [
-            pair
-            for side in self.sides
-            for pair in combinations_with_replacement(range(side.start, side.stop), 2)
-        ]
-        first, second = np.transpose(pairs)
-        c, exponents = self.theta[:, 0], self.theta[:, 1:]
-        square = Network.of(
-            coefficients=np.where(first == second, 1, 2) * c[first] * c[second],
-            exponents=exponents[first] + exponents[second],
-            odd=self.odd[first] ^ self.odd[second],
-            terms_above=int(np.sum(first <= self.terms_above)),
-            power=2,
-            factor=c[0],
-        )
-        square.theta[0, 1:] += 2 * exponents[0]
-        square.free[0] = self.free[0]
-        square.odd[square.above] ^= self.shared_signs
-        return square
-
-    def tidied(self) -> "Network":
-        """The same function in its plainest form, with an anchor in each sum."""
-        network = self._with_like_terms_added()
-        theta, free, odd, power = network.theta, network.free, network.odd, self.power
-        for side, direction in network._sides_and_directions():
-            if free[side, 0].all():  # The largest term becomes the anchor.
-                anchor = side.start + np.abs(theta[side, 0]).argmax()
-                size = abs(theta[anchor, 0]) or 1.0
-                theta[side, 0] /= size
-                theta[0, 0] *= size ** (direction / power)
-                free[anchor, 0] = False
-        if network.shape.terms_below == 1:  # A D of one term divides into N.
-            theta[0, 1:] -= theta[-1, 1:]
-            theta[1:-1, 0] /= theta[-1, 0] or 1.0
-            free[0] |= free[-1]
-            odd[1:-1] ^= odd[-1]
-            theta, free, odd = theta[:-1], free[:-1], odd[:-1]
-        if network.terms_above == 1:  # An N of one term has only shared exponents.
-            theta[0, 1:] += theta[1, 1:]
-            free[0] |= free[1]
-            theta[1, 1:], free[1] = 0, False
-        if len(theta) == 2 and power == 2:  # The root of one term is a term.
-            theta[0, 1:] /= 2
-            theta[1, 0], power = np.sqrt(abs(theta[1, 0])), 1
-        return Network(theta, free, odd, network.terms_above, power)
-
-    def _with_like_terms_added(self) -> "Network":
-        """A copy, also without the terms whose coefficient is 0."""
-        theta, free = self.theta + 0.0, self.free.copy()  # −0 + 0 has the bytes of 0.
-        c, has_free_exponent = theta[:, 0], np.asarray(free[:, 1:].any(axis=1))
-        kept: list[list[int]] = []
-        for side in self.sides:
-            rows = range(side.start, side.stop)
-            first_with: dict[bytes, int] = {}
-            for k in rows:
-                if has_free_exponent[k]:
-                    continue
-                like = first_with.setdefault(theta[k, 1:].tobytes() + self.odd[k].tobytes(), k)
-                if like != k:
-                    c[like] += c[k]
-                    c[k], free[like, 0] = 0, True
-            kept.append([k for k in rows if c[k]] or [side.start])
-        order = np.concatenate([[0], *kept])
-        return Network(theta[order], free[order], self.odd[order], len(kept[0]), self.power)
-
-    def _sides_and_directions(self) -> Iterator[tuple[slice, int]]:
-        """N and D, each with its exponent in N / D."""
-        return zip(self.sides, (1, -1), strict=False)
+    `in_full` adds which numbers are free and the others' values, but leaves out which columns.
+    """
+    below = np.zeros(len(nodes), np.uint64)
+    for i in range(len(nodes) - 1, -1, -1):
+        kind, parent, own = nodes[i, KIND], int(nodes[i, PARENT]), below[i]
+        for cell in range(NUMBER if kind == POWER else EXPONENTS, nodes.shape[1], 2):
+            code = 1000 if nodes[i, cell + FREE] else int(12 * nodes[i, cell])
+            if code and (in_full or cell == NUMBER):
+                own += bits(0, code)
+            elif code and kinds[(cell - EXPONENTS) // 2] >= SIGNED:
+                own += bits(cell, code)
+        below[i] = bits(own, int(SIN if in_full and kind == COS else kind))
+        if i:
+            below[parent] += below[i] + np.uint64(in_full * nodes[i, NUMBER + FREE])
+    return below

@@ -1,260 +1,250 @@
-"""Grow networks from the seeds, the most promising first."""
+"""The search's schedule: breed on a few rows, test on more, and go on while something is left.
+
+Effort is counted as `Room.work`, in about nanoseconds of one core. So the result does not depend on
+the clock.
+"""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice
-from math import comb, inf
+from dataclasses import replace
+from math import inf, log2
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from rosenblatt.formulas.search import ratios, seeds, work
-from rosenblatt.formulas.search.fitting import STEPS, FittedNetwork, Fitter
-from rosenblatt.formulas.search.growth import Grower
-from rosenblatt.formulas.search.network import Network
-from rosenblatt.formulas.search.ranking import Ranking, are_twins
-from rosenblatt.formulas.search.readout import Inputs, read_out
+from rosenblatt.arrays import TINY, Booleans, Floats, Integers
+from rosenblatt.formulas.search import seeds
+from rosenblatt.formulas.search.archive import NEAR, Found, Stage, refit
+from rosenblatt.formulas.search.breeding import LARGEST_SHELF
+from rosenblatt.formulas.search.description import Prior
+from rosenblatt.formulas.search.moves import MOST_NODES
+from rosenblatt.formulas.search.pairs import best_pair
+from rosenblatt.formulas.search.rule import KIND, POWER
 from rosenblatt.formulas.search.sample import Sample
-from rosenblatt.formulas.search.snapping import snapped
-from rosenblatt.inference.verdicts.verdict import Verdict, judge_formula
 
-# When to stop.
-_MOST_GROWN = 8  # Terms, unless `max_terms` says otherwise.
-_PATIENCE = 8  # Networks grown in a row without progress.
-_PROGRESS = 1.0  # Nats.
-
-# Short tables.
-_ROWS_FOR_EXPONENTS = 30  # On fewer, fitted exponents may be far off, so simple ones are tried too.
-_ROWS_FOR_GAINS = 100  # On fewer, no single term of the law need show a clear gain.
-
-# Growing.
-_CLEAR_GAIN = 12.0  # Nats: twice the least that is tried.
-_SMALL = 2  # Terms. Such a network is quick to fit, and gets three new terms a side, not two.
-_MOST_UNDER_ROOT = 6  # Terms in a network's square: a sum of three, or a ratio of two and two.
-_MOSTLY_ONE_SIGN = 0.6  # The mean of y's sign, where noise has turned one value in five.
-# A shape that has been grown before waits for so many places in the ranking, or so many terms.
-_PLACES_TO_WAIT, _TERMS_TO_WAIT = 3, 2
-_MOST_REFITTED = 12  # Runners-up, when the search moves to the other loss.
-
-# Setting all exponents free.
-_LOOSE_STEPS = 100  # Such a descent starts further from its end.
-_MOST_LOOSE, _MOST_LOOSE_ON_MORE_ROWS = 80, 60  # Parameters. The time grows with their square.
-_SAME_MINIMUM = 0.3  # Nats of misfit, between two descents that ended in one place.
-
-# Whole polynomials, and guesses.
-_SHARE_FOR_POLYNOMIALS, _SHARE_FOR_GUESSES = 1 / 3, 0.2  # Of the budget.
-_GUESSES = 24
-# Snapping takes long and never lowers the misfit, so a fit must be within these nats of the best's.
-_NEAR_FOR_POLYNOMIAL, _NEAR_FOR_GUESS = 3, 10
-_LONG = 30  # Terms. The steps of a longer polynomial are costly, and it is only of use if exact.
-_POLYNOMIAL_STEPS, _LONG_POLYNOMIAL_STEPS = 40, 6
-_MOST_INEXACT = 14  # Terms. A longer polynomial is kept only if it is exact, or of degree 1.
-# An exact fit of more terms may hide a common factor. A shorter one is looked for, briefly.
-_SURELY_SHORTEST, _MOST_IN_SHORTER, _BUDGET_FOR_SHORTER = 3, 12, 0.1
+_STAGES = 48, 240, 1000, 10_000  # Rows.
+_UNDER_NOISE = 0.1, 0.55, 0.35  # Their shares of the work, where the first has too few to go on.
+# The first spell of breeding; and the whole search if the residuals look like noise, and at most.
+_FIRST_SPELL, _LEAST_WORK, _MOST_WORK = 4e6, 3e8, 4.2e9
+_POWERS_ALONE = 0.4  # The share of that work, if no function is allowed.
+_USUAL_SECONDS = 4  # A longer time limit raises the work in proportion.
+# After a gain of so many nats, on the few rows or on more, it may last so many times as long.
+_LEAP, _GAIN, _PATIENCE = 20.0, 2.0, 3.5
+_NEIGHBOURS, _FAINT = 8, 0.3  # A few rows do not show a pattern that is under this share.
+_RATIOS_SNAPPED = 3
+_ROWS_FOR_PAIRS = 15  # On fewer, the best of a million pairs fits by chance.
+_OUTLYING, _MOST_OUTLIERS = 8, 30  # Standard deviations that no noise reaches; and rows.
 
 
-class OutOfTime(Exception):
-    """The deadline has passed."""
+class Settings(NamedTuple):
+    losses: tuple[str, ...]
+    max_terms: int | None
+    snap: bool
+    time_limit: float | None
+    seed: int
+    pick: int | None
+    functions: frozenset[str]
+    dates: Booleans
+    """For each column, whether its zero is arbitrary."""
 
 
-class Search:
-    """A search on one set of rows. It moves to whichever of the losses suits the best fit."""
+def search(
+    sample: Sample, prior: Prior, settings: Settings, attempt: int
+) -> tuple[list[Found], bool]:
+    """The best fits, best first, and whether time ran out. Each attempt has other dice."""
+    deadline = time.monotonic() + (settings.time_limit or inf)
+    order = np.random.default_rng(settings.seed).permutation(len(sample))
+    last = _Search(sample, order, prior, settings, deadline).run(attempt)
+    if len(last.sample) < len(sample) and last.is_exact:
+        # A term that shows on only a few rows may have been in no sample.
+        best = last.best
+        residuals = refit(best.fit.nodes, replace(sample, loss=best.sample.loss), prior).residuals
+        sizes = np.nan_to_num(np.abs(residuals), nan=inf)
+        usual = np.sqrt(max(best.fit.error, best.sample.table.floor) / len(best.sample))
+        worst = np.argsort(-sizes)[:_MOST_OUTLIERS]
+        if len(outliers := worst[sizes[worst] > _OUTLYING * usual]):
+            order = np.concatenate([outliers, order[~np.isin(order, outliers)]])
+            last = _Search(sample, order, prior, settings, deadline).run(attempt)
+    return last.fits, time.monotonic() > deadline
+
+
+class _Search:
+    """`few`, `some` and `more` are the stages that breed. On a short table they are one."""
 
     def __init__(
-        self, sample: Sample, losses: tuple[str, ...], max_terms: int | None, deadline: float
+        self, sample: Sample, order: Integers, prior: Prior, settings: Settings, deadline: float
     ) -> None:
-        self.samples = [sample.under(loss) for loss in losses]
-        self.most_grown, self.deadline = max_terms or _MOST_GROWN, deadline
-        self.fitter, self.grower, self.ranking = Fitter(), Grower(), Ranking(max_terms)
-        self.grown: list[FittedNetwork] = []
-        # A square root cannot change sign, unless a factor outside it does.
-        has_both_signs = sample.y.min() < 0 < sample.y.max()
-        self.with_roots = not has_both_signs or abs(np.sign(sample.y).mean()) > _MOSTLY_ONE_SIGN
+        # Twice the rows would add little, so a stage takes all if there are no more than that.
+        sizes = [size if 2 * size < len(sample) else len(sample) for size in _STAGES]
+        stages = {}
+        for size in set(sizes):
+            rows = order[:size][sample.y[order[:size]].argsort()]  # So their order does not matter.
+            stages[size] = Stage(sample.take(rows), prior, settings.losses, settings.functions)
+        self.few, self.some, self.more, self.last = (stages[size] for size in sizes)
+        self.prior, self.functions, self.deadline = prior, settings.functions, deadline
+        self.effort = max((settings.time_limit or 0) / _USUAL_SECONDS, 1)
+        self.effort *= 1 if self.functions else _POWERS_ALONE
+        self.spent = 0.0
+        self._neighbours: dict[tuple[int, ...], Integers] = {}
 
-    @property
-    def best(self) -> FittedNetwork:
-        return self.ranking.fits[0]
+    def run(self, attempt: int) -> Stage:
+        few, more, last = self.few, self.more, self.last
+        few.rounds = attempt << 32
+        products = seeds.simple_products(few.leader.stock(), few.sample)
+        few.adopt([seeds.constant(few.sample), *seeds.products(more.sample), *products])
+        self._pass_on(2)
+        if not more.is_exact:
+            self._try_ratios(None)
+        if not more.is_exact:
+            self._breed()
+        if more.is_exact:
+            self._shorten()
+        if not more.is_exact:
+            self._pass_on(40)
+        more.adopt([*few.front(), *self.some.front(), *few.leaders(2)], NEAR)
+        if last is not more:
+            last.adopt([*more.leaders(4), *more.front()], NEAR)
+            if not last.is_exact:
+                last.breed(_LEAST_WORK, LARGEST_SHELF, _smoothest(more.sample), self.deadline)
+        # What was snapped on fewer rows may not hold on these.
+        last.leader.admit(refit(last.best.fit.nodes, last.best.sample, self.prior, inf, True).fit)
+        return last
 
-    @property
-    def work(self) -> float:
-        return self.fitter.work + self.grower.work
+    def _breed(self) -> None:
+        """In spells of growing length. The more precise the rows, the longer it may go on.
 
-    def start(self) -> None:
-        """Begin with the constant and with single products."""
-        for sample in self.samples:
-            self.ranking.offer(self.fitter(seeds.constant(sample), sample))
-        first = self.samples[0]
-        simple = seeds.simple_products(first) if len(first) < _ROWS_FOR_EXPONENTS else ()
-        for network in chain(simple, seeds.products(first)):
-            for sample in reversed(self.samples):  # A fit to logs is nearest to the relative loss.
-                if not self.best.exact:
-                    self._offer_snapped(self._fit(network, sample))
-
-    def resume(self, found: list[FittedNetwork]) -> None:
-        """Begin with the fits to fewer rows, and put the best one's snapped values to the test."""
-        for fit in found:
-            samples = self.samples if fit is found[0] else self.samples[:1]
-            for sample in samples:
-                self.ranking.offer(self.fitter(fit.network, sample))
-            if self.best.exact:
-                return
-        loose = self.best.network.loosened(self.best.sample.summary)
-        if loose.parameters < _MOST_LOOSE_ON_MORE_ROWS:
-            self._offer_snapped(self._fit(loose, self.best.sample))
-
-    def grow(self, budget: float, thorough: bool) -> None:
-        """Go on until a fit is exact, growth stops paying, or the budget of work is spent.
-
-        A `thorough` search also tries whole polynomials and random guesses.
+        It does so while the residuals have a pattern, or while better formulas keep coming.
         """
-        end, idle, polynomials_are_due = self.work + budget, 0, thorough
-        while not self.best.exact and idle < _PATIENCE and self.work < end:
-            parent = self._next_parent()
-            if parent is None:
-                break
-            score_before = self.best.score
-            explains_nothing = not self.best.network.used.any()
-            gains_may_hide = explains_nothing or len(parent.sample) < _ROWS_FOR_GAINS
-            has_clear_gain = self._try_children(parent)
-            if polynomials_are_due and (has_clear_gain or gains_may_hide) and not self.best.exact:
-                self._try_polynomials(until=self.work + _SHARE_FOR_POLYNOMIALS * end)
-                polynomials_are_due = False
-            self._choose_loss()
-            idle = 0 if self.best.score < score_before - _PROGRESS else idle + 1
-        if not thorough:
-            return
-        if not self.best.exact and self._leaves_a_pattern():
-            if polynomials_are_due:
-                self._try_polynomials(until=end)
-            self._try_guesses(until=(1 + _SHARE_FOR_GUESSES) * end)
-        if self.best.exact:
-            self._try_shorter_law()
-
-    def _next_parent(self) -> FittedNetwork | None:
-        """By turns, the smallest and the best fit not yet grown. A shape grown before must wait."""
-        times_grown = Counter(fit.network.shape for fit in self.grown)
-        is_turn_of_best = len(self.grown) % 2 == 1
-        waits = {}
-        for place, fit in enumerate(self.ranking.fits):
-            terms, times = fit.network.terms, times_grown[fit.network.shape]
-            if terms > self.most_grown or any(are_twins(fit, other) for other in self.grown):
+        few, more, curve = self.few, self.more, _smoothest(self.more.sample)
+        least, most = _LEAST_WORK * self.effort, _MOST_WORK * self.effort
+        allowed, is_noisy, has_seeds = least, False, False
+        last_leap = last_gain = 0.0  # The work that was spent by then.
+        while self.spent < allowed and time.monotonic() < self.deadline and not more.is_exact:
+            on_few, on_more = few.best.description, more.best.description
+            spell = max(min(self.spent / 2, allowed - self.spent, _LEAST_WORK), _FIRST_SPELL)
+            self._spell(spell, is_noisy, curve)
+            last_leap = self.spent if few.best.description < on_few - _LEAP else last_leap
+            if few.is_exact or self.spent > _LEAST_WORK / 10:
+                self._pass_on(8 if is_noisy else 1, has_front=is_noisy or few.is_exact)
+            if more.is_exact or self.spent < _LEAST_WORK / 10:
                 continue
-            if is_turn_of_best:
-                waits[fit] = place + _PLACES_TO_WAIT * times
-            else:
-                waits[fit] = terms + _TERMS_TO_WAIT * times
-        return min(waits, key=waits.__getitem__, default=None)
+            last_gain = self.spent if more.best.description < on_more - _GAIN else last_gain
+            pattern, precision = self._what_is_left()
+            hope = most if pattern else min(_PATIENCE * last_gain, most)
+            allowed = max(least + precision * hope, min(_PATIENCE * last_leap, most))
+            is_noisy = pattern < _FAINT and self.spent > 2 * last_leap
+            if self.spent > min(least, _LEAST_WORK) / 3 and not has_seeds:
+                self._try_waves()
+                if precision > 0.1 and not more.is_exact:
+                    self._try_pairs()
+                if precision > 0.1 and not more.is_exact:
+                    self._try_ratios(more.best.used)
+                has_seeds = True
 
-    def _try_children(self, parent: FittedNetwork) -> bool:
-        """Try the larger networks that promise most. True if one clearly does."""
-        self.grown.append(parent)
-        sample, network = parent.sample, parent.network
-        forms = [parent]
-        if self._may_go_under_root(network):
-            forms.append(self._fit(network.under_a_root(), sample))
-        has_clear_gain = False
-        for form in forms:
-            if form.misfit == inf:
-                continue
-            children = [form] if form.network.terms > network.terms else []
-            for proposal in self.grower.proposals(form, 3 if network.terms <= _SMALL else 2):
-                if proposal.network.terms <= self.most_grown:
-                    children.append(self._fit(proposal.network, sample))
-                    has_clear_gain |= proposal.gain > _CLEAR_GAIN
-            self._snap_and_loosen(children)
-            if self.best.exact:
-                break
-        return has_clear_gain
+    def _shorten(self) -> None:
+        """An exact law may have a shorter form."""
+        best = self.more.best
+        kinds = best.fit.nodes[:, KIND]
+        if kinds.max() == POWER and np.sum(kinds == POWER) > 1:
+            self._try_ratios(best.used)
+        if len(kinds) > 2 and len(best.used) == 1:
+            self._try_pairs()
+        if len(kinds) > 2:
+            self.few.adopt(self.more.leaders(2))
+            work = self.spent / 8 + _FIRST_SPELL * (len(kinds) / 3 * len(best.fit.ranges)) ** 2
+            self.few.breed(min(work, _LEAST_WORK), LARGEST_SHELF, 0, self.deadline)
 
-    def _may_go_under_root(self, network: Network) -> bool:
-        power, above, below = network.shape
-        terms_in_square = comb(above + 1, 2) + comb(below + 1, 2)
-        if power == 2 or terms_in_square > _MOST_UNDER_ROOT or not network.used.any():
-            return False
-        return bool(self.with_roots or network.shared_signs.any())
+    def _spell(self, work: float, is_noisy: bool, curve: int) -> None:
+        """The parents grow with the work that has been spent."""
+        largest = int(4 + log2(1 + self.spent / _FIRST_SPELL))
+        shares = _UNDER_NOISE if is_noisy else (1, 0, 0)
+        if self.few.is_exact:  # But not on more rows, so the few lack something.
+            shares = (0, 0, 1) if self.some.is_exact else (0, 1, 0)
+        for stage, share in zip((self.few, self.some, self.more), shares, strict=True):
+            if share and not self.more.is_exact:
+                stage.breed(share * work, largest, curve, self.deadline)
+                self.spent += share * work + stage.adopt([*stage.leaders(4), *stage.front()])
 
-    def _snap_and_loosen(self, children: list[FittedNetwork]) -> None:
-        """Snap each child as it is, and again after all its exponents have been set free."""
-        minima: list[float] = []
-        for child in sorted(children, key=lambda child: child.misfit):
-            if child.misfit == inf or self.best.exact:
-                break
-            self._offer_snapped(child)
-            loose = child.network.loosened(child.sample.summary)
-            if loose.parameters < min(len(child.sample) - 1, _MOST_LOOSE) and not self.best.exact:
-                fit = self._fit(loose, child.sample, _LOOSE_STEPS)
-                if not any(abs(fit.misfit - misfit) < _SAME_MINIMUM for misfit in minima):
-                    minima.append(fit.misfit)
-                    self._offer_snapped(fit)
+    def _pass_on(self, count: int, has_front: bool = False) -> None:
+        """The best go up from each stage to the next, and the best of all comes down."""
+        for source, stage in (self.few, self.some), (self.some, self.more):
+            networks = [*source.leaders(count), *(source.front() if has_front else ())]
+            self.spent += stage.adopt(networks, NEAR)
+        if has_front:
+            self._pass_down()
 
-    def _try_polynomials(self, until: float) -> None:
-        for network in self._polynomials(most_terms=None):
-            self._try_polynomial(network)
-            if self.best.exact or self.work > until:
-                break
+    def _pass_down(self) -> None:
+        self.spent += sum(one.adopt(self.more.leaders(2)) for one in (self.few, self.some))
 
-    def _try_shorter_law(self) -> None:
-        """The first exact fit may hide a common factor, or stray exponents."""
-        found, until = self.best.network, self.work + _BUDGET_FOR_SHORTER
-        has_free_exponents = found.terms > 1 and found.free[:, 1:].any()
-        if found.terms > _SURELY_SHORTEST or has_free_exponents:
-            for network in self._polynomials(min(found.terms, _MOST_IN_SHORTER)):
-                self._try_polynomial(network)
-                if self.work > until:
+    def _try_ratios(self, used: Integers | None) -> None:
+        """Snap the few that fit best for their length. Only a straight line may be very long."""
+        sample, fits = self.some.best.sample, []
+        for nodes in seeds.polynomials(sample, used, self.prior, self.functions):
+            is_short = used is None or len(nodes) <= MOST_NODES + 4
+            if is_short or len(nodes) <= 2 * MOST_NODES:
+                fit = refit(nodes, sample, self.prior, least_gain=1.0 if is_short else inf).fit
+                fits += [fit] * (is_short or fit.is_exact)
+                if fit.is_exact:
                     break
+        fits.sort(key=lambda one: (not one.is_exact, one.misfit + len(one.ranges)))
+        for fit in fits[: 1 if fits and fits[0].is_exact else _RATIOS_SNAPPED]:
+            self.spent += self.some.adopt([fit.nodes], 0.0)
+        self.spent += self.few.adopt(self.some.leaders(2))
+        self.spent += self.more.adopt(self.some.leaders(2), NEAR)
 
-    def _polynomials(self, most_terms: int | None) -> Iterator[Network]:
-        best = self.best
-        return ratios.polynomials(best.sample, best.network.used, self.with_roots, most_terms)
+    def _try_pairs(self) -> None:
+        if self.functions & {"sin", "exp", "log"} and len(self.few.sample) > _ROWS_FOR_PAIRS:
+            products = self.few.leader.stock().products[:, :-1]
+            self.spent += self.few.adopt([best_pair(self.few.sample, products, self.functions)])
+            self._pass_on(1)
 
-    def _try_polynomial(self, network: Network) -> None:
-        sample = self.best.sample
-        self.fitter.work += work.of_solving_ratio(len(sample), network.terms)
-        steps = _POLYNOMIAL_STEPS if network.terms < _LONG else _LONG_POLYNOMIAL_STEPS
-        fit = self._fit(network, sample, steps)
-        if fit.misfit < self.best.misfit + _NEAR_FOR_POLYNOMIAL:
-            fit = snapped(fit, self.fitter)
-            is_linear = (np.abs(fit.network.theta[1:, 1:]).sum(axis=1) <= 1).all()
-            if fit.exact or is_linear or fit.network.terms <= _MOST_INEXACT:
-                self.ranking.offer(fit)
+    def _try_waves(self) -> None:
+        """A quick wave looks like noise until its frequency is nearly right."""
+        leader, stock = self.more.leader, self.few.leader.stock()
+        for nodes in (
+            (leader.front()[0], self.more.best.fit.nodes) if "sin" in self.functions else ()
+        ):
+            fit, residuals, _ = refit(nodes, leader.sample, self.prior, least_gain=inf)
+            waves = seeds.waves(fit.nodes, residuals, stock.products[1:, :-1], leader.sample)
+            self.spent += self.more.adopt(list(waves), NEAR)
+        self._pass_down()
 
-    def _try_guesses(self, until: float) -> None:
-        sample, used = self.best.sample, self.best.network.used
-        if not used.any():
-            return
-        for network in islice(ratios.guesses(sample, used, self.with_roots), _GUESSES):
-            if network.terms <= self.most_grown:
-                fit = self._fit(network.loosened(sample.summary, used), sample, _LOOSE_STEPS)
-                if fit.misfit < self.best.misfit + _NEAR_FOR_GUESS:
-                    self._offer_snapped(fit)
-            if self.best.exact or self.work > until:
-                break
+    def _what_is_left(self) -> tuple[float, float]:
+        """The residuals' pattern, and the rows' precision, each from 0 to 1.
 
-    def _leaves_a_pattern(self) -> bool:
-        sample = self.best.sample
-        places = np.arange(sample.width)
-        formula, _ = read_out(self.best, Inputs(tuple(map(str, places)), places, 0.0 * places))
-        fitted = formula.evaluate(sample.X)
-        if not np.isfinite(fitted).all():
-            return True
-        reason = judge_formula(
-            formula, sample.X, sample.y, fitted, weight=sample.weight, family=sample.family
-        )
-        return reason.verdict is Verdict.APPROXIMATE
+        The first is the share that neighbouring rows have in common, unless that may be chance. The
+        second is the sixth power of the R² that a formula with that pattern would have.
+        """
+        best = self.more.best
+        residuals = refit(best.fit.nodes, best.sample, self.prior, least_gain=inf).residuals
+        ranks, rows = _ranks(residuals), len(residuals)
+        pattern, everything = 0.0, range(len(best.sample.columns))
+        for columns in everything, best.used.tolist() or everything:
+            products = (ranks @ ranks[self._near(tuple(columns))]).cumsum() / (ranks @ ranks + TINY)
+            counts = np.arange(1, len(products) + 1)
+            is_real = products > 3 * np.sqrt(2 * counts / rows)
+            pattern = max(pattern, (products / counts)[is_real].max(initial=0))
+        noise = best.fit.error * max(1 - pattern, 0)
+        return pattern, max(1 - noise / (best.sample.spread + TINY), 0) ** 6
 
-    def _choose_loss(self) -> None:
-        """Move to the other loss if the best network suits it better, and refit the runners-up."""
-        for sample in self.samples:
-            if sample is not self.best.sample and not self.best.exact:
-                self.ranking.offer(self._fit(self.best.network, sample))
-        for fit in self.ranking.drop_other_losses()[:_MOST_REFITTED]:
-            if not self.best.exact:
-                self.ranking.offer(self._fit(fit.network, self.best.sample))
+    def _near(self, columns: tuple[int, ...]) -> Integers:
+        """Each row's nearest others, by its ranks in some columns."""
+        if columns not in self._neighbours:
+            ranks = np.array([_ranks(x) for x in self.more.sample.values[list(columns)]]).T
+            _, near = KDTree(ranks).query(ranks, range(1, min(_NEIGHBOURS + 2, len(ranks) + 1)))
+            is_itself = near == np.arange(len(near))[:, None]
+            self._neighbours[columns] = np.where(is_itself, near[:, :1], near)[:, 1:]
+        return self._neighbours[columns]
 
-    def _fit(self, network: Network, sample: Sample, steps: int = STEPS) -> FittedNetwork:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
-        return self.fitter(network, sample, steps)
 
-    def _offer_snapped(self, fit: FittedNetwork) -> None:
-        self.ranking.offer(snapped(fit, self.fitter))
+def _ranks(values: Floats) -> Floats:
+    """Centred on 0. Equal values have equal ranks."""
+    ranks = np.searchsorted(np.sort(values), values)
+    return np.asarray(ranks - ranks.mean())
+
+
+def _smoothest(sample: Sample) -> int:
+    """The column of which the target is most nearly a function."""
+    ranks = _ranks(sample.y)
+    roughness = [np.square(np.diff(ranks[x.argsort(kind="stable")])).sum() for x in sample.values]
+    return len(roughness) - 1 - int(np.argmin(roughness[::-1]))  # A centred copy wins the tie.

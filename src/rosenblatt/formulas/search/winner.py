@@ -6,24 +6,40 @@ its simple numbers, and has the others fitted again, which makes its predictions
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import copysign, isclose
+from math import isclose
 from typing import NamedTuple
 
 import numpy as np
 
 from rosenblatt.arrays import Floats
 from rosenblatt.formulas.minimum import FULLY, Minimum, nearest_minimum, with_fitted_floor
-from rosenblatt.formulas.search.readout import Exponent
-from rosenblatt.formulas.search.results import ENOUGH_ROWS, Candidate, Finding, Rows
-from rosenblatt.formulas.search.sample import evenly_spaced
+from rosenblatt.formulas.search.results import Candidate, Exponent, Finding, Rows
+from rosenblatt.formulas.search.sample import ENOUGH_ROWS, evenly_spaced
 from rosenblatt.inference.naming import each_freed, with_parameters
 from rosenblatt.inference.problem import Problem
 from rosenblatt.inference.program import Program
 from rosenblatt.inference.uncertainty import uncertainty_at, uncertainty_of
 from rosenblatt.inference.verdicts.numbers import searched_numbers
 from rosenblatt.inference.verdicts.verdict import Rival, Verdict, judge_formula
-from rosenblatt.model.expression import Expression, Formula
-from rosenblatt.model.expression.nodes import parameters_of, without_parameters
+from rosenblatt.model.expression import (
+    Call,
+    Constant,
+    Expression,
+    Formula,
+    Power,
+    Product,
+    Sum,
+    Variable,
+)
+from rosenblatt.model.expression.nodes import (
+    parameters_of,
+    split_coefficient,
+    split_fraction,
+    terms_of,
+    walk,
+    without_parameters,
+)
+from rosenblatt.model.expression.text import as_fraction
 from rosenblatt.model.family import Family
 from rosenblatt.model.uncertainty import Snapped, Uncertainty
 from rosenblatt.wording import counted
@@ -73,7 +89,7 @@ def finished(found: Finding, training: Training, pick: int | None) -> Finding:
     is_judged = chosen.formula == found.formula and training.sigma is None
     is_exact = chosen.formula == found.formula and found.verdict is Verdict.EXACT
     if chosen.formula != found.formula:
-        found = replace(found, formula=chosen.formula, exponents=(), rivals=(), named=None)
+        found = replace(found, formula=chosen.formula, rivals=(), named=None)
     X, y, weight = rows = training.rows
     family = Family.before_fitting(y, found.loss)
     if is_exact and family.power:
@@ -93,7 +109,8 @@ def finished(found: Finding, training: Training, pick: int | None) -> Finding:
         return Candidate(formula, one.size, rows.rms_error(formula.evaluate(X)))
 
     found = replace(found, candidates=tuple(map(candidate, found.candidates)))
-    return _with_uncertainty(found if is_judged else _judged(found, training), training)
+    found = _with_uncertainty(found if is_judged else _judged(found, training), training)
+    return replace(found, exponents=tuple(_free_exponents(found)))
 
 
 def _chosen(found: Finding, pick: int | None) -> Candidate:
@@ -117,7 +134,6 @@ def _refitted(found: Finding, training: Training) -> Finding:
         found,
         formula=_written(fit, formula, training.X),
         named=found.named and fit.formula(names),
-        exponents=tuple(_moved(found.exponents, fit, names)),
         family=fit.problem.family,
     )
 
@@ -130,20 +146,39 @@ def _written(fit: Minimum, before: Formula, X: Floats) -> Formula:
     return formula.precise_on(X[evenly_spaced(len(X), ENOUGH_ROWS)])
 
 
-def _moved(
-    exponents: tuple[Exponent, ...], fit: Minimum, names: tuple[str, ...]
-) -> Iterator[Exponent]:
-    """Each follows the parameter that started at its value, or at minus that."""
-    if not exponents:
-        return
-    estimates = uncertainty_at(fit.problem, fit.values, fit.formula(names)).parameters
-    starts = parameters_of(fit.problem.program.expression)
-    for one in exponents:
-        for name, start in starts.items():
-            if isclose(abs(start), abs(one.value)):
-                value = copysign(1, start * one.value) * estimates[name].value
-                yield replace(one, value=value, error=estimates[name].error)
-                break
+def _free_exponents(found: Finding) -> Iterator[Exponent]:
+    """Each has the error of the parameter that has its size."""
+    estimates = found.uncertainty.parameters.values() if found.uncertainty else ()
+    for place, factors in enumerate(_printed_terms(found.formula.expression)):
+        within = (node for one in factors if isinstance(_base(one), Call) for node in walk(one))
+        for factor in dict.fromkeys([*factors, *within]):
+            match factor:
+                case Power(Variable(name) | Call("abs", Variable(name)), Constant(value)):
+                    errors = [one.error for one in estimates if isclose(abs(one.value), abs(value))]
+                    if as_fraction(value) is None:
+                        column = found.formula.names.index(name)
+                        yield Exponent(place, column, value, errors[0] if errors else np.nan)
+
+
+def _printed_terms(expression: Expression) -> Iterator[list[Expression]]:
+    """Each term's factors, above the line and then below. What a sum shares goes with its first."""
+    for term in terms_of(expression):
+        factors = split_coefficient(term)[1]
+        above, below = (
+            [
+                one
+                for base in map(_base, side)
+                if isinstance(base, Sum | Product)
+                for one in _printed_terms(base)
+            ]
+            for side in split_fraction(factors)
+        )
+        first, *others = above or [[]]
+        yield from [[*factors, *first], *others, *below]
+
+
+def _base(factor: Expression) -> Expression:
+    return factor.base if isinstance(factor, Power) else factor
 
 
 def _judged(found: Finding, training: Training) -> Finding:

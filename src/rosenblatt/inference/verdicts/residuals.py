@@ -82,7 +82,8 @@ class Observations:
             factors.append(self.family.deviation(self.fitted) / terms)
         if np.ptp(self.weight):
             factors.append(1 / np.sqrt(self.weight))
-        return [Residuals.of(self.errors(self.fitted), self.basis, one) for one in factors]
+        finite = (one for one in factors if np.isfinite(one).all() and one.any())
+        return [Residuals.of(self.errors(self.fitted), self.basis, one) for one in finite]
 
 
 @dataclass(frozen=True)
