@@ -7,7 +7,7 @@ from numpy import cos, exp, log, pi, sin
 from sklearn.exceptions import ConvergenceWarning
 
 import rosenblatt
-from rosenblatt import Formula, ProductRegressor, TableModel
+from rosenblatt import Formula, FormulaRegressor, ProductRegressor, TableModel
 from rosenblatt.model.expression import Call, columns_of
 from rosenblatt.model.expression.nodes import walk
 
@@ -99,6 +99,14 @@ def test_a_time_limit_reaches_the_search_through_a_table():
     assert np.isfinite(model.predict(X)).all()
     with pytest.raises(ValueError, match="--time-limit takes a number of seconds above 0"):
         TableModel("c", time_limit=0).fit(X)
+
+
+def test_a_picked_runner_up_has_the_least_squared_error_of_its_shape():
+    X, y = curve(lambda x: 19 * (1 - exp(-0.5 * x)), 1, 7, 7, 1.5)
+    for pick in range(1, len(ProductRegressor(loss="squared").fit(X, y).candidates_) + 1):
+        model = ProductRegressor(loss="squared", pick=pick).fit(X, y)
+        again = FormulaRegressor(shape_of(model)).fit(X, y)
+        assert model.score(X, y) == pytest.approx(again.score(X, y), abs=1e-6)
 
 
 def test_a_multiple_of_pi_is_written_as_one():

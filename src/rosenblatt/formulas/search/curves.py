@@ -70,7 +70,7 @@ def _matched(
     if not np.allclose(fit.evaluate(seen), values, 0, _SAME * np.abs(values).max()):
         return None
     numbers = parameters_of(fit.expression)
-    if "K^n" in text and numbers["n"] < 0:
+    if ("K^n" in text and numbers["n"] < 0) or numbers.get("K", 0) < 0:
         return None
     if "s" in numbers:
         numbers["s"] = abs(numbers["s"])

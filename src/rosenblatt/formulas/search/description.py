@@ -433,6 +433,15 @@ def _is_under_an_edge(nodes: Floats, i: int) -> bool:
     return bool(nodes[i, KIND] == LOG)
 
 
+@subroutine_in_place
+def _has_both_signs(nodes: Floats, parent: int) -> bool:
+    least = most = 0.0
+    for i in range(parent + 1, len(nodes)):
+        if nodes[i, PARENT] == parent:
+            least, most = min(least, nodes[i, NUMBER]), max(most, nodes[i, NUMBER])
+    return least < 0 < most
+
+
 @subroutine
 def _price_as_a_curve(nodes: Floats, sizes: Floats, table: Table, prior: Prior) -> float:
     """If its terms are usual curves, one of them is priced alone and the others as parts."""
@@ -448,6 +457,9 @@ def _price_as_a_curve(nodes: Floats, sizes: Floats, table: Table, prior: Prior) 
     for i in range(1, len(nodes)):
         if nodes[i, KIND] == TERM and not nodes[i, NUMBER + FREE] and abs(sizes[i] - 1) > 1e-9:
             total += 2 * _SIMPLE_IN_A_CURVE
+        is_outermost = nodes[int(nodes[i, PARENT]), PARENT] == 0 and nodes[i, KIND] == POWER
+        if is_outermost and nodes[i, NUMBER] == -1 and _has_both_signs(nodes, i):
+            return np.inf  # It has a pole, where the usual curve levels off.
         for cell in range(NUMBER if nodes[i, KIND] == POWER else EXPONENTS, nodes.shape[1], 2):
             total += _STEEPNESS * max(abs(nodes[i, cell]) - _USUAL_POWER, 0)
     return total

@@ -88,14 +88,14 @@ def finished(found: Finding, training: Training, pick: int | None) -> Finding:
     chosen = _chosen(found, pick)
     is_judged = chosen.formula == found.formula and training.sigma is None
     is_exact = chosen.formula == found.formula and found.verdict is Verdict.EXACT
-    if chosen.formula != found.formula:
+    if is_picked := chosen.formula != found.formula:
         found = replace(found, formula=chosen.formula, rivals=(), named=None)
     X, y, weight = rows = training.rows
     family = Family.before_fitting(y, found.loss)
     if is_exact and family.power:
         family, _ = Family.likeliest(y, y, weight, [family.power])
     found = replace(found, family=family)
-    if not is_exact and "relative" in (found.loss, chosen._loss):
+    if is_picked or (not is_exact and "relative" in (found.loss, chosen._loss)):
         found, is_judged = _refitted(found, training), False
 
     def candidate(one: Candidate) -> Candidate:
