@@ -33,7 +33,8 @@ def by_the_equation(nodes, x, i=0):
         return number * np.prod([*(x ** nodes[i, rule.EXPONENTS :: 2]).T, *below], axis=0)
     functions = {KINDS[name]: getattr(np, name) for name in KINDS}
     functions |= {rule.ROOT: lambda u: number * u, rule.POWER: lambda u: u**number}
-    return functions[kind](sum(below))
+    with np.errstate(invalid="ignore"):  # SciPy's descent may try a step beyond an arcsine's end.
+        return functions[kind](sum(below))
 
 
 @pytest.mark.parametrize("loss", ["squared", "relative"])
