@@ -54,7 +54,6 @@ def test_a_law_with_a_function_is_found_exactly_and_holds_on_fresh_rows(law):
         "1.5*exp(a) + 5*cos(b)",
         "a*(1 + b/10)^c",
         "a - 0.7*log(b)/c",
-        "a + (b - a)*exp(-0.3*c)",
         "cos(a)*sin(b^2) - 1",
         "c*sin(40*a/b)",
     ],

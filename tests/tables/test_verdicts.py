@@ -75,7 +75,7 @@ def test_three_values_of_a_column_prove_no_parabola(rng, join):
     x, z = np.tile([1.0, 2, 4], 8), rng.uniform(1, 2, 24)
     table = table_of(np.log(x + 1), x=x)
     table = table_of(join(table.y, z), x=x, z=z) if join else table
-    assert verdicts(table) == {"undecided"}
+    assert verdicts(table, functions=()) == {"undecided"}  # With them, it finds the logarithm.
     assert report_of(table, model="quadratic").law.verdict != "exact"
 
 

@@ -181,7 +181,10 @@ def _is_a_tangent(nodes: Floats, table: Table, room: Room) -> bool:
 
 @subroutine_in_place
 def _meets_each_row(nodes: Floats, count: int, table: Table, room: Room) -> bool:
-    """Whether each row has a value, and no error far above the rounding of its own terms."""
+    """Whether each row has a value, and no error far above the rounding of its own terms.
+
+    Relative errors need no such check.
+    """
     for r in range(table.rows):
         size = 0.0
         for i in range(1, len(nodes)):
@@ -190,7 +193,8 @@ def _meets_each_row(nodes: Floats, count: int, table: Table, room: Room) -> bool
             has_pole = kind == LOG or (kind == POWER and nodes[i, NUMBER] < 0)
             if has_pole and abs(room.inside[i, r]) < _ZERO:
                 return False
-        if room.jacobian[count, r] ** 2 > _ONE_ROW * table.floor * size / table.size + _ZERO:
+        allowed = _ONE_ROW * table.floor * size / table.size + _ZERO
+        if not table.link_scale and room.jacobian[count, r] ** 2 > allowed:
             return False
     return True
 

@@ -31,7 +31,7 @@ _USUAL_SECONDS = 4  # A longer time limit raises the work in proportion.
 # After a gain of so many nats, on the few rows or on more, it may last so many times as long.
 _LEAP, _GAIN, _PATIENCE = 20.0, 2.0, 3.5
 _NEIGHBOURS, _FAINT = 8, 0.3  # A few rows do not show a pattern that is under this share.
-_RATIOS_SNAPPED = 3
+_RATIOS_SNAPPED = 6
 _ROWS_FOR_PAIRS = 15  # On fewer, the best of a million pairs fits by chance.
 _OUTLYING, _MOST_OUTLIERS = 8, 30  # Standard deviations that no noise reaches; and rows.
 

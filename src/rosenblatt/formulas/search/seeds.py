@@ -45,7 +45,7 @@ _FAMILIES = [
     ("", 1, 0), ("", 0, 1), ("", 1, 1), ("", 2, 0), ("", 0, 2), ("sqrt", 2, 0), ("sqrt", 0, 2),
     ("", 3, 0), ("", 2, 1), ("", 1, 2), ("", 2, 2), ("sqrt", 2, 2), ("", 4, 0), ("", 3, 2),
     ("", 3, 3), ("", 6, 0), ("", 4, 4), ("", 12, 0), ("sqrt", 4, 0), ("log", 3, 0), ("log", 6, 0),
-    ("log", 2, 2), ("exp", 3, 0), ("exp", 2, 2),
+    ("log", 2, 2), ("", 3, 1), ("exp", 3, 0), ("exp", 2, 2),
 ]  # fmt: skip
 _MOST_TERMS, _MOST_TERMS_PER_ROW = 130, 0.75  # More would take over a second to snap.
 _MOST_COLUMNS_FOR_FACTORS = 16  # The test for a plain factor fits every pair of them.
